@@ -31,7 +31,7 @@ type RayCluster struct {
 	// The cluster that is wanted.
 	Spec RayClusterSpec `json:"spec,omitempty"`
 	// The cluster as the operator last saw it.
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	Status RayClusterStatus `json:"status,omitempty"`
 }
 

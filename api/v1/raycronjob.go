@@ -21,7 +21,7 @@ type RayCronJob struct {
 	// The schedule that is wanted.
 	Spec RayCronJobSpec `json:"spec,omitempty"`
 	// The schedule as the operator last saw it.
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	Status RayCronJobStatus `json:"status,omitempty"`
 }
 

@@ -25,7 +25,7 @@ type RayJob struct {
 	// The job that is wanted.
 	Spec RayJobSpec `json:"spec,omitempty"`
 	// The job as the operator last saw it.
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	Status RayJobStatus `json:"status,omitempty"`
 }
 

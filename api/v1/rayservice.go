@@ -21,7 +21,7 @@ type RayService struct {
 	// The service that is wanted.
 	Spec RayServiceSpec `json:"spec,omitempty"`
 	// The service as the operator last saw it.
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	Status RayServiceStatus `json:"status,omitempty"`
 }
 

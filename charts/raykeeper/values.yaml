@@ -1,0 +1,84 @@
+# The keys are named as in KubeRay's operator chart. One that is not listed here is refused.
+
+image:
+  # No image is published: push one with `make push IMAGE=...` and name it here.
+  repository: raykeeper
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+# For example [{name: my-registry}].
+imagePullSecrets: []
+# Replaces the image's entrypoint, /raykeeper.
+operatorCommand: ""
+
+# The label app.kubernetes.io/name. Empty means the chart's name.
+nameOverride: ""
+# The name of the Deployment, Service and roles. Empty derives it from the release's.
+fullnameOverride: ""
+# The label app.kubernetes.io/component. Empty means "operator".
+componentOverride: ""
+
+# More than one needs leader election. The others stand by.
+replicas: 1
+leaderElectionEnabled: true
+# Objects of one kind that are worked on at once.
+reconcileConcurrency: 16
+# Namespaces to serve. Empty means all, or with singleNamespaceInstall the release's.
+watchNamespace: []
+# Limits on requests to the API server, as {qps: 100, burst: 200}. Unset keeps the operator's own.
+kubeClient: {}
+logging:
+  # json or console.
+  stdoutEncoder: json
+
+serviceAccount:
+  create: true
+  # Empty means the Deployment's name.
+  name: ""
+# False creates no roles or bindings. Grant the rules in the chart's rules/ folder yourself.
+rbacEnable: true
+# True creates no ClusterRole, but a Role in each watched namespace.
+singleNamespaceInstall: false
+# False leaves those Roles to you.
+crNamespacedRbacEnable: true
+
+# For the Deployment and its Pods.
+labels: {}
+# For the Pods.
+annotations: {}
+env: []
+nodeSelector: {}
+affinity: {}
+tolerations: []
+priorityClassName: ""
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+
+# Together these meet the "restricted" Pod Security level. The image's user is 65532.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+livenessProbe:
+  initialDelaySeconds: 10
+  periodSeconds: 10
+  failureThreshold: 6
+readinessProbe:
+  initialDelaySeconds: 0
+  periodSeconds: 1
+  failureThreshold: 10
+
+# The Service in front of /metrics.
+service:
+  type: ClusterIP
+  port: 8080

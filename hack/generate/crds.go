@@ -1,0 +1,64 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	kyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+)
+
+// olderKinds are those of api/v1alpha1. This program cannot import the API's
+// packages: they do not compile while their deep copies are stale.
+var olderKinds = []string{"RayCluster", "RayJob", "RayService"}
+
+func crds() (files, error) {
+	// The "dangerous" types are floats, such as entrypointNumCpus. Without the second option
+	// the API server would prune the labels and annotations of Pod templates.
+	out, err := controllerGen("crd:allowDangerousTypes=true,generateEmbeddedObjectMeta=true", "api/v1")
+	if err != nil {
+		return nil, err
+	}
+	types, err := parseStructs("api/v1")
+	if err != nil {
+		return nil, err
+	}
+	generated := files{}
+	for decoder := kyaml.NewYAMLToJSONDecoder(bytes.NewReader(out)); ; {
+		var crd apiextensionsv1.CustomResourceDefinition
+		if err := decoder.Decode(&crd); errors.Is(err, io.EOF) {
+			return generated, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("read controller-gen's CRDs: %w", err)
+		}
+		types.keepOwnDescriptions(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, crd.Spec.Names.Kind)
+		if slices.Contains(olderKinds, crd.Spec.Names.Kind) {
+			serveOlderVersion(&crd.Spec)
+		}
+		if generated[crdDir+"/"+crd.Spec.Names.Plural+".yaml"], err = marshalCRD(crd); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// serveOlderVersion adds v1alpha1 as a copy of v1, so that it needs no conversion and prunes nothing.
+func serveOlderVersion(spec *apiextensionsv1.CustomResourceDefinitionSpec) {
+	older := spec.Versions[0]
+	older.Name, older.Storage, older.Deprecated = "v1alpha1", false, true
+	spec.Versions = append(spec.Versions, older)
+}
+
+// marshalCRD leaves out the status, which GitOps tools would see as drift.
+func marshalCRD(crd apiextensionsv1.CustomResourceDefinition) ([]byte, error) {
+	text, err := yaml.Marshal(map[string]any{
+		"apiVersion": crd.APIVersion,
+		"kind":       crd.Kind,
+		"metadata":   map[string]any{"name": crd.Name},
+		"spec":       crd.Spec,
+	})
+	return append([]byte(header+"---\n"), text...), err
+}

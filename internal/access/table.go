@@ -1,0 +1,107 @@
+package access
+
+// LeaseName is the Lease that the leader holds. It is KubeRay's too, so that
+// the two operators never act at once when they share a namespace.
+const LeaseName = "ray-operator-leader"
+
+// The features that need permissions.
+const (
+	Clusters       Feature = "RayCluster"
+	Jobs           Feature = "RayJob"
+	Services       Feature = "RayService"
+	CronJobs       Feature = "RayCronJob"
+	Ingress        Feature = "Ingress"
+	Events         Feature = "Events"
+	LeaderElection Feature = "LeaderElection"
+)
+
+// table lists every permission. Run `make generate` after changing it.
+func table() []Permission {
+	return []Permission{
+		{
+			Feature: Clusters, Group: "ray.io", Resource: "rayclusters",
+			Verbs:  []string{"get", "list", "watch"},
+			Reason: "see which clusters are wanted",
+		},
+		{
+			Feature: Clusters, Group: "ray.io", Resource: "rayclusters/status",
+			Verbs:  []string{"patch"},
+			Reason: "report the state of a cluster",
+		},
+		{
+			Feature: Clusters, Group: "ray.io", Resource: "rayclusters/finalizers",
+			Verbs:  []string{"update"},
+			Reason: "set blockOwnerDeletion on a cluster's children, where the API server checks owner references",
+		},
+		{
+			Feature: Clusters, Resource: "pods",
+			Verbs:  []string{"get", "list", "watch", "create", "delete", "patch"},
+			Reason: "run a cluster's head and workers",
+		},
+		{
+			Feature: Clusters, Resource: "services",
+			Verbs:  []string{"get", "list", "watch", "create", "update", "delete"},
+			Reason: "keep a cluster's head, serve and headless Services",
+		},
+		{
+			Feature: Clusters, Resource: "serviceaccounts",
+			Verbs:  []string{"get", "list", "watch", "create", "update"},
+			Reason: "give the head a ServiceAccount for the autoscaler, and check one that a template names",
+		},
+		{
+			Feature: Ingress, Group: "networking.k8s.io", Resource: "ingresses",
+			Verbs:  []string{"get", "list", "watch", "create", "update", "delete"},
+			Reason: "expose the dashboard of a cluster that sets enableIngress",
+		},
+		{
+			Feature: Events, Group: "events.k8s.io", Resource: "events",
+			Verbs:  []string{"create", "patch"},
+			Reason: "record what it did and what went wrong",
+		},
+		{
+			Feature: Jobs, Group: "ray.io", Resource: "rayjobs",
+			Verbs:  []string{"get", "list", "watch"},
+			Reason: "see which jobs are wanted",
+		},
+		{
+			Feature: Jobs, Group: "ray.io", Resource: "rayjobs/status",
+			Verbs:  []string{"patch"},
+			Reason: "report the state of a job",
+		},
+		{
+			Feature: Services, Group: "ray.io", Resource: "rayservices",
+			Verbs:  []string{"get", "list", "watch"},
+			Reason: "see which services are wanted",
+		},
+		{
+			Feature: Services, Group: "ray.io", Resource: "rayservices/status",
+			Verbs:  []string{"patch"},
+			Reason: "report the state of a service",
+		},
+		{
+			Feature: CronJobs, Group: "ray.io", Resource: "raycronjobs",
+			Verbs:  []string{"get", "list", "watch"},
+			Reason: "see which schedules are wanted",
+		},
+		{
+			Feature: CronJobs, Group: "ray.io", Resource: "raycronjobs/status",
+			Verbs:  []string{"patch"},
+			Reason: "report the state of a schedule",
+		},
+		{
+			Feature: LeaderElection, Scope: OwnNamespace, Group: "coordination.k8s.io", Resource: "leases",
+			Verbs:  []string{"create"},
+			Reason: "create the leader's Lease",
+		},
+		{
+			Feature: LeaderElection, Scope: OwnNamespace, Group: "coordination.k8s.io", Resource: "leases", Names: []string{LeaseName},
+			Verbs:  []string{"get", "update"},
+			Reason: "take and renew the leader's Lease",
+		},
+		{
+			Feature: LeaderElection, Scope: OwnNamespace, Resource: "events",
+			Verbs:  []string{"create", "patch"},
+			Reason: "record a change of leader",
+		},
+	}
+}
