@@ -1,0 +1,17 @@
+# `make image` builds an equivalent image without Docker. With Docker:
+#   docker buildx build --platform linux/amd64,linux/arm64 --build-arg VERSION=0.1.0 -t IMAGE --push .
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+WORKDIR /src
+COPY . .
+ARG TARGETARCH
+ARG VERSION=dev
+RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
+    CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath \
+    -ldflags "-s -w -X github.com/raykeeper/raykeeper/internal/cli.Version=$VERSION" \
+    -o /raykeeper ./cmd/raykeeper
+
+FROM scratch
+COPY --from=build /raykeeper /raykeeper
+USER 65532:65532
+ENTRYPOINT ["/raykeeper"]
+CMD ["operator"]

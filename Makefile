@@ -1,0 +1,71 @@
+export CGO_ENABLED := 0
+
+VERSION ?= $(shell sed -n 's/^appVersion: "\(.*\)"/\1/p' charts/raykeeper/Chart.yaml)
+LDFLAGS = -X github.com/raykeeper/raykeeper/internal/cli.Version=$(VERSION)
+GO_VERSION := $(shell sed -n 's/^go //p' go.mod)
+PYTHON_FILES = $(shell git ls-files '*.py' 2>/dev/null || find . -name '*.py')
+IMAGE_BINARIES := dist/amd64/raykeeper dist/arm64/raykeeper
+IMAGE_TOOL = go run ./hack/image -version '$(VERSION)'
+LAB_RUN := bin/lab run --ray 2.39.0,2.54.0 --
+E2E := go test -count=1 -v ./test/e2e
+
+# Go knows best what is out of date, so every target always runs.
+.PHONY: help build lab generate check-generated lint demo test test-full image push clean need-go need-image $(IMAGE_BINARIES)
+.NOTPARALLEL:
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
+
+build: need-go ## Build bin/raykeeper
+	go build -ldflags '$(LDFLAGS)' -o bin/raykeeper ./cmd/raykeeper
+
+lab: need-go ## Build bin/lab, the local Kubernetes
+	go build -C lab -o ../bin/lab .
+
+demo: build lab ## Run a Ray program on a RayCluster in the lab
+	bin/lab run -- examples/demo.sh
+
+generate: need-go ## Write the deep copies, the CRDs and the chart's RBAC rules
+	go run ./hack/generate
+
+check-generated: need-go ## Fail if a generated file is stale
+	go run ./hack/generate -check
+
+lint: lab ## Run the linters
+	go vet ./...
+	go vet -C lab ./...
+	bin/lab tool golangci-lint run ./...
+	cd lab && ../bin/lab tool golangci-lint run --config ../.golangci.yml ./...
+	$(if $(PYTHON_FILES),bin/lab tool ruff check $(PYTHON_FILES))
+	$(if $(PYTHON_FILES),bin/lab tool mypy --strict $(PYTHON_FILES))
+
+# The lab has no route out: lint comes first also because it downloads the modules that the tests need.
+test: check-generated lint build ## Run the linters and the tests, end-to-end ones included
+	bin/lab sandbox -- go test ./...
+	go test -C lab ./...
+	$(LAB_RUN) sh -ec 'go test -C lab -count=1 ./conformance; $(E2E) -timeout 30m -args -install'
+
+test-full: build lab ## Run the longer end-to-end tests
+	go vet ./test/e2e
+	$(LAB_RUN) $(E2E) -timeout 2h -args -install -full
+
+image: $(IMAGE_BINARIES) ## Write the amd64 and arm64 image to dist/raykeeper.oci.tar, without Docker
+	$(IMAGE_TOOL) -output dist/raykeeper.oci.tar $(IMAGE_BINARIES)
+
+push: need-image $(IMAGE_BINARIES) ## Push that image to IMAGE=REGISTRY/NAME[:TAG] with your Docker credentials
+	$(IMAGE_TOOL) -push "$$IMAGE" $(IMAGE_BINARIES)
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist
+
+$(IMAGE_BINARIES): dist/%/raykeeper: need-go
+	GOOS=linux GOARCH=$* go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o $@ ./cmd/raykeeper
+
+need-image:
+	@test -n "$$IMAGE" || { echo "Say where to push: make push IMAGE=registry.example.com/team/raykeeper" >&2; exit 1; }
+
+need-go:
+	@command -v go >/dev/null || { echo "Go is not on PATH. Install Go $(GO_VERSION) or later from https://go.dev/dl/." >&2; exit 1; }
+	@have=$$(go env GOVERSION | sed 's/^[^0-9]*//'); \
+	printf '%s\n' '$(GO_VERSION)' "$$have" | sort -C -t . -k 1,1n -k 2,2n -k 3,3n || \
+	{ echo "This Go ($${have:-version unknown}) is too old. Install Go $(GO_VERSION) or later from https://go.dev/dl/." >&2; exit 1; }
