@@ -1,0 +1,77 @@
+package desired
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+)
+
+// addHeadAddress tells init containers, and a worker's Ray container, where the head is.
+func (b *podBuilder) addHeadAddress() {
+	tell := func(container *corev1.Container) {
+		setEnv(container, corev1.EnvVar{Name: "FQ_RAY_IP", Value: headHost(b.cluster, b.options)})
+		setEnv(container, corev1.EnvVar{Name: "RAY_IP", Value: HeadServiceName(b.cluster)})
+	}
+	for i := range b.pod.Spec.InitContainers {
+		tell(&b.pod.Spec.InitContainers[i])
+	}
+	if !b.group.Head {
+		tell(b.ray())
+	}
+}
+
+func (b *podBuilder) addEnv() {
+	ray := b.ray()
+	setEnv(ray, fromField("RAY_CLUSTER_NAME", "metadata.labels['"+rayv1.LabelCluster+"']"))
+	setEnv(ray, fromField("RAY_CLUSTER_NAMESPACE", "metadata.namespace"))
+	setEnv(ray, fromField("RAY_CLOUD_INSTANCE_ID", "metadata.name"))
+	setEnv(ray, fromField("RAY_NODE_TYPE_NAME", "metadata.labels['"+rayv1.LabelGroup+"']"))
+
+	host := headHost(b.cluster, b.options)
+	if b.group.Head {
+		host = "127.0.0.1"
+		kind := cmp.Or(b.cluster.Labels[rayv1.LabelOriginKind], "RayCluster")
+		tags := "kuberay_version=raykeeper-" + cmp.Or(b.options.Version, "dev") + ";kuberay_crd=" + kind
+		setEnv(ray, corev1.EnvVar{Name: "RAY_USAGE_STATS_EXTRA_TAGS", Value: tags})
+	}
+	defaultEnv(ray, "RAY_PORT", gcsPort(b.cluster).Text)
+	defaultEnv(ray, "RAY_ADDRESS", gcsAddress(b.cluster, host).Text)
+	defaultEnv(ray, "RAY_USAGE_STATS_KUBERAY_IN_USE", "1")
+	defaultEnv(ray, "RAY_DASHBOARD_ENABLE_K8S_DISK_USAGE", "1")
+	if ofRayService(b.cluster) {
+		// Short waits, so that Serve keeps answering while the head is away.
+		defaultEnv(ray, "RAY_timeout_ms_task_wait_for_death_info", "0")
+		defaultEnv(ray, "RAY_gcs_server_request_timeout_seconds", "5")
+		defaultEnv(ray, "RAY_SERVE_KV_TIMEOUT_S", "5")
+	}
+}
+
+// setEnv overrides the user's variable where it stands, so that later ones can still refer to it.
+func setEnv(container *corev1.Container, variable corev1.EnvVar) {
+	found := false
+	for i := range container.Env {
+		if container.Env[i].Name == variable.Name {
+			container.Env[i], found = variable, true
+		}
+	}
+	if !found {
+		container.Env = append(container.Env, variable)
+	}
+}
+
+func defaultEnv(container *corev1.Container, name, value string) {
+	if !slices.ContainsFunc(container.Env, named(name)) {
+		container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: value})
+	}
+}
+
+func named(name string) func(corev1.EnvVar) bool {
+	return func(e corev1.EnvVar) bool { return e.Name == name }
+}
+
+func fromField(name, path string) corev1.EnvVar {
+	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
+}

@@ -1,0 +1,61 @@
+package desired
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/utils/ptr"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/raystart"
+)
+
+const annotationIngressClass = "kubernetes.io/ingress.class"
+
+// Ingress returns the route to the cluster's dashboard, or nil without enableIngress.
+func Ingress(c *rayv1.RayCluster) *networkingv1.Ingress {
+	head := &c.Spec.HeadGroupSpec
+	if !ptr.Deref(head.EnableIngress, false) {
+		return nil
+	}
+	options := cmp.Or(head.IngressOptions.DeepCopy(), &rayv1.IngressOptions{})
+	port, _ := DashboardPort(head)
+	path := networkingv1.HTTPIngressPath{
+		Path:     cmp.Or(options.Path, "/"),
+		PathType: new(cmp.Or(options.PathType, networkingv1.PathTypePrefix)),
+		Backend: networkingv1.IngressBackend{Service: &networkingv1.IngressServiceBackend{
+			Name: HeadServiceName(c),
+			Port: networkingv1.ServiceBackendPort{Number: port},
+		}},
+	}
+	rule := networkingv1.IngressRule{Host: options.Host}
+	rule.HTTP = &networkingv1.HTTPIngressRuleValue{Paths: []networkingv1.HTTPIngressPath{path}}
+	ingress := &networkingv1.Ingress{
+		ObjectMeta: childMeta(c, IngressName(c), map[string]string{
+			rayv1.LabelAppName:    rayv1.AppName,
+			rayv1.LabelIdentifier: identifier(c, rayv1.NodeTypeHead),
+		}),
+		Spec: networkingv1.IngressSpec{TLS: options.TLS, Rules: []networkingv1.IngressRule{rule}},
+	}
+	if class := c.Annotations[annotationIngressClass]; class != "" {
+		ingress.Spec.IngressClassName = &class
+	}
+	ingress.Annotations = merged(c.Annotations)
+	delete(ingress.Annotations, annotationIngressClass)
+	// This one describes the RayCluster, and holds its whole manifest.
+	delete(ingress.Annotations, corev1.LastAppliedConfigAnnotation)
+	return ingress
+}
+
+// DashboardPort returns the head Service's port named dashboard, or else 8265, and whether the
+// Service has that port.
+func DashboardPort(head *rayv1.HeadGroupSpec) (port int32, exposed bool) {
+	for _, p := range HeadPorts(head) {
+		if p.Name == portDashboard {
+			return p.Port, true
+		}
+		exposed = exposed || p.Port == raystart.DashboardPort
+	}
+	return raystart.DashboardPort, exposed
+}

@@ -1,0 +1,55 @@
+package desired
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+)
+
+// maxStem leaves room, in a host name's 63 characters, for "-worker-" and five random ones.
+const maxStem = 50
+
+var notAlphanumeric = regexp.MustCompile(`[^a-z0-9]+`)
+
+// HeadServiceName returns the name of the cluster's head Service.
+func HeadServiceName(c *rayv1.RayCluster) string {
+	if custom := c.Spec.HeadGroupSpec.HeadService; custom != nil && custom.Name != "" {
+		return custom.Name
+	}
+	return c.Name + "-head-svc"
+}
+
+// ServeServiceName returns the name that the cluster's serve Service has, if it has one.
+func ServeServiceName(c *rayv1.RayCluster) string { return c.Name + "-serve-svc" }
+
+// HeadlessServiceName returns the name that the workers' headless Service has, if they have one.
+func HeadlessServiceName(c *rayv1.RayCluster) string { return c.Name + "-headless" }
+
+// IngressName returns the name that the cluster's Ingress has, if it has one. It is never cut:
+// a cut name could be another cluster's.
+func IngressName(c *rayv1.RayCluster) string { return c.Name + "-head-ingress" }
+
+func headHost(c *rayv1.RayCluster, o Options) string {
+	return HeadServiceName(c) + "." + c.Namespace + ".svc." + cmp.Or(o.ClusterDomain, "cluster.local")
+}
+
+// podPrefix returns the start of a Pod's name. Cutting it is safe, since a random suffix follows.
+func podPrefix(stem, nodeType string) string {
+	suffix := "-" + nodeType
+	name := strings.ToLower(stem[:min(len(stem), maxStem)])
+	if len(validation.IsDNS1123Subdomain(name+suffix)) > 0 {
+		sum := sha256.Sum256([]byte(stem))
+		digest := "-" + hex.EncodeToString(sum[:4])
+		name = notAlphanumeric.ReplaceAllString(name, "-")
+		name = name[:min(len(name), maxStem-len(digest))] + digest
+	}
+	return name + suffix + "-"
+}
+
+func identifier(c *rayv1.RayCluster, nodeType string) string { return c.Name + "-" + nodeType }

@@ -1,0 +1,113 @@
+package desired
+
+import (
+	_ "embed"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/raykeeper/raykeeper/internal/raystart"
+	"github.com/raykeeper/raykeeper/internal/shellword"
+)
+
+// probeProgram uses a bare socket: urllib is slow to import, and obeys proxy variables.
+//
+//go:embed probe.py
+var probeProgram string
+
+// runPython skips site-packages (-S), and the working directory and PYTHON variables (-I).
+const runPython = `p=python; command -v $p >/dev/null || p=python3; exec $p -I -S -c "$0" "$@"`
+
+// oneHealthPath is the minor version of Ray 2 from which /api/healthz covers the raylet and the GCS.
+const oneHealthPath = 53
+
+func (b *podBuilder) addProbes() {
+	if b.options.NoProbes {
+		return
+	}
+	ray := b.ray()
+	if ray.LivenessProbe == nil {
+		ray.LivenessProbe = b.probe(b.nodeCheck(), 30, 120)
+	}
+	switch {
+	case ray.ReadinessProbe != nil:
+	case ofRayService(b.cluster) && !b.group.Head:
+		ray.ReadinessProbe = b.probe(b.fetch(append(b.healthURLs(), b.serveURL())), 0, 1)
+	default:
+		ray.ReadinessProbe = b.probe(b.nodeCheck(), 0, 10)
+	}
+}
+
+func (b *podBuilder) probe(check *corev1.ProbeHandler, delay, failures int32) *corev1.Probe {
+	if check == nil {
+		return nil
+	}
+	probe := &corev1.Probe{
+		ProbeHandler:        *check,
+		InitialDelaySeconds: delay,
+		PeriodSeconds:       5,
+		TimeoutSeconds:      2,
+		SuccessThreshold:    1,
+		FailureThreshold:    failures,
+	}
+	if b.group.Head {
+		probe.TimeoutSeconds = 5
+	}
+	return probe
+}
+
+func (b *podBuilder) nodeCheck() *corev1.ProbeHandler {
+	if port, known := b.agentPort(); known && raystart.AtLeast(b.cluster.Spec.RayVersion, oneHealthPath) {
+		return &corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/api/healthz", Port: intstr.FromInt32(port)}}
+	}
+	return b.fetch(b.healthURLs())
+}
+
+func (b *podBuilder) fetch(urls []string) *corev1.ProbeHandler {
+	if len(urls) == 0 {
+		return nil
+	}
+	command := append(bash(b.options.LoginShell), runPython, probeProgram)
+	return &corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: append(command, urls...)}}
+}
+
+// healthURLs leaves out a server whose address is not known: probing a guess would kill a healthy Pod.
+func (b *podBuilder) healthURLs() []string {
+	var urls []string
+	if port, known := b.agentPort(); known {
+		urls = append(urls, fmt.Sprintf("localhost:%d/api/local_raylet_healthz", port))
+	}
+	if address, known := b.dashboardAddress(); known {
+		urls = append(urls, address+"/api/gcs_healthz")
+	}
+	return urls
+}
+
+func (b *podBuilder) agentPort() (int32, bool) {
+	return raystart.PortOf(b.group.Params, "dashboard-agent-listen-port", raystart.AgentPort)
+}
+
+func (b *podBuilder) dashboardAddress() (string, bool) {
+	port, known := raystart.PortOf(b.group.Params, "dashboard-port", raystart.DashboardPort)
+	if include, set := b.flags["include-dashboard"]; set {
+		on, _ := raystart.ParseBool(include.Text)
+		known = known && on
+	}
+	host := b.flags["dashboard-host"]
+	switch host.Text {
+	case "", "0.0.0.0", "::":
+		host.Text = "localhost"
+	}
+	return fmt.Sprintf("%s:%d", shellword.Escape(host.Text), port), b.group.Head && known && !host.Expands
+}
+
+func (b *podBuilder) serveURL() string {
+	port := int32(raystart.ServePort)
+	for _, p := range b.ray().Ports {
+		if p.Name == portServe {
+			port = p.ContainerPort
+		}
+	}
+	return fmt.Sprintf("localhost:%d/-/healthz", port)
+}

@@ -1,0 +1,98 @@
+package desired
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+)
+
+// Services returns the head Service, then the serve and the headless Service if the cluster has them.
+func Services(c *rayv1.RayCluster, o Options) []*corev1.Service {
+	services := []*corev1.Service{HeadService(c, o)}
+	if WantsServeService(c.Annotations) {
+		services = append(services, serveService(c))
+	}
+	for i := range c.Spec.WorkerGroupSpecs {
+		if Hosts(&c.Spec.WorkerGroupSpecs[i]) > 1 {
+			return append(services, headlessService(c))
+		}
+	}
+	return services
+}
+
+// WantsServeService reports whether a cluster's annotations ask for a serve Service.
+func WantsServeService(annotations map[string]string) bool {
+	return annotations[rayv1.AnnotationServeService] == "true"
+}
+
+// HeadService returns the Service through which workers and clients reach the head.
+func HeadService(c *rayv1.RayCluster, o Options) *corev1.Service {
+	head := &c.Spec.HeadGroupSpec
+	custom := cmp.Or(head.HeadService.DeepCopy(), &corev1.Service{})
+	selector := HeadSelector(HeadGroup(&c.Spec, nil).podLabels(c))
+	// Tools find the Service by this label, whatever the Pod's says.
+	found := map[string]string{rayv1.LabelIdentifier: identifier(c, rayv1.NodeTypeHead)}
+
+	service := &corev1.Service{
+		ObjectMeta: childMeta(c, HeadServiceName(c), custom.Labels, selector, found),
+		Spec:       custom.Spec,
+	}
+	service.Annotations = merged(custom.Annotations, c.Spec.HeadServiceAnnotations)
+	service.Finalizers = custom.Finalizers
+	service.Spec.Selector = selector
+	service.Spec.Ports = HeadPorts(head)
+	service.Spec.Type = cmp.Or(custom.Spec.Type, head.ServiceType, corev1.ServiceTypeClusterIP)
+	if head.HeadService == nil && service.Spec.Type == corev1.ServiceTypeClusterIP && !o.HeadClusterIP {
+		service.Spec.ClusterIP = corev1.ClusterIPNone
+		service.Spec.PublishNotReadyAddresses = true
+	}
+	return service
+}
+
+// HeadSelector returns the selector for a head Pod with the given labels. A running head keeps its
+// labels when the template changes, so its Service must follow the Pod.
+func HeadSelector(podLabels map[string]string) map[string]string {
+	selector := map[string]string{}
+	for _, key := range []string{
+		rayv1.LabelCluster, rayv1.LabelNodeType, rayv1.LabelIdentifier, rayv1.LabelAppName, rayv1.LabelCreatedBy,
+	} {
+		if value, set := podLabels[key]; set {
+			selector[key] = value
+		}
+	}
+	return selector
+}
+
+func serveService(c *rayv1.RayCluster) *corev1.Service {
+	selector := map[string]string{rayv1.LabelCluster: c.Name}
+	if ofRayService(c) {
+		selector[rayv1.LabelServe] = "true"
+	}
+	return &corev1.Service{
+		ObjectMeta: childMeta(c, ServeServiceName(c), map[string]string{
+			rayv1.LabelOriginName: c.Name,
+			rayv1.LabelOriginKind: "RayCluster",
+			rayv1.LabelServe:      c.Name + "-serve",
+		}),
+		Spec: corev1.ServiceSpec{
+			Type:     cmp.Or(c.Spec.HeadGroupSpec.ServiceType, corev1.ServiceTypeClusterIP),
+			Selector: selector,
+			Ports:    ServePorts(&c.Spec.HeadGroupSpec),
+		},
+	}
+}
+
+// headlessService gives the hosts of a replica DNS names, which they need before they are ready.
+func headlessService(c *rayv1.RayCluster) *corev1.Service {
+	return &corev1.Service{
+		ObjectMeta: childMeta(c, HeadlessServiceName(c), map[string]string{rayv1.LabelHeadlessService: c.Name}),
+		Spec: corev1.ServiceSpec{
+			Type:                     corev1.ServiceTypeClusterIP,
+			ClusterIP:                corev1.ClusterIPNone,
+			PublishNotReadyAddresses: true,
+			Selector:                 map[string]string{rayv1.LabelCluster: c.Name, rayv1.LabelNodeType: rayv1.NodeTypeWorker},
+		},
+	}
+}
