@@ -11,6 +11,7 @@ import (
 	"os"
 	"runtime"
 
+	"github.com/raykeeper/raykeeper/lab/internal/container"
 	"github.com/raykeeper/raykeeper/lab/internal/sandbox"
 )
 
@@ -29,9 +30,12 @@ Programs are installed from conda-forge on first use, into $RAYKEEPER_LAB_CACHE.
 
 // commands return an exit status. With an error, 0 stands for [sandbox.Failed].
 var commands = map[string]func(args []string) (int, error){
-	"sandbox":           runSandbox,
-	"tool":              runTool,
-	sandbox.InitCommand: func([]string) (int, error) { return sandbox.Init() },
+	"run":                 runCluster,
+	clusterCommand:        serveCluster,
+	container.InitCommand: func([]string) (int, error) { return 0, container.Init() },
+	"sandbox":             runSandbox,
+	"tool":                runTool,
+	sandbox.InitCommand:   func([]string) (int, error) { return sandbox.Init() },
 }
 
 // Goroutines that enter a Pod's namespaces must never get the main thread, which /proc/self describes.

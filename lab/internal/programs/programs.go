@@ -42,8 +42,13 @@ var (
 )
 
 func ray(version string) Env {
-	// Ray Serve needs the web packages, which ray-default leaves out.
-	packages := []string{"python=3.11", "ray-default=" + version, "fastapi", "uvicorn", "starlette", "watchfiles"}
+	packages := []string{
+		"python=3.11", "ray-default=" + version,
+		// Ray's command line does not start with click 8.3, and older Ray packages do not say so.
+		"click=8.2.1",
+		// Ray Serve needs these, which ray-default leaves out.
+		"fastapi=0.136.3", "uvicorn=0.48.0", "starlette=1.6.0", "watchfiles=1.1.1",
+	}
 	return Env{Name: "ray-" + version, Packages: packages, Compile: true}
 }
 

@@ -107,6 +107,10 @@ func furnish(spec Spec) error {
 		os.MkdirAll(bin, 0o755), os.MkdirAll(tmp, 0o755), os.Unsetenv(specVariable),
 		os.Setenv("PATH", bin+":"+os.Getenv("PATH")), os.Setenv("TMPDIR", tmp),
 	}
+	// No proxy can be reached from here, and the cluster's addresses must not be sent to one.
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"} {
+		errs = append(errs, os.Unsetenv(name))
+	}
 	for name, path := range spec.Programs {
 		errs = append(errs, os.Symlink(path, filepath.Join(bin, name)))
 	}

@@ -1,0 +1,108 @@
+// Package image maps image names to programs on this machine.
+package image
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/raykeeper/raykeeper/lab/internal/programs"
+)
+
+// Image is what the lab has in place of a container image.
+type Image struct {
+	Entrypoint, Cmd []string
+	// Env gives way to the container's own variables; ForcedEnv does not.
+	Env, ForcedEnv map[string]string
+	User           string
+	UID, GID       int
+	Home, Dir      string
+	// Files maps paths in the container to files and folders of the machine.
+	Files map[string]string
+	// Warning says how the image differs from the one that was asked for.
+	Warning string
+}
+
+// Store finds images.
+type Store struct {
+	Cache programs.Cache
+	// Operator is the path of the raykeeper program.
+	Operator string
+}
+
+const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// repositories match whatever registry or mirror comes before them.
+var repositories = []struct {
+	name string
+	pull func(s Store, tag string) (Image, error)
+}{
+	{"raykeeper", Store.operator},
+	{"rayproject/ray", Store.ray},
+	{"rayproject/ray-ml", Store.ray},
+}
+
+// Pull returns the image for a reference, or an error that is fit for a Pod's status.
+func (s Store) Pull(reference string) (Image, error) {
+	repository, tag := split(reference)
+	var known []string
+	for _, r := range repositories {
+		if strings.HasSuffix("/"+repository, "/"+r.name) {
+			return r.pull(s, tag)
+		}
+		known = append(known, r.name)
+	}
+	return Image{}, fmt.Errorf("repository %q not found: the lab has only %s", repository, strings.Join(known, ", "))
+}
+
+func split(reference string) (repository, tag string) {
+	reference, _, _ = strings.Cut(reference, "@")
+	if colon := strings.LastIndex(reference, ":"); colon > strings.LastIndex(reference, "/") {
+		return reference[:colon], reference[colon+1:]
+	}
+	return reference, "latest"
+}
+
+func (s Store) operator(string) (Image, error) {
+	if _, err := os.Stat(s.Operator); err != nil {
+		return Image{}, fmt.Errorf("%s is missing: run `make build`, or name the program with `lab run --operator`", s.Operator)
+	}
+	return Image{
+		Entrypoint: []string{"/raykeeper"}, Cmd: []string{"operator"},
+		Env:  map[string]string{"PATH": systemPath},
+		User: "nonroot", UID: 65532, GID: 65532, Home: "/home/nonroot", Dir: "/",
+		Files: map[string]string{"/raykeeper": s.Operator},
+	}, nil
+}
+
+func (s Store) ray(tag string) (Image, error) {
+	version, _, _ := strings.Cut(tag, "-")
+	warning := ""
+	env, err := programs.Ray(version)
+	if err != nil {
+		version = programs.DefaultRay
+		warning = fmt.Sprintf("Running Ray %s in place of tag %q: %v", version, tag, err)
+		if env, err = programs.Ray(version); err != nil {
+			return Image{}, err
+		}
+	}
+	if !s.Cache.Installed(env) {
+		return Image{}, fmt.Errorf("the lab has not installed Ray %s: start it with `lab run --ray %[1]s`", version)
+	}
+	// A conda environment works only at the path where it was installed.
+	prefix := s.Cache.Dir(env)
+	return Image{
+		Cmd: []string{"/bin/bash"},
+		Env: map[string]string{
+			"PATH": prefix + "/bin:" + systemPath, "LANG": "C.UTF-8",
+			// Without a cgroup Ray sees the whole machine. It would size its object store
+			// by that, and kill tasks when programs outside the Pod fill the memory.
+			"RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES": "200000000",
+			"RAY_memory_monitor_refresh_ms":             "0",
+		},
+		ForcedEnv: map[string]string{"RAY_USAGE_STATS_ENABLED": "0"},
+		User:      "ray", UID: 1000, GID: 100, Home: "/home/ray", Dir: "/home/ray",
+		Files:   map[string]string{prefix: prefix, "/home/ray/anaconda3": prefix},
+		Warning: warning,
+	}, nil
+}

@@ -1,0 +1,51 @@
+// Package network is the lab's network: a bridge for Pods, a proxy for Services, and DNS.
+package network
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// The lab's addresses. They exist only inside its namespaces, so they clash with nobody's.
+const (
+	PodRange     = "10.244.0.0/16"
+	ServiceRange = "10.96.0.0/16"
+	// NodeIP is the bridge's address, at which the control plane and the node listen.
+	NodeIP = "10.244.0.1"
+	// APIServiceIP is the address of the Service "kubernetes".
+	APIServiceIP = "10.96.0.1"
+	NodeName     = "lab"
+	Domain       = "cluster.local"
+
+	// routerIP belongs to the namespace that answers DNS and holds all Service addresses.
+	routerIP   = "10.244.0.2"
+	localHosts = "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n"
+)
+
+// ResolvConf returns /etc/resolv.conf for a client in a Kubernetes namespace.
+func ResolvConf(namespace string) string {
+	return fmt.Sprintf("search %s.svc.%[2]s svc.%[2]s %[2]s\nnameserver %s\noptions ndots:5\n", namespace, Domain, routerIP)
+}
+
+// Hostname returns the host name of a Pod.
+func Hostname(pod *corev1.Pod) string {
+	if pod.Spec.Hostname != "" {
+		return pod.Spec.Hostname
+	}
+	return strings.TrimRight(pod.Name[:min(len(pod.Name), 63)], "-.")
+}
+
+// Hosts returns /etc/hosts for a Pod.
+func Hosts(pod *corev1.Pod, ip string) string {
+	names := Hostname(pod)
+	if pod.Spec.Subdomain != "" {
+		names = fmt.Sprintf("%s.%s.%s.svc.%s\t%[1]s", names, pod.Spec.Subdomain, pod.Namespace, Domain)
+	}
+	lines := []string{localHosts + ip + "\t" + names}
+	for _, alias := range pod.Spec.HostAliases {
+		lines = append(lines, alias.IP+"\t"+strings.Join(alias.Hostnames, "\t"))
+	}
+	return strings.Join(lines, "\n") + "\n"
+}

@@ -1,0 +1,153 @@
+//go:build linux
+
+package network
+
+import (
+	"errors"
+	"io"
+	"log"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/miekg/dns"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/tools/cache"
+)
+
+// services stands in for kube-proxy and CoreDNS.
+type services struct {
+	router    *Host
+	table     atomic.Pointer[table]
+	listeners map[string]net.Listener
+}
+
+// ServeServices answers DNS and carries Services' traffic, from when factory starts until the process ends.
+func ServeServices(router *Host, factory informers.SharedInformerFactory) error {
+	s := &services{router: router, listeners: map[string]net.Listener{}}
+	s.table.Store(&table{})
+	changed := make(chan struct{}, 1)
+	notify := func(any) {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
+	handler := cache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, o any) { notify(o) }}
+	serviceInformer, sliceInformer := factory.Core().V1().Services(), factory.Discovery().V1().EndpointSlices()
+	for _, informer := range []cache.SharedIndexInformer{serviceInformer.Informer(), sliceInformer.Informer()} {
+		if _, err := informer.AddEventHandler(handler); err != nil {
+			return err
+		}
+	}
+	go func() {
+		for range changed {
+			// Listing everything in a cache cannot fail.
+			all, _ := serviceInformer.Lister().List(labels.Everything())
+			slices, _ := sliceInformer.Lister().List(labels.Everything())
+			s.apply(newTable(all, slices))
+		}
+	}()
+	return router.Do(s.listenDNS)
+}
+
+func (s *services) listenDNS() error {
+	udp, err := net.ListenPacket("udp4", routerIP+":53")
+	if err != nil {
+		return err
+	}
+	tcp, err := net.Listen("tcp4", routerIP+":53")
+	if err != nil {
+		return err
+	}
+	for size, server := range map[int]*dns.Server{dns.MinMsgSize: {PacketConn: udp}, dns.MaxMsgSize: {Listener: tcp}} {
+		server.Handler = dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
+			reply := s.table.Load().answer(query)
+			reply.Truncate(size)
+			_ = w.WriteMsg(reply)
+		})
+		go func() { log.Println("DNS stopped:", server.ActivateAndServe()) }()
+	}
+	return nil
+}
+
+// apply listens only where an endpoint is ready, so that other connections are refused, as by kube-proxy.
+func (s *services) apply(t *table) {
+	s.table.Store(t)
+	for front, listener := range s.listeners {
+		if t.backends[front] == nil {
+			_ = listener.Close()
+			delete(s.listeners, front)
+		}
+	}
+	for front := range t.backends {
+		if s.listeners[front] != nil {
+			continue
+		}
+		err := s.router.Do(func() error {
+			listener, err := net.Listen("tcp4", front)
+			if err == nil {
+				s.listeners[front] = listener
+				go s.accept(front, listener)
+			}
+			return err
+		})
+		if err != nil {
+			log.Printf("Service address %s: %v", front, err)
+		}
+	}
+}
+
+func (s *services) accept(front string, listener net.Listener) {
+	for turn := 0; ; turn++ {
+		client, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			log.Printf("Service address %s: %v", front, err)
+			time.Sleep(100 * time.Millisecond)
+			continue
+		}
+		if backends := s.table.Load().backends[front]; len(backends) > 0 {
+			go carry(client.(*net.TCPConn), backends[turn%len(backends)])
+		} else {
+			reset(client.(*net.TCPConn))
+		}
+	}
+}
+
+// carry tries one endpoint only: a second try would hide failures that clients see behind kube-proxy.
+func carry(client *net.TCPConn, backend string) {
+	conn, err := net.DialTimeout("tcp4", backend, time.Minute)
+	if err != nil {
+		reset(client)
+		return
+	}
+	server := conn.(*net.TCPConn)
+	defer client.Close()
+	defer server.Close()
+	var both sync.WaitGroup
+	both.Go(func() { pump(client, server) })
+	pump(server, client)
+	both.Wait()
+}
+
+// pump copies one direction. After a failed write it leaves the other direction to deliver what it has.
+func pump(to, from *net.TCPConn) {
+	_, err := io.Copy(struct{ io.Writer }{to}, struct{ io.Reader }{from})
+	var failed *net.OpError
+	switch {
+	case err == nil:
+		_ = to.CloseWrite()
+	case errors.As(err, &failed) && failed.Op == "read":
+		reset(to)
+	}
+}
+
+func reset(conn *net.TCPConn) {
+	_ = conn.SetLinger(0)
+	_ = conn.Close()
+}

@@ -1,0 +1,170 @@
+//go:build linux
+
+package node
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/raykeeper/raykeeper/lab/internal/network"
+)
+
+const (
+	reasonDeadline  = "DeadlineExceeded"
+	messageDeadline = "Pod was active on the node longer than the specified deadline"
+)
+
+// facts is what the node knows of a Pod.
+type facts struct {
+	startTime metav1.Time
+	ip        string
+	// finished means that no container runs or ever will.
+	initialized, deadlineExceeded, finished bool
+	// containers has the init containers first.
+	containers []corev1.ContainerStatus
+}
+
+// podStatus returns the Pod's status with the node's part brought up to date.
+func podStatus(pod *corev1.Pod, f facts, now metav1.Time) corev1.PodStatus {
+	s := *pod.Status.DeepCopy()
+	inits := len(pod.Spec.InitContainers)
+	s.InitContainerStatuses, s.ContainerStatuses = f.containers[:inits], f.containers[inits:]
+	s.ObservedGeneration, s.StartTime = pod.Generation, &f.startTime
+	s.HostIP, s.HostIPs = network.NodeIP, []corev1.HostIP{{IP: network.NodeIP}}
+	if f.ip != "" {
+		s.PodIP, s.PodIPs = f.ip, []corev1.PodIP{{IP: f.ip}}
+	}
+	if !terminal(s.Phase) {
+		s.Phase = phase(f, s.ContainerStatuses)
+		if s.Phase == corev1.PodFailed && f.deadlineExceeded {
+			s.Reason, s.Message = reasonDeadline, messageDeadline
+		}
+	}
+	containers := containersReady(pod, s.Phase, f.containers)
+	for _, c := range []corev1.PodCondition{
+		condition(corev1.PodReadyToStartContainers, f.ip != "" && !f.finished, "", ""),
+		initialized(pod, f),
+		podReady(pod, containers),
+		containers,
+		condition(corev1.PodScheduled, true, "", ""),
+	} {
+		c.ObservedGeneration = pod.Generation
+		s.Conditions = setCondition(s.Conditions, c, now)
+	}
+	return s
+}
+
+func phase(f facts, containers []corev1.ContainerStatus) corev1.PodPhase {
+	failed := func(c corev1.ContainerStatus) bool {
+		return c.State.Terminated == nil || c.State.Terminated.ExitCode != 0
+	}
+	neverRan := func(c corev1.ContainerStatus) bool { return c.ContainerID == "" }
+	switch {
+	case f.finished && (f.deadlineExceeded || slices.ContainsFunc(containers, failed)):
+		return corev1.PodFailed
+	case f.finished:
+		return corev1.PodSucceeded
+	case slices.ContainsFunc(containers, neverRan):
+		return corev1.PodPending
+	}
+	return corev1.PodRunning
+}
+
+func terminal(phase corev1.PodPhase) bool {
+	return phase == corev1.PodSucceeded || phase == corev1.PodFailed
+}
+
+func initialized(pod *corev1.Pod, f facts) corev1.PodCondition {
+	var waiting []string
+	for i, c := range pod.Spec.InitContainers {
+		if status := f.containers[i]; !f.initialized && !status.Ready && !(isSidecar(&c) && *status.Started) {
+			waiting = append(waiting, c.Name)
+		}
+	}
+	return condition(corev1.PodInitialized, waiting == nil, "ContainersNotInitialized", fmt.Sprintf("containers with incomplete status: %s", waiting))
+}
+
+func containersReady(pod *corev1.Pod, phase corev1.PodPhase, statuses []corev1.ContainerStatus) corev1.PodCondition {
+	switch phase {
+	case corev1.PodSucceeded:
+		return condition(corev1.ContainersReady, false, "PodCompleted", "")
+	case corev1.PodFailed:
+		return condition(corev1.ContainersReady, false, "PodFailed", "")
+	}
+	var unready []string
+	for i, status := range statuses {
+		if !status.Ready && (i >= len(pod.Spec.InitContainers) || isSidecar(&pod.Spec.InitContainers[i])) {
+			unready = append(unready, status.Name)
+		}
+	}
+	return condition(corev1.ContainersReady, unready == nil, "ContainersNotReady", fmt.Sprintf("containers with unready status: %s", unready))
+}
+
+func podReady(pod *corev1.Pod, containers corev1.PodCondition) corev1.PodCondition {
+	if containers.Status != corev1.ConditionTrue {
+		return condition(corev1.PodReady, false, containers.Reason, containers.Message)
+	}
+	for _, gate := range pod.Spec.ReadinessGates {
+		open := func(c corev1.PodCondition) bool {
+			return c.Type == gate.ConditionType && c.Status == corev1.ConditionTrue
+		}
+		if !slices.ContainsFunc(pod.Status.Conditions, open) {
+			return condition(corev1.PodReady, false, "ReadinessGatesNotReady", fmt.Sprintf("the status of pod readiness gate %q is not \"True\"", gate.ConditionType))
+		}
+	}
+	return condition(corev1.PodReady, true, "", "")
+}
+
+// condition gives the reason and the message only to a condition that does not hold.
+func condition(kind corev1.PodConditionType, holds bool, reason, message string) corev1.PodCondition {
+	if holds {
+		return corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue}
+	}
+	return corev1.PodCondition{Type: kind, Status: corev1.ConditionFalse, Reason: reason, Message: message}
+}
+
+func setCondition(conditions []corev1.PodCondition, c corev1.PodCondition, now metav1.Time) []corev1.PodCondition {
+	c.LastTransitionTime = now
+	i := slices.IndexFunc(conditions, func(old corev1.PodCondition) bool { return old.Type == c.Type })
+	if i < 0 {
+		return append(conditions, c)
+	}
+	if conditions[i].Status == c.Status {
+		c.LastTransitionTime = conditions[i].LastTransitionTime
+	}
+	conditions[i] = c
+	return conditions
+}
+
+// setState moves a container on. The end of its last run becomes its last state.
+func setState(status *corev1.ContainerStatus, state corev1.ContainerState) {
+	if status.State.Terminated != nil {
+		status.LastTerminationState = status.State
+	}
+	status.State, status.Ready, status.Started = state, false, new(false)
+}
+
+// settle gives its final state to a container that was waiting for a restart when its Pod finished.
+func settle(status *corev1.ContainerStatus) {
+	if status.State.Waiting != nil && status.LastTerminationState.Terminated != nil {
+		status.State, status.LastTerminationState = status.LastTerminationState, corev1.ContainerState{}
+	}
+}
+
+func isSidecar(c *corev1.Container) bool {
+	return c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
+}
+
+// restarts reports whether a container that ended with exitCode starts again.
+func restarts(policy corev1.RestartPolicy, c *corev1.Container, init bool, exitCode int32) bool {
+	switch {
+	case isSidecar(c):
+		return true
+	case policy == corev1.RestartPolicyNever:
+		return false
+	}
+	return exitCode != 0 || policy == corev1.RestartPolicyAlways && !init
+}
