@@ -74,3 +74,6 @@ const (
 	// ManagedByMultiKueue means that the object runs in another Kubernetes cluster.
 	ManagedByMultiKueue = "kueue.x-k8s.io/multikueue"
 )
+
+// ManagedHere reports whether a value of spec.managedBy leaves the object to this operator.
+func ManagedHere(managedBy *string) bool { return managedBy == nil || *managedBy == ManagedByOperator }

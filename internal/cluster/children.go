@@ -1,0 +1,116 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/desired"
+	"github.com/raykeeper/raykeeper/internal/diagnose"
+	"github.com/raykeeper/raykeeper/internal/owned"
+)
+
+// keepChildren keeps everything but the Pods. It returns false while Pods must not start: without
+// their own head Service, workers would join whatever holds its name.
+func (p *pass) keepChildren(ctx context.Context, seen observed) (podsMayStart bool) {
+	services := desired.Services(p.cluster, p.options)
+	followHead(services[0], seen.head())
+	p.headService, _ = p.keep(ctx, services[0]).(*corev1.Service)
+	podsMayStart = p.headService != nil
+	wanted := []client.Object{services[0]}
+	for _, service := range services[1:] {
+		wanted = append(wanted, service)
+	}
+	if ingress := desired.Ingress(p.cluster); ingress != nil {
+		wanted = append(wanted, ingress)
+	}
+	for _, child := range wanted[1:] {
+		p.keep(ctx, child)
+	}
+	if account := desired.ServiceAccount(p.cluster); account != nil && p.keep(ctx, account) == nil {
+		podsMayStart = false
+	}
+	p.removeUnwanted(ctx, wanted, seen)
+	return podsMayStart
+}
+
+// followHead keeps the running head selected when the template's labels have changed under it.
+func followHead(service *corev1.Service, head *corev1.Pod) {
+	if head == nil {
+		return
+	}
+	selector := map[string]string{}
+	for key := range service.Spec.Selector {
+		if value, set := head.Labels[key]; set {
+			selector[key] = value
+		}
+	}
+	service.Spec.Selector = selector
+}
+
+// keep returns the child as stored, or nil if the cluster does not have it as wanted.
+func (p *pass) keep(ctx context.Context, want client.Object) (child client.Object) {
+	kind := owned.Kind(want)
+	p.try(ctx, kind+"/"+want.GetName(), "", func() *diagnose.Finding {
+		have, action, err := owned.Ensure(ctx, p.client, want)
+		if err != nil {
+			return refusal(fmt.Sprintf("cannot keep %s %q", kind, want.GetName()), err)
+		}
+		child = have
+		p.announceChild(ctx, action, have)
+		return nil
+	})
+	return child
+}
+
+func (p *pass) removeUnwanted(ctx context.Context, wanted []client.Object, seen observed) {
+	for _, list := range []client.ObjectList{&corev1.ServiceList{}, &networkingv1.IngressList{}} {
+		p.try(ctx, fmt.Sprintf("remove/%T", list), "", func() *diagnose.Finding {
+			err := p.client.List(ctx, list, client.InNamespace(p.cluster.Namespace),
+				client.MatchingFields{owned.ControllerIndex: string(p.cluster.UID)}, client.UnsafeDisableDeepCopy)
+			if err == nil {
+				err = meta.EachListItem(list, func(item runtime.Object) error {
+					child := item.(client.Object)
+					if child.GetDeletionTimestamp() != nil || p.stillDialled(child, seen) || slices.ContainsFunc(wanted, func(w client.Object) bool {
+						return owned.Kind(w) == owned.Kind(child) && w.GetName() == child.GetName()
+					}) {
+						return nil
+					}
+					return p.removeChild(ctx, child)
+				})
+			}
+			return refusal("cannot delete an object that the spec no longer asks for", err)
+		})
+	}
+}
+
+func (p *pass) removeChild(ctx context.Context, child client.Object) error {
+	err := p.client.Remove(ctx, child)
+	if err == nil {
+		p.event(ctx, corev1.EventTypeNormal, "Deleted"+owned.Kind(child), "deleted %s %s: the spec no longer asks for it", owned.Kind(child), child.GetName())
+	}
+	return err
+}
+
+// stillDialled reports whether child is a head Service from before a rename, whose name older Pods
+// have on their command line.
+func (p *pass) stillDialled(child client.Object, seen observed) bool {
+	if service, ok := child.(*corev1.Service); !ok || service.Spec.Selector[rayv1.LabelNodeType] != rayv1.NodeTypeHead {
+		return false
+	}
+	for _, pods := range seen.groups {
+		if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+			return p.headService == nil || !pod.CreationTimestamp.After(p.headService.CreationTimestamp.Time)
+		}) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,83 @@
+// Package cluster is the RayCluster controller.
+package cluster
+
+import (
+	"context"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/desired"
+	"github.com/raykeeper/raykeeper/internal/owned"
+	"github.com/raykeeper/raykeeper/internal/stored"
+)
+
+type reconciler struct {
+	client  *stored.Client
+	events  events.EventRecorder
+	clock   clock.PassiveClock
+	options desired.Options
+	census  *census
+	// memories maps a cluster's key to its *memory, which only that cluster's pass touches.
+	memories sync.Map
+}
+
+// Setup adds the controller to a manager.
+func Setup(mgr manager.Manager, c *stored.Client, recorder events.EventRecorder, options desired.Options) error {
+	r := &reconciler{
+		client: c, events: recorder, clock: clock.RealClock{}, options: options,
+		census: &census{clusters: map[types.NamespacedName]*roll{}},
+	}
+	return builder.ControllerManagedBy(mgr).Named("raycluster").
+		For(&stored.RayCluster{}).
+		Watches(&corev1.Pod{}, r.census.handler()).
+		Owns(&corev1.Service{}).
+		Owns(&corev1.ServiceAccount{}).
+		Owns(&networkingv1.Ingress{}).
+		WatchesRawSource(owned.Index(mgr.GetFieldIndexer(), &corev1.Service{}, &networkingv1.Ingress{})).
+		Complete(r)
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	var object stored.RayCluster
+	err := r.client.Get(ctx, request.NamespacedName, &object)
+	if apierrors.IsNotFound(err) || (err == nil && (object.DeletionTimestamp != nil || !rayv1.ManagedHere(object.Spec.ManagedBy))) {
+		r.memories.Delete(request.NamespacedName)
+		r.census.forget(request.NamespacedName)
+		return reconcile.Result{}, nil
+	}
+	if err != nil || r.client.Behind(&object) {
+		return reconcile.Result{}, err
+	}
+	p := r.begin(request.NamespacedName, &object)
+	seen := p.observe()
+	plan := makePlan(p.cluster, seen, p.now)
+	p.apply(ctx, plan, seen)
+	if err := p.auditUnseen(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	if err := p.report(ctx, plan); err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: owned.Until(owned.Earliest(p.due, plan.due, p.memory.retries.Next()), r.clock.Now())}, nil
+}
+
+func (r *reconciler) begin(key types.NamespacedName, object *stored.RayCluster) *pass {
+	entry, known := r.memories.Load(key)
+	if !known {
+		entry = &memory{}
+		r.memories.Store(key, entry)
+	}
+	p := &pass{reconciler: r, object: object, cluster: &object.RayCluster, memory: entry.(*memory), now: r.clock.Now()}
+	p.memory.refresh(object, p.now)
+	return p
+}

@@ -1,0 +1,116 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/desired"
+	"github.com/raykeeper/raykeeper/internal/diagnose"
+)
+
+// createPods creates what is missing. If the head is refused, no worker may take its quota.
+func (p *pass) createPods(ctx context.Context, creations []creation) {
+	var made []*corev1.Pod
+	for _, missing := range creations {
+		group, failure := rayv1.HeadGroupName, rayv1.ReasonFailedCreateHeadPod
+		if missing.group != nil {
+			group, failure = missing.group.GroupName, rayv1.ReasonFailedCreateWorkerPod
+		}
+		blocked := p.try(ctx, "create/"+group, failure, func() *diagnose.Finding {
+			pods, err := p.createGroup(ctx, missing)
+			made = append(made, pods...)
+			return refusal(diagnose.Subject(group)+": cannot create a Pod", err)
+		})
+		if blocked && missing.group == nil {
+			break
+		}
+	}
+	p.announceCreated(ctx, made)
+}
+
+func (p *pass) createGroup(ctx context.Context, missing creation) ([]*corev1.Pod, error) {
+	var model *corev1.Pod
+	if missing.group == nil {
+		model = desired.HeadPod(p.cluster, p.options)
+	} else {
+		model = desired.WorkerPod(p.cluster, missing.group, p.options)
+	}
+	if err := p.checkAccount(ctx, model); err != nil {
+		return nil, err
+	}
+	places := slices.Clone(missing.owed)
+	if missing.group != nil {
+		places = append(places, p.nameWorkers(model, missing)...)
+	} else if len(missing.fresh) > 0 {
+		first := !p.memory.hadHead && p.cluster.Status.ObservedGeneration <= 0
+		if !first {
+			if found, err := p.headExists(ctx); found || err != nil {
+				return nil, err
+			}
+		}
+		places = p.nameHead(model, first)
+	}
+	return inBatches(places, func(place *corev1.Pod) error { return p.createPod(ctx, place, model) })
+}
+
+// checkAccount looks up a ServiceAccount that the user named, since the admission plugin that
+// would refuse the Pod can be off.
+func (p *pass) checkAccount(ctx context.Context, model *corev1.Pod) error {
+	key := client.ObjectKey{Namespace: model.Namespace, Name: model.Spec.ServiceAccountName}
+	if key.Name == "" || key.Name == "default" || (isHead(model) && desired.ServiceAccount(p.cluster) != nil) {
+		return nil
+	}
+	err := p.client.Live.Get(ctx, key, &corev1.ServiceAccount{})
+	if apierrors.IsNotFound(err) {
+		return &diagnose.MissingAccount{Namespace: key.Namespace, Name: key.Name}
+	}
+	return err
+}
+
+// headExists asks the API server itself. If it finds a head, the watch is about to show it.
+func (p *pass) headExists(ctx context.Context) (bool, error) {
+	var heads corev1.PodList
+	err := p.client.Live.List(ctx, &heads, client.InNamespace(p.cluster.Namespace),
+		client.MatchingLabels{rayv1.LabelCluster: p.cluster.Name, rayv1.LabelNodeType: rayv1.NodeTypeHead})
+	return len(heads.Items) > 0, err
+}
+
+func (p *pass) createPod(ctx context.Context, place, model *corev1.Pod) error {
+	if !p.census.sending(place) {
+		return nil
+	}
+	pod := fillIn(place, model)
+	err := p.client.Create(ctx, pod)
+	if apierrors.IsAlreadyExists(err) {
+		pod = &corev1.Pod{}
+		if err = p.client.Live.Get(ctx, client.ObjectKeyFromObject(place), pod); err != nil {
+			p.census.sent(place, nil, true, p.clock.Now())
+			return fmt.Errorf("looking for Pod %s, which is said to exist: %w", place.Name, err)
+		}
+		if !controlledBy(pod, p.cluster.UID) || clusterOf(pod) != clusterOf(place) {
+			p.census.drop(place)
+			return &diagnose.Clash{Kind: "Pod", Name: pod.Name, Controller: metav1.GetControllerOf(pod)}
+		}
+	}
+	if err != nil {
+		p.census.sent(place, nil, !surelyRefused(err), p.clock.Now())
+		return err
+	}
+	p.census.sent(place, TrimPod(pod), false, p.clock.Now())
+	return nil
+}
+
+// surelyRefused reports whether a failed write is known to have stored nothing.
+func surelyRefused(err error) bool {
+	var status apierrors.APIStatus
+	return errors.As(err, &status) && status.Status().Code >= http.StatusBadRequest && status.Status().Code < http.StatusRequestTimeout
+}

@@ -1,0 +1,97 @@
+package cluster
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/raykeeper/raykeeper/internal/desired"
+	"github.com/raykeeper/raykeeper/internal/diagnose"
+	"github.com/raykeeper/raykeeper/internal/owned"
+	"github.com/raykeeper/raykeeper/internal/stored"
+)
+
+const (
+	// A Pod that dies younger than youngPod counts as a crash, and its replacement waits. No
+	// replacement waits past that age, which caps the back-off.
+	youngPod        = 2 * time.Minute
+	firstCrashDelay = 5 * time.Second
+	// crashesForgotten is how long a group must go without a crash to start afresh.
+	crashesForgotten = 10 * time.Minute
+)
+
+// memory is what the controller keeps about one cluster between passes. It spares requests and
+// work; losing it is safe.
+type memory struct {
+	uid        types.UID
+	generation int64
+	hash       string
+	verdict    verdict
+	judged     string // The resourceVersion that verdict is for.
+
+	retries owned.Retries
+	crashes map[string]*crashes // By group.
+	// hadHead is set once this process has seen or named a head.
+	hadHead bool
+	// reported is when the status was last written, or the cluster first seen.
+	reported time.Time
+}
+
+// crashes counts the rounds of replacement in one group.
+type crashes struct {
+	rounds int
+	last   time.Time
+	cause  diagnose.Finding
+}
+
+func (c *crashes) nextReplacement() time.Time {
+	return c.last.Add(firstCrashDelay << min(c.rounds-1, 8))
+}
+
+// refresh brings the memory up to date with the cluster. An edit earns an immediate retry.
+func (m *memory) refresh(c *stored.RayCluster, now time.Time) {
+	if m.uid != c.UID {
+		*m = memory{uid: c.UID, reported: now, crashes: map[string]*crashes{}}
+	}
+	if m.judged != c.ResourceVersion {
+		m.judged, m.verdict = c.ResourceVersion, judge(c)
+	}
+	if m.generation != c.Generation {
+		m.generation = c.Generation
+		m.retries.Hurry()
+		if hash := desired.SpecHash(&c.Spec); hash != m.hash {
+			m.hash = hash
+			clear(m.crashes)
+		}
+	}
+	for group, seen := range m.crashes {
+		if now.Sub(seen.last) > crashesForgotten {
+			delete(m.crashes, group)
+		}
+	}
+}
+
+// replaced records that a dead Pod was deleted. Deaths within one pass are one round.
+func (m *memory) replaced(pod *corev1.Pod, now time.Time) {
+	if now.Sub(pod.CreationTimestamp.Time) >= youngPod {
+		return
+	}
+	seen := m.crashes[groupOf(pod)]
+	if seen == nil {
+		seen = &crashes{}
+		m.crashes[groupOf(pod)] = seen
+	}
+	if !seen.last.Equal(now) {
+		seen.rounds++
+	}
+	seen.last, seen.cause = now, diagnose.Pod(pod)
+}
+
+func (m *memory) holds() map[string]time.Time {
+	holds := make(map[string]time.Time, len(m.crashes))
+	for group, seen := range m.crashes {
+		holds[group] = seen.nextReplacement()
+	}
+	return holds
+}

@@ -1,0 +1,72 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/diagnose"
+	"github.com/raykeeper/raykeeper/internal/owned"
+	"github.com/raykeeper/raykeeper/internal/stored"
+)
+
+// pass is one reconcile of one cluster.
+type pass struct {
+	*reconciler
+	object  *stored.RayCluster
+	cluster *rayv1.RayCluster
+	memory  *memory
+	now     time.Time
+
+	outcome
+	// due is when the next pass is needed even if no event comes.
+	due time.Time
+}
+
+// outcome is what applying a plan found.
+type outcome struct {
+	headService *corev1.Service
+	blocked     []diagnose.Finding
+	// replicaFailure is the first blocked create or delete of a Pod, under KubeRay's reason.
+	replicaFailure *diagnose.Finding
+}
+
+// apply returns no error: a failed step becomes a finding, and is tried again with back-off.
+func (p *pass) apply(ctx context.Context, plan plan, seen observed) {
+	podsMayStart := !seen.refused && p.keepChildren(ctx, seen)
+	if plan.stamp != nil {
+		p.stampHead(ctx, plan.stamp)
+	}
+	p.removePods(ctx, plan.remove)
+	if podsMayStart && seen.strangerHead == nil {
+		p.createPods(ctx, plan.create)
+	}
+}
+
+// try runs a step that can be refused. failure is the reason of ReplicaFailure, for steps on Pods.
+func (p *pass) try(ctx context.Context, step, failure string, do func() *diagnose.Finding) (blocked bool) {
+	finding, news := p.memory.retries.Try(step, p.now, do)
+	if finding == nil {
+		return false
+	}
+	p.blocked = append(p.blocked, *finding)
+	if failure != "" && p.replicaFailure == nil {
+		p.replicaFailure = &diagnose.Finding{Reason: failure, Message: finding.Message, Fix: finding.Fix}
+	}
+	if news && ctx.Err() == nil {
+		p.warn(ctx, cmp.Or(failure, finding.Reason), *finding)
+	}
+	return true
+}
+
+func (p *pass) wakeAt(due time.Time) { p.due = owned.Earliest(p.due, due) }
+
+func refusal(attempt string, err error) *diagnose.Finding {
+	if err == nil {
+		return nil
+	}
+	return new(diagnose.Refusal(attempt, err))
+}

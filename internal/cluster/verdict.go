@@ -1,0 +1,47 @@
+package cluster
+
+import (
+	"slices"
+	"strings"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/diagnose"
+	"github.com/raykeeper/raykeeper/internal/stored"
+	"github.com/raykeeper/raykeeper/internal/validate"
+)
+
+// verdict is what the manifest alone says about a cluster.
+type verdict struct {
+	// refusal, when set, leaves every child as it is. Only suspension still works.
+	refusal     *diagnose.Finding
+	unsupported *diagnose.Finding
+	warnings    *diagnose.Finding
+}
+
+func judge(c *stored.RayCluster) verdict {
+	errs := c.Unreadable
+	if len(errs) == 0 {
+		errs = validate.Cluster(&c.RayCluster)
+	}
+	if len(errs) > 0 {
+		return verdict{refusal: new(diagnose.Invalid(errs))}
+	}
+	unsupported := validate.Unsupported(&c.RayCluster)
+	v := verdict{
+		unsupported: summary(rayv1.ReasonNotImplemented, unsupported),
+		warnings:    summary(rayv1.ConditionSpecWarning, validate.Warnings(&c.RayCluster)),
+	}
+	v.refusal = summary(rayv1.ReasonNotImplemented, slices.DeleteFunc(unsupported, func(n validate.Note) bool { return !n.Blocks }))
+	return v
+}
+
+func summary(reason string, notes []validate.Note) *diagnose.Finding {
+	if len(notes) == 0 {
+		return nil
+	}
+	var parts []string
+	for _, note := range notes {
+		parts = append(parts, note.Field+": "+diagnose.Quote(note.Message))
+	}
+	return &diagnose.Finding{Reason: reason, Message: strings.Join(parts, ". ")}
+}

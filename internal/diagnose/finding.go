@@ -1,0 +1,70 @@
+// Package diagnose turns observed objects and errors into findings: what is wrong, and the fix.
+// It is pure.
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+)
+
+// maxQuoted bounds text that comes from elsewhere, so that the fix after it is never cut off.
+const maxQuoted = 700
+
+// Finding is one cause of an object not being ready.
+type Finding struct {
+	// Reason is one of the Reason constants of the API.
+	Reason string
+	// Message names the thing and the cause. It has no full stop.
+	Message string
+	// Fix is a sentence that says what to do. It is empty when waiting is enough.
+	Fix string
+}
+
+func (f Finding) String() string { return strings.TrimSpace(f.Message + ". " + f.Fix) }
+
+// Fault reports whether something is wrong, as opposed to under way or paused.
+func (f Finding) Fault() bool { return !slices.Contains(harmless, f.Reason) }
+
+// Final reports whether only an edit of the object can help.
+func (f Finding) Final() bool { return slices.Contains(final, f.Reason) }
+
+var (
+	harmless = []string{
+		rayv1.ReasonStarting, rayv1.ReasonTerminating, rayv1.ReasonRecreating, rayv1.ReasonSchedulingGated,
+		rayv1.ReasonSuspending, rayv1.ReasonSuspended,
+	}
+	final = []string{rayv1.ReasonInvalidSpec, rayv1.ReasonNotImplemented, rayv1.ReasonHeadLost}
+)
+
+// First returns the first fault, else the first finding, else nil.
+func First(findings []Finding) *Finding {
+	if len(findings) == 0 {
+		return nil
+	}
+	return &findings[max(0, slices.IndexFunc(findings, Finding.Fault))]
+}
+
+// Quote makes another program's text fit into a message: one line, bounded, with no full stop.
+func Quote(text string) string {
+	return Clip(strings.TrimRight(strings.Join(strings.Fields(text), " "), "."), maxQuoted)
+}
+
+// Clip cuts text to at most limit bytes of valid UTF-8.
+func Clip(text string, limit int) string {
+	const mark = "..."
+	if len(text) > limit {
+		text = text[:limit-len(mark)] + mark
+	}
+	return strings.ToValidUTF8(text, "")
+}
+
+// Count writes a number with its noun, such as "1 Pod" or "2 Pods".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

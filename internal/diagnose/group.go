@@ -1,0 +1,60 @@
+package diagnose
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+)
+
+// Subject names a group in a message.
+func Subject(group string) string {
+	if group == rayv1.HeadGroupName {
+		return "head"
+	}
+	return fmt.Sprintf("worker group %q", group)
+}
+
+// Group explains why a group has fewer than want ready Pods, or returns nil if it has enough.
+// Among Pods with equal claims the first by name is shown, so that the message holds still.
+func Group(group string, pods []*corev1.Pod, want int) *Finding {
+	var (
+		ready   int
+		example *corev1.Pod
+		cause   Finding
+	)
+	for _, pod := range pods {
+		if PodReady(pod) {
+			ready++
+			continue
+		}
+		f := podCause(pod)
+		if example == nil || weight(f) > weight(cause) || (weight(f) == weight(cause) && pod.Name < example.Name) {
+			example, cause = pod, f
+		}
+	}
+	if ready >= want {
+		return nil
+	}
+	f := Finding{Reason: rayv1.ReasonStarting, Message: "waiting for Pods to be created"}
+	if example != nil {
+		f = Pod(example)
+	}
+	if group != rayv1.HeadGroupName {
+		f.Message = fmt.Sprintf("%d of %s ready; %s", ready, Count(want, "Pod"), f.Message)
+	}
+	f.Message = Subject(group) + ": " + f.Message
+	return &f
+}
+
+func weight(f Finding) int {
+	switch {
+	case f.Fault():
+		return 2
+	case f.Reason == rayv1.ReasonTerminating:
+		return 0
+	default:
+		return 1
+	}
+}

@@ -1,0 +1,54 @@
+package operator
+
+import (
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/cluster"
+	"github.com/raykeeper/raykeeper/internal/stored"
+)
+
+func newScheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	return scheme, errors.Join(corev1.AddToScheme(scheme), networkingv1.AddToScheme(scheme), stored.AddToScheme(scheme))
+}
+
+// cacheOptions selects by label, so that memory does not grow with other people's objects.
+func cacheOptions(namespaces []string) (cache.Options, error) {
+	rayPods, err := labels.Parse(rayv1.LabelCluster + "," + rayv1.LabelNodeType + " in (" + rayv1.NodeTypeHead + "," + rayv1.NodeTypeWorker + ")")
+	ours := cache.ByObject{Label: labels.SelectorFromSet(labels.Set{rayv1.LabelCreatedBy: rayv1.CreatedBy})}
+	options := cache.Options{
+		SyncPeriod:       new(time.Duration(0)),
+		DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.Pod{}:            {Label: rayPods, Transform: trimPod},
+			&corev1.Service{}:        ours,
+			&corev1.ServiceAccount{}: ours,
+			&networkingv1.Ingress{}:  ours,
+		},
+		// A read of any other kind would start a watch on all of it.
+		ReaderFailOnMissingInformer: true,
+	}
+	if len(namespaces) > 0 {
+		options.DefaultNamespaces = map[string]cache.Config{}
+		for _, namespace := range namespaces {
+			options.DefaultNamespaces[namespace] = cache.Config{}
+		}
+	}
+	return options, err
+}
+
+func trimPod(object any) (any, error) {
+	if pod, ok := object.(*corev1.Pod); ok {
+		return cluster.TrimPod(pod), nil
+	}
+	return object, nil
+}

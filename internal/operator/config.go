@@ -1,0 +1,92 @@
+package operator
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/raykeeper/raykeeper/internal/desired"
+)
+
+// Config is everything that can be set about the operator.
+type Config struct {
+	// MetricsAddr and ProbeAddr are listen addresses; "0" turns one off.
+	MetricsAddr, ProbeAddr string
+	LeaderElection         bool
+	// LeaseNamespace is where the replicas contend for the Lease.
+	LeaseNamespace string
+	// Namespaces are the ones to manage; none means all.
+	Namespaces  []string
+	Concurrency int
+	// QPS and Burst limit requests to the API server. A QPS of 0 leaves that to the server.
+	QPS   float32
+	Burst int
+	Pods  desired.Options
+}
+
+// DefaultConfig is the operator with no flag and no environment variable.
+func DefaultConfig() Config {
+	return Config{MetricsAddr: ":8080", ProbeAddr: ":8082", LeaderElection: true, Concurrency: 16, Burst: 200}
+}
+
+// AddFlags binds the settings that KubeRay takes as flags, under the same names.
+func (c *Config) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&c.MetricsAddr, "metrics-addr", c.MetricsAddr, `address of /metrics; "0" for none`)
+	flags.StringVar(&c.ProbeAddr, "health-probe-bind-address", c.ProbeAddr, `address of /healthz and /readyz; "0" for none`)
+	flags.BoolVar(&c.LeaderElection, "enable-leader-election", c.LeaderElection, "act only while holding the Lease "+leaseName)
+	flags.StringVar(&c.LeaseNamespace, "leader-election-namespace", c.LeaseNamespace, "namespace of the Lease (default: the operator's own, or the kubeconfig's)")
+	flags.StringSliceVar(&c.Namespaces, "watch-namespace", c.Namespaces, "namespaces to manage, separated by commas (default: all)")
+	flags.IntVar(&c.Concurrency, "reconcile-concurrency", c.Concurrency, "objects of each kind to work on at once")
+	flags.Float32Var(&c.QPS, "qps", c.QPS, "most requests per second to the API server (default: as its flow control allows)")
+	flags.IntVar(&c.Burst, "burst", c.Burst, "requests that may exceed --qps at once")
+}
+
+// ReadEnvironment takes the settings that KubeRay takes as environment variables.
+func (c *Config) ReadEnvironment(get func(string) string) error {
+	var errs []error
+	for _, option := range []struct {
+		name     string
+		setting  *bool
+		inverted bool
+	}{
+		{"ENABLE_INIT_CONTAINER_INJECTION", &c.Pods.NoInitContainer, true},
+		{"ENABLE_PROBES_INJECTION", &c.Pods.NoProbes, true},
+		{"ENABLE_LOGIN_SHELL", &c.Pods.LoginShell, false},
+		{"ENABLE_DETERMINISTIC_HEAD_POD_NAME", &c.Pods.FixedHeadName, false},
+		{"ENABLE_RAY_HEAD_CLUSTER_IP_SERVICE", &c.Pods.HeadClusterIP, false},
+	} {
+		if text := get(option.name); text != "" {
+			on, err := strconv.ParseBool(strings.ToLower(text))
+			if *option.setting = on != option.inverted; err != nil {
+				errs = append(errs, fmt.Errorf("%s is %q: set it to true or false", option.name, text))
+			}
+		}
+	}
+	if domain := get("CLUSTER_DOMAIN"); domain != "" {
+		c.Pods.ClusterDomain = domain
+	}
+	return errors.Join(errs...)
+}
+
+func (c *Config) check() error {
+	var errs []error
+	for _, namespace := range c.Namespaces {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			errs = append(errs, fmt.Errorf("--watch-namespace: %q is no namespace name: separate names by commas, without spaces", namespace))
+		}
+	}
+	if domain := c.Pods.ClusterDomain; domain != "" && len(validation.IsDNS1123Subdomain(strings.TrimSuffix(domain, "."))) > 0 {
+		errs = append(errs, fmt.Errorf("CLUSTER_DOMAIN is %q: give a domain name such as cluster.local", domain))
+	}
+	if c.Concurrency < 1 {
+		errs = append(errs, fmt.Errorf("--reconcile-concurrency is %d: give 1 or more", c.Concurrency))
+	}
+	if c.QPS < 0 || c.Burst < 1 {
+		errs = append(errs, fmt.Errorf("--qps is %v and --burst is %d: give 0 or more, and 1 or more", c.QPS, c.Burst))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,155 @@
+package stored
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// rememberFor bounds the memory of writes. A cache that lags longer costs a conflict, nothing worse.
+const rememberFor = 5 * time.Minute
+
+// Client reads from the cache, and knows when the cache is behind its own writes.
+type Client struct {
+	client.Client
+	// Live reads from the API server.
+	Live client.Reader
+
+	mu      sync.Mutex
+	written map[objectID]write
+	swept   time.Time
+}
+
+type objectID struct {
+	kind reflect.Type
+	key  client.ObjectKey
+}
+
+type write struct {
+	version string
+	at      time.Time
+}
+
+// NewClient wraps a client that reads from a cache.
+func NewClient(cached client.Client, live client.Reader) *Client {
+	return &Client{Client: cached, Live: live, written: map[objectID]write{}}
+}
+
+// Wrote notes that the API server holds this version of the object.
+func (c *Client) Wrote(object client.Object) { c.note(object, object.GetResourceVersion()) }
+
+func (c *Client) note(object client.Object, version string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := time.Now()
+	if now.Sub(c.swept) > rememberFor {
+		maps.DeleteFunc(c.written, func(_ objectID, w write) bool { return now.Sub(w.at) > rememberFor })
+		c.swept = now
+	}
+	c.written[objectID{reflect.TypeOf(object), client.ObjectKeyFromObject(object)}] = write{version, now}
+}
+
+// Behind reports whether an object from the cache is older than a write of ours. If so, a watch
+// event for it is on its way.
+func (c *Client) Behind(object client.Object) bool {
+	return c.behind(objectID{reflect.TypeOf(object), client.ObjectKeyFromObject(object)}, object.GetResourceVersion())
+}
+
+func (c *Client) behind(id objectID, cachedVersion string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	last, found := c.written[id]
+	if !found {
+		return false
+	}
+	if order, err := resourceversion.CompareResourceVersion(cachedVersion, last.version); cachedVersion == "" || (err == nil && order < 0) {
+		return true
+	}
+	delete(c.written, id)
+	return false
+}
+
+// Fresh reads into an empty object from the cache, or from the API server when the cache has yet
+// to see a write of ours.
+func (c *Client) Fresh(ctx context.Context, key client.ObjectKey, object client.Object) error {
+	id := objectID{reflect.TypeOf(object), key}
+	err := c.Get(ctx, key, object)
+	if client.IgnoreNotFound(err) != nil || !c.behind(id, object.GetResourceVersion()) {
+		return err
+	}
+	if err = c.Live.Get(ctx, key, object); apierrors.IsNotFound(err) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.written, id)
+	}
+	return err
+}
+
+// Change sets one field, named by a JSON pointer.
+type Change struct {
+	Path  string
+	Value any
+}
+
+// PatchStatus replaces the status of an object, provided that nobody changed the object since it
+// was read. It updates the object's resourceVersion and nothing else in it.
+func (c *Client) PatchStatus(ctx context.Context, object client.Object, status any) error {
+	return c.patch(object, []Change{{"/status", status}}, func(reply client.Object, patch client.Patch) error {
+		return c.Status().Patch(ctx, reply, patch)
+	})
+}
+
+// PatchFields is PatchStatus for fields outside status.
+func (c *Client) PatchFields(ctx context.Context, object client.Object, changes ...Change) error {
+	return c.patch(object, changes, func(reply client.Object, patch client.Patch) error {
+		return c.Patch(ctx, reply, patch)
+	})
+}
+
+func (c *Client) patch(object client.Object, changes []Change, send func(client.Object, client.Patch) error) error {
+	steps := []map[string]any{{"op": "replace", "path": "/metadata/resourceVersion", "value": object.GetResourceVersion()}}
+	for _, change := range changes {
+		steps = append(steps, map[string]any{"op": "add", "path": change.Path, "value": change.Value})
+	}
+	body, err := json.Marshal(steps)
+	if err != nil {
+		return fmt.Errorf("encoding a patch: %w", err)
+	}
+	kind, err := c.GroupVersionKindFor(object)
+	if err != nil {
+		return err
+	}
+	// Asking for metadata alone spares both sides a copy of the spec.
+	reply := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName()}}
+	reply.SetGroupVersionKind(kind)
+	if err := send(reply, client.RawPatch(types.JSONPatchType, body)); err != nil {
+		return err
+	}
+	object.SetResourceVersion(reply.ResourceVersion)
+	c.Wrote(object)
+	return nil
+}
+
+// Remove deletes this very object, never a successor of the same name. One that is gone is no error.
+func (c *Client) Remove(ctx context.Context, object client.Object) error {
+	uid := object.GetUID()
+	err := c.Delete(ctx, object, client.Preconditions{UID: &uid}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	if Overtaken(err) {
+		return nil
+	}
+	return err
+}
+
+// Overtaken reports whether a write failed because the object had changed or gone. A watch event
+// follows either, so there is nothing to retry.
+func Overtaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
