@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# Installs raykeeper, runs a Ray program on two worker Pods, and removes both again.
+# `make demo` runs it in the lab. It uses kubectl's current context.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+namespace=raykeeper-demo
+patience_seconds=600
+
+kubectl() { command kubectl --namespace "$namespace" "$@"; }
+step() { printf '\n==> %s (%d s)\n' "$1" "$SECONDS"; }
+fail() {
+  echo "demo: $1" >&2
+  exit 1
+}
+
+# Prints the Ready condition whenever it changes, until it is True.
+wait_until_ready() {
+  local ready='.status.conditions[?(@.type=="Ready")]' deadline=$((SECONDS + patience_seconds)) now shown=
+  while ((SECONDS < deadline)); do
+    now=$(kubectl get raycluster example -o "jsonpath={$ready.reason}: {$ready.message}")
+    if [[ $now != "$shown" && $now != ": " ]]; then
+      shown=$now
+      printf '%4d s  %s\n' "$SECONDS" "${now%% If that lasts*}"
+    fi
+    [[ $now != AllPodsReady:* ]] || return 0
+    sleep 1
+  done
+  kubectl get raycluster,pods
+  fail "the cluster is not ready after $patience_seconds s"
+}
+
+# The operator goes last, so that it sees the cluster out.
+clean_up() {
+  step "Cleaning up"
+  kubectl delete -f examples/raycluster.yaml --cascade=foreground --ignore-not-found --timeout "${patience_seconds}s"
+  helm uninstall raykeeper --namespace "$namespace" --wait
+  kubectl delete namespace "$namespace" --wait=false
+}
+
+for program in helm kubectl; do
+  type -P "$program" >/dev/null || fail "$program is not on PATH. Run 'make demo', which provides it."
+done
+
+step "Installing raykeeper with Helm"
+helm install raykeeper charts/raykeeper --namespace "$namespace" --create-namespace --wait --hide-notes "$@"
+trap clean_up EXIT
+
+step "Starting examples/raycluster.yaml"
+kubectl apply -f examples/raycluster.yaml
+wait_until_ready
+kubectl get pods -l ray.io/cluster=example
+
+step "Running examples/two_workers.py in the head Pod"
+head=$(kubectl get raycluster example -o 'jsonpath={.status.head.podName}')
+output=$(kubectl exec -i "$head" -- python - <examples/two_workers.py)
+echo "$output"
+
+used=0
+for worker in $(kubectl get pods -l ray.io/cluster=example,ray.io/node-type=worker -o name); do
+  if grep -q "^task .* on ${worker#pod/}\$" <<<"$output"; then used=$((used + 1)); fi
+done
+((used == 2)) || fail "the tasks ran on $used worker Pods, not on 2"
+echo "The tasks ran on two different worker Pods."

@@ -1,0 +1,148 @@
+// Package controller tests the operator from outside, against a real API server with RBAC on and
+// the chart's own roles. No other part of Kubernetes runs: nothing schedules Pods, counts quotas or
+// collects garbage. Run it as
+//
+//	bin/lab sandbox -- go test ./test/controller
+package controller
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+const (
+	chart            = "../../charts/raykeeper"
+	releaseNamespace = "raykeeper-system"
+)
+
+var patience = flag.Duration("patience", 2*time.Minute, "how long to wait for one condition")
+
+// The API server that all tests share.
+var (
+	admin      client.WithWatch
+	adminTyped *kubernetes.Clientset
+	asOperator *rest.Config
+)
+
+func TestMain(m *testing.M) {
+	// The tests mostly wait, so more of them than cores can run at once. The command line still wins.
+	if err := flag.Set("test.parallel", "12"); err != nil {
+		panic(err)
+	}
+	flag.Parse()
+	if testing.Short() {
+		fmt.Println("skipped under -short: these tests need an API server")
+		return
+	}
+	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+	if err := withAPIServer(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func withAPIServer(m *testing.M) (err error) {
+	if os.Getenv("KUBEBUILDER_ASSETS") == "" {
+		return errors.New("KUBEBUILDER_ASSETS is not set: run `bin/lab sandbox -- go test ./test/controller`, or pass -short")
+	}
+	env := &envtest.Environment{
+		UseExistingCluster:       new(false),
+		CRDInstallOptions:        envtest.CRDInstallOptions{Paths: []string{chart + "/crds"}, MaxTime: *patience},
+		ErrorIfCRDPathMissing:    true,
+		ControlPlaneStartTimeout: *patience,
+		ControlPlaneStopTimeout:  *patience,
+	}
+	env.ControlPlane.GetAPIServer().Configure().
+		Set("authorization-mode", "RBAC").
+		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
+		Disable("disable-admission-plugins") // envtest turns the ServiceAccount plugin off.
+	config, err := env.Start()
+	if err != nil {
+		return fmt.Errorf("starting the API server: %w", err)
+	}
+	defer func() { err = errors.Join(err, env.Stop()) }()
+
+	config.QPS = -1
+	if admin, err = client.NewWithWatch(config, client.Options{}); err != nil {
+		return err
+	}
+	if adminTyped, err = kubernetes.NewForConfig(config); err != nil {
+		return err
+	}
+	asOperator = rest.AnonymousClientConfig(config)
+	if asOperator.BearerToken, err = installRoles(context.Background()); err != nil {
+		return fmt.Errorf("installing the chart's roles: %w", err)
+	}
+	m.Run()
+	return nil
+}
+
+// installRoles creates the chart's ServiceAccount, roles and bindings, and returns a token of that account.
+func installRoles(ctx context.Context) (string, error) {
+	objects, err := renderChart(ctx)
+	if err != nil {
+		return "", err
+	}
+	if err := admin.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: releaseNamespace}}); err != nil {
+		return "", err
+	}
+	var account string
+	for _, object := range objects {
+		if object.GetKind() == "ServiceAccount" {
+			account = object.GetName()
+		} else if object.GroupVersionKind().Group != rbacv1.GroupName {
+			continue
+		}
+		if err := client.NewNamespacedClient(admin, releaseNamespace).Create(ctx, object); err != nil {
+			return "", err
+		}
+	}
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 3600))}}
+	reply, err := adminTyped.CoreV1().ServiceAccounts(releaseNamespace).CreateToken(ctx, account, request, metav1.CreateOptions{})
+	if err != nil {
+		return "", err
+	}
+	return reply.Status.Token, nil
+}
+
+func renderChart(ctx context.Context) ([]*unstructured.Unstructured, error) {
+	helm := exec.CommandContext(ctx, "helm", "template", "raykeeper", chart, "--namespace", releaseNamespace)
+	helm.Stderr = os.Stderr
+	text, err := helm.Output()
+	if err != nil {
+		return nil, err
+	}
+	var objects []*unstructured.Unstructured
+	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(text)); ; {
+		object := &unstructured.Unstructured{}
+		if err := decoder.Decode(&object.Object); errors.Is(err, io.EOF) {
+			return objects, nil
+		} else if err != nil {
+			return nil, err
+		}
+		objects = append(objects, object)
+	}
+}

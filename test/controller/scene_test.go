@@ -1,0 +1,169 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/go-logr/logr/funcr"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/raykeeper/raykeeper/internal/operator"
+)
+
+// scene is one test's namespace, with an operator and a kubelet of its own.
+type scene struct {
+	*testing.T
+	namespace string
+	// client has every permission, and works in the namespace.
+	client  client.Client
+	api     *tap
+	kubelet *kubelet
+	// config is read at each start of the operator.
+	config operator.Config
+	// stopOperator returns once the operator has ended. It may be called twice.
+	stopOperator func()
+
+	logMu sync.Mutex
+	log   []string
+}
+
+// newScene makes the test parallel and starts its operator.
+func newScene(t *testing.T) *scene {
+	t.Helper()
+	s := newIdleScene(t)
+	s.startOperator()
+	return s
+}
+
+// newIdleScene leaves it to the test to start the operator.
+func newIdleScene(t *testing.T) *scene {
+	t.Helper()
+	t.Parallel()
+	s := &scene{T: t, api: newTap(t), config: operator.DefaultConfig(), stopOperator: func() {}}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
+	s.must(admin.Create(t.Context(), namespace))
+	s.namespace, s.client = namespace.Name, client.NewNamespacedClient(admin, namespace.Name)
+	s.createAccount("default")
+	s.kubelet = startKubelet(s)
+	s.config.LeaderElection, s.config.MetricsAddr, s.config.ProbeAddr = false, "0", "0"
+	s.config.Namespaces = []string{s.namespace}
+	t.Cleanup(func() {
+		s.stopOperator()
+		if t.Failed() {
+			s.describe()
+		}
+	})
+	return s
+}
+
+func (s *scene) startOperator() {
+	config := rest.CopyConfig(asOperator)
+	config.Wrap(s.api.wrap)
+	logger := funcr.New(func(_, line string) {
+		s.logMu.Lock()
+		defer s.logMu.Unlock()
+		s.log = append(s.log, line)
+	}, funcr.Options{})
+	ctx, cancel := context.WithCancel(logr.NewContext(context.Background(), logger))
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := operator.Run(ctx, config, s.config); ctx.Err() == nil {
+			s.Errorf("the operator ended by itself: %v", err)
+		}
+	})
+	s.stopOperator = func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+func (s *scene) restartOperator() {
+	s.stopOperator()
+	s.startOperator()
+}
+
+// describe prints what is needed to understand a failure.
+func (s *scene) describe() {
+	const shown = 40
+	s.logMu.Lock()
+	defer s.logMu.Unlock()
+	s.Logf("the operator's last log lines:\n%s", strings.Join(s.log[max(0, len(s.log)-shown):], "\n"))
+	requests := s.api.requests(notWatch)
+	s.Logf("its last requests:\n%s", requests[max(0, len(requests)-shown):])
+}
+
+func (s *scene) createAccount(name string) *corev1.ServiceAccount {
+	s.Helper()
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	s.must(s.client.Create(s.Context(), account))
+	return account
+}
+
+// eventually waits until check returns nil, and else fails with its last error.
+func (s *scene) eventually(check func() error) {
+	s.Helper()
+	deadline := time.Now().Add(*patience)
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 400*time.Millisecond) {
+		err := check()
+		if err == nil {
+			return
+		}
+		if time.Now().After(deadline) {
+			s.Fatalf("after %s: %v", *patience, err)
+		}
+		time.Sleep(pause)
+	}
+}
+
+// waitQuiet waits until the operator has made no request for a whole span. It comes before a check
+// that something did not happen: a slow machine can make that check miss a fault, never invent one.
+func (s *scene) waitQuiet(span time.Duration) {
+	s.Helper()
+	s.eventually(func() error {
+		before := len(s.api.requests(notWatch))
+		time.Sleep(span)
+		if made := s.api.requests(notWatch)[before:]; len(made) > 0 {
+			return fmt.Errorf("the operator keeps making requests:\n%s", made)
+		}
+		return nil
+	})
+}
+
+// waitCaughtUp shows that the operator is at work and has seen all that came before, by having it
+// bring up one more cluster.
+func (s *scene) waitCaughtUp() {
+	s.Helper()
+	s.createCluster(remove("/metadata/name"), set("/metadata/generateName", "witness-"), remove(groups)).waitReady()
+	s.waitQuiet(time.Second)
+}
+
+func (s *scene) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *scene) equal(what string, got, want any) {
+	s.Helper()
+	if err := differ(what, got, want); err != nil {
+		s.Error(err)
+	}
+}
+
+func differ(what string, got, want any) error {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		return fmt.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+	return nil
+}

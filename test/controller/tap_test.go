@@ -1,0 +1,217 @@
+package controller
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// rbacRefusal tells RBAC's 403s from those of quotas and admission. Protobuf replies hold the text too.
+var rbacRefusal = regexp.MustCompile(`User .{1,200} cannot \w+ [ -~]*|cannot set (blockOwnerDeletion|an ownerRef)[ -~]*|attempting to grant RBAC[ -~]*`)
+
+var resourcePath = regexp.MustCompile(`/namespaces/[^/]+/([^/]+)`)
+
+// request is one request of the operator.
+type request struct {
+	method, path, resource string
+	watch                  bool
+	body                   []byte
+	// status is the API server's, even when the operator got a fault instead. It is 0 with no reply.
+	status int
+}
+
+type requests []request
+
+func (list requests) String() string {
+	var text strings.Builder
+	for _, r := range list {
+		fmt.Fprintln(&text, r.status, r.method, r.path)
+	}
+	return text.String()
+}
+
+type filter func(request) bool
+
+func notWatch(r request) bool  { return !r.watch }
+func isWrite(r request) bool   { return r.method != http.MethodGet }
+func notEvent(r request) bool  { return r.resource != "events" }
+func succeeded(r request) bool { return r.status/100 == 2 }
+
+func creates(resource string) filter {
+	return func(r request) bool { return r.method == http.MethodPost && r.resource == resource }
+}
+
+func deletes(resource string) filter {
+	return func(r request) bool { return r.method == http.MethodDelete && r.resource == resource }
+}
+
+func mentions(name string) filter {
+	return func(r request) bool { return strings.Contains(r.path, name) || bytes.Contains(r.body, []byte(name)) }
+}
+
+// fault stands between the operator and the API server. It may call send at any time, or never.
+type fault func(send func() (*http.Response, error)) (*http.Response, error)
+
+var errInjected = errors.New("injected: the connection broke")
+
+// dropRequest fails a request that the API server never sees.
+func dropRequest(func() (*http.Response, error)) (*http.Response, error) { return nil, errInjected }
+
+// dropReply fails a request that the API server has carried out.
+func dropReply(send func() (*http.Response, error)) (*http.Response, error) {
+	reply, err := send()
+	if err != nil {
+		return nil, err
+	}
+	return nil, errors.Join(errInjected, reply.Body.Close())
+}
+
+// tap records the operator's requests, injects faults, and fails the test when RBAC refuses one.
+type tap struct {
+	t *testing.T
+
+	mu     sync.Mutex
+	seen   requests
+	faults []*injection
+	// paused has, by resource, a channel that closes when its watches may go on.
+	paused map[string]chan struct{}
+}
+
+type injection struct {
+	matches filter
+	left    int
+	fault   fault
+}
+
+func newTap(t *testing.T) *tap { return &tap{t: t, paused: map[string]chan struct{}{}} }
+
+// requests returns the finished requests that pass every filter.
+func (a *tap) requests(filters ...filter) requests {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	list := slices.Clone(a.seen)
+	for _, passes := range filters {
+		list = slices.DeleteFunc(list, func(r request) bool { return !passes(r) })
+	}
+	return list
+}
+
+func (a *tap) forget() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.seen = nil
+}
+
+// inject applies a fault to the next requests that match.
+func (a *tap) inject(times int, matches filter, f fault) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.faults = append(a.faults, &injection{matches, times, f})
+}
+
+// pauseWatch holds back the events of a resource, so that the operator's cache grows stale.
+func (a *tap) pauseWatch(resource string) (resume func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	gate := make(chan struct{})
+	a.paused[resource] = gate
+	return func() { close(gate) }
+}
+
+func (a *tap) wrap(next http.RoundTripper) http.RoundTripper { return tapped{a, next} }
+
+func (a *tap) takeFault(r request) fault {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, i := range a.faults {
+		if i.left > 0 && i.matches(r) {
+			i.left--
+			return i.fault
+		}
+	}
+	return nil
+}
+
+func (a *tap) record(r request) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.seen = append(a.seen, r)
+}
+
+type tapped struct {
+	*tap
+	next http.RoundTripper
+}
+
+func (a tapped) RoundTrip(out *http.Request) (*http.Response, error) {
+	r := request{method: out.Method, path: out.URL.Path, watch: out.URL.Query().Get("watch") == "true"}
+	if match := resourcePath.FindStringSubmatch(r.path); match != nil {
+		r.resource = match[1]
+	}
+	if out.Body != nil {
+		body, err := io.ReadAll(out.Body)
+		if err := errors.Join(err, out.Body.Close()); err != nil {
+			return nil, err
+		}
+		r.body = body
+	}
+	if f := a.takeFault(r); f != nil {
+		// A fault may send the request after the operator has given up on it.
+		return f(func() (*http.Response, error) { return a.send(out.Clone(a.t.Context()), r) })
+	}
+	return a.send(out.Clone(out.Context()), r)
+}
+
+func (a tapped) send(out *http.Request, r request) (*http.Response, error) {
+	defer func() { a.record(r) }()
+	if len(r.body) > 0 {
+		out.Body = io.NopCloser(bytes.NewReader(r.body))
+	}
+	reply, err := a.next.RoundTrip(out)
+	if err != nil {
+		return nil, err
+	}
+	r.status = reply.StatusCode
+	if r.status == http.StatusForbidden {
+		body, err := io.ReadAll(reply.Body)
+		if err := errors.Join(err, reply.Body.Close()); err != nil {
+			return nil, err
+		}
+		if refusal := rbacRefusal.Find(body); refusal != nil {
+			a.t.Errorf("the chart's roles do not allow %s %s: %s", r.method, r.path, refusal)
+		}
+		reply.Body = io.NopCloser(bytes.NewReader(body))
+	} else if r.watch {
+		reply.Body = &pausable{reply.Body, out.Context(), a.tap, r.resource}
+	}
+	return reply, nil
+}
+
+type pausable struct {
+	io.ReadCloser
+	ctx      context.Context
+	tap      *tap
+	resource string
+}
+
+func (p *pausable) Read(into []byte) (int, error) {
+	n, err := p.ReadCloser.Read(into)
+	p.tap.mu.Lock()
+	gate := p.tap.paused[p.resource]
+	p.tap.mu.Unlock()
+	if gate != nil {
+		select {
+		case <-gate:
+		case <-p.ctx.Done():
+		}
+	}
+	return n, err
+}

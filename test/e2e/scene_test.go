@@ -1,0 +1,174 @@
+package e2e
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+)
+
+// scene is one test's namespace.
+type scene struct {
+	*testing.T
+	namespace string
+}
+
+// newScene makes the test parallel. A Ray head needs a core to start, which is what -parallel
+// allows each test by default.
+func newScene(t *testing.T) *scene {
+	t.Helper()
+	t.Parallel()
+	s := &scene{t, "e2e-" + strings.ToLower(rand.Text()[:8])}
+	s.kubectl("create", "namespace", s.namespace)
+	t.Cleanup(s.remove)
+	s.eventually(func() error {
+		_, err := s.try("", "get", "serviceaccount", "default")
+		return err
+	})
+	return s
+}
+
+// remove deletes Ray's objects first: a terminating namespace would refuse the operator's requests.
+func (s *scene) remove() {
+	if s.Failed() {
+		s.describe()
+	}
+	for _, arguments := range [][]string{
+		{"delete", "raycronjobs,rayjobs,rayservices,rayclusters", "--all", "--cascade=foreground", "--timeout", patience.String()},
+		{"delete", "namespace", s.namespace, "--wait=false"},
+	} {
+		if _, err := s.try("", arguments...); err != nil {
+			s.Error(err)
+		}
+	}
+}
+
+// describe prints what is needed to understand a failure.
+func (s *scene) describe() {
+	show := func(arguments ...string) {
+		output, err := s.try("", arguments...)
+		if err != nil {
+			output += err.Error()
+		}
+		s.Logf("kubectl %s\n%s", strings.Join(arguments, " "), output)
+	}
+	show("get", "raycronjobs,rayjobs,rayservices,rayclusters", "-o", "yaml")
+	show("get", "pods,services,endpointslices", "-o", "wide")
+	show("get", "events", "--sort-by=.metadata.resourceVersion")
+	pods, _ := s.try("", "get", "pods", "-o", "name")
+	for pod := range strings.FieldsSeq(pods) {
+		show("logs", pod, "--all-containers", "--prefix", "--ignore-errors", "--tail=30")
+	}
+	show("logs", "--namespace", operator.namespace, "-l", operatorLabel, "--tail=50")
+}
+
+// step runs one part of a story, and ends the story if it fails.
+func (s *scene) step(name string, do func()) {
+	s.Helper()
+	start := time.Now()
+	s.Log(name)
+	if do(); s.Failed() {
+		s.FailNow()
+	}
+	s.Logf("%s: done in %s", name, time.Since(start).Round(time.Second))
+}
+
+// try runs kubectl in the namespace. It also works during clean-up.
+func (s *scene) try(stdin string, arguments ...string) (string, error) {
+	return run(context.WithoutCancel(s.Context()), stdin, "kubectl", append([]string{"--namespace", s.namespace}, arguments...)...)
+}
+
+func (s *scene) kubectl(arguments ...string) string {
+	s.Helper()
+	output, err := s.try("", arguments...)
+	s.must(err)
+	return output
+}
+
+// get decodes what `kubectl get` finds.
+func (s *scene) get(into any, arguments ...string) {
+	s.Helper()
+	s.must(json.Unmarshal([]byte(s.kubectl(append([]string{"get", "-o", "json"}, arguments...)...)), into))
+}
+
+// edit is one step of a JSON patch.
+type edit struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value"`
+}
+
+// set writes a field whose parent exists. In a list it inserts, and "-" is the end.
+func set(path string, value any) edit { return edit{"add", path, value} }
+func remove(path string) edit         { return edit{Op: "remove", Path: path} }
+
+// inline is a value written in YAML.
+type inline string
+
+func (y inline) MarshalJSON() ([]byte, error) { return yaml.YAMLToJSON([]byte(y)) }
+
+func (s *scene) patch(edits []edit) string {
+	s.Helper()
+	text, err := json.Marshal(edits)
+	s.must(err)
+	return string(text)
+}
+
+// apply applies a file of one object, edited, and returns the object's name.
+func (s *scene) apply(file string, edits ...edit) string {
+	s.Helper()
+	manifest := s.read(file)
+	if len(edits) > 0 {
+		manifest = s.kubectl("patch", "--local", "-f", file, "--type=json", "-p", s.patch(edits), "-o", "json")
+	}
+	name, err := s.try(manifest, "apply", "-f", "-", "-o", "jsonpath={.metadata.name}")
+	s.must(err)
+	return name
+}
+
+func (s *scene) read(file string) string {
+	s.Helper()
+	text, err := os.ReadFile(file)
+	s.must(err)
+	return string(text)
+}
+
+// inLab reports whether the cluster is the lab, which can simulate faults that others cannot.
+func (s *scene) inLab() bool {
+	s.Helper()
+	return s.kubectl("get", "nodes", "-l", "lab.raykeeper.io/node=true", "-o", "name") != ""
+}
+
+// eventually waits until check returns nil, and else fails with its last error.
+func (s *scene) eventually(check func() error) {
+	s.Helper()
+	for deadline := time.Now().Add(*patience); ; time.Sleep(time.Second) {
+		err := check()
+		if err == nil {
+			return
+		}
+		if time.Now().After(deadline) {
+			s.Fatalf("after %s: %v", *patience, err)
+		}
+	}
+}
+
+func (s *scene) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *scene) equal(what string, got, want any) {
+	s.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		s.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
