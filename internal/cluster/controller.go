@@ -79,5 +79,7 @@ func (r *reconciler) begin(key types.NamespacedName, object *stored.RayCluster) 
 	}
 	p := &pass{reconciler: r, object: object, cluster: &object.RayCluster, memory: entry.(*memory), now: r.clock.Now()}
 	p.memory.refresh(object, p.now)
+	p.options = r.options
+	p.options.SpecHash = p.memory.hash
 	return p
 }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/desired"
 	"github.com/raykeeper/raykeeper/internal/diagnose"
 	"github.com/raykeeper/raykeeper/internal/owned"
 	"github.com/raykeeper/raykeeper/internal/stored"
@@ -19,6 +20,7 @@ type pass struct {
 	object  *stored.RayCluster
 	cluster *rayv1.RayCluster
 	memory  *memory
+	options desired.Options
 	now     time.Time
 
 	outcome

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/raykeeper/raykeeper/internal/access"
 	"github.com/raykeeper/raykeeper/internal/desired"
 )
 
@@ -37,7 +38,7 @@ func DefaultConfig() Config {
 func (c *Config) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.MetricsAddr, "metrics-addr", c.MetricsAddr, `address of /metrics; "0" for none`)
 	flags.StringVar(&c.ProbeAddr, "health-probe-bind-address", c.ProbeAddr, `address of /healthz and /readyz; "0" for none`)
-	flags.BoolVar(&c.LeaderElection, "enable-leader-election", c.LeaderElection, "act only while holding the Lease "+leaseName)
+	flags.BoolVar(&c.LeaderElection, "enable-leader-election", c.LeaderElection, "act only while holding the Lease "+access.LeaseName)
 	flags.StringVar(&c.LeaseNamespace, "leader-election-namespace", c.LeaseNamespace, "namespace of the Lease (default: the operator's own, or the kubeconfig's)")
 	flags.StringSliceVar(&c.Namespaces, "watch-namespace", c.Namespaces, "namespaces to manage, separated by commas (default: all)")
 	flags.IntVar(&c.Concurrency, "reconcile-concurrency", c.Concurrency, "objects of each kind to work on at once")

@@ -15,16 +15,13 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/access"
 	"github.com/raykeeper/raykeeper/internal/cluster"
 	"github.com/raykeeper/raykeeper/internal/stored"
 )
 
-const (
-	// leaseName is KubeRay's, so that the two never lead at once from one namespace.
-	leaseName = "ray-operator-leader"
-	// reporter names the operator in events.
-	reporter = "raykeeper"
-)
+// reporter names the operator in events.
+const reporter = "raykeeper"
 
 // Run runs the operator until ctx ends or leadership is lost.
 func Run(ctx context.Context, server *rest.Config, c Config) error {
@@ -73,7 +70,7 @@ func newManager(server *rest.Config, c Config) (manager.Manager, error) {
 		Controller:             config.Controller{MaxConcurrentReconciles: c.Concurrency, SkipNameValidation: new(true)},
 
 		LeaderElection:                c.LeaderElection,
-		LeaderElectionID:              leaseName,
+		LeaderElectionID:              access.LeaseName,
 		LeaderElectionNamespace:       c.LeaseNamespace,
 		LeaderElectionConfig:          unlimited, // A busy operator must not be late to renew.
 		LeaderElectionReleaseOnCancel: true,
