@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	yamlv3 "go.yaml.in/yaml/v3"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	kyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
@@ -60,5 +61,35 @@ func marshalCRD(crd apiextensionsv1.CustomResourceDefinition) ([]byte, error) {
 		"metadata":   map[string]any{"name": crd.Name},
 		"spec":       crd.Spec,
 	})
-	return append([]byte(header+"---\n"), text...), err
+	if err != nil {
+		return nil, err
+	}
+	var document yamlv3.Node
+	if err := yamlv3.Unmarshal(text, &document); err != nil {
+		return nil, err
+	}
+	foldEmbeddedTypes(&document)
+	// `helm show crds` joins files as they are, so each starts its own document.
+	out := bytes.NewBufferString("---\n" + header)
+	encoder := yamlv3.NewEncoder(out)
+	encoder.SetIndent(2)
+	err = errors.Join(encoder.Encode(&document), encoder.Close())
+	return out.Bytes(), err
+}
+
+// foldEmbeddedTypes puts each set of properties that has no description on one line, and reports
+// whether node holds a description. Indentation would otherwise be three quarters of the file.
+func foldEmbeddedTypes(node *yamlv3.Node) (described bool) {
+	for i, child := range node.Content {
+		var key string
+		if node.Kind == yamlv3.MappingNode && i%2 == 1 {
+			key = node.Content[i-1].Value
+		}
+		if foldEmbeddedTypes(child) || key == "description" && child.Kind == yamlv3.ScalarNode {
+			described = true
+		} else if key == "properties" {
+			child.Style = yamlv3.FlowStyle
+		}
+	}
+	return described
 }

@@ -1,0 +1,161 @@
+package charts
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/raykeeper/raykeeper/internal/access"
+)
+
+func render(t *testing.T, values string) []*unstructured.Unstructured {
+	t.Helper()
+	out, err := helm(t, values, "template", "raykeeper", "./raykeeper", "--namespace=own")
+	check(t, err)
+	return parse(t, string(out))
+}
+
+// all returns the objects whose kind is among kinds, refusing fields that T lacks.
+func all[T any](t *testing.T, objects []*unstructured.Unstructured, kinds ...string) []T {
+	t.Helper()
+	var found []T
+	for _, object := range objects {
+		if slices.Contains(kinds, object.GetKind()) {
+			var typed T
+			check(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, &typed, true))
+			found = append(found, typed)
+		}
+	}
+	return found
+}
+
+func TestLint(t *testing.T) {
+	_, err := helm(t, "", "lint", "--strict", "./raykeeper")
+	check(t, err)
+}
+
+func TestInstall(t *testing.T) {
+	c, namespace := apiServer(t)
+	_, err := helm(t, "fullnameOverride: "+namespace, "install", "raykeeper", "./raykeeper", "--namespace", namespace)
+	check(t, err)
+
+	var release corev1.Secret
+	check(t, c.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: "sh.helm.release.v1.raykeeper.v1"}, &release))
+	// The API server refuses a Secret above 1 MiB. The margin is for the user's values.
+	if size := len(release.Data["release"]); size == 0 || size > mebibyte*3/4 {
+		t.Errorf("the release has %d bytes, want at most three quarters of 1 MiB", size)
+	}
+
+	key := client.ObjectKey{Namespace: namespace, Name: namespace}
+	var deployment appsv1.Deployment
+	var service corev1.Service
+	check(t, c.Get(t.Context(), key, &deployment))
+	check(t, c.Get(t.Context(), key, &service))
+	if !labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(deployment.Spec.Template.Labels)) {
+		t.Errorf("the Service's selector %v misses the operator", service.Spec.Selector)
+	}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "operator"}, Spec: deployment.Spec.Template.Spec}
+	wantError(t, "the operator's Pod", c.Create(t.Context(), pod.DeepCopy()), "")
+	pod.Spec.SecurityContext = nil
+	wantError(t, "the same Pod unrestricted", c.Create(t.Context(), pod), "violates PodSecurity")
+}
+
+func TestRolesGrantExactlyTheAccessTable(t *testing.T) {
+	watched, own := access.Rules(access.WatchedNamespaces), access.Rules(access.OwnNamespace)
+	// Grants are by namespace. The empty one stands for the whole cluster.
+	type grants = map[string][]rbacv1.PolicyRule
+	for values, want := range map[string]grants{
+		"":                             {"": watched, "own": own},
+		"serviceAccount: {name: mine}": {"": watched, "own": own},
+		"leaderElectionEnabled: false": {"": watched},
+		"rbacEnable: false":            {},
+		"singleNamespaceInstall: true": {"own": slices.Concat(watched, own)},
+		"{singleNamespaceInstall: true, watchNamespace: [a, '7']}":      {"a": watched, "7": watched, "own": own},
+		"{singleNamespaceInstall: true, crNamespacedRbacEnable: false}": {"own": own},
+	} {
+		objects := render(t, values)
+		account := all[corev1.ServiceAccount](t, objects, "ServiceAccount")[0]
+		if name := all[appsv1.Deployment](t, objects, "Deployment")[0].Spec.Template.Spec.ServiceAccountName; name != account.Name {
+			t.Errorf("%q: the operator runs as %s, not %s", values, name, account.Name)
+		}
+		operator := rbacv1.Subject{Kind: "ServiceAccount", Namespace: "own", Name: account.Name}
+		got := grants{}
+		for _, binding := range all[rbacv1.RoleBinding](t, objects, "ClusterRoleBinding", "RoleBinding") {
+			for _, role := range all[rbacv1.Role](t, objects, binding.RoleRef.Kind) {
+				if role.Name == binding.RoleRef.Name && role.Namespace == binding.Namespace && slices.Contains(binding.Subjects, operator) {
+					got[binding.Namespace] = append(got[binding.Namespace], role.Rules...)
+				}
+			}
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%q (-want +got):\n%s", values, diff)
+		}
+	}
+}
+
+func TestArguments(t *testing.T) {
+	for values, want := range map[string]string{
+		"":                             "--enable-leader-election=true --reconcile-concurrency=16 --log-stdout-encoder=json",
+		"singleNamespaceInstall: true": "--enable-leader-election=true --reconcile-concurrency=16 --watch-namespace=own --log-stdout-encoder=json",
+		`{leaderElectionEnabled: false, reconcileConcurrency: 2, watchNamespace: [a, b], logging: {stdoutEncoder: console},
+		  kubeClient: {qps: 2.5, burst: 1000000}}`: "--enable-leader-election=false --reconcile-concurrency=2 --watch-namespace=a,b --log-stdout-encoder=console --qps=2.5 --burst=1000000",
+	} {
+		args := all[appsv1.Deployment](t, render(t, values), "Deployment")[0].Spec.Template.Spec.Containers[0].Args
+		if diff := cmp.Diff(strings.Fields("operator --metrics-addr=:8080 --health-probe-bind-address=:8082 "+want), args); diff != "" {
+			t.Errorf("%q (-want +got):\n%s", values, diff)
+		}
+	}
+}
+
+func TestWorkloadValuesArrive(t *testing.T) {
+	for values, wants := range map[string][]string{
+		"": {"  name: raykeeper\n    namespace: own\n", "serviceAccountName: raykeeper\n", "app.kubernetes.io/name: raykeeper\n", "image: raykeeper:0.", "imagePullPolicy: IfNotPresent"},
+		`{image: {repository: a/b, tag: 20260101, pullPolicy: Never}, imagePullSecrets: [{name: pull}], operatorCommand: /other,
+		  nameOverride: short, componentOverride: part, replicas: 3, labels: {team: "a: b"}, annotations: {note: "1"},
+		  env: [{name: VARIABLE}], nodeSelector: {disk: ssd}, affinity: {nodeAffinity: {}}, tolerations: [{key: taint}],
+		  priorityClassName: high, resources: {limits: {memory: 3Gi}}, podSecurityContext: {fsGroup: 7}, securityContext: {runAsUser: 8},
+		  livenessProbe: {periodSeconds: 41}, readinessProbe: {failureThreshold: 42}, service: {type: NodePort, port: 43}}`: {
+			"image: a/b:20260101\n", "imagePullPolicy: Never", "name: pull", "- /other", "name: raykeeper-short", "component: part",
+			"replicas: 3", "team: 'a: b'", `note: "1"`, "name: VARIABLE", "disk: ssd", "nodeAffinity", "key: taint", "priorityClassName: high",
+			"memory: 3Gi", "fsGroup: 7", "runAsUser: 8", "periodSeconds: 41", "failureThreshold: 42", "type: NodePort", "port: 43",
+		},
+	} {
+		objects := render(t, values)
+		text, err := yaml.Marshal(map[string]any{
+			"deployment": all[appsv1.Deployment](t, objects, "Deployment")[0],
+			"service":    all[corev1.Service](t, objects, "Service")[0],
+		})
+		check(t, err)
+		for _, want := range wants {
+			if !strings.Contains(string(text), want) {
+				t.Errorf("no %q in:\n%s", want, text)
+			}
+		}
+	}
+}
+
+func TestBadValuesAreRefusedByName(t *testing.T) {
+	for values, want := range map[string]string{
+		"replicaCount: 2":                             "replicaCount",
+		"logging: {baseDir: /logs}":                   "baseDir",
+		"logging: {stdoutEncoder: xml}":               "stdoutEncoder",
+		"watchNamespace: ['a,b']":                     "watchNamespace",
+		"reconcileConcurrency: 0":                     "reconcileConcurrency",
+		"{replicas: 2, leaderElectionEnabled: false}": "set leaderElectionEnabled=true",
+		"labels: {app.kubernetes.io/name: other}":     "use nameOverride",
+	} {
+		_, err := helm(t, values, "template", "raykeeper", "./raykeeper")
+		wantError(t, values, err, want)
+	}
+}
