@@ -1,0 +1,98 @@
+package main
+
+import (
+	"archive/tar"
+	"bytes"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+)
+
+var architectures = map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}
+
+func buildIndex(version string, paths []string) (v1.ImageIndex, error) {
+	index := mutate.IndexMediaType(empty.Index, types.OCIImageIndex)
+	for _, path := range paths {
+		binary, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		platform, err := platformOf(binary)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		image, err := buildImage(version, platform, binary)
+		if err != nil {
+			return nil, err
+		}
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &platform}})
+	}
+	return index, nil
+}
+
+// platformOf refuses a binary that could not start in an otherwise empty image.
+func platformOf(binary []byte) (v1.Platform, error) {
+	file, err := elf.NewFile(bytes.NewReader(binary))
+	if err != nil {
+		return v1.Platform{}, fmt.Errorf("not a Linux program; build it with GOOS=linux: %w", err)
+	}
+	if slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
+		return v1.Platform{}, errors.New("needs a dynamic loader, which the image lacks; build it with CGO_ENABLED=0")
+	}
+	architecture, ok := architectures[file.Machine]
+	if !ok {
+		return v1.Platform{}, fmt.Errorf("built for %s; build it with GOARCH=amd64 or arm64", file.Machine)
+	}
+	return v1.Platform{OS: "linux", Architecture: architecture}, nil
+}
+
+func buildImage(version string, platform v1.Platform, binary []byte) (v1.Image, error) {
+	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
+	image, err := mutate.ConfigFile(base, &v1.ConfigFile{
+		OS:           platform.OS,
+		Architecture: platform.Architecture,
+		RootFS:       v1.RootFS{Type: "layers"},
+		Config: v1.Config{
+			Entrypoint: []string{"/raykeeper"},
+			Cmd:        []string{"operator"},
+			// The kubelet can check runAsNonRoot only against a number.
+			User: "65532:65532",
+			Labels: map[string]string{
+				"org.opencontainers.image.title":    "raykeeper",
+				"org.opencontainers.image.version":  version,
+				"org.opencontainers.image.licenses": "Apache-2.0",
+			},
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	layer, err := binaryLayer(binary)
+	if err != nil {
+		return nil, err
+	}
+	return mutate.AppendLayers(image, layer)
+}
+
+func binaryLayer(binary []byte) (v1.Layer, error) {
+	var content bytes.Buffer
+	archive := tar.NewWriter(&content)
+	if err := archive.WriteHeader(&tar.Header{Name: "raykeeper", Mode: 0o555, Size: int64(len(binary))}); err != nil {
+		return nil, err
+	}
+	_, err := archive.Write(binary)
+	if err := errors.Join(err, archive.Close()); err != nil {
+		return nil, err
+	}
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content.Bytes())), nil }
+	return tarball.LayerFromOpener(open, tarball.WithMediaType(types.OCILayer), tarball.WithCompressedCaching)
+}
