@@ -73,6 +73,8 @@ func (s *Set) syncOne(ctx context.Context, source podenv.Source, volume corev1.V
 
 // RotateTokens writes new tokens, then revokes the old ones. It returns once the API server refuses them.
 func (s *Set) RotateTokens(ctx context.Context, source podenv.Source) error {
+	// Only the wait may be cut short: a half-done exchange would leave a Secret behind.
+	waiting, ctx := ctx, context.WithoutCancel(ctx)
 	s.mu.Lock()
 	old := s.tokens
 	s.tokens = newTokens(s.client, source.Pod)
@@ -86,7 +88,7 @@ func (s *Set) RotateTokens(ctx context.Context, source podenv.Source) error {
 	if err := old.revoke(ctx); err != nil {
 		return err
 	}
-	return old.awaitRefusal(ctx)
+	return old.awaitRefusal(waiting)
 }
 
 func hasToken(volume corev1.Volume) bool {

@@ -1,0 +1,9 @@
+apiVersion: v1
+kind: Pod
+metadata: {name: idle}
+spec:
+  terminationGracePeriodSeconds: 1
+  containers:
+  - name: main
+    image: rayproject/ray:2.54.0
+    command: [bash, -c, "echo one; echo two >&2; echo three; sleep infinity"]
