@@ -27,15 +27,8 @@ func writeArchive(path, version string, index v1.ImageIndex) error {
 	if err != nil {
 		return err
 	}
-	// containerd imports the image under the second name, which must be what the chart's default expands to.
-	local, err := name.NewTag("library/raykeeper:" + version)
-	if err != nil {
-		return err
-	}
-	if err := root.AppendIndex(index, layout.WithAnnotations(map[string]string{
-		"org.opencontainers.image.ref.name": version,
-		"io.containerd.image.name":          "docker.io/" + local.String(),
-	})); err != nil {
+	tag := layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": version})
+	if err := root.AppendIndex(index, tag); err != nil {
 		return err
 	}
 	file, err := os.Create(path)
