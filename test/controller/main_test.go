@@ -76,6 +76,8 @@ func withAPIServer(m *testing.M) (err error) {
 		ControlPlaneStopTimeout:  *patience,
 	}
 	env.ControlPlane.GetAPIServer().Configure().
+		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none"). // The sandbox has only loopback.
+		Set("service-cluster-ip-range", "10.0.0.0/16").
 		Set("authorization-mode", "RBAC").
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
 		Disable("disable-admission-plugins") // envtest turns the ServiceAccount plugin off.
