@@ -84,10 +84,8 @@ func (s *scene) refuses(manifest inline, edits []edit, phrases ...string) {
 	s.Helper()
 	u := s.edited(manifest, edits)
 	if err := s.client.Create(s.Context(), u); err != nil {
-		for _, phrase := range phrases {
-			if !strings.Contains(err.Error(), phrase) {
-				s.Errorf("the API server's refusal lacks %q: %v", phrase, err)
-			}
+		if !containsAll(err.Error(), phrases) {
+			s.Errorf("the API server's refusal lacks %q: %v", phrases, err)
 		}
 		return
 	}

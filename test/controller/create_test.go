@@ -42,9 +42,23 @@ func TestNewCluster(t *testing.T) {
 		map[string]string{"client": "10001", "dashboard": "8265", "gcs-server": "6379", "metrics": "8080", "serve": "8000"})
 	c.waitCondition(rayv1.ConditionHeadPodReady, metav1.ConditionTrue, rayv1.ReasonHeadPodReady)
 	c.waitCondition(rayv1.ConditionProvisioned, metav1.ConditionTrue, rayv1.ReasonProvisioned)
-	s.waitEvent("CreatedHeadPod")
-	s.waitEvent("CreatedWorkerPod")
-	s.waitEvent("CreatedService")
+}
+
+// A new cluster costs one event, which names its workers too. Later changes have KubeRay's reasons.
+func TestEvents(t *testing.T) {
+	s := newScene(t)
+	c := s.readyCluster()
+	s.waitEvent("CreatedHeadPod", c.head().Name, c.group("pool")[0].Name, c.group("pool")[1].Name)
+	c.edit(set(replicas, 3))
+	s.waitEvent("CreatedWorkerPod", "demo-pool-worker-")
+	c.edit(set(replicas, 2))
+	s.waitEvent("DeletedWorkerPod", "demo-pool-worker-", "replicas")
+	s.service("demo-head-svc").edit(remove("/spec/ports/0"))
+	s.waitEvent("UpdatedService", "demo-head-svc")
+	s.service("demo-head-svc").delete()
+	s.waitEvent("CreatedService", "demo-head-svc")
+	c.edit(set("/spec/suspend", true))
+	s.waitEvent("DeletedHeadPod", "suspended")
 }
 
 func TestOldAPIVersionDropsNothing(t *testing.T) {
@@ -87,13 +101,13 @@ func TestHeadServiceAccount(t *testing.T) {
 	}
 }
 
-func (s *scene) waitEvent(reason string) {
+func (s *scene) waitEvent(reason string, phrases ...string) {
 	s.Helper()
 	s.eventually(func() error {
 		var events corev1.EventList
 		s.must(s.client.List(s.Context(), &events))
-		if !slices.ContainsFunc(events.Items, func(e corev1.Event) bool { return e.Reason == reason }) {
-			return fmt.Errorf("none of %d events has the reason %s", len(events.Items), reason)
+		if !slices.ContainsFunc(events.Items, func(e corev1.Event) bool { return e.Reason == reason && containsAll(e.Message, phrases) }) {
+			return fmt.Errorf("none of %d events is %s with %q", len(events.Items), reason, phrases)
 		}
 		return nil
 	})

@@ -91,7 +91,7 @@ func (s *scene) waitTerminating(pod corev1.Pod) {
 	s.Helper()
 	s.eventually(func() error {
 		if s.object("v1", "Pod", pod.Name).get().GetDeletionTimestamp() == nil {
-			return fmt.Errorf("Pod %s is not being deleted", pod.Name)
+			return fmt.Errorf("the Pod %s is not being deleted", pod.Name)
 		}
 		return nil
 	})

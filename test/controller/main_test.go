@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/go-logr/logr/funcr"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -56,7 +57,7 @@ func TestMain(m *testing.M) {
 		fmt.Println("skipped under -short: these tests need an API server")
 		return
 	}
-	log.SetLogger(logr.Discard())
+	log.SetLogger(funcr.New(operatorLog.write, funcr.Options{}))
 	klog.SetLogger(logr.Discard())
 	if err := withAPIServer(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -165,13 +165,17 @@ func (o object) waitCondition(kind string, holds metav1.ConditionStatus, reason 
 		o.s.must(decodeField(u, "status", &status))
 		c := meta.FindStatusCondition(status.Conditions, kind)
 		if c == nil || status.ObservedGeneration != u.GetGeneration() || c.Status != holds || (reason != "" && c.Reason != reason) ||
-			slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(c.Message, phrase) }) {
+			!containsAll(c.Message, phrases) {
 			text, _ := yaml.Marshal(status)
 			return fmt.Errorf("%s: want %s=%s %s %q at generation %d, got\n%s", o.name, kind, holds, reason, phrases, u.GetGeneration(), text)
 		}
 		return nil
 	})
 	return u
+}
+
+func containsAll(text string, phrases []string) bool {
+	return !slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(text, phrase) })
 }
 
 func (o object) waitReady() {

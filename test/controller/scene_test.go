@@ -3,13 +3,12 @@ package controller
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
-	"github.com/go-logr/logr/funcr"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
@@ -32,9 +31,6 @@ type scene struct {
 	config operator.Config
 	// stopOperator returns once the operator has ended. It may be called twice.
 	stopOperator func()
-
-	logMu sync.Mutex
-	log   []string
 }
 
 // newScene makes the test parallel and starts its operator.
@@ -69,12 +65,7 @@ func newIdleScene(t *testing.T) *scene {
 func (s *scene) startOperator() {
 	config := rest.CopyConfig(asOperator)
 	config.Wrap(s.api.wrap)
-	logger := funcr.New(func(_, line string) {
-		s.logMu.Lock()
-		defer s.logMu.Unlock()
-		s.log = append(s.log, line)
-	}, funcr.Options{})
-	ctx, cancel := context.WithCancel(logr.NewContext(context.Background(), logger))
+	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
 		if err := operator.Run(ctx, config, s.config); ctx.Err() == nil {
@@ -92,12 +83,31 @@ func (s *scene) restartOperator() {
 	s.startOperator()
 }
 
+// sharedLog collects the lines of every operator in the process.
+type sharedLog struct {
+	mu    sync.Mutex
+	lines []string
+}
+
+var operatorLog sharedLog
+
+func (l *sharedLog) write(_, line string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lines = append(l.lines, line)
+}
+
+func (l *sharedLog) about(namespace string) []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(l.lines), func(line string) bool { return !strings.Contains(line, namespace) })
+}
+
 // describe prints what is needed to understand a failure.
 func (s *scene) describe() {
 	const shown = 40
-	s.logMu.Lock()
-	defer s.logMu.Unlock()
-	s.Logf("the operator's last log lines:\n%s", strings.Join(s.log[max(0, len(s.log)-shown):], "\n"))
+	lines := operatorLog.about(s.namespace)
+	s.Logf("the operator's last log lines:\n%s", strings.Join(lines[max(0, len(lines)-shown):], "\n"))
 	requests := s.api.requests(notWatch)
 	s.Logf("its last requests:\n%s", requests[max(0, len(requests)-shown):])
 }

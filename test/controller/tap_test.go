@@ -76,7 +76,7 @@ func dropReply(send func() (*http.Response, error)) (*http.Response, error) {
 
 // tap records the operator's requests, injects faults, and fails the test when RBAC refuses one.
 type tap struct {
-	t *testing.T
+	t testing.TB
 
 	mu     sync.Mutex
 	seen   requests
@@ -91,7 +91,7 @@ type injection struct {
 	fault   fault
 }
 
-func newTap(t *testing.T) *tap { return &tap{t: t, paused: map[string]chan struct{}{}} }
+func newTap(t testing.TB) *tap { return &tap{t: t, paused: map[string]chan struct{}{}} }
 
 // requests returns the finished requests that pass every filter.
 func (a *tap) requests(filters ...filter) requests {
