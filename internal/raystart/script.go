@@ -28,6 +28,10 @@ func (n Node) Script(flags Flags) (script string, login bool) {
 	script = raiseFileLimit + "; " + flags.Line(n.Head)
 	front, login := preamble(n.commandWords())
 	front = strings.TrimSpace(front)
+	if strings.Contains(front, "set -") {
+		// The user's strict mode must not make a refused ulimit, or an unset variable, stop Ray.
+		script = "set +eu; " + script
+	}
 	switch {
 	case front == "":
 		return script, login

@@ -28,8 +28,8 @@ func autoscaler(spec *rayv1.RayClusterSpec, path *field.Path) field.ErrorList {
 	errs := autoscalerOptionErrors(options, path.Child("autoscalerOptions"))
 
 	v2 := options.Version == rayv1.AutoscalerV2
-	if env := groups[0].Container.Env; envIndex(env, envAutoscalerV2) >= 0 {
-		i := envIndex(env, envAutoscalerV2)
+	env := groups[0].Container.Env
+	if i := envIndex(env, envAutoscalerV2); i >= 0 {
 		at := groups[0].containerPath().Child("env").Index(i)
 		on := env[i].Value == "1" || strings.EqualFold(env[i].Value, "true")
 		if on && !desired.Autoscaled(spec) {
