@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs raykeeper, runs a Ray program on two worker Pods, and removes both again.
-# `make demo` runs it in the lab. It uses kubectl's current context.
+# `make demo` runs it in the lab. It uses kubectl's current context, and hands its arguments to
+# `helm install`, as in: examples/demo.sh --set image.repository=REGISTRY/raykeeper
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -35,7 +36,7 @@ clean_up() {
   step "Cleaning up"
   kubectl delete -f examples/raycluster.yaml --cascade=foreground --ignore-not-found --timeout "${patience_seconds}s"
   helm uninstall raykeeper --namespace "$namespace" --wait
-  kubectl delete namespace "$namespace" --wait=false
+  command kubectl delete namespace "$namespace" --wait=false
 }
 
 for program in helm kubectl; do
@@ -53,8 +54,9 @@ kubectl get pods -l ray.io/cluster=example
 
 step "Running examples/two_workers.py in the head Pod"
 head=$(kubectl get raycluster example -o 'jsonpath={.status.head.podName}')
-output=$(kubectl exec -i "$head" -- python - <examples/two_workers.py)
-echo "$output"
+# Ray's own warnings are shown only if the program fails.
+output=$(kubectl exec -i "$head" -- python - <examples/two_workers.py 2>&1) || fail "the program failed: $output"
+grep '^task ' <<<"$output" || fail "the program printed no result: $output"
 
 used=0
 for worker in $(kubectl get pods -l ray.io/cluster=example,ray.io/node-type=worker -o name); do
