@@ -55,7 +55,7 @@ func main() {
 
 func dispatch(args []string) (int, error) {
 	if len(args) == 0 {
-		return 0, errors.New("no command given\n" + usage)
+		return 0, fmt.Errorf("no command given\n%s", usage)
 	}
 	if args[0] == "help" || args[0] == "-h" || args[0] == "--help" {
 		return 0, flag.ErrHelp

@@ -106,7 +106,6 @@ type edit struct {
 
 // set writes a field whose parent exists. In a list it inserts, and "-" is the end.
 func set(path string, value any) edit { return edit{"add", path, value} }
-func remove(path string) edit         { return edit{Op: "remove", Path: path} }
 
 // inline is a value written in YAML.
 type inline string

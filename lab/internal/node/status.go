@@ -80,7 +80,7 @@ func terminal(phase corev1.PodPhase) bool {
 func initialized(pod *corev1.Pod, f facts) corev1.PodCondition {
 	var waiting []string
 	for i, c := range pod.Spec.InitContainers {
-		if status := f.containers[i]; !f.initialized && !status.Ready && !(isSidecar(&c) && *status.Started) {
+		if status := f.containers[i]; !f.initialized && !status.Ready && (!isSidecar(&c) || !*status.Started) {
 			waiting = append(waiting, c.Name)
 		}
 	}
