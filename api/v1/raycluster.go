@@ -23,6 +23,7 @@ import (
 // +kubebuilder:printcolumn:name="head service IP",type=string,JSONPath=".status.head.serviceIP",priority=1
 // +kubebuilder:printcolumn:name="ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="autoscaler",type=string,JSONPath=`.status.conditions[?(@.type=="AutoscalerReady")].reason`
 // +kubebuilder:printcolumn:name="message",type=string,JSONPath=".status.reason"
 type RayCluster struct {
 	metav1.TypeMeta   `json:",inline"`

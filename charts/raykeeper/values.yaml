@@ -23,6 +23,8 @@ replicas: 1
 leaderElectionEnabled: true
 # Objects of one kind that are worked on at once.
 reconcileConcurrency: 16
+# sidecar or native: the autoscaler of new clusters without the annotation raykeeper.io/autoscaler.
+defaultAutoscaler: sidecar
 # Namespaces to serve. Empty means all, or with singleNamespaceInstall the release's.
 watchNamespace: []
 # Limits on requests to the API server, as {qps: 100, burst: 200}. Unset keeps the operator's own.

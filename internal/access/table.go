@@ -10,6 +10,7 @@ const (
 	Jobs           Feature = "RayJob"
 	Services       Feature = "RayService"
 	CronJobs       Feature = "RayCronJob"
+	Autoscaling    Feature = "Autoscaling"
 	Ingress        Feature = "Ingress"
 	Events         Feature = "Events"
 	LeaderElection Feature = "LeaderElection"
@@ -45,8 +46,38 @@ func table() []Permission {
 		},
 		{
 			Feature: Clusters, Resource: "serviceaccounts",
-			Verbs:  []string{"get", "list", "watch", "create", "update"},
-			Reason: "give the head a ServiceAccount for the autoscaler, and check one that a template names",
+			Verbs:  []string{"get"},
+			Reason: "check a ServiceAccount that a template names",
+		},
+		{
+			Feature: Autoscaling, Resource: "serviceaccounts",
+			Verbs:  []string{"list", "watch", "create", "update", "delete"},
+			Reason: "keep a ServiceAccount for the autoscaler sidecar",
+		},
+		{
+			Feature: Autoscaling, Group: "rbac.authorization.k8s.io", Resource: "roles",
+			Verbs:  []string{"get", "list", "watch", "create", "update", "delete"},
+			Reason: "keep the sidecar's Role",
+		},
+		{
+			Feature: Autoscaling, Group: "rbac.authorization.k8s.io", Resource: "rolebindings",
+			Verbs:  []string{"get", "list", "watch", "create", "update", "delete"},
+			Reason: "bind that Role to the head's ServiceAccount",
+		},
+		{
+			Feature: Autoscaling, Group: "ray.io", Resource: "rayclusters",
+			Verbs:  []string{"patch"},
+			Reason: "record the native autoscaler's decisions, and grant the same right to a sidecar",
+		},
+		{
+			Feature: Autoscaling, Resource: "pods/resize",
+			Verbs:  []string{"patch"},
+			Reason: "repair the binding of a Role that KubeRay made, since only a holder of all its rights may bind it",
+		},
+		{
+			Feature: Autoscaling, Resource: "pods/log",
+			Verbs:  []string{"get"},
+			Reason: "say why a sidecar has stopped working",
 		},
 		{
 			Feature: Ingress, Group: "networking.k8s.io", Resource: "ingresses",

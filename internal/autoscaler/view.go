@@ -14,12 +14,14 @@ import (
 // View is a cluster as its controller last saw it. Nothing in it may be changed.
 type View struct {
 	Cluster *stored.RayCluster
-	// Head has an IP, and Ray runs in it. Like all Pods here it is trimmed by cluster.TrimPod.
+	// Head, when a watcher gets it, has an IP, and Ray runs in it. Like all Pods here it is trimmed by cluster.TrimPod.
 	Head *corev1.Pod
 	// GCS is the address of the head's GCS.
 	GCS string
 	// Replicas holds, by group, the workers that exist and are not on their way out.
 	Replicas map[string][][]*corev1.Pod
+	// Named holds the names in workersToDelete whose Pods have yet to be deleted.
+	Named map[string]bool
 	// Refused holds, by group, why its Pods cannot be created.
 	Refused map[string]diagnose.Finding
 	// SpecHash is that of Pods made from the present spec.

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
@@ -41,9 +42,12 @@ func Setup(mgr manager.Manager, c *stored.Client, recorder events.EventRecorder,
 		For(&stored.RayCluster{}).
 		Watches(&corev1.Pod{}, r.census.handler()).
 		Owns(&corev1.Service{}).
-		Owns(&corev1.ServiceAccount{}).
+		Owns(&corev1.ServiceAccount{}, builder.MatchEveryOwner).
+		Owns(&rbacv1.Role{}).
+		Owns(&rbacv1.RoleBinding{}).
 		Owns(&networkingv1.Ingress{}).
-		WatchesRawSource(owned.Index(mgr.GetFieldIndexer(), &corev1.Service{}, &networkingv1.Ingress{})).
+		WatchesRawSource(owned.Index(mgr.GetFieldIndexer(), &corev1.Service{}, &networkingv1.Ingress{},
+			&corev1.ServiceAccount{}, &rbacv1.Role{}, &rbacv1.RoleBinding{})).
 		Complete(r)
 }
 

@@ -34,6 +34,8 @@ type outcome struct {
 	blocked     []diagnose.Finding
 	// replicaFailure is the first blocked create or delete of a Pod, under KubeRay's reason.
 	replicaFailure *diagnose.Finding
+	// rbacFailure is why the sidecar lacks its ServiceAccount, Role or RoleBinding.
+	rbacFailure *diagnose.Finding
 }
 
 // apply returns no error: a failed step becomes a finding, and is tried again with back-off.

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -18,7 +19,7 @@ import (
 
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(corev1.AddToScheme(scheme), networkingv1.AddToScheme(scheme), stored.AddToScheme(scheme))
+	return scheme, errors.Join(corev1.AddToScheme(scheme), networkingv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), stored.AddToScheme(scheme))
 }
 
 // cacheOptions selects by label, so that memory does not grow with other people's objects.
@@ -33,6 +34,8 @@ func cacheOptions(namespaces []string) (cache.Options, error) {
 			&corev1.Service{}:        ours,
 			&corev1.ServiceAccount{}: ours,
 			&networkingv1.Ingress{}:  ours,
+			&rbacv1.Role{}:           ours,
+			&rbacv1.RoleBinding{}:    ours,
 		},
 		// A read of any other kind would start a watch on all of it.
 		ReaderFailOnMissingInformer: true,

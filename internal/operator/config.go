@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/access"
 	"github.com/raykeeper/raykeeper/internal/desired"
 )
@@ -27,14 +28,16 @@ type Config struct {
 	QPS   float32
 	Burst int
 	Pods  desired.Options
+	// DefaultAutoscaler is the mode of new autoscaled clusters that do not choose one.
+	DefaultAutoscaler string
 }
 
 // DefaultConfig is the operator with no flag and no environment variable.
 func DefaultConfig() Config {
-	return Config{MetricsAddr: ":8080", ProbeAddr: ":8082", LeaderElection: true, Concurrency: 16, Burst: 200}
+	return Config{MetricsAddr: ":8080", ProbeAddr: ":8082", LeaderElection: true, Concurrency: 16, Burst: 200, DefaultAutoscaler: rayv1.AutoscalerSidecar}
 }
 
-// AddFlags binds the settings that KubeRay takes as flags, under the same names.
+// AddFlags binds the flags. Those that KubeRay has too have the same names.
 func (c *Config) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.MetricsAddr, "metrics-addr", c.MetricsAddr, `address of /metrics; "0" for none`)
 	flags.StringVar(&c.ProbeAddr, "health-probe-bind-address", c.ProbeAddr, `address of /healthz and /readyz; "0" for none`)
@@ -43,6 +46,7 @@ func (c *Config) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&c.Namespaces, "watch-namespace", c.Namespaces, "namespaces to manage, separated by commas (default: all)")
 	flags.IntVar(&c.Concurrency, "reconcile-concurrency", c.Concurrency, "objects of each kind to work on at once")
 	flags.Float32Var(&c.QPS, "qps", c.QPS, "most requests per second to the API server (default: as its flow control allows)")
+	flags.StringVar(&c.DefaultAutoscaler, "default-autoscaler", c.DefaultAutoscaler, "autoscaler of new clusters that do not choose one: sidecar or native")
 	flags.IntVar(&c.Burst, "burst", c.Burst, "requests that may exceed --qps at once")
 }
 
@@ -82,6 +86,9 @@ func (c *Config) check() error {
 	}
 	if domain := c.Pods.ClusterDomain; domain != "" && len(validation.IsDNS1123Subdomain(strings.TrimSuffix(domain, "."))) > 0 {
 		errs = append(errs, fmt.Errorf("CLUSTER_DOMAIN is %q: give a domain name such as cluster.local", domain))
+	}
+	if mode := c.DefaultAutoscaler; mode != rayv1.AutoscalerSidecar && mode != rayv1.AutoscalerNative {
+		errs = append(errs, fmt.Errorf("--default-autoscaler is %q: choose sidecar or native", mode))
 	}
 	if c.Concurrency < 1 {
 		errs = append(errs, fmt.Errorf("--reconcile-concurrency is %d: give 1 or more", c.Concurrency))

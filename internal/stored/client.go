@@ -2,8 +2,6 @@ package stored
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"reflect"
 	"sync"
@@ -11,7 +9,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -93,51 +90,6 @@ func (c *Client) Fresh(ctx context.Context, key client.ObjectKey, object client.
 		delete(c.written, id)
 	}
 	return err
-}
-
-// Change sets one field, named by a JSON pointer.
-type Change struct {
-	Path  string
-	Value any
-}
-
-// PatchStatus replaces the status of an object, provided that nobody changed the object since it
-// was read. It updates the object's resourceVersion and nothing else in it.
-func (c *Client) PatchStatus(ctx context.Context, object client.Object, status any) error {
-	return c.patch(object, []Change{{"/status", status}}, func(reply client.Object, patch client.Patch) error {
-		return c.Status().Patch(ctx, reply, patch)
-	})
-}
-
-// PatchFields is PatchStatus for fields outside status.
-func (c *Client) PatchFields(ctx context.Context, object client.Object, changes ...Change) error {
-	return c.patch(object, changes, func(reply client.Object, patch client.Patch) error {
-		return c.Patch(ctx, reply, patch)
-	})
-}
-
-func (c *Client) patch(object client.Object, changes []Change, send func(client.Object, client.Patch) error) error {
-	steps := []map[string]any{{"op": "replace", "path": "/metadata/resourceVersion", "value": object.GetResourceVersion()}}
-	for _, change := range changes {
-		steps = append(steps, map[string]any{"op": "add", "path": change.Path, "value": change.Value})
-	}
-	body, err := json.Marshal(steps)
-	if err != nil {
-		return fmt.Errorf("encoding a patch: %w", err)
-	}
-	kind, err := c.GroupVersionKindFor(object)
-	if err != nil {
-		return err
-	}
-	// Asking for metadata alone spares both sides a copy of the spec.
-	reply := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName()}}
-	reply.SetGroupVersionKind(kind)
-	if err := send(reply, client.RawPatch(types.JSONPatchType, body)); err != nil {
-		return err
-	}
-	object.SetResourceVersion(reply.ResourceVersion)
-	c.Wrote(object)
-	return nil
 }
 
 // Remove deletes this very object, never a successor of the same name. One that is gone is no error.

@@ -55,6 +55,9 @@ spec:
         - jsonPath: .status.conditions[?(@.type=="Ready")].reason
           name: reason
           type: string
+        - jsonPath: .status.conditions[?(@.type=="AutoscalerReady")].reason
+          name: autoscaler
+          type: string
         - jsonPath: .status.reason
           name: message
           type: string
@@ -653,6 +656,9 @@ spec:
           type: string
         - jsonPath: .status.conditions[?(@.type=="Ready")].reason
           name: reason
+          type: string
+        - jsonPath: .status.conditions[?(@.type=="AutoscalerReady")].reason
+          name: autoscaler
           type: string
         - jsonPath: .status.reason
           name: message

@@ -46,17 +46,69 @@
   - create
   - update
   - delete
-# RayCluster: to give the head a ServiceAccount for the autoscaler, and check one that a template names.
+# RayCluster: to check a ServiceAccount that a template names.
 - apiGroups:
   - ""
   resources:
   - serviceaccounts
   verbs:
   - get
+# Autoscaling: to keep a ServiceAccount for the autoscaler sidecar.
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts
+  verbs:
   - list
   - watch
   - create
   - update
+  - delete
+# Autoscaling: to keep the sidecar's Role.
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - roles
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - delete
+# Autoscaling: to bind that Role to the head's ServiceAccount.
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - rolebindings
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - delete
+# Autoscaling: to record the native autoscaler's decisions, and grant the same right to a sidecar.
+- apiGroups:
+  - ray.io
+  resources:
+  - rayclusters
+  verbs:
+  - patch
+# Autoscaling: to repair the binding of a Role that KubeRay made, since only a holder of all its rights may bind it.
+- apiGroups:
+  - ""
+  resources:
+  - pods/resize
+  verbs:
+  - patch
+# Autoscaling: to say why a sidecar has stopped working.
+- apiGroups:
+  - ""
+  resources:
+  - pods/log
+  verbs:
+  - get
 # Ingress: to expose the dashboard of a cluster that sets enableIngress.
 - apiGroups:
   - networking.k8s.io

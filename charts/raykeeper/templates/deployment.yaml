@@ -57,6 +57,9 @@ spec:
             - --health-probe-bind-address=:8082
             - --enable-leader-election={{ .Values.leaderElectionEnabled | default false }}
             - --reconcile-concurrency={{ int .Values.reconcileConcurrency }}
+            {{- with .Values.defaultAutoscaler }}
+            - --default-autoscaler={{ . }}
+            {{- end }}
             {{- with include "raykeeper.namespaces" . }}
             - --watch-namespace={{ . }}
             {{- end }}

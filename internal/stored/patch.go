@@ -1,0 +1,94 @@
+package stored
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Change sets one field, named by a JSON pointer.
+type Change struct {
+	Path  string
+	Value any
+}
+
+// Annotation is the change that gives an object one more annotation.
+func Annotation(object client.Object, key, value string) Change {
+	annotations := map[string]string{}
+	maps.Copy(annotations, object.GetAnnotations())
+	annotations[key] = value
+	return Change{"/metadata/annotations", annotations}
+}
+
+type step struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value"`
+}
+
+// PatchStatus replaces the status of an object, provided that nobody changed the object since it
+// was read. It updates the object's resourceVersion and nothing else in it.
+func (c *Client) PatchStatus(ctx context.Context, object client.Object, status any) error {
+	reply, patch, err := c.prepare(object, sameVersion(object), Change{"/status", status})
+	if err == nil {
+		err = c.Status().Patch(ctx, reply, patch)
+	}
+	return c.advance(object, reply, err)
+}
+
+// PatchFields is PatchStatus for fields outside status.
+func (c *Client) PatchFields(ctx context.Context, object client.Object, changes ...Change) error {
+	reply, patch, err := c.prepare(object, sameVersion(object), changes...)
+	if err == nil {
+		err = c.Patch(ctx, reply, patch)
+	}
+	return c.advance(object, reply, err)
+}
+
+// PatchSpec changes the spec, provided that nobody changed the spec since it was read: a write of
+// the status in between does no harm. The API server answers Invalid otherwise. It leaves object as
+// it is, and returns the new generation.
+func (c *Client) PatchSpec(ctx context.Context, object client.Object, changes ...Change) (int64, error) {
+	sameSpec := []step{{"test", "/metadata/uid", object.GetUID()}, {"test", "/metadata/generation", object.GetGeneration()}}
+	reply, patch, err := c.prepare(object, sameSpec, changes...)
+	if err == nil {
+		err = c.Patch(ctx, reply, patch)
+	}
+	if err != nil {
+		return 0, err
+	}
+	c.note(object, reply.ResourceVersion)
+	return reply.Generation, nil
+}
+
+func sameVersion(object client.Object) []step {
+	return []step{{"replace", "/metadata/resourceVersion", object.GetResourceVersion()}}
+}
+
+func (c *Client) prepare(object client.Object, steps []step, changes ...Change) (*metav1.PartialObjectMetadata, client.Patch, error) {
+	for _, change := range changes {
+		steps = append(steps, step{"add", change.Path, change.Value})
+	}
+	body, err := json.Marshal(steps)
+	if err != nil {
+		return nil, nil, fmt.Errorf("encoding a patch: %w", err)
+	}
+	kind, err := c.GroupVersionKindFor(object)
+	// Asking for metadata alone spares both sides a copy of the spec.
+	reply := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName()}}
+	reply.SetGroupVersionKind(kind)
+	return reply, client.RawPatch(types.JSONPatchType, body), err
+}
+
+func (c *Client) advance(object client.Object, reply *metav1.PartialObjectMetadata, err error) error {
+	if err == nil {
+		object.SetResourceVersion(reply.ResourceVersion)
+		c.Wrote(object)
+	}
+	return err
+}
