@@ -32,6 +32,7 @@ var podSteps = []func(*podBuilder){
 	(*podBuilder).addWaitForGCS,
 	(*podBuilder).addHeadAddress,
 	(*podBuilder).addEnv,
+	(*podBuilder).prepareAutoscaling,
 	(*podBuilder).addMetricsPort,
 	(*podBuilder).addSharedMemory,
 	(*podBuilder).addProbes,

@@ -27,6 +27,11 @@ var (
 	errQuantity  = errors.New("must be a quantity from 0 to 1e18, such as 2, 500m or 4Gi")
 )
 
+// BuiltIn gives the option for each resource that Ray refuses among the custom ones.
+var BuiltIn = map[string]string{
+	"CPU": "num-cpus", "GPU": "num-gpus", "memory": "memory", "object_store_memory": "object-store-memory",
+}
+
 // accelerators gives Ray's name for each device that is not a GPU, in alphabetical order.
 var accelerators = []struct {
 	limit corev1.ResourceName

@@ -14,11 +14,6 @@ import (
 	"github.com/raykeeper/raykeeper/internal/shellword"
 )
 
-// builtIn gives the option for each resource that Ray refuses among the custom ones.
-var builtIn = map[string]string{
-	"CPU": "num-cpus", "GPU": "num-gpus", "memory": "memory", "object_store_memory": "object-store-memory",
-}
-
 func (g group) paramErrors() field.ErrorList {
 	path := g.path.Child("rayStartParams")
 	if g.tooManyParams() {
@@ -117,7 +112,7 @@ func objectProblem(name, text string) string {
 		return ""
 	}
 	for _, key := range keys(object) {
-		if option := builtIn[key]; option != "" {
+		if option := raystart.BuiltIn[key]; option != "" {
 			return fmt.Sprintf("Ray refuses %s as a custom resource; set %s instead", key, option)
 		}
 		if amount, ok := object[key].(float64); !ok || amount < 0 {
