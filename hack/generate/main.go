@@ -1,5 +1,5 @@
-// Generate writes the files that derive from the Go source: deep copies, CRDs
-// and the chart's RBAC rules. Run it from the root of the repository.
+// Generate writes the files that derive from the source: deep copies, CRDs, the chart's RBAC
+// rules and the messages of Ray's GCS. Run it from the root of the repository.
 package main
 
 import (
@@ -36,7 +36,7 @@ func main() {
 
 func run(check bool) error {
 	want := files{}
-	for _, generate := range []func() (files, error){deepCopies, crds, rules} {
+	for _, generate := range []func() (files, error){deepCopies, crds, rules, protos} {
 		generated, err := generate()
 		if err != nil {
 			return err

@@ -1,0 +1,124 @@
+package ray
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/raykeeper/raykeeper/internal/ray/internal/gcspb"
+)
+
+// Any program in a cluster chooses the numbers that its GCS sends. These bounds are far above real
+// ones, and keep sums and products of them finite.
+const (
+	maxAmount = 1e18
+	maxCount  = 1_000_000_000
+	maxIdle   = 10 * 365 * 24 * time.Hour
+)
+
+func decodeState(in *gcspb.State) *State {
+	state := &State{Session: in.GetSession(), Version: in.GetVersion(), Demands: decodeDemands(in.GetDemands())}
+	state.Nodes = slices.Grow(state.Nodes, len(in.GetNodes()))
+	for _, node := range in.GetNodes() {
+		if len(node.GetId()) == len(NodeID{}) {
+			state.Nodes = append(state.Nodes, decodeNode(node))
+		}
+	}
+	for _, gang := range in.GetGangs() {
+		if gang := decodeGang(gang); len(gang.Bundles) > 0 {
+			state.Gangs = append(state.Gangs, gang)
+		}
+	}
+	for _, floor := range in.GetFloors() {
+		state.Floor = append(state.Floor, decodeDemands(floor.GetDemands())...)
+	}
+	return state
+}
+
+func decodeNode(in *gcspb.Node) Node {
+	node := Node{
+		ID:        NodeID(in.GetId()),
+		Pod:       in.GetInstance(),
+		Group:     in.GetGroup(),
+		Status:    NodeStatus(in.GetStatus()),
+		IdleFor:   time.Duration(min(max(in.GetIdleMs(), 0), maxIdle.Milliseconds())) * time.Millisecond,
+		Total:     bounded(in.GetTotal()),
+		Available: bounded(in.GetAvailable()),
+		Labels:    in.GetLabels(),
+	}
+	// A status that we do not know must not get the node removed.
+	if node.Status < NodeRunning || node.Status > NodeDraining {
+		node.Status = NodeRunning
+	}
+	if node.Labels == nil {
+		node.Labels = in.GetDynamicLabels()
+	} else {
+		maps.Copy(node.Labels, in.GetDynamicLabels())
+	}
+	return node
+}
+
+// bounded keeps, in place, the amounts above zero, which NaN is not.
+func bounded(resources map[string]float64) Resources {
+	for name, amount := range resources {
+		if amount > 0 {
+			resources[name] = min(amount, maxAmount)
+		} else {
+			delete(resources, name)
+		}
+	}
+	return resources
+}
+
+func decodeDemands(in []*gcspb.Demand) []Demand {
+	var demands []Demand
+	for _, demand := range in {
+		if demand.GetCount() > 0 {
+			demands = append(demands, Demand{Request: decodeRequest(demand.GetRequest()), Count: min(demand.GetCount(), maxCount)})
+		}
+	}
+	return demands
+}
+
+func decodeGang(in *gcspb.Gang) Gang {
+	bundles := in.GetBundles()
+	if alternatives := in.GetAlternatives(); len(alternatives) > 0 && len(alternatives[0].GetBundles()) > 0 {
+		bundles = alternatives[0].GetBundles()
+	}
+	gang := Gang{Details: in.GetDetails()}
+	for _, bundle := range bundles {
+		gang.Bundles = append(gang.Bundles, decodeRequest(bundle))
+	}
+	return gang
+}
+
+func decodeRequest(in *gcspb.Request) Request {
+	request := Request{Resources: bounded(in.GetResources()), Selectors: decodeSelectors(in.GetSelectors())}
+	for _, placement := range in.GetPlacements() {
+		if name := placement.GetApart().GetName(); name != "" {
+			request.Apart = name
+		}
+		if name := placement.GetTogether().GetName(); name != "" {
+			request.Together = name
+		}
+	}
+	return request
+}
+
+func decodeSelectors(in []*gcspb.Selector) [][]LabelRule {
+	var selectors [][]LabelRule
+	for _, selector := range in {
+		// One alternative without rules admits any node, and so do they all together.
+		if len(selector.GetRules()) == 0 {
+			return nil
+		}
+		var rules []LabelRule
+		for _, rule := range selector.GetRules() {
+			// Ray keeps values in a set, so their order changes from one answer to the next.
+			slices.Sort(rule.GetValues())
+			rules = append(rules, LabelRule{Key: rule.GetKey(), Values: rule.GetValues(), Not: rule.GetOperator() == gcspb.Rule_NOT_IN})
+		}
+		selectors = append(selectors, rules)
+	}
+	return selectors
+}

@@ -1,0 +1,86 @@
+package ray
+
+import (
+	"maps"
+	"math"
+	"strings"
+
+	"github.com/raykeeper/raykeeper/internal/ray/internal/gcspb"
+)
+
+// lastSecond is in the year 9000. `ray status` fails on a time that Python cannot represent.
+const lastSecond = 221_845_392_000
+
+// text makes a string fit for the wire, which takes only UTF-8.
+func text(s string) string { return strings.ToValidUTF8(s, "?") }
+
+func encodeReport(in Report, version int64) *gcspb.Report {
+	report := &gcspb.Report{Seen: in.Seen, Version: version}
+	for _, node := range in.Starting {
+		report.Starting = append(report.Starting, &gcspb.Starting{
+			Group: text(node.Group), Instance: text(node.Pod), Ip: text(node.IP), Details: text(node.Details),
+		})
+	}
+	for _, failure := range in.Failures {
+		since := min(max(failure.Since.Unix(), 0), lastSecond)
+		report.Failures = append(report.Failures, &gcspb.Failure{
+			Group: text(failure.Group), Reason: text(failure.Reason), Count: max(failure.Count, 1), StartedUnix: since, FailedUnix: since,
+		})
+	}
+	for _, demand := range in.Infeasible.Demands {
+		report.InfeasibleRequests = append(report.InfeasibleRequests, encodeRequest(demand.Request))
+	}
+	for _, gang := range in.Infeasible.Gangs {
+		encoded := &gcspb.Gang{Details: gang.Details}
+		for _, bundle := range gang.Bundles {
+			encoded.Bundles = append(encoded.Bundles, encodeRequest(bundle))
+		}
+		report.InfeasibleGangs = append(report.InfeasibleGangs, encoded)
+	}
+	if len(in.Infeasible.Floor) > 0 {
+		floor := &gcspb.Floor{}
+		for _, demand := range in.Infeasible.Floor {
+			floor.Demands = append(floor.Demands, &gcspb.Demand{Request: encodeRequest(demand.Request), Count: demand.Count})
+		}
+		report.InfeasibleFloors = []*gcspb.Floor{floor}
+	}
+	return report
+}
+
+func encodeRequest(in Request) *gcspb.Request {
+	request := &gcspb.Request{Resources: in.Resources}
+	if in.Apart != "" {
+		request.Placements = append(request.Placements, &gcspb.Placement{Apart: &gcspb.Label{Name: in.Apart}})
+	}
+	if in.Together != "" {
+		request.Placements = append(request.Placements, &gcspb.Placement{Together: &gcspb.Label{Name: in.Together}})
+	}
+	for _, rules := range in.Selectors {
+		selector := &gcspb.Selector{}
+		for _, rule := range rules {
+			operator := gcspb.Rule_IN
+			if rule.Not {
+				operator = gcspb.Rule_NOT_IN
+			}
+			selector.Rules = append(selector.Rules, &gcspb.Rule{Key: rule.Key, Operator: operator, Values: rule.Values})
+		}
+		request.Selectors = append(request.Selectors, selector)
+	}
+	return request
+}
+
+func encodeConfig(groups []GroupConfig) *gcspb.Config {
+	config := &gcspb.Config{}
+	for _, in := range groups {
+		group := &gcspb.Group{Name: text(in.Name), Resources: map[string]uint64{}, Min: uint32(max(in.Min, 0)), Max: max(in.Max, 0)}
+		if in.Max == math.MaxInt32 {
+			group.Max = -1
+		}
+		for name, amount := range bounded(maps.Clone(in.Resources)) {
+			// Too low a figure would make Ray Train refuse a run that fits.
+			group.Resources[text(name)] = uint64(math.Ceil(amount))
+		}
+		config.Groups = append(config.Groups, group)
+	}
+	return config
+}

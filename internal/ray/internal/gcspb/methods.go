@@ -1,0 +1,18 @@
+// Package gcspb holds the messages of Ray's GCS. Some values crash Ray, so only package ray and
+// its stand-in can import them.
+package gcspb
+
+const autoscalerService = "/ray.rpc.autoscaler.AutoscalerStateService/"
+
+// The methods, all unary.
+const (
+	GetState     = autoscalerService + "GetClusterResourceState"
+	GetStatus    = autoscalerService + "GetClusterStatus"
+	ReportState  = autoscalerService + "ReportAutoscalingState"
+	ReportConfig = autoscalerService + "ReportClusterConfig"
+	DrainNode    = autoscalerService + "DrainNode"
+	GetKey       = "/ray.rpc.InternalKVGcsService/InternalKVGet"
+)
+
+// StatusKey is where version 1 of Ray's autoscaler keeps its report, as JSON.
+const StatusKey = "__autoscaling_status"
