@@ -34,9 +34,7 @@ func (p *pass) keepChildren(ctx context.Context, seen observed) (podsMayStart bo
 	for _, child := range wanted[1:] {
 		p.keep(ctx, child)
 	}
-	if account := desired.ServiceAccount(p.cluster); account != nil && p.keep(ctx, account) == nil {
-		podsMayStart = false
-	}
+	podsMayStart = p.keepRBAC(ctx, seen) && podsMayStart
 	p.removeUnwanted(ctx, wanted, seen)
 	return podsMayStart
 }
@@ -94,9 +92,13 @@ func (p *pass) removeUnwanted(ctx context.Context, wanted []client.Object, seen 
 func (p *pass) removeChild(ctx context.Context, child client.Object) error {
 	err := p.client.Remove(ctx, child)
 	if err == nil {
-		p.event(ctx, corev1.EventTypeNormal, "Deleted"+owned.Kind(child), "deleted %s %s: the spec no longer asks for it", owned.Kind(child), child.GetName())
+		p.announceDeleted(ctx, child)
 	}
 	return err
+}
+
+func (p *pass) announceDeleted(ctx context.Context, child client.Object) {
+	p.event(ctx, corev1.EventTypeNormal, "Deleted"+owned.Kind(child), "deleted %s %s: the spec no longer asks for it", owned.Kind(child), child.GetName())
 }
 
 // stillDialled reports whether child is a head Service from before a rename, whose name older Pods

@@ -1,7 +1,6 @@
 package desired
 
 import (
-	"path"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -37,6 +36,7 @@ var podSteps = []func(*podBuilder){
 	(*podBuilder).addSharedMemory,
 	(*podBuilder).addProbes,
 	(*podBuilder).setCommand,
+	(*podBuilder).addSidecar,
 }
 
 // HeadPod returns the cluster's head. It has a Name with FixedHeadName, and otherwise a
@@ -115,12 +115,11 @@ func (b *podBuilder) addMetricsPort() {
 func (b *podBuilder) addSharedMemory() {
 	ray := b.ray()
 	_, elsewhere := b.flags["plasma-directory"]
-	mounted := func(m corev1.VolumeMount) bool { return path.Clean(m.MountPath) == sharedMemoryPath }
-	if elsewhere || slices.ContainsFunc(ray.VolumeMounts, mounted) {
+	if elsewhere || mountAt(ray, sharedMemoryPath) != nil {
 		return
 	}
 	ray.VolumeMounts = append(ray.VolumeMounts, corev1.VolumeMount{Name: sharedMemoryVolume, MountPath: sharedMemoryPath})
-	if slices.ContainsFunc(b.pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == sharedMemoryVolume }) {
+	if b.hasVolume(sharedMemoryVolume) {
 		return
 	}
 	dir := &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}
@@ -129,8 +128,7 @@ func (b *podBuilder) addSharedMemory() {
 			dir.SizeLimit = new(size.DeepCopy())
 		}
 	}
-	b.pod.Spec.Volumes = append(b.pod.Spec.Volumes,
-		corev1.Volume{Name: sharedMemoryVolume, VolumeSource: corev1.VolumeSource{EmptyDir: dir}})
+	b.addVolume(sharedMemoryVolume, corev1.VolumeSource{EmptyDir: dir})
 }
 
 func (b *podBuilder) setCommand() {

@@ -32,7 +32,7 @@ func Kind(object client.Object) string { return reflect.TypeOf(object).Elem().Na
 // the object as stored. Anybody else's object gives a *diagnose.Clash.
 func Ensure(ctx context.Context, c *stored.Client, want client.Object) (client.Object, Action, error) {
 	want = withManagedKeys(want)
-	key, have := client.ObjectKeyFromObject(want), blank(want)
+	key, have := client.ObjectKeyFromObject(want), Blank(want)
 	err := c.Fresh(ctx, key, have)
 	if apierrors.IsNotFound(err) {
 		made, refusal := create(ctx, c, want)
@@ -50,8 +50,8 @@ func Ensure(ctx context.Context, c *stored.Client, want client.Object) (client.O
 	if err != nil {
 		return nil, Create, err
 	}
-	if controller := metav1.GetControllerOfNoCopy(have); controller == nil || controller.UID != metav1.GetControllerOfNoCopy(want).UID {
-		return have, Create, &diagnose.Clash{Kind: Kind(want), Name: key.Name, Controller: controller}
+	if !belongs(have, want) {
+		return have, Create, &diagnose.Clash{Kind: Kind(want), Name: key.Name, Controller: metav1.GetControllerOfNoCopy(have)}
 	}
 	if have.GetDeletionTimestamp() != nil {
 		return nil, Create, fmt.Errorf("the old one is still being deleted, held by the finalizers %q", have.GetFinalizers())
@@ -73,7 +73,11 @@ func mendOrReplace(ctx context.Context, c *stored.Client, have, want client.Obje
 		made, err := create(ctx, c, want)
 		return made, Update, err
 	}
+	action := Update
 	if equality.Semantic.DeepEqual(have, mended) {
+		action = None // One more owner is no repair.
+	}
+	if !addOwners(mended, want.GetOwnerReferences()) && action == None {
 		return have, None, nil
 	}
 	if err := c.Update(ctx, mended); err != nil {
@@ -83,7 +87,7 @@ func mendOrReplace(ctx context.Context, c *stored.Client, have, want client.Obje
 		return have, None, nil // Defaulting or a webhook undid the difference.
 	}
 	c.Wrote(mended)
-	return mended, Update, nil
+	return mended, action, nil
 }
 
 func create(ctx context.Context, c *stored.Client, want client.Object, options ...client.CreateOption) (client.Object, error) {
@@ -97,6 +101,7 @@ func create(ctx context.Context, c *stored.Client, want client.Object, options .
 	return made, nil
 }
 
-func blank(like client.Object) client.Object {
+// Blank returns an empty object of the same kind.
+func Blank(like client.Object) client.Object {
 	return reflect.New(reflect.TypeOf(like).Elem()).Interface().(client.Object)
 }

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -19,6 +20,12 @@ func mendBody(have, want client.Object) bool {
 		spec := want.(*networkingv1.Ingress).Spec.DeepCopy()
 		spec.IngressClassName = cmp.Or(spec.IngressClassName, have.Spec.IngressClassName) // Set by admission.
 		have.Spec = *spec
+	case *rbacv1.Role:
+		have.Rules = want.(*rbacv1.Role).DeepCopy().Rules
+	case *rbacv1.RoleBinding:
+		binding := want.(*rbacv1.RoleBinding).DeepCopy()
+		have.Subjects = binding.Subjects
+		return have.RoleRef == binding.RoleRef
 	}
 	return true
 }

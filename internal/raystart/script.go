@@ -9,7 +9,8 @@ import (
 	"github.com/raykeeper/raykeeper/internal/shellword"
 )
 
-const raiseFileLimit = "ulimit -n ${RAY_START_ULIMIT_OPEN_FILES:-65536}"
+// RaiseFileLimit is the shell command that precedes each of Ray's programs.
+const RaiseFileLimit = "ulimit -n ${RAY_START_ULIMIT_OPEN_FILES:-65536}"
 
 var (
 	interpreter = regexp.MustCompile(`^((ba|da|a|z)?sh|python[0-9.]*)$`)
@@ -25,7 +26,7 @@ func (n Node) KeepsCommand() bool {
 // Script returns the bash script that runs the container's own command and then Ray, and whether
 // that command asked for a login shell.
 func (n Node) Script(flags Flags) (script string, login bool) {
-	script = raiseFileLimit + "; " + flags.Line(n.Head)
+	script = RaiseFileLimit + "; " + flags.Line(n.Head)
 	front, login := preamble(n.commandWords())
 	front = strings.TrimSpace(front)
 	if strings.Contains(front, "set -") {

@@ -3,7 +3,6 @@ package validate
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -15,27 +14,27 @@ import (
 )
 
 const (
-	envAutoscalerV2      = "RAY_enable_autoscaler_v2"
-	envAutoscalerCommand = "KUBERAY_GEN_AUTOSCALER_START_CMD"
-	needsV2              = "needs version 2 of the autoscaler; set autoscalerOptions.version to v2, or remove the field"
+	needsV2 = "needs version 2 of the autoscaler; set autoscalerOptions.version to v2, or remove the field"
 	// prioritySince is the minor version of Ray 2 whose autoscaler first reads a group's priority.
 	prioritySince = 56
 )
 
-func autoscaler(spec *rayv1.RayClusterSpec, path *field.Path) field.ErrorList {
+func autoscaler(spec *rayv1.RayClusterSpec, annotations map[string]string, path *field.Path) field.ErrorList {
 	options := cmp.Or(spec.AutoscalerOptions, &rayv1.AutoscalerOptions{})
 	groups := groupsOf(spec, nil, path)
 	errs := autoscalerOptionErrors(options, path.Child("autoscalerOptions"))
+	errs = append(errs, modeErrors(spec, annotations, groups[0])...)
+	native := desired.ModeOf(spec, annotations) == rayv1.AutoscalerNative
 
 	v2 := options.Version == rayv1.AutoscalerV2
 	env := groups[0].Container.Env
-	if i := envIndex(env, envAutoscalerV2); i >= 0 {
+	if i := envIndex(env, desired.EnvAutoscalerV2); i >= 0 {
 		at := groups[0].containerPath().Child("env").Index(i)
-		on := env[i].Value == "1" || strings.EqualFold(env[i].Value, "true")
+		on := isOn(env[i].Value)
 		if on && !desired.Autoscaled(spec) {
-			errs = append(errs, field.Forbidden(at, envAutoscalerV2+" needs an autoscaler; set enableInTreeAutoscaling, or remove the variable"))
+			errs = append(errs, field.Forbidden(at, desired.EnvAutoscalerV2+" needs an autoscaler; set enableInTreeAutoscaling, or remove the variable"))
 		} else if options.Version != "" {
-			errs = append(errs, field.Forbidden(at, envAutoscalerV2+" cannot be combined with autoscalerOptions.version; remove the variable"))
+			errs = append(errs, field.Forbidden(at, desired.EnvAutoscalerV2+" cannot be combined with autoscalerOptions.version; remove the variable"))
 		}
 		v2 = v2 || on
 	}
@@ -45,7 +44,26 @@ func autoscaler(spec *rayv1.RayClusterSpec, path *field.Path) field.ErrorList {
 				"version 2 of the autoscaler replaces Pods and cannot follow a restart; set it to Never, or remove it"))
 		}
 		if g.worker != nil {
-			errs = append(errs, g.scalingErrors(spec, v2)...)
+			errs = append(errs, g.scalingErrors(spec, v2, native)...)
+		}
+	}
+	return errs
+}
+
+func modeErrors(spec *rayv1.RayClusterSpec, annotations map[string]string, head group) field.ErrorList {
+	modes := []string{rayv1.AutoscalerNative, rayv1.AutoscalerSidecar}
+	if mode, set := annotations[rayv1.AnnotationAutoscaler]; set && !slices.Contains(modes, mode) {
+		return field.ErrorList{field.NotSupported(annotationPath(rayv1.AnnotationAutoscaler), mode, modes)}
+	}
+	if desired.ModeOf(spec, annotations) != rayv1.AutoscalerSidecar {
+		return nil
+	}
+	var errs field.ErrorList
+	lists := map[string][]corev1.Container{"containers": head.Template.Spec.Containers, "initContainers": head.Template.Spec.InitContainers}
+	for _, list := range keys(lists) {
+		if i := slices.IndexFunc(lists[list], func(c corev1.Container) bool { return c.Name == rayv1.AutoscalerContainer }); i >= 0 {
+			errs = append(errs, field.Invalid(head.path.Child("template", "spec", list).Index(i).Child("name"), rayv1.AutoscalerContainer,
+				"is the name of the sidecar that the operator adds; rename the container, or remove it and use autoscalerOptions"))
 		}
 	}
 	return errs
@@ -56,8 +74,8 @@ func autoscalerOptionErrors(options *rayv1.AutoscalerOptions, path *field.Path) 
 	if idle := ptr.Deref(options.IdleTimeoutSeconds, 0); idle < 0 {
 		errs = append(errs, field.Invalid(path.Child("idleTimeoutSeconds"), idle, "must be 0 or more"))
 	}
-	if i := envIndex(options.Env, envAutoscalerCommand); i >= 0 {
-		errs = append(errs, field.Forbidden(path.Child("env").Index(i), "the operator sets "+envAutoscalerCommand+"; remove it, and use command and args"))
+	if i := envIndex(options.Env, desired.EnvAutoscalerCommand); i >= 0 {
+		errs = append(errs, field.Forbidden(path.Child("env").Index(i), "the operator sets "+desired.EnvAutoscalerCommand+"; remove it, and use command and args"))
 	}
 	if options.Resources != nil {
 		errs = append(errs, requirementErrors(options.Resources, path)...)
@@ -65,7 +83,7 @@ func autoscalerOptionErrors(options *rayv1.AutoscalerOptions, path *field.Path) 
 	return errs
 }
 
-func (g group) scalingErrors(spec *rayv1.RayClusterSpec, v2 bool) field.ErrorList {
+func (g group) scalingErrors(spec *rayv1.RayClusterSpec, v2, native bool) field.ErrorList {
 	var errs field.ErrorList
 	if ptr.Deref(g.worker.Suspend, false) && desired.Autoscaled(spec) {
 		errs = append(errs, field.Forbidden(g.path.Child("suspend"), "a group of an autoscaled cluster cannot be suspended; set its minReplicas and maxReplicas to 0"))
@@ -74,11 +92,11 @@ func (g group) scalingErrors(spec *rayv1.RayClusterSpec, v2 bool) field.ErrorLis
 	case idle == nil:
 	case *idle < 0:
 		errs = append(errs, field.Invalid(at, *idle, "must be 0 or more"))
-	case !v2:
+	case !v2 && !native:
 		errs = append(errs, field.Forbidden(at, needsV2))
 	}
 	switch at := g.path.Child("priority"); {
-	case ptr.Deref(g.worker.Priority, 0) == 0:
+	case ptr.Deref(g.worker.Priority, 0) == 0, native:
 	case !v2:
 		errs = append(errs, field.Forbidden(at, needsV2))
 	case !raystart.AtLeast(spec.RayVersion, prioritySince):

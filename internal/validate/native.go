@@ -62,10 +62,17 @@ func nativeEnvProblem(variable corev1.EnvVar) string {
 // rayVersion returns the version of Ray as far as the spec tells, and the field that tells it.
 func rayVersion(spec *rayv1.RayClusterSpec, head group) (string, *field.Path) {
 	stated := raystart.AtLeast(spec.RayVersion, 0) || raystart.Before(spec.RayVersion, 0)
-	if match := rayImage.FindStringSubmatch(head.Container.Image); !stated && match != nil {
-		return match[1], head.containerPath().Child("image")
+	if version := imageVersion(head.Container.Image); !stated && version != "" {
+		return version, head.containerPath().Child("image")
 	}
 	return spec.RayVersion, field.NewPath("spec", "rayVersion")
+}
+
+func imageVersion(image string) string {
+	if match := rayImage.FindStringSubmatch(image); match != nil {
+		return match[1]
+	}
+	return ""
 }
 
 // isOn reads a variable as Ray reads its switches.

@@ -7,7 +7,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/desired"
 )
 
 // Note is a remark on a field of a valid manifest.
@@ -18,17 +17,14 @@ type Note struct {
 }
 
 const (
-	noAutoscaler     = "autoscaling is not supported yet, so groups keep the size that replicas gives them"
 	noFaultTolerance = "GCS fault tolerance is not supported yet, so the cluster's state is lost with its head"
 	noPods           = " is not supported yet, so the cluster gets no Pods; remove the field to run without it"
 )
 
-// unsupported lists the fields that have no behaviour yet, those that block first. A row has either
-// a test of the cluster, or a test of each worker group and a field within it.
+// unsupported lists the fields that have no behaviour yet, those that block first.
 var unsupported = []struct {
 	Note
 	cluster func(*rayv1.RayCluster) bool
-	group   func(*rayv1.WorkerGroupSpec) bool
 }{
 	{Note: Note{"spec.authOptions", "token authentication" + noPods, true}, cluster: func(c *rayv1.RayCluster) bool {
 		auth := c.Spec.AuthOptions
@@ -41,12 +37,6 @@ var unsupported = []struct {
 	}},
 	{Note: Note{"spec.networkPolicy", "a network policy" + noPods, true}, cluster: func(c *rayv1.RayCluster) bool {
 		return c.Spec.NetworkPolicy != nil
-	}},
-	{Note: Note{"spec.enableInTreeAutoscaling", noAutoscaler, false}, cluster: func(c *rayv1.RayCluster) bool {
-		return desired.Autoscaled(&c.Spec)
-	}},
-	{Note: Note{"spec.autoscalerOptions", noAutoscaler, false}, cluster: func(c *rayv1.RayCluster) bool {
-		return c.Spec.AutoscalerOptions != nil
 	}},
 	{Note: Note{"spec.gcsFaultToleranceOptions", noFaultTolerance, false}, cluster: func(c *rayv1.RayCluster) bool {
 		return c.Spec.GCSFaultToleranceOptions != nil
@@ -63,30 +53,18 @@ var unsupported = []struct {
 	{Note: Note{"spec.historyServerOptions", "the history collector is not supported yet, so no events or logs are exported", false}, cluster: func(c *rayv1.RayCluster) bool {
 		return c.Spec.HistoryServerOptions != nil
 	}},
-	{Note: Note{"idleTimeoutSeconds", noAutoscaler, false}, group: func(g *rayv1.WorkerGroupSpec) bool {
-		return g.IdleTimeoutSeconds != nil
-	}},
-	{Note: Note{"priority", noAutoscaler, false}, group: func(g *rayv1.WorkerGroupSpec) bool {
-		return ptr.Deref(g.Priority, 0) != 0
-	}},
 }
 
-// Unsupported returns a note for each field that is set but has no behaviour yet.
+// Unsupported returns a note for each field that is set but has no behaviour yet, or none under the
+// cluster's autoscaler.
 func Unsupported(c *rayv1.RayCluster) []Note {
 	var found notes
 	for _, row := range unsupported {
-		if row.cluster != nil {
-			if row.cluster(c) {
-				found = append(found, row.Note)
-			}
-			continue
-		}
-		for i := range c.Spec.WorkerGroupSpecs {
-			if row.group(&c.Spec.WorkerGroupSpecs[i]) {
-				found.add(field.NewPath("spec", "workerGroupSpecs").Index(i).Child(row.Field), row.Message)
-			}
+		if row.cluster(c) {
+			found = append(found, row.Note)
 		}
 	}
+	found.onSidecarOptions(c)
 	return found
 }
 

@@ -66,7 +66,7 @@ func ClusterSpec(spec *rayv1.RayClusterSpec, annotations map[string]string, path
 		}
 		errs = slices.Concat(errs, g.replicaErrors(), g.templateErrors(), g.resourceErrors(), g.paramErrors())
 	}
-	return bounded(slices.Concat(errs, network(spec, annotations, path), autoscaler(spec, path)))
+	return bounded(slices.Concat(errs, network(spec, annotations, path), autoscaler(spec, annotations, path)))
 }
 
 func clusterName(name string) field.ErrorList {

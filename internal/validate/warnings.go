@@ -24,7 +24,9 @@ func Warnings(c *rayv1.RayCluster) []Note {
 	spec := field.NewPath("spec")
 	n.onHeadService(c, spec.Child("headGroupSpec"))
 	n.onIngress(&c.Spec.HeadGroupSpec, spec.Child("headGroupSpec"))
-	for _, g := range groupsOf(&c.Spec, c.Annotations, spec) {
+	groups := groupsOf(&c.Spec, c.Annotations, spec)
+	n.onAutoscaler(c, groups, spec)
+	for _, g := range groups {
 		if len(n) >= MaxNotes || g.tooManyParams() {
 			break
 		}
@@ -39,7 +41,7 @@ func Warnings(c *rayv1.RayCluster) []Note {
 
 func (n *notes) onReplicas(c *rayv1.RayCluster, g group) {
 	options := c.Spec.AutoscalerOptions
-	if desired.Autoscaled(&c.Spec) && options != nil && options.Version == rayv1.AutoscalerV1 && g.restarts() {
+	if desired.AutoscalerMode(c) == rayv1.AutoscalerSidecar && options != nil && options.Version == rayv1.AutoscalerV1 && g.restarts() {
 		n.add(g.path.Child("template", "spec", "restartPolicy"), "the autoscaler cannot follow a restarted node; set it to Never")
 	}
 	if g.worker == nil {

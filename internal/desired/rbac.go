@@ -1,0 +1,63 @@
+package desired
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+)
+
+// HeadServiceAccountName returns the account that the head runs as: the one that its template names,
+// else the cluster's own if it has a sidecar, else "" for the namespace's default.
+func HeadServiceAccountName(c *rayv1.RayCluster) string {
+	if name := usersAccount(c); name != "" || AutoscalerMode(c) != rayv1.AutoscalerSidecar {
+		return name
+	}
+	return c.Name
+}
+
+// ServiceAccount returns the head's account if it is the operator's to make, and otherwise nil.
+func ServiceAccount(c *rayv1.RayCluster) *corev1.ServiceAccount {
+	if usersAccount(c) != "" || AutoscalerMode(c) != rayv1.AutoscalerSidecar {
+		return nil
+	}
+	return GeneratedAccount(c)
+}
+
+// GeneratedAccount returns the account that the operator makes for the cluster when it needs one.
+func GeneratedAccount(c *rayv1.RayCluster) *corev1.ServiceAccount {
+	return &corev1.ServiceAccount{ObjectMeta: rbacMeta(c)}
+}
+
+// Role returns what Ray's sidecar asks of the API server, and no more. Pods cannot be limited by
+// name, since the sidecar lists them.
+func Role(c *rayv1.RayCluster) *rbacv1.Role {
+	return &rbacv1.Role{ObjectMeta: rbacMeta(c), Rules: []rbacv1.PolicyRule{
+		{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"get", "list"}},
+		{APIGroups: []string{rayv1.GroupVersion.Group}, Resources: []string{"rayclusters"}, ResourceNames: []string{c.Name}, Verbs: []string{"get", "patch"}},
+	}}
+}
+
+// RoleBinding gives Role to the named accounts of the cluster's namespace.
+func RoleBinding(c *rayv1.RayCluster, accounts []string) *rbacv1.RoleBinding {
+	binding := &rbacv1.RoleBinding{ObjectMeta: rbacMeta(c), RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: c.Name}}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(accounts))) {
+		binding.Subjects = append(binding.Subjects, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: c.Namespace, Name: name})
+	}
+	return binding
+}
+
+func rbacMeta(c *rayv1.RayCluster) metav1.ObjectMeta {
+	return childMeta(c, c.Name, map[string]string{rayv1.LabelAppName: rayv1.AppName})
+}
+
+func usersAccount(c *rayv1.RayCluster) string { return AccountOf(&c.Spec.HeadGroupSpec.Template.Spec) }
+
+// AccountOf returns the account that a Pod or a template names, or "".
+func AccountOf(pod *corev1.PodSpec) string {
+	return cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount)
+}
