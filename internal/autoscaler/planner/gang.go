@@ -1,0 +1,70 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+)
+
+// placeGangs places the gangs of a kind, up to the first that does not fit.
+func (p *packing) placeGangs(kind *gangKind) {
+	q, from := newQueue(kind.items, len(p.names)), 0
+	for range kind.gangs {
+		bins, opened := len(p.bins), len(p.opened)
+		if !p.tryGang(q, from) && len(kind.items) > 1 {
+			// An easy bundle may have taken the only place of another.
+			p.undo(q, bins, opened)
+			items := slices.Clone(kind.items)
+			slices.SortStableFunc(items, func(a, b *item) int { return cmp.Compare(a.homes, b.homes) })
+			q = newQueue(items, len(p.names))
+			p.tryGang(q, from)
+		}
+		if q.waiting > 0 || slices.ContainsFunc(p.opened[opened:], opening.imagined) {
+			p.noteBlocked(q, p.opened[opened:])
+			p.undo(q, bins, opened)
+			return
+		}
+		for _, t := range p.journal {
+			for _, label := range kind.private {
+				t.bin.unmark(label)
+			}
+		}
+		// The bins that took nothing of this gang take nothing of the next.
+		for len(p.journal) > 0 && p.bins[from] != p.journal[0].bin {
+			from++
+		}
+	}
+}
+
+func (p *packing) tryGang(q *queue, from int) bool {
+	q.reset()
+	p.journal = p.journal[:0]
+	p.pour(q, p.bins[from:])
+	p.grow(q, false)
+	return q.waiting == 0
+}
+
+// noteBlocked notes what a gang waits for. If that is only a backed-off group, the gang keeps the
+// replicas that it has, or they would come and go with each retry.
+func (p *packing) noteBlocked(q *queue, opened []opening) {
+	if q.waiting > 0 {
+		p.noteWaiting(q, true)
+		return
+	}
+	for _, o := range opened {
+		p.reserved = append(p.reserved, o.unit)
+		if o.imagined() {
+			p.held[o.line.group.index] = true
+		}
+	}
+}
+
+// undo takes back the journal, and returns to the given numbers of bins and openings.
+func (p *packing) undo(q *queue, bins, opened int) {
+	for _, t := range p.journal {
+		t.bin.put(q.items[t.index], -t.count)
+	}
+	for _, o := range p.opened[opened:] {
+		o.line.used--
+	}
+	p.bins, p.opened = p.bins[:bins], p.opened[:opened]
+}

@@ -1,0 +1,220 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/raykeeper/raykeeper/internal/ray"
+)
+
+const (
+	// maxListed is the most entries that any list in a message names.
+	maxListed = 3
+	// maxClause is the most bytes in one clause, since users choose names and labels.
+	maxClause = 240
+)
+
+// Describe names the shapes of the work, as in "tasks that need 8 GPUs; a placement group of 4
+// bundles of 1 CPU". It is at most 1 KiB, and changes with neither the order nor the number of tasks.
+func Describe(unmet ray.Unmet) string {
+	var tasks, gangs, floor []string
+	for _, d := range unmet.Demands {
+		tasks = append(tasks, "tasks that need "+requestWords(d.Request))
+	}
+	for _, gang := range unmet.Gangs {
+		gangs = append(gangs, "a placement group of "+gangWords(gang))
+	}
+	if len(unmet.Floor) > 0 {
+		floor = []string{"request_resources for " + floorWords(unmet.Floor)}
+	}
+	slices.Sort(tasks)
+	slices.Sort(gangs)
+	clauses := slices.Compact(slices.Concat(floor, gangs, tasks))
+	return joinClauses(clauses, len(clauses))
+}
+
+// why names what the group's new replicas are for.
+func (p *packing) why(g *group) string {
+	var clauses []string
+	if g.belowMin() > 0 {
+		clauses = append(clauses, fmt.Sprintf("minReplicas is %d", g.Min))
+	}
+	total, seen := len(clauses), map[any]bool{}
+	for _, o := range p.opened {
+		if o.line.group != g || o.imagined() {
+			continue
+		}
+		for _, it := range o.causes {
+			var cause any = it
+			if it.gang != nil {
+				cause = it.gang
+			} else if it.floor {
+				cause = "floor"
+			}
+			if seen[cause] {
+				continue
+			}
+			seen[cause] = true
+			if total++; total <= maxListed {
+				clauses = append(clauses, p.causeWords(it))
+			}
+		}
+	}
+	return joinClauses(clauses, total)
+}
+
+func (pr *problem) causeWords(it *item) string {
+	switch {
+	case it.floor:
+		floor := make([]ray.Demand, len(pr.floor))
+		for i, part := range pr.floor {
+			floor[i] = ray.Demand{Request: part.Request, Count: part.count}
+		}
+		return "request_resources asks for " + floorWords(floor)
+	case it.gang != nil && len(it.gang.gangs) == 1:
+		return "a placement group waits for " + gangWords(it.gang.gangs[0])
+	case it.gang != nil:
+		return fmt.Sprintf("%d placement groups each wait for %s", len(it.gang.gangs), gangWords(it.gang.gangs[0]))
+	case it.count == 1:
+		return "1 task waits for " + requestWords(it.Request)
+	case len(resourceWords(it.Resources)) == 0:
+		return fmt.Sprintf("%d tasks wait for %s", it.count, requestWords(it.Request))
+	}
+	return fmt.Sprintf("%d tasks wait for %s each%s", it.count, list(resourceWords(it.Resources)), onNode(it.Selectors))
+}
+
+// joinClauses joins the first few of total clauses.
+func joinClauses(clauses []string, total int) string {
+	clauses = clauses[:min(len(clauses), maxListed)]
+	for i, clause := range clauses {
+		if len(clause) > maxClause {
+			clauses[i] = strings.ToValidUTF8(clause[:maxClause], "") + "..."
+		}
+	}
+	if more := total - len(clauses); more > 0 {
+		clauses = append(clauses, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(clauses, "; ")
+}
+
+// list gives "a, b and c".
+func list(words []string) string {
+	if len(words) > maxListed+1 {
+		words = append(words[:maxListed:maxListed], fmt.Sprintf("%d more", len(words)-maxListed))
+	}
+	if last := len(words) - 1; last > 0 {
+		return strings.Join(words[:last], ", ") + " and " + words[last]
+	}
+	return strings.Join(words, "")
+}
+
+func gangWords(gang ray.Gang) string {
+	words := bundleWords(bundleDemands(gang))
+	if len(gang.Bundles) > 1 && gang.Bundles[0].Together != "" {
+		return words + " on one node"
+	}
+	if len(gang.Bundles) > 1 && gang.Bundles[0].Apart != "" {
+		return words + " on separate nodes"
+	}
+	return words
+}
+
+// floorWords gives "16 CPUs" for request_resources(num_cpus=16), which Ray sends as bundles of one.
+func floorWords(floor []ray.Demand) string {
+	sum := ray.Resources{}
+	for _, d := range floor {
+		for name, amount := range d.Resources {
+			if amount != 1 || len(d.Resources) > 1 || len(d.Selectors) > 0 {
+				return bundleWords(floor)
+			}
+			sum[name] += float64(d.Count)
+		}
+	}
+	return requestWords(ray.Request{Resources: sum})
+}
+
+func bundleWords(demands []ray.Demand) string {
+	counts := map[string]float64{}
+	for _, d := range demands {
+		counts[requestWords(d.Request)] += float64(d.Count)
+	}
+	var words []string
+	for _, bundle := range slices.Sorted(maps.Keys(counts)) {
+		words = append(words, counted(counts[bundle], "bundle")+" of "+bundle)
+	}
+	return list(words)
+}
+
+func requestWords(r ray.Request) string {
+	if words := resourceWords(r.Resources); len(words) > 0 {
+		return list(words) + onNode(r.Selectors)
+	}
+	return cmp.Or(strings.TrimPrefix(onNode(r.Selectors), " on "), "a node")
+}
+
+func resourceWords(resources ray.Resources) []string {
+	known := []string{"CPU", "GPU", "TPU", "memory"}
+	names := slices.SortedFunc(maps.Keys(resources), func(a, b string) int {
+		return cmp.Or(trueFirst(slices.Contains(known, a), slices.Contains(known, b)), cmp.Compare(a, b))
+	})
+	var words []string
+	for _, name := range names {
+		switch amount := resources[name]; {
+		case !(amount > 0) || strings.HasPrefix(name, implicitPrefix) && amount <= 1:
+		case name == "memory" || name == "object_store_memory":
+			words = append(words, byteWords(amount)+" of "+strings.ReplaceAll(name, "_", " "))
+		case slices.Contains(known, name):
+			words = append(words, counted(amount, name))
+		default:
+			words = append(words, fmt.Sprintf("%s of %q", number(amount), name))
+		}
+	}
+	return words
+}
+
+func onNode(selectors [][]ray.LabelRule) string {
+	var alternatives []string
+	for _, rules := range selectors {
+		if len(rules) == 0 {
+			return ""
+		}
+		var words []string
+		for _, rule := range rules {
+			operator := "="
+			if rule.Not {
+				operator = "!="
+			}
+			words = append(words, rule.Key+operator+strings.Join(slices.Sorted(slices.Values(rule.Values)), "|"))
+		}
+		slices.Sort(words)
+		alternatives = append(alternatives, strings.Join(words, ","))
+	}
+	if len(alternatives) == 0 {
+		return ""
+	}
+	return " on a node with " + strings.Join(alternatives, " or ")
+}
+
+func number(amount float64) string {
+	return strconv.FormatFloat(math.Round(amount*one)/one, 'f', -1, 64)
+}
+
+func counted(amount float64, noun string) string {
+	if amount > 1 {
+		noun += "s"
+	}
+	return number(amount) + " " + noun
+}
+
+func byteWords(amount float64) string {
+	units := []string{"bytes", "KiB", "MiB", "GiB", "TiB"}
+	for ; amount >= 1024 && len(units) > 1; units = units[1:] {
+		amount /= 1024
+	}
+	return number(math.Round(amount*100)/100) + " " + units[0]
+}
