@@ -19,7 +19,7 @@ type Pulse struct {
 	Round string
 	// Process changes when version 1 restarts, as it does after a few failed writes.
 	Process string
-	// Failures are the launches that version 2 has just given up on.
+	// Failures are the launches that version 2 has given up on, however long ago.
 	Failures []GroupFailure
 }
 
