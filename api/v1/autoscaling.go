@@ -25,6 +25,8 @@ const (
 	ReasonAutoscaling = "Autoscaling"
 	// ReasonAutoscalerStarting means that the head, or its autoscaler, has yet to come up.
 	ReasonAutoscalerStarting = "AutoscalerStarting"
+	// ReasonAutoscalerPaused means that the cluster is suspended, refused or being recreated.
+	ReasonAutoscalerPaused = "AutoscalerPaused"
 	// ReasonHeadOutdated means that the head was started before autoscaling was turned on or off.
 	ReasonHeadOutdated = "HeadOutdated"
 	// ReasonGCSUnreachable means that the operator gets no answer from Ray's GCS.

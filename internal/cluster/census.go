@@ -109,6 +109,24 @@ func (c *census) pods(key types.NamespacedName, owner types.UID) (ours, stranger
 	return ours, strangers
 }
 
+// head returns a head of the cluster that the watch has shown or that we created, or nil.
+func (c *census) head(key types.NamespacedName, owner types.UID) (head *corev1.Pod) {
+	c.with(key, func(r *roll) {
+		for _, pod := range r.watched {
+			if isHead(pod) && controlledBy(pod, owner) {
+				head = pod
+				return
+			}
+		}
+		for _, p := range r.pending {
+			if isHead(p.pod) && !owed(p.pod) && controlledBy(p.pod, owner) {
+				head = p.pod
+			}
+		}
+	})
+	return head
+}
+
 func controlledBy(object metav1.Object, owner types.UID) bool {
 	controller := metav1.GetControllerOfNoCopy(object)
 	return controller != nil && controller.UID == owner

@@ -10,6 +10,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -17,26 +18,34 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/autoscaler"
 	"github.com/raykeeper/raykeeper/internal/desired"
 	"github.com/raykeeper/raykeeper/internal/owned"
 	"github.com/raykeeper/raykeeper/internal/stored"
 )
 
 type reconciler struct {
-	client  *stored.Client
-	events  events.EventRecorder
-	clock   clock.PassiveClock
-	options desired.Options
-	census  *census
+	client            *stored.Client
+	events            events.EventRecorder
+	clock             clock.PassiveClock
+	options           desired.Options
+	census            *census
+	autoscalers       *autoscaler.Autoscalers
+	defaultAutoscaler string
 	// memories maps a cluster's key to its *memory, which only that cluster's pass touches.
 	memories sync.Map
 }
 
-// Setup adds the controller to a manager.
-func Setup(mgr manager.Manager, c *stored.Client, recorder events.EventRecorder, options desired.Options) error {
+// Setup adds the controller to a manager. defaultAutoscaler is the mode of new clusters that choose none.
+func Setup(mgr manager.Manager, c *stored.Client, recorder events.EventRecorder, options desired.Options, defaultAutoscaler string) error {
+	logs, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
 	r := &reconciler{
-		client: c, events: recorder, clock: clock.RealClock{}, options: options,
-		census: &census{clusters: map[types.NamespacedName]*roll{}},
+		client: c, events: recorder, clock: clock.RealClock{}, options: options, defaultAutoscaler: defaultAutoscaler,
+		autoscalers: &autoscaler.Autoscalers{Client: c, Logs: logs, Events: recorder, Clock: clock.RealClock{}},
+		census:      &census{clusters: map[types.NamespacedName]*roll{}},
 	}
 	return builder.ControllerManagedBy(mgr).Named("raycluster").
 		For(&stored.RayCluster{}).
@@ -48,6 +57,7 @@ func Setup(mgr manager.Manager, c *stored.Client, recorder events.EventRecorder,
 		Owns(&networkingv1.Ingress{}).
 		WatchesRawSource(owned.Index(mgr.GetFieldIndexer(), &corev1.Service{}, &networkingv1.Ingress{},
 			&corev1.ServiceAccount{}, &rbacv1.Role{}, &rbacv1.RoleBinding{})).
+		WatchesRawSource(r.autoscalers).
 		Complete(r)
 }
 
@@ -57,9 +67,13 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if apierrors.IsNotFound(err) || (err == nil && (object.DeletionTimestamp != nil || !rayv1.ManagedHere(object.Spec.ManagedBy))) {
 		r.memories.Delete(request.NamespacedName)
 		r.census.forget(request.NamespacedName)
+		r.autoscalers.Stop(request.NamespacedName)
 		return reconcile.Result{}, nil
 	}
 	if err != nil || r.client.Behind(&object) {
+		return reconcile.Result{}, err
+	}
+	if wrote, err := r.takeDefaultAutoscaler(ctx, &object); wrote {
 		return reconcile.Result{}, err
 	}
 	p := r.begin(request.NamespacedName, &object)
@@ -82,6 +96,9 @@ func (r *reconciler) begin(key types.NamespacedName, object *stored.RayCluster) 
 		r.memories.Store(key, entry)
 	}
 	p := &pass{reconciler: r, object: object, cluster: &object.RayCluster, memory: entry.(*memory), now: r.clock.Now()}
+	if desired.Autoscaled(&object.Spec) {
+		p.deferredMode = followRunningMode(p.cluster, r.census.head(key, object.UID))
+	}
 	p.memory.refresh(object, p.now)
 	p.options = r.options
 	p.options.SpecHash = p.memory.hash

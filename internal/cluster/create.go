@@ -20,6 +20,7 @@ import (
 // createPods creates what is missing. If the head is refused, no worker may take its quota.
 func (p *pass) createPods(ctx context.Context, creations []creation) {
 	var made []*corev1.Pod
+	p.refusedGroups = map[string]diagnose.Finding{}
 	for _, missing := range creations {
 		group, failure := rayv1.HeadGroupName, rayv1.ReasonFailedCreateHeadPod
 		if missing.group != nil {
@@ -32,6 +33,8 @@ func (p *pass) createPods(ctx context.Context, creations []creation) {
 		})
 		if blocked && missing.group == nil {
 			break
+		} else if blocked && p.blocked[len(p.blocked)-1].Reason != rayv1.ReasonAPIError {
+			p.refusedGroups[group] = p.blocked[len(p.blocked)-1]
 		}
 	}
 	p.announceCreated(ctx, made)

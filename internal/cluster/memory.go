@@ -28,7 +28,7 @@ type memory struct {
 	generation int64
 	hash       string
 	verdict    verdict
-	judged     string // The resourceVersion that verdict is for.
+	judged     string // The resourceVersion and autoscaler that verdict is for.
 
 	retries owned.Retries
 	crashes map[string]*crashes // By group.
@@ -54,8 +54,8 @@ func (m *memory) refresh(c *stored.RayCluster, now time.Time) {
 	if m.uid != c.UID {
 		*m = memory{uid: c.UID, reported: now, crashes: map[string]*crashes{}}
 	}
-	if m.judged != c.ResourceVersion {
-		m.judged, m.verdict = c.ResourceVersion, judge(c)
+	if version := c.ResourceVersion + desired.AutoscalerMode(&c.RayCluster); m.judged != version {
+		m.judged, m.verdict = version, judge(c)
 	}
 	if m.generation != c.Generation {
 		m.generation = c.Generation

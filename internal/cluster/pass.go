@@ -22,6 +22,8 @@ type pass struct {
 	memory  *memory
 	options desired.Options
 	now     time.Time
+	// deferredMode is the autoscaler that the cluster asks for, while its head runs the other one.
+	deferredMode string
 
 	outcome
 	// due is when the next pass is needed even if no event comes.
@@ -34,6 +36,8 @@ type outcome struct {
 	blocked     []diagnose.Finding
 	// replicaFailure is the first blocked create or delete of a Pod, under KubeRay's reason.
 	replicaFailure *diagnose.Finding
+	// refusedGroups holds why a worker group's Pods cannot be created.
+	refusedGroups map[string]diagnose.Finding
 	// rbacFailure is why the sidecar lacks its ServiceAccount, Role or RoleBinding.
 	rbacFailure *diagnose.Finding
 }

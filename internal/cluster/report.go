@@ -22,7 +22,8 @@ const progressInterval = time.Second
 func (p *pass) report(ctx context.Context, plan plan) error {
 	seen := p.observe()
 	cause := p.explain(plan.phase, seen)
-	old, status := &p.cluster.Status, p.status(plan.phase, seen, cause)
+	health := p.syncAutoscaler(plan.phase, seen)
+	old, status := &p.cluster.Status, p.status(plan.phase, seen, cause, health)
 	if equality.Semantic.DeepEqual(old, status) {
 		return nil
 	}
@@ -39,6 +40,9 @@ func (p *pass) report(ctx context.Context, plan plan) error {
 	p.memory.reported = p.clock.Now()
 	if cause != nil && cause.Fault() && readyReason(old) != cause.Reason && !slices.Contains(p.blocked, *cause) {
 		p.warn(ctx, cause.Reason, *cause)
+	}
+	if f := autoscalerNews(old, health); f != nil && !slices.Contains(p.blocked, *f) && (cause == nil || cause.Reason != f.Reason) {
+		p.warn(ctx, f.Reason, *f)
 	}
 	for kind, f := range map[string]*diagnose.Finding{
 		rayv1.ConditionFieldsSupported: p.memory.verdict.unsupported, rayv1.ConditionSpecWarning: p.memory.verdict.warnings,

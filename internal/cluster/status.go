@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/autoscaler"
 	"github.com/raykeeper/raykeeper/internal/desired"
 	"github.com/raykeeper/raykeeper/internal/diagnose"
 )
@@ -39,7 +40,7 @@ func count(seen observed) (t tally) {
 }
 
 // status is the cluster's status after this pass. It makes no request.
-func (p *pass) status(phase phase, seen observed, cause *diagnose.Finding) *rayv1.RayClusterStatus {
+func (p *pass) status(phase phase, seen observed, cause *diagnose.Finding, health *autoscaler.Health) *rayv1.RayClusterStatus {
 	status, pods := p.cluster.Status.DeepCopy(), count(seen)
 	status.ObservedGeneration = p.cluster.Generation
 	status.AvailableWorkerReplicas, status.ReadyWorkerReplicas = pods.runningWorkers, pods.readyWorkers
@@ -59,6 +60,7 @@ func (p *pass) status(phase phase, seen observed, cause *diagnose.Finding) *rayv
 	}
 	setHeadCondition(conditions, seen.head())
 	setLifeConditions(conditions, phase, cause == nil)
+	setAutoscalerCondition(conditions, health)
 	conditions.Show(rayv1.ConditionReplicaFailure, true, p.replicaFailure)
 	conditions.Show(rayv1.ConditionFieldsSupported, false, p.memory.verdict.unsupported)
 	conditions.Show(rayv1.ConditionSpecWarning, true, p.memory.verdict.warnings)

@@ -26,6 +26,11 @@ func (c Conditions) Set(kind string, holds bool, reason, message string) {
 	if holds {
 		status = metav1.ConditionTrue
 	}
+	c.SetStatus(kind, status, reason, message)
+}
+
+// SetStatus is Set for a condition that can be Unknown.
+func (c Conditions) SetStatus(kind string, status metav1.ConditionStatus, reason, message string) {
 	meta.SetStatusCondition(c.List, metav1.Condition{
 		Type: kind, Status: status, Reason: reason, Message: Clip(message, MaxMessage),
 		ObservedGeneration: c.Generation, LastTransitionTime: metav1.NewTime(c.Now).Rfc3339Copy(),

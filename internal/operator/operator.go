@@ -37,7 +37,7 @@ func Run(ctx context.Context, server *rest.Config, c Config) error {
 	}
 	client := stored.NewClient(mgr.GetClient(), mgr.GetAPIReader())
 	if err := errors.Join(
-		cluster.Setup(mgr, client, mgr.GetEventRecorder(reporter), c.Pods),
+		cluster.Setup(mgr, client, mgr.GetEventRecorder(reporter), c.Pods, c.DefaultAutoscaler),
 		setupUnserved(mgr, client),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("watches", watchesReady(mgr)),

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	podIP     = "10.1.2.3"
+	podIP     = "127.1.2.3" // The operator dials it, so it is a loopback address.
 	finalizer = "test.raykeeper.io/slow-exit"
 )
 

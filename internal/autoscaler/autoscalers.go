@@ -1,0 +1,109 @@
+package autoscaler
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/desired"
+	"github.com/raykeeper/raykeeper/internal/diagnose"
+	"github.com/raykeeper/raykeeper/internal/stored"
+	"github.com/raykeeper/raykeeper/internal/validate"
+	"github.com/raykeeper/raykeeper/internal/watcher"
+)
+
+// Autoscalers runs a watcher for each autoscaled cluster. It is a source of events for the
+// RayCluster controller.
+type Autoscalers struct {
+	watcher.Pool[View, Health]
+	Client *stored.Client
+	Logs   corev1client.PodsGetter
+	Events events.EventRecorder
+	Clock  clock.PassiveClock
+}
+
+// Sync hands a cluster's watcher the latest view, and returns the autoscaler's health at once. It is
+// nil for a cluster without an autoscaler, and has no Status while the watcher has no verdict yet.
+func (a *Autoscalers) Sync(view View) *Health {
+	key, mode := client.ObjectKeyFromObject(view.Cluster), desired.AutoscalerMode(&view.Cluster.RayCluster)
+	if health, settled := withoutWatcher(view, mode); settled {
+		a.Stop(key)
+		return health
+	}
+	id := fmt.Sprint(mode, view.Head.UID, diagnose.RayContainer(view.Head).RestartCount, view.GCS)
+	health, _ := a.Watch(key, id, view, func() watcher.Task[View, Health] {
+		if mode == rayv1.AutoscalerNative {
+			return newNative(a.Client, a.Events, a.Clock)
+		}
+		return newSidecarWatch(a.Client, a.Logs, a.Clock)
+	})
+	return &health
+}
+
+// withoutWatcher gives the health where the manifest and the head Pod alone settle it.
+func withoutWatcher(view View, mode string) (health *Health, settled bool) {
+	cluster, head := &view.Cluster.RayCluster, view.Head
+	if mode == rayv1.AutoscalerNative {
+		if obstacle := validate.NativeObstacle(cluster); obstacle != nil {
+			return new(failing(diagnose.Finding{
+				Reason: rayv1.ReasonNativeUnsupported, Message: obstacle.Field + ": " + diagnose.Quote(obstacle.Message),
+			})), true
+		}
+	}
+	if head != nil && head.DeletionTimestamp == nil {
+		if f := headFault(head, mode); f != nil {
+			return new(failing(*f)), true
+		}
+	}
+	if mode == "" {
+		return nil, true
+	}
+	if head == nil || head.DeletionTimestamp != nil || head.Status.PodIP == "" || !rayRuns(head) {
+		return new(failing(diagnose.Finding{Reason: rayv1.ReasonAutoscalerStarting, Message: "waiting for Ray to run in the head Pod"})), true
+	}
+	return nil, false
+}
+
+func headFault(head *corev1.Pod, mode string) *diagnose.Finding {
+	outdated := func(what string) *diagnose.Finding {
+		return &diagnose.Finding{Reason: rayv1.ReasonHeadOutdated, Message: what, Fix: "To apply the change, " + replaceHead(head)}
+	}
+	switch has := ModeOf(head); {
+	case mode != "" && has == "":
+		return outdated("the head was started before autoscaling was turned on, so nothing scales the cluster")
+	case mode == "" && has == rayv1.AutoscalerSidecar:
+		return outdated("autoscaling is turned off, but the head's sidecar still scales the cluster")
+	case mode != rayv1.AutoscalerSidecar:
+		return nil
+	}
+	status := diagnose.Container(head, rayv1.AutoscalerContainer)
+	if status == nil {
+		return nil
+	}
+	f := diagnose.ContainerFault(head, status)
+	switch {
+	case f == nil:
+	case f.Reason == rayv1.ReasonOutOfMemory:
+		f.Fix = "Raise the memory limit in autoscalerOptions.resources, then " + replaceHead(head)
+	case f.Reason == rayv1.ReasonImagePullFailed:
+		f.Fix = "Correct autoscalerOptions.image, then " + replaceHead(head)
+	}
+	return f
+}
+
+func replaceHead(head *corev1.Pod) string {
+	return fmt.Sprintf("delete the head Pod, which restarts Ray: kubectl -n %s delete pod %s", head.Namespace, head.Name)
+}
+
+func rayRuns(pod *corev1.Pod) bool {
+	status := diagnose.RayContainer(pod)
+	return status != nil && status.State.Running != nil
+}
+
+func failing(f diagnose.Finding) Health { return Health{metav1.ConditionFalse, f} }
