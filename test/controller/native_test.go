@@ -49,7 +49,9 @@ func (c nativeCluster) join(status ray.NodeStatus, pods ...corev1.Pod) {
 	c.gcs.Update(func(state *ray.State) {
 		for _, pod := range pods {
 			node := ray.Node{ID: raytest.ID(pod.Name), Pod: pod.Name, Group: pod.Labels[rayv1.LabelGroup], Status: status, Total: ray.Resources{"CPU": 1}}
-			if status == ray.NodeIdle {
+			if node.Group == rayv1.HeadGroupName {
+				node.Total = nil
+			} else if status == ray.NodeIdle {
 				node.Available, node.IdleFor = node.Total, time.Hour
 			}
 			state.Nodes = append(slices.DeleteFunc(state.Nodes, func(n ray.Node) bool { return n.ID == node.ID }), node)
@@ -97,7 +99,7 @@ func TestNativeAddsOnceAndSettles(t *testing.T) {
 	// Neither a lost reply nor a lagging watch may repeat a decision.
 	s.api.inject(1, func(r request) bool { return isWrite(r) && strings.HasSuffix(r.path, "/rayclusters/demo") }, dropReply)
 	resume := s.api.pauseWatch("pods")
-	c.demand(4, ray.Resources{"CPU": 1})
+	c.demand(3, ray.Resources{"CPU": 1})
 	c.waitRecorded(3)
 	c.waitRounds()
 	resume()
