@@ -13,9 +13,9 @@ const (
 	supervisorMark = "raykeeper:"
 
 	// A failure is over after this many listings without it. One is too few, since version 1 goes
-	// on with a round after some errors. Version 2 lets rounds pass before it tries a write again.
+	// on with a round after some errors. A write comes after a listing or two.
 	listingsAfterError = 2
-	listingsAfterWrite = 8
+	listingsAfterWrite = 5
 )
 
 var (
