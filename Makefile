@@ -10,7 +10,7 @@ LAB_RUN := bin/lab run --ray 2.39.0,2.54.0 --
 E2E := go test -count=1 -v ./test/e2e
 
 # Go knows best what is out of date, so every target always runs.
-.PHONY: help build lab generate check-generated lint demo test test-full image push clean need-go need-image $(IMAGE_BINARIES)
+.PHONY: help build lab generate check-generated lint demo test test-full bench-autoscaler image push clean need-go need-image $(IMAGE_BINARIES)
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -22,7 +22,7 @@ build: need-go ## Build bin/raykeeper
 lab: need-go ## Build bin/lab, the local Kubernetes
 	go build -C lab -o ../bin/lab .
 
-demo: build lab ## Run a Ray program on a RayCluster in the lab
+demo: build lab ## Run a Ray program in the lab, on a RayCluster that scales from zero
 	bin/lab run -- examples/demo.sh
 
 generate: need-go ## Write the deep copies, the CRDs and the chart's RBAC rules
@@ -48,6 +48,10 @@ test: check-generated lint build ## Run the linters and the tests, end-to-end on
 test-full: build lab ## Run the longer end-to-end tests
 	go vet ./test/e2e
 	$(LAB_RUN) $(E2E) -timeout 2h -args -install -full
+
+bench-autoscaler: build lab ## Compare the native autoscaler with Ray's sidecar, in the lab
+	go vet ./test/e2e
+	bin/lab run -- $(E2E) -timeout 30m -run '^$$' -bench Autoscalers -benchtime 12x -args -install
 
 image: $(IMAGE_BINARIES) ## Write the amd64 and arm64 image to dist/raykeeper.oci.tar, without Docker
 	$(IMAGE_TOOL) -output dist/raykeeper.oci.tar $(IMAGE_BINARIES)

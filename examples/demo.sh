@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
-# Installs raykeeper, runs a Ray program on two worker Pods, and removes both again.
+# Installs raykeeper, runs a Ray program on a cluster that scales from zero and back, and removes both.
 # `make demo` runs it in the lab. It uses kubectl's current context, and hands its arguments to
 # `helm install`, as in: examples/demo.sh --set image.repository=REGISTRY/raykeeper
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 namespace=raykeeper-demo
+manifest=examples/raycluster-autoscaling.yaml
+cluster=autoscaling
 patience_seconds=600
 
 kubectl() { command kubectl --namespace "$namespace" "$@"; }
@@ -19,7 +21,7 @@ fail() {
 wait_until_ready() {
   local ready='.status.conditions[?(@.type=="Ready")]' deadline=$((SECONDS + patience_seconds)) now shown=
   while ((SECONDS < deadline)); do
-    now=$(kubectl get raycluster example -o "jsonpath={$ready.reason}: {$ready.message}")
+    now=$(kubectl get raycluster "$cluster" -o "jsonpath={$ready.reason}: {$ready.message}")
     if [[ $now != "$shown" && $now != ": " ]]; then
       shown=$now
       printf '%4d s  %s\n' "$SECONDS" "${now%% If that lasts*}"
@@ -31,10 +33,22 @@ wait_until_ready() {
   fail "the cluster is not ready after $patience_seconds s"
 }
 
+workers() { kubectl get pods -l "ray.io/cluster=$cluster,ray.io/node-type=worker" -o name; }
+
+wait_until_no_workers() {
+  local deadline=$((SECONDS + patience_seconds)) left
+  while ((SECONDS < deadline)); do
+    left=$(workers)
+    [[ -n $left ]] || return 0
+    sleep 1
+  done
+  fail "workers are left after $patience_seconds s: $left"
+}
+
 # The operator goes last, so that it sees the cluster out.
 clean_up() {
   step "Cleaning up"
-  kubectl delete -f examples/raycluster.yaml --cascade=foreground --ignore-not-found --timeout "${patience_seconds}s"
+  kubectl delete -f "$manifest" --cascade=foreground --ignore-not-found --timeout "${patience_seconds}s"
   helm uninstall raykeeper --namespace "$namespace" --wait
   command kubectl delete namespace "$namespace" --wait=false
 }
@@ -47,20 +61,23 @@ step "Installing raykeeper with Helm"
 helm install raykeeper charts/raykeeper --namespace "$namespace" --create-namespace --wait --hide-notes "$@"
 trap clean_up EXIT
 
-step "Starting examples/raycluster.yaml"
-kubectl apply -f examples/raycluster.yaml
+step "Starting $manifest, with no workers"
+kubectl apply -f "$manifest"
 wait_until_ready
-kubectl get pods -l ray.io/cluster=example
+kubectl get pods -l "ray.io/cluster=$cluster"
 
 step "Running examples/two_workers.py in the head Pod"
-head=$(kubectl get raycluster example -o 'jsonpath={.status.head.podName}')
+head=$(kubectl get raycluster "$cluster" -o 'jsonpath={.status.head.podName}')
 # Ray's own warnings are shown only if the program fails.
 output=$(kubectl exec -i "$head" -- python - <examples/two_workers.py 2>&1) || fail "the program failed: $output"
 grep '^task ' <<<"$output" || fail "the program printed no result: $output"
 
-used=0
-for worker in $(kubectl get pods -l ray.io/cluster=example,ray.io/node-type=worker -o name); do
-  if grep -q "^task .* on ${worker#pod/}\$" <<<"$output"; then used=$((used + 1)); fi
-done
+used=$(sed -n "s/^task .* on \($cluster-cpu-worker-.*\)/\1/p" <<<"$output" | sort -u | wc -l)
 ((used == 2)) || fail "the tasks ran on $used worker Pods, not on 2"
 echo "The tasks ran on two different worker Pods."
+
+step "Waiting for the idle workers to go"
+wait_until_no_workers
+events=$(kubectl get events --field-selector "involvedObject.kind=RayCluster,involvedObject.name=$cluster" \
+  -o 'jsonpath={range .items[*]}{.reason}: {.message}{"\n"}{end}')
+grep '^Scaled' <<<"$events" || fail "the autoscaler left no event: $events"

@@ -16,6 +16,9 @@ var refusingNamespaces sync.Map
 // expectRefusals excuses the 403s that admission gives to Pods of this namespace, never those of RBAC.
 func (s *scene) expectRefusals() { refusingNamespaces.Store(s.namespace, true) }
 
+// otherOperators holds the user names of operators that tests install. They get no 403 either.
+var otherOperators sync.Map
+
 type auditEvent struct {
 	Verb, RequestURI string
 	User             struct{ Username string }
@@ -54,7 +57,7 @@ func checkAuditLog() error {
 		if err := json.Unmarshal(line, &event); err != nil {
 			return fmt.Errorf("reading %s: %w", file, err)
 		}
-		if event.User.Username != user {
+		if _, other := otherOperators.Load(event.User.Username); !other && event.User.Username != user {
 			continue
 		}
 		requests++

@@ -24,7 +24,7 @@ func TestCausesShowAndClear(t *testing.T) {
 		s.step(tc.reason, func() {
 			c.edit(tc.fault, set(replicas, 1))
 			c.waitNotReady(tc.reason, tc.phrase)
-			c.edit(edit{"replace", firstGroup, sound})
+			c.edit(edit{Op: "replace", Path: firstGroup, Value: sound})
 			c.waitReady()
 		})
 	}

@@ -30,13 +30,15 @@ var (
 	patience = flag.Duration("patience", 10*time.Minute, "how long to wait for one step, which may pull Ray's image")
 )
 
+// helmValues are the arguments that -helm-set adds to every install.
+var helmValues []string
+
 // operator is where the operator under test runs.
 var operator struct{ namespace, account string }
 
 func TestMain(m *testing.M) {
-	var values []string
 	flag.Func("helm-set", "a KEY=VALUE for -install; may be repeated", func(value string) error {
-		values = append(values, "--set", value)
+		helmValues = append(helmValues, "--set", value)
 		return nil
 	})
 	flag.Parse()
@@ -44,7 +46,7 @@ func TestMain(m *testing.M) {
 		fmt.Println("skipped: these tests need a cluster, and the flag -e2e or -install")
 		return
 	}
-	err := findOperator(values)
+	err := findOperator()
 	if err == nil {
 		m.Run()
 		err = checkAuditLog()
@@ -55,11 +57,11 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func findOperator(values []string) error {
+func findOperator() error {
 	ctx := context.Background()
 	if *install {
 		arguments := []string{"upgrade", "--install", "raykeeper", chart, "--namespace", releaseNamespace, "--create-namespace", "--wait", "--timeout", patience.String()}
-		if _, err := run(ctx, "", "helm", append(arguments, values...)...); err != nil {
+		if _, err := run(ctx, "", "helm", append(arguments, helmValues...)...); err != nil {
 			state, _ := run(ctx, "", "kubectl", "--namespace", releaseNamespace, "get", "pods,events")
 			return fmt.Errorf("%w\n%s", err, state)
 		}

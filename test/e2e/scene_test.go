@@ -15,7 +15,7 @@ import (
 
 // scene is one test's namespace.
 type scene struct {
-	*testing.T
+	testing.TB
 	namespace string
 }
 
@@ -24,6 +24,12 @@ type scene struct {
 func newScene(t *testing.T) *scene {
 	t.Helper()
 	t.Parallel()
+	return newSerialScene(t)
+}
+
+// newSerialScene is for a test that runs while no other does.
+func newSerialScene(t testing.TB) *scene {
+	t.Helper()
 	s := &scene{t, "e2e-" + strings.ToLower(rand.Text()[:8])}
 	s.kubectl("create", "namespace", s.namespace)
 	t.Cleanup(s.remove)
@@ -100,12 +106,13 @@ func (s *scene) get(into any, arguments ...string) {
 // edit is one step of a JSON patch.
 type edit struct {
 	Op    string `json:"op"`
+	From  string `json:"from,omitempty"`
 	Path  string `json:"path"`
 	Value any    `json:"value"`
 }
 
 // set writes a field whose parent exists. In a list it inserts, and "-" is the end.
-func set(path string, value any) edit { return edit{"add", path, value} }
+func set(path string, value any) edit { return edit{Op: "add", Path: path, Value: value} }
 
 // inline is a value written in YAML.
 type inline string

@@ -1,0 +1,135 @@
+package e2e
+
+import (
+	"bufio"
+	"fmt"
+	"math/rand/v2"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+const (
+	// sidecarPeriod is Ray's default pause between two rounds of its autoscaler.
+	sidecarPeriod = 5 * time.Second
+	// benchRounds is the number of groups. Each serves one round, so that no round finds spare workers.
+	benchRounds = 16
+)
+
+// contender is one autoscaler in the benchmark.
+type contender struct {
+	cluster
+	driver driver
+	delays []time.Duration
+}
+
+// BenchmarkAutoscalers gives the same demands, at the same moments, to three clusters on Ray 2.54.
+// A round is the time from submitting tasks until a watch shows the first Pod for them. Those Pods
+// are held by a scheduling gate, since booting them would load the machine. At the end, real
+// workers boot for one more demand. Run it with -benchtime 12x.
+func BenchmarkAutoscalers(b *testing.B) {
+	s := newSerialScene(b)
+	born := s.watchBirths()
+	var all []*contender
+	for _, by := range []scaler{native, sidecarV1, sidecarV2} {
+		all = append(all, &contender{cluster: s.applyAutoscaled(by, newRay, benchEdits(by)...)})
+	}
+	for _, c := range all {
+		c.driver = c.drive()
+		c.driver.requestCPUs(0) // Returns once the driver is up.
+	}
+	round := 0
+	for b.Loop() {
+		if round == benchRounds {
+			b.Fatalf("there are groups for only %d rounds: pass -benchtime 12x", benchRounds)
+		}
+		time.Sleep(rand.N(sidecarPeriod))
+		s.race(all, born, round)
+		round++
+	}
+	var booted []work
+	for _, c := range all {
+		booted = append(booted, c.driver.tasks(5, oneCPU))
+	}
+	for _, w := range booted {
+		w.waitHosts()
+	}
+	time.Sleep(2 * sidecarPeriod) // A surplus worker would be asked for by now.
+	b.ReportMetric(0, "ns/op")
+	for _, c := range all {
+		c.report(b, born)
+	}
+}
+
+func benchEdits(by scaler) []edit {
+	edits := []edit{named(string(by)), neverIdle}
+	if by != native {
+		edits = append(edits, edit{Op: "remove", Path: options + "/env"}) // Back to Ray's own period.
+	}
+	for round := range benchRounds {
+		group := fmt.Sprint("round", round)
+		edits = append(edits, addGroup(group, offers(group), set(workerPod+"/schedulingGates", inline("[{name: test.raykeeper.io/hold}]")))...)
+	}
+	return append(edits, set(workerParams+"/num-cpus", "2"))
+}
+
+// race submits 1 to 6 tasks, two of which fill a worker, to every contender.
+func (s *scene) race(all []*contender, born *births, round int) {
+	group, submitted := fmt.Sprint("round", round), map[string]time.Time{}
+	for _, c := range all {
+		submitted[c.name] = time.Now()
+		c.driver.tasks(1+round%6, inline("{num_cpus: 0, resources: {"+group+": 0.5}}"))
+	}
+	for _, c := range all {
+		s.eventually(func() error {
+			times := born.of(c.name + "-" + group + "-worker-")
+			if len(times) == 0 {
+				return fmt.Errorf("%s has made no Pod for %s", c.name, group)
+			}
+			c.delays = append(c.delays, slices.MinFunc(times, time.Time.Compare).Sub(submitted[c.name]).Round(time.Millisecond))
+			return nil
+		})
+	}
+}
+
+func (c *contender) report(b *testing.B, born *births) {
+	var sum time.Duration
+	for _, delay := range c.delays {
+		sum += delay
+	}
+	gated, booted := len(born.of(c.name+"-round")), len(born.of(c.name+"-cpu-worker-"))
+	b.Logf("%s: %d gated and %d booted workers; delays %v", c.name, gated, booted, slices.Sorted(slices.Values(c.delays)))
+	b.ReportMetric(float64(sum.Milliseconds())/float64(len(c.delays)), c.name+"-mean-ms")
+	b.ReportMetric(float64(gated+booted), c.name+"-workers")
+}
+
+// births holds when each Pod was first seen. A creationTimestamp has only seconds.
+type births struct{ times sync.Map }
+
+func (s *scene) watchBirths() *births {
+	s.Helper()
+	command := exec.CommandContext(s.Context(), "kubectl", "--namespace", s.namespace, "get", "pods", "--watch", "-o", "name")
+	output, err := command.StdoutPipe()
+	s.must(err)
+	s.must(command.Start())
+	born := &births{}
+	go func() {
+		for lines := bufio.NewScanner(output); lines.Scan(); {
+			born.times.LoadOrStore(strings.TrimPrefix(lines.Text(), "pod/"), time.Now())
+		}
+		_ = command.Wait() // It is killed when the benchmark ends.
+	}()
+	return born
+}
+
+func (b *births) of(prefix string) (times []time.Time) {
+	for name, at := range b.times.Range {
+		if strings.HasPrefix(name.(string), prefix) {
+			times = append(times, at.(time.Time))
+		}
+	}
+	return times
+}

@@ -1,0 +1,119 @@
+"""A Ray driver that starts and ends named pieces of work on request.
+
+Each line of input is a JSON object: "verb" names a method of Driver, and the
+rest are its arguments. Each gets one line of output that starts with MARK.
+Nothing is ever retried, so work that Ray loses shows as an error.
+"""
+
+import json
+import socket
+import sys
+import time
+import traceback
+from typing import Any
+
+import ray  # type: ignore[import-not-found]
+from ray.autoscaler import sdk  # type: ignore[import-not-found]
+from ray.experimental import internal_kv as kv  # type: ignore[import-not-found]
+
+MARK = "reply: "
+# Ray leaves a result of this size on the node that made it.
+RESULT_BYTES = 1 << 20
+
+
+def hold(name: str, index: int) -> bytes:
+    """Record where this task runs, and keep running until told to finish."""
+    kv._internal_kv_put(f"{name}/{index}", socket.gethostname())
+    while not kv._internal_kv_exists(f"{name}/finish"):
+        time.sleep(0.3)
+    return bytes(RESULT_BYTES)
+
+
+class Resident:
+    """An actor that does nothing but stay."""
+
+    def host(self) -> str:
+        """Return the name of the actor's Pod."""
+        return socket.gethostname()
+
+
+class Driver:
+    """Holds the references that keep work alive."""
+
+    def __init__(self) -> None:
+        self.task = ray.remote(max_retries=0)(hold)
+        self.resident = ray.remote(max_restarts=0)(Resident)
+        self.results: dict[str, list[Any]] = {}
+        self.actors: dict[str, Any] = {}
+        self.groups: dict[str, Any] = {}
+
+    def tasks(self, name: str, count: int, options: dict[str, Any]) -> None:
+        """Submit tasks that run until finish."""
+        task = self.task.options(**options)
+        self.results[name] = [task.remote(name, i) for i in range(count)]
+
+    def actor(self, name: str) -> None:
+        """Start an actor that takes one CPU."""
+        self.actors[name] = self.resident.options(num_cpus=1).remote()
+
+    def group(self, name: str, strategy: str, count: int) -> None:
+        """Reserve bundles of one CPU each."""
+        self.groups[name] = ray.util.placement_group([{"CPU": 1}] * count, strategy)
+
+    def request(self, count: int) -> None:
+        """Ask for a cluster of at least so many CPUs."""
+        sdk.request_resources(num_cpus=count)
+
+    def hosts(self, name: str) -> list[str]:
+        """Return the Pod of each part of the work, or nothing while a part waits."""
+        if name in self.actors:
+            ready, _ = ray.wait([self.actors[name].host.remote()], timeout=1)
+            return list(ray.get(ready))
+        if name in self.groups:
+            table = ray.util.placement_group_table(self.groups[name])
+            if table["state"] != "CREATED":
+                return []
+            pods = {n["NodeID"]: n["NodeManagerHostname"] for n in ray.nodes()}
+            return [pods[node] for node in table["bundles_to_node_id"].values()]
+        count = len(self.results[name])
+        found = [kv._internal_kv_get(f"{name}/{i}") for i in range(count)]
+        return [pod.decode() for pod in found] if all(found) else []
+
+    def finish(self, name: str) -> None:
+        """Let tasks return, and leave their results where they are."""
+        kv._internal_kv_put(f"{name}/finish", "yes")
+        results = self.results[name]
+        ray.wait(results, num_returns=len(results), fetch_local=False)
+
+    def release(self, name: str) -> None:
+        """End the work. Fail if a task or its result was lost."""
+        if name in self.actors:
+            ray.kill(self.actors.pop(name))
+        elif name in self.groups:
+            ray.util.remove_placement_group(self.groups.pop(name))
+        else:
+            self.finish(name)
+            if any(len(r) != RESULT_BYTES for r in ray.get(self.results.pop(name))):
+                raise ValueError(f"a result of {name} is damaged")
+
+    def cancel(self, name: str) -> None:
+        """Withdraw tasks that still wait."""
+        for result in self.results.pop(name):
+            ray.cancel(result)
+
+
+def main() -> None:
+    """Serve requests until the input ends."""
+    ray.init(address="auto", logging_level="ERROR", log_to_driver=False)
+    driver = Driver()
+    for line in sys.stdin:
+        arguments = json.loads(line)
+        try:
+            reply = {"hosts": getattr(driver, arguments.pop("verb"))(**arguments)}
+        except Exception:  # noqa: BLE001 - the test shows whatever went wrong.
+            reply = {"error": traceback.format_exc()}
+        print(f"\n{MARK}{json.dumps(reply)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
