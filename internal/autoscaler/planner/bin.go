@@ -47,6 +47,8 @@ type bin struct {
 	// empty means that the bin started from the host's total, not from what is available.
 	empty bool
 	left  []int64
+	// at is its place among the bins of a packing.
+	at int
 	// spent is what has been taken of the resources that have no column.
 	spent map[string]int64
 	// marks are the labels that requests with Apart have given it.

@@ -54,7 +54,7 @@ func (c *catalog) group(index int, spec Group) *group {
 	g.Hosts, g.Max = max(g.Hosts, 1), max(g.Max, 0)
 	g.Min = min(g.Min, g.Max)
 	g.blank = c.blank(g)
-	g.accelerated = slices.ContainsFunc(accelerators, func(name string) bool { return g.blank.hosts[0].Total[name] > 0 })
+	g.accelerated = accelerated(g.blank.hosts[0].Total)
 	units := make([]*unit, len(g.Replicas))
 	for i, replica := range g.Replicas {
 		units[i] = &unit{Replica: replica, index: i, group: g, hosts: g.blank.hosts}

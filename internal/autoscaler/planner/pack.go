@@ -9,6 +9,8 @@ type packing struct {
 	lines [][sources]line
 	// bins are the nodes that stay whatever else is placed.
 	bins []*bin
+	// blocks has, for each blockSize bins, no less than any of them has left. It is nil where unknown.
+	blocks []*bin
 	// forFloor is set while the floor is placed, which counts all of a node, busy or not.
 	forFloor bool
 	// opened are the empty replicas that got work, in order.
@@ -55,7 +57,7 @@ func (pr *problem) newPacking(planned []int, tiers []tier) *packing {
 
 // begin empties the bins of what was placed so far, since the floor and the demand share nodes.
 func (p *packing) begin(forFloor bool) {
-	p.forFloor, p.bins = forFloor, nil
+	p.forFloor, p.bins, p.blocks = forFloor, p.bins[:0], nil
 	p.addBins(p.busy)
 	for _, o := range p.opened {
 		if o.line.source != stuck && !o.imagined() {
@@ -77,6 +79,7 @@ func (p *packing) addBins(hosts []*host) []*bin {
 	for i, h := range hosts {
 		bins[i].left = left[i*columns:][:0:columns]
 		bins[i].reset(h, p.forFloor)
+		bins[i].at = len(p.bins)
 		p.bins = append(p.bins, &bins[i])
 	}
 	return p.bins[len(p.bins)-len(hosts):]
@@ -97,11 +100,12 @@ func (p *packing) placeDemand() {
 	p.placeLocal()
 	tasks := p.tasks
 	for _, kind := range p.gangs {
-		if !kind.costly() && len(tasks) > 0 && tasks[0].costly {
-			n := 0
-			for n < len(tasks) && tasks[n].costly {
-				n++
-			}
+		// Gangs go before tasks, unless those have more claim to accelerators.
+		n := 0
+		for n < len(tasks) && tasks[n].claim > kind.claim() {
+			n++
+		}
+		if n > 0 {
 			p.placeAll(tasks[:n])
 			tasks = tasks[n:]
 		}
@@ -206,7 +210,7 @@ func (o *offer) causes(q *queue) []*item {
 	}
 	causes := make([]*item, 0, len(o.takes))
 	for _, t := range o.takes {
-		if it := q.items[t.index]; it.costly || o.score.rank != needsAccelerators {
+		if it := q.items[t.index]; it.claim == q.items[o.takes[0].index].claim {
 			causes = append(causes, it)
 		}
 	}

@@ -90,7 +90,12 @@ func (pr *problem) classify() {
 				plain = plain || !g.accelerated
 			}
 		}
-		s.costly = s.homes > 0 && !plain
+		if s.homes > 0 && !plain {
+			s.claim = fitsNoOther
+			if accelerated(s.Resources) {
+				s.claim = usesAccelerators
+			}
+		}
 	}
 	if len(pr.holders) == 0 {
 		return

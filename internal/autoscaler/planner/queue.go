@@ -41,8 +41,11 @@ func (q *queue) reset() {
 		q.left[i] = it.count
 	}
 	q.waiting = len(q.items)
-	for branch := 2*q.leaves - 1; branch > 0; branch-- {
-		q.summarize(branch)
+	for leaf := q.leaves; leaf < 2*q.leaves; leaf++ {
+		q.summarize(leaf)
+	}
+	for branch := q.leaves - 1; branch > 0; branch-- {
+		q.join(branch)
 	}
 }
 
@@ -53,16 +56,22 @@ func (q *queue) span(leaf int) (from, to int) {
 	return from, min(from+leafSize, len(q.items))
 }
 
+// join brings a branch up to date with the two below it, and tells whether that changed it.
+func (q *queue) join(branch int) bool {
+	classes := q.classes[2*branch] | q.classes[2*branch+1]
+	changed := classes != q.classes[branch]
+	q.classes[branch] = classes
+	least, a, b := q.leastOf(branch), q.leastOf(2*branch), q.leastOf(2*branch+1)
+	for c, old := range least {
+		least[c] = min(a[c], b[c])
+		changed = changed || least[c] != old
+	}
+	return changed
+}
+
+// summarize brings a leaf up to date with its items.
 func (q *queue) summarize(branch int) {
 	least := q.leastOf(branch)
-	if branch < q.leaves {
-		a, b := q.leastOf(2*branch), q.leastOf(2*branch+1)
-		for c := range least {
-			least[c] = min(a[c], b[c])
-		}
-		q.classes[branch] = q.classes[2*branch] | q.classes[2*branch+1]
-		return
-	}
 	for c := range least {
 		least[c] = plenty
 	}
@@ -117,13 +126,18 @@ func (q *queue) fill(b *bin, branch int, takes []take) []take {
 
 // settle drops the items that the takes of one fill used up.
 func (q *queue) settle(takes []take) {
+	last := 0
 	for _, t := range takes {
 		if q.left[t.index] > 0 {
 			continue
 		}
 		q.waiting--
-		for branch := q.leaves + t.index/leafSize; branch > 0; branch /= 2 {
-			q.summarize(branch)
+		if leaf := q.leaves + t.index/leafSize; leaf != last {
+			last = leaf
+			q.summarize(leaf)
+			for branch := leaf / 2; branch > 0 && q.join(branch); {
+				branch /= 2
+			}
 		}
 	}
 }

@@ -22,11 +22,10 @@ const (
 	implicitPrefix = "node:__internal_implicit_resource_"
 )
 
-var (
-	accelerators = []string{"GPU", "TPU", "neuron_cores"}
-	// bundleResource matches the names that Ray gives to the resources of a placed bundle.
-	bundleResource = regexp.MustCompile(`^(bundle|CPU|GPU|memory)_group_|_group_(\d+_)?[0-9a-f]{36}$`)
-)
+// bundleResource matches the names that Ray gives to the resources of a placed bundle.
+var bundleResource = regexp.MustCompile(`^(bundle|CPU|GPU|memory)_group_|_group_(\d+_)?[0-9a-f]{36}$`)
+
+func accelerated(r ray.Resources) bool { return r["GPU"] > 0 || r["TPU"] > 0 || r["neuron_cores"] > 0 }
 
 // fixed truncates as Ray does, but not for the error of a decimal fraction in binary.
 func fixed(amount float64) int64 {
@@ -43,6 +42,16 @@ type need struct {
 	amount int64
 }
 
+// claim is how much right a shape has to a node with accelerators.
+type claim int
+
+const (
+	noClaim claim = iota
+	// fitsNoOther is work that uses none, but that no group without them can hold.
+	fitsNoOther
+	usesAccelerators
+)
+
 // shape is a request in the form that is quick to fit.
 type shape struct {
 	ray.Request
@@ -52,8 +61,7 @@ type shape struct {
 	class int
 	// local is a resource that the shape needs and no group offers, so only live nodes can hold it.
 	local string
-	// costly means that among the groups only those with accelerators can hold it.
-	costly bool
+	claim claim
 	// homes is the number of groups that can hold it.
 	homes int
 	size  float64

@@ -98,10 +98,10 @@ type score struct {
 	least, mean float64
 }
 
+// The ranks above these are those of accelerators that work has a claim to.
 const (
 	wastesAccelerators = iota
 	hasNoAccelerators
-	needsAccelerators
 )
 
 func (o *offer) beats(other *offer) bool {
@@ -163,8 +163,8 @@ func (p *packing) score(o *offer, q *queue) score {
 	clear(p.usage)
 	for _, t := range o.takes {
 		it := q.items[t.index]
-		if it.costly && g.accelerated {
-			s.rank = needsAccelerators
+		if it.claim > noClaim && g.accelerated {
+			s.rank = max(s.rank, hasNoAccelerators+int(it.claim))
 		}
 		if s.preference == 0 {
 			s.preference = preference(it.Selectors, o.hosts[0].Labels)

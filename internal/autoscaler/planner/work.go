@@ -32,7 +32,13 @@ type gangKind struct {
 	bundles, spread int64
 }
 
-func (k *gangKind) costly() bool { return len(k.items) > 0 && k.items[0].costly }
+// claim is the highest of its sorted items.
+func (k *gangKind) claim() claim {
+	if len(k.items) == 0 {
+		return noClaim
+	}
+	return k.items[0].claim
+}
 
 // items counts equal requests, having merged those that go on one node.
 func (c *catalog) items(demands []ray.Demand) []*item {
@@ -56,6 +62,9 @@ func (c *catalog) items(demands []ray.Demand) []*item {
 }
 
 func mergeTogether(demands []ray.Demand) []ray.Demand {
+	if !slices.ContainsFunc(demands, func(d ray.Demand) bool { return d.Together != "" || d.Count <= 0 }) {
+		return demands
+	}
 	merged := make([]ray.Demand, 0, len(demands))
 	at := map[string]int{}
 	for _, d := range demands {
@@ -209,7 +218,7 @@ func hardestFirst(a, b *item) int {
 		return len(it.Selectors[0])
 	}
 	if order := cmp.Or(
-		trueFirst(a.costly, b.costly),
+		cmp.Compare(b.claim, a.claim),
 		trueFirst(a.apart != "", b.apart != ""),
 		cmp.Compare(rules(b), rules(a)),
 		cmp.Compare(len(b.common)+len(b.rare), len(a.common)+len(a.rare)),
@@ -222,7 +231,7 @@ func hardestFirst(a, b *item) int {
 
 func hardestGangFirst(a, b *gangKind) int {
 	return cmp.Or(
-		trueFirst(a.costly(), b.costly()),
+		cmp.Compare(b.claim(), a.claim()),
 		cmp.Compare(b.spread, a.spread),
 		cmp.Compare(len(b.gangs[0].Bundles), len(a.gangs[0].Bundles)),
 		cmp.Compare(b.key, a.key),
