@@ -78,6 +78,10 @@ func (r *rbacPass) keepGeneratedAccount(ctx context.Context) bool {
 	case len(have.GetOwnerReferences()) == 0 && have.GetDeletionTimestamp() == nil:
 		return true // Restored from a backup, or orphaned: nothing will collect it.
 	case generated(have) && !metav1.IsControlledBy(have, r.cluster) && r.heldByAnother(ctx, have):
+		// It will not be collected, so it is taken over once its old controller has been dropped.
+		if metav1.GetControllerOfNoCopy(have) == nil && have.GetDeletionTimestamp() == nil {
+			return r.step(ctx, have, func() error { return owned.Share(ctx, r.client, have, append(want.OwnerReferences, r.headOwners()...)) })
+		}
 		return r.share(ctx, have)
 	case r.leftOver(have):
 		return r.awaitCollection(have)

@@ -29,12 +29,9 @@ func TestUnsupported(t *testing.T) {
 		{spec: "authOptions: {secretName: a}"}:             "!spec.authOptions",
 		{spec: "tlsOptions: {enabled: true}"}:              "!spec.tlsOptions",
 		{spec: "networkPolicy: {}"}:                        "!spec.networkPolicy",
-		{spec: "enableInTreeAutoscaling: true"}:            "spec.enableInTreeAutoscaling",
-		{spec: "autoscalerOptions: {}"}:                    "spec.autoscalerOptions",
 		{spec: "gcsFaultToleranceOptions: {}"}:             "spec.gcsFaultToleranceOptions",
 		{spec: "historyServerOptions: {}"}:                 "spec.historyServerOptions",
 		{meta: "annotations: {ray.io/ft-enabled: 'true'}"}: "metadata.annotations[ray.io/ft-enabled]",
-		{group: "idleTimeoutSeconds: 0, priority: 1"}:      atGroup + "idleTimeoutSeconds " + atGroup + "priority",
 	} {
 		expectNotes(t, m, Unsupported(m.cluster(t)), want)
 	}

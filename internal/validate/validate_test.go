@@ -175,9 +175,9 @@ func TestHugeInputGivesAShortReport(t *testing.T) {
 	for len(c.Spec.WorkerGroupSpecs) < MaxGroups {
 		c.Spec.WorkerGroupSpecs = append(c.Spec.WorkerGroupSpecs, bad)
 	}
-	errs, warnings, unsupported := Cluster(c), Warnings(c), Unsupported(c)
-	if size := len(fmt.Sprint(errs, warnings, unsupported)); len(errs) != MaxErrors || len(warnings) != MaxNotes || len(unsupported) != MaxNotes || size > 32<<10 {
-		t.Errorf("%d errors, %d warnings and %d unsupported fields, in %d bytes", len(errs), len(warnings), len(unsupported), size)
+	errs, warnings := Cluster(c), Warnings(c)
+	if size := len(fmt.Sprint(errs, warnings)); len(errs) != MaxErrors || len(warnings) != MaxNotes || size > 32<<10 {
+		t.Errorf("%d errors and %d warnings, in %d bytes", len(errs), len(warnings), size)
 	}
 	c.Spec.WorkerGroupSpecs = append(c.Spec.WorkerGroupSpecs, bad)
 	expect(t, "too many groups", Cluster(c), "spec.workerGroupSpecs")

@@ -96,7 +96,7 @@ func TestHeadServiceAccount(t *testing.T) {
 				return
 			}
 			generated.delete()
-			s.equal("owner of the account", generated.get().GetOwnerReferences(), c.ownerReference())
+			generated.waitOwners("demo*", c.head().Name)
 		})
 	}
 }

@@ -27,7 +27,7 @@ func TestNameClashShowsAndClears(t *testing.T) {
 		"labelled Service": {plainService, "demo-head-svc", []edit{clusterLabel}},
 		"serve Service":    {plainService, "demo-serve-svc", nil},
 		"Ingress":          {plainIngress, "demo-head-ingress", nil},
-		"ServiceAccount":   {plainAccount, "demo", nil},
+		"ServiceAccount":   {plainAccount, "demo", []edit{set("/metadata/ownerReferences", inline(`[{apiVersion: v1, kind: ConfigMap, name: a, uid: a}]`))}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
@@ -38,7 +38,7 @@ func TestNameClashShowsAndClears(t *testing.T) {
 			s.equal("their object", theirs.get(), before)
 			theirs.delete()
 			c.waitReady()
-			s.equal("owner", theirs.get().GetOwnerReferences(), c.ownerReference())
+			s.equal("owner", theirs.get().GetOwnerReferences()[:1], c.ownerReference())
 		})
 	}
 }

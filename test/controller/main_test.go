@@ -95,8 +95,11 @@ func withAPIServer(m *testing.M) (err error) {
 	if adminTyped, err = kubernetes.NewForConfig(config); err != nil {
 		return err
 	}
+	if err := admin.Create(context.Background(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: releaseNamespace}}); err != nil {
+		return err
+	}
 	asOperator = rest.AnonymousClientConfig(config)
-	if asOperator.BearerToken, err = installRoles(context.Background()); err != nil {
+	if asOperator.BearerToken, err = installRoles(context.Background(), releaseNamespace); err != nil {
 		return fmt.Errorf("installing the chart's roles: %w", err)
 	}
 	m.Run()
@@ -104,12 +107,9 @@ func withAPIServer(m *testing.M) (err error) {
 }
 
 // installRoles creates the chart's ServiceAccount, roles and bindings, and returns a token of that account.
-func installRoles(ctx context.Context) (string, error) {
-	objects, err := renderChart(ctx)
+func installRoles(ctx context.Context, namespace string, options ...string) (string, error) {
+	objects, err := renderChart(ctx, namespace, options)
 	if err != nil {
-		return "", err
-	}
-	if err := admin.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: releaseNamespace}}); err != nil {
 		return "", err
 	}
 	var account string
@@ -119,20 +119,20 @@ func installRoles(ctx context.Context) (string, error) {
 		} else if object.GroupVersionKind().Group != rbacv1.GroupName {
 			continue
 		}
-		if err := client.NewNamespacedClient(admin, releaseNamespace).Create(ctx, object); err != nil {
+		if err := client.NewNamespacedClient(admin, namespace).Create(ctx, object); err != nil {
 			return "", err
 		}
 	}
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 3600))}}
-	reply, err := adminTyped.CoreV1().ServiceAccounts(releaseNamespace).CreateToken(ctx, account, request, metav1.CreateOptions{})
+	reply, err := adminTyped.CoreV1().ServiceAccounts(namespace).CreateToken(ctx, account, request, metav1.CreateOptions{})
 	if err != nil {
 		return "", err
 	}
 	return reply.Status.Token, nil
 }
 
-func renderChart(ctx context.Context) ([]*unstructured.Unstructured, error) {
-	helm := exec.CommandContext(ctx, "helm", "template", "raykeeper", chart, "--namespace", releaseNamespace)
+func renderChart(ctx context.Context, namespace string, options []string) ([]*unstructured.Unstructured, error) {
+	helm := exec.CommandContext(ctx, "helm", append([]string{"template", "raykeeper", chart, "--namespace", namespace}, options...)...)
 	helm.Stderr = os.Stderr
 	text, err := helm.Output()
 	if err != nil {

@@ -27,8 +27,9 @@ type scene struct {
 	client  client.Client
 	api     *tap
 	kubelet *kubelet
-	// config is read at each start of the operator.
+	// config and token are read at each start of the operator.
 	config operator.Config
+	token  string
 	// stopOperator returns once the operator has ended. It may be called twice.
 	stopOperator func()
 }
@@ -45,7 +46,7 @@ func newScene(t *testing.T) *scene {
 func newIdleScene(t *testing.T) *scene {
 	t.Helper()
 	t.Parallel()
-	s := &scene{T: t, api: newTap(t), config: operator.DefaultConfig(), stopOperator: func() {}}
+	s := &scene{T: t, api: newTap(t), config: operator.DefaultConfig(), token: asOperator.BearerToken, stopOperator: func() {}}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
 	s.must(admin.Create(t.Context(), namespace))
 	s.namespace, s.client = namespace.Name, client.NewNamespacedClient(admin, namespace.Name)
@@ -64,6 +65,7 @@ func newIdleScene(t *testing.T) *scene {
 
 func (s *scene) startOperator() {
 	config := rest.CopyConfig(asOperator)
+	config.BearerToken = s.token
 	config.Wrap(s.api.wrap)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup

@@ -1,0 +1,266 @@
+package controller
+
+import (
+	"net/http"
+	"slices"
+	"testing"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+)
+
+var withSidecar = set("/spec/enableInTreeAutoscaling", true)
+
+func runAs(account string) edit { return set(headPod+"/serviceAccountName", account) }
+
+func (s *scene) account(name string) object { return s.object("v1", "ServiceAccount", name) }
+func (s *scene) role(name string) object {
+	return s.object(rbacv1.SchemeGroupVersion.String(), "Role", name)
+}
+
+func (s *scene) binding(name string) object {
+	return s.object(rbacv1.SchemeGroupVersion.String(), "RoleBinding", name)
+}
+
+func (s *scene) sidecarObjects(name string) []object {
+	return []object{s.account(name), s.role(name), s.binding(name)}
+}
+
+// act is a request whose fate RBAC is asked about.
+type act struct{ verb, group, resource, subresource, name string }
+
+var (
+	scaleDemo    = act{"patch", "ray.io", "rayclusters", "", "demo"}
+	patchPods    = act{"patch", "", "pods", "", ""}
+	sidecarNeeds = []act{scaleDemo, {"get", "ray.io", "rayclusters", "", "demo"}, {"get", "", "pods", "", "any"}, {"list", "", "pods", "", ""}}
+)
+
+// waitAllowed waits until the API server gives this answer to each act of the account.
+func (s *scene) waitAllowed(account string, want bool, acts ...act) {
+	s.Helper()
+	for _, a := range acts {
+		s.eventually(func() error {
+			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+				User: "system:serviceaccount:" + s.namespace + ":" + account,
+				ResourceAttributes: &authorizationv1.ResourceAttributes{
+					Namespace: s.namespace, Verb: a.verb, Group: a.group, Resource: a.resource, Subresource: a.subresource, Name: a.name,
+				},
+			}}
+			s.must(admin.Create(s.Context(), review))
+			return differ(account+" may "+a.verb+" "+a.resource+" "+a.name, review.Status.Allowed, want)
+		})
+	}
+}
+
+// waitOwners waits for just these owners, in any order. A "*" follows the controller's name.
+func (o object) waitOwners(want ...string) {
+	o.s.Helper()
+	o.s.eventually(func() error {
+		var names []string
+		for _, owner := range o.get().GetOwnerReferences() {
+			if owner.Controller != nil || owner.BlockOwnerDeletion != nil {
+				owner.Name += "*"
+			}
+			names = append(names, owner.Name)
+		}
+		return differ("owners of "+o.kind.Kind, slices.Sorted(slices.Values(names)), slices.Sorted(slices.Values(want)))
+	})
+}
+
+// disown does what the garbage collector does when an owner has gone and others remain.
+func (o object) disown(names ...string) {
+	o.s.Helper()
+	owners := slices.DeleteFunc(o.get().GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return slices.Contains(names, owner.Name) })
+	o.edit(set("/metadata/ownerReferences", owners))
+}
+
+func TestSidecarMayDoWhatItNeedsAndNoMore(t *testing.T) {
+	for name, values := range map[string][]string{"whole cluster": nil, "one namespace": {"--set", "singleNamespaceInstall=true"}} {
+		t.Run(name, func(t *testing.T) {
+			s := newIdleScene(t)
+			if values != nil {
+				var err error
+				s.token, err = installRoles(t.Context(), s.namespace, values...)
+				s.must(err)
+			}
+			s.startOperator()
+			c := s.readyCluster(withSidecar)
+			s.waitAllowed("demo", true, sidecarNeeds...)
+			s.waitAllowed("demo", false, patchPods, act{"delete", "", "pods", "", ""}, act{"get", "", "pods", "log", ""}, act{"get", "", "secrets", "", ""},
+				act{"patch", "ray.io", "rayclusters", "", "other"}, act{"get", "ray.io", "rayclusters", "", "other"},
+				act{"list", "ray.io", "rayclusters", "", ""}, act{"delete", "ray.io", "rayclusters", "", "demo"}, act{"patch", "ray.io", "rayclusters", "status", "demo"})
+			s.waitAllowed("default", false, sidecarNeeds...)
+			for _, o := range s.sidecarObjects("demo") {
+				o.waitOwners("demo*", c.head().Name)
+			}
+		})
+	}
+}
+
+func TestHeadWaitsForEachObjectOfItsSidecar(t *testing.T) {
+	for _, resource := range []string{"serviceaccounts", "roles", "rolebindings"} {
+		t.Run(resource, func(t *testing.T) {
+			s := newScene(t)
+			s.api.inject(2, creates(resource), dropRequest)
+			s.readyCluster(withSidecar)
+			made := s.api.requests(succeeded)
+			if slices.IndexFunc(made, creates("pods")) < slices.IndexFunc(made, creates(resource)) {
+				t.Errorf("a Pod came first:\n%s", made)
+			}
+			s.waitAllowed("demo", true, sidecarNeeds...)
+		})
+	}
+}
+
+func TestSidecarObjectsAreRepaired(t *testing.T) {
+	s := newScene(t)
+	c := s.readyCluster(withSidecar)
+	pods, headName := c.pods(), c.head().Name
+	for _, o := range s.sidecarObjects("demo") {
+		o.waitOwners("demo*", headName)
+		o.delete()
+		o.waitOwners("demo*", headName)
+		o.edit(remove("/metadata/labels"))
+		s.eventually(func() error { return differ("label", o.get().GetLabels()[rayv1.LabelCluster], "demo") })
+		o.disown("demo")
+		o.waitOwners("demo*", headName)
+	}
+	role, binding := s.role("demo"), s.binding("demo")
+	waitField := func(o object, field string, want any) {
+		t.Helper()
+		s.eventually(func() error { return differ(field, o.get().Object[field], want) })
+	}
+	rules, before := role.get().Object["rules"], binding.get()
+	for _, e := range []edit{remove("/rules/1"), set("/rules/-", inline(`{apiGroups: [""], resources: [secrets], verbs: [get]}`))} {
+		role.edit(e)
+		waitField(role, "rules", rules)
+	}
+	for _, e := range []edit{set("/subjects/0/name", "other"), set("/subjects/-", inline(`{kind: User, name: other}`))} {
+		binding.edit(e)
+		waitField(binding, "subjects", before.Object["subjects"])
+	}
+	s.stopOperator()
+	binding.delete()
+	s.must(s.client.Create(t.Context(), s.edited(before, []edit{remove("/metadata/resourceVersion"), set("/roleRef/name", "other")})))
+	s.startOperator()
+	waitField(binding, "roleRef", before.Object["roleRef"])
+	s.waitAllowed("demo", true, sidecarNeeds...)
+	c.keeps(pods)
+}
+
+func TestFailedRepairHoldsBackNoWorker(t *testing.T) {
+	s := newScene(t)
+	c := s.readyCluster(withSidecar)
+	s.api.inject(1000, creates("rolebindings"), dropRequest)
+	s.binding("demo").delete()
+	c.waitNotReady(rayv1.ReasonAPIError, "RoleBinding")
+	c.edit(set(replicas, 3))
+	c.waitGroup("pool", 3)
+}
+
+func TestNobodyIsBoundToAStrangersRole(t *testing.T) {
+	s := newScene(t)
+	theirs := s.create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: demo}}`)
+	before := theirs.get()
+	c := s.createCluster(withSidecar)
+	c.waitNotReady(rayv1.ReasonNameClash, `Role "demo"`)
+	s.equal("their Role", theirs.get(), before)
+	s.equal("bindings and Pods", len(s.api.requests(creates("rolebindings")))+len(c.pods()), 0)
+	theirs.delete()
+	c.waitReady()
+}
+
+func TestUsersAccountIsBoundAndNeverTouched(t *testing.T) {
+	for name, tc := range map[string]struct {
+		account string
+		edits   []edit
+	}{
+		"named":              {"mine", []edit{withSidecar, runAs("mine")}},
+		"the cluster's name": {"demo", []edit{withSidecar}},
+		"both":               {"demo", []edit{withSidecar, runAs("demo")}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			s.createAccount(tc.account)
+			before := s.account(tc.account).get()
+			c := s.readyCluster(tc.edits...)
+			s.waitAllowed(tc.account, true, sidecarNeeds...)
+			s.binding("demo").waitOwners("demo*", c.head().Name)
+			s.stopOperator()
+			s.api.forget()
+			s.startOperator()
+			c.edit(set(replicas, 3))
+			c.waitGroup("pool", 3)
+			s.waitQuiet(2 * time.Second)
+			s.equal("requests for the account", s.api.requests(func(r request) bool {
+				return r.resource == "serviceaccounts" && (r.method != http.MethodGet || mentions("serviceaccounts/")(r))
+			}).String(), "")
+
+			c.edit(remove("/spec/enableInTreeAutoscaling"))
+			s.deletePod(c.head())
+			s.role("demo").waitGone()
+			s.waitCaughtUp()
+			s.equal("their account", s.account(tc.account).get(), before)
+		})
+	}
+}
+
+func TestMissingAccountHasKubeRaysEvent(t *testing.T) {
+	s := newScene(t)
+	c := s.createCluster(withSidecar, runAs("late"))
+	s.waitEvent("AutoscalerServiceAccountNotFound", `"late"`)
+	c.keeps(nil)
+	s.createAccount("late")
+	c.waitReady()
+}
+
+func TestOnlyTheSidecarGetsATokenWhenAutomountIsOff(t *testing.T) {
+	s := newScene(t)
+	s.create(plainAccount, set("/metadata/name", "shy"), set("/automountServiceAccountToken", false))
+	for name, tc := range map[string]struct {
+		edit edit
+		want []string
+	}{
+		"pod":     {set(headPod+"/automountServiceAccountToken", false), []string{rayv1.AutoscalerContainer}},
+		"account": {runAs("shy"), []string{rayv1.AutoscalerContainer}},
+		"native":  {annotate(rayv1.AnnotationAutoscaler, rayv1.AutoscalerNative), nil},
+	} {
+		pod := s.readyCluster(withSidecar, set("/metadata/name", name), tc.edit).head()
+		var holders []string
+		for _, container := range pod.Spec.Containers {
+			if slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == "/var/run/secrets/kubernetes.io/serviceaccount" }) {
+				holders = append(holders, container.Name)
+			}
+		}
+		s.equal(name+": containers with a token", holders, tc.want)
+	}
+}
+
+func TestSidecarsTokenIsTheOneThatAdmissionWrites(t *testing.T) {
+	var tokens []*corev1.ProjectedVolumeSource
+	s := newScene(t)
+	for _, volume := range s.readyCluster(withSidecar).head().Spec.Volumes {
+		if volume.Projected != nil {
+			tokens = append(tokens, volume.Projected)
+		}
+	}
+	if len(tokens) != 2 {
+		t.Fatalf("want the sidecar's token and the Ray container's, got %v", tokens)
+	}
+	s.equal("token", tokens[0], tokens[1])
+}
+
+func TestNoSidecarNoObjects(t *testing.T) {
+	s := newScene(t)
+	s.readyCluster(withSidecar, annotate(rayv1.AnnotationAutoscaler, rayv1.AutoscalerNative))
+	s.readyCluster(set("/metadata/name", "own"), set(headPod+"/containers/-", inline(`{name: autoscaler, image: mine}`)))
+	s.waitCaughtUp()
+	for _, resource := range []string{"serviceaccounts", "roles", "rolebindings"} {
+		s.equal(resource, s.api.requests(creates(resource)).String(), "")
+	}
+}
