@@ -68,6 +68,7 @@ func BenchmarkPlan(b *testing.B) {
 	}{
 		{"no work", mixed, func(*Input) {}},
 		{"1 shape", loaded, shapes(1)},
+		{"100 shapes, some idle", mixed, shapes(100)},
 		{"500 shapes", loaded, shapes(500)},
 		{"500 shapes, idle nodes", allIdle, shapes(500)},
 		{"500 shapes, some idle, a floor", mixed, func(in *Input) { shapes(500)(in); in.Floor = floor(tasks(30_000, cpu(1))) }},

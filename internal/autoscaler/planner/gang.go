@@ -12,7 +12,7 @@ const blockSize = 32
 // placeGangs places the gangs of a kind, up to the first that does not fit.
 func (p *packing) placeGangs(kind *gangKind) {
 	q, from := newQueue(kind.items, len(p.names)), 0
-	for range kind.gangs {
+	for placed := range kind.gangs {
 		bins, opened := len(p.bins), len(p.opened)
 		if !p.tryGang(q, from) && len(kind.items) > 1 {
 			// An easy bundle may have taken the only place of another.
@@ -23,6 +23,7 @@ func (p *packing) placeGangs(kind *gangKind) {
 			p.tryGang(q, from)
 		}
 		if q.waiting > 0 || slices.ContainsFunc(p.opened[opened:], opening.imagined) {
+			p.unplaced += len(kind.gangs) - placed
 			p.noteBlocked(q, p.opened[opened:])
 			p.undo(q, bins, opened)
 			return

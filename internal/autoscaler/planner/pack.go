@@ -1,12 +1,19 @@
 package planner
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // packing is one attempt to place all the work.
 type packing struct {
 	*problem
 	tiers []tier
-	lines [][sources]line
+	// likeRay gives work for accelerators no precedence, as in Ray's autoscaler.
+	likeRay bool
+	// unplaced is the number of requests and gangs that got no node.
+	unplaced int
+	lines    [][sources]line
 	// bins are the nodes that stay whatever else is placed.
 	bins []*bin
 	// blocks has, for each blockSize bins, no less than any of them has left. It is nil where unknown.
@@ -98,11 +105,14 @@ func (p *packing) placeDemand() {
 	}
 	p.begin(false)
 	p.placeLocal()
-	tasks := p.tasks
-	for _, kind := range p.gangs {
+	tasks, gangs := p.tasks, p.gangs
+	if p.likeRay {
+		tasks, gangs = slices.SortedFunc(slices.Values(tasks), rayOrder), slices.SortedFunc(slices.Values(gangs), rayGangOrder)
+	}
+	for _, kind := range gangs {
 		// Gangs go before tasks, unless those have more claim to accelerators.
 		n := 0
-		for n < len(tasks) && tasks[n].claim > kind.claim() {
+		for !p.likeRay && n < len(tasks) && tasks[n].claim > kind.claim() {
 			n++
 		}
 		if n > 0 {
@@ -153,6 +163,9 @@ func (p *packing) placeAll(items []*item) {
 	p.pour(q, p.bins)
 	p.grow(q, true)
 	p.noteWaiting(q, false)
+	for _, left := range q.left {
+		p.unplaced += int(min(left, math.MaxInt32))
+	}
 }
 
 func (p *packing) pour(q *queue, bins []*bin) {

@@ -12,6 +12,8 @@ const (
 	minStarting = 5
 	// maxRounds bounds the search for a packing that the next plan will repeat.
 	maxRounds = 6
+	// maxCompared is the most shapes that are also packed in Ray's order, which doubles the time.
+	maxCompared = 100
 )
 
 // Plan decides which replicas to add and which to remove. Equal inputs give equal decisions.
@@ -37,69 +39,6 @@ func Plan(in Input) Decision {
 		}
 	}
 	return d
-}
-
-// settle packs, and then packs again as the next plan will, with the new replicas starting, until
-// the two agree. Greedy packing depends on what it starts from, so without this the next plan
-// could add more, or leave some of them unused.
-func (pr *problem) settle() *packing {
-	planned := make([]int, len(pr.groups))
-	for i, g := range pr.groups {
-		planned[i] = g.belowMin()
-	}
-	for round := 1; ; round++ {
-		p := pr.pack(planned, tiers)
-		adds := p.additions()
-		if slices.Equal(adds, planned) || round == maxRounds || pr.repeats() {
-			return p
-		}
-		planned = adds
-	}
-}
-
-// repeats tells that a second round would make the same choices as the first: each was the best of
-// all groups, so it is also the best of those that were chosen.
-func (pr *problem) repeats() bool {
-	if len(pr.floor) > 0 && pr.hasDemand() {
-		return false
-	}
-	return !slices.ContainsFunc(pr.groups, func(g *group) bool {
-		return g.BackedOff || len(g.stuck) > 0 || len(g.spare) > max(g.keptForMin(), 0)
-	})
-}
-
-// pack places the demand and the floor. Either may bring nodes that serve the other, so it tries
-// both orders.
-func (pr *problem) pack(planned []int, tiers []tier) *packing {
-	p := pr.newPacking(planned, tiers)
-	p.placeDemand()
-	p.placeFloor()
-	if len(pr.floor) == 0 || !pr.hasDemand() {
-		return p
-	}
-	other := pr.newPacking(planned, tiers)
-	other.placeFloor()
-	other.placeDemand()
-	if slices.Compare(other.cost(), p.cost()) < 0 {
-		return other
-	}
-	return p
-}
-
-// cost is the Pods that are not even planned, those that are added, and all that are used.
-func (p *packing) cost() []int {
-	cost := make([]int, 3)
-	for _, o := range p.opened {
-		g := o.line.group
-		if o.line.source == fresh && !o.imagined() {
-			cost[0] += g.Hosts
-		}
-		if o.unit == g.blank && !o.imagined() {
-			cost[1] += g.Hosts
-		}
-		cost[2] += g.Hosts
-	}
-	return cost
 }
 
 // additions is the number of new replicas that each group needs.

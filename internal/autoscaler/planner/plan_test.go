@@ -87,6 +87,7 @@ func TestChoiceOfGroup(t *testing.T) {
 		{"a CPU gang fills GPU nodes", input(cpus(), gpus(), gang("a", "PACK", tasks(8, cpu(1))), tasks(2, oneGPU)), "gpu+2"},
 		{"GPU when nothing else fits", input(newGroup("tiny", cpu(1)), gpus(), tasks(1, cpu(3)), tasks(1, cpu(1))), "gpu+1"},
 		{"GPU past the other's Max", input(cpus(atMost(1)), gpus(), tasks(8, cpu(1))), "cpu+1 gpu+1"},
+		{"Ray's order when it needs fewer", input(newGroup("big", res{"CPU": 8, "GPU": 4}), newGroup("small", res{"CPU": 2, "GPU": 2}), tasks(2, res{"CPU": 1, "GPU": 1}), gang("a", "PACK", tasks(1, cpu(6)))), "big+1"},
 		{"whole replicas", input(slice, tasks(5, res{"TPU": 4})), "tpu+2"},
 		{"one first host in each", input(slice, tasks(3, res{"TPU-head": 1})), "tpu+3"},
 		{"one host before four", input(newGroup("four", cpu(4), hosts(4)), cpus(), tasks(4, cpu(1))), "cpu+1"},

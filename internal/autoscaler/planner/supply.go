@@ -173,6 +173,9 @@ func (p *packing) score(o *offer, q *queue) score {
 			p.usage[n.column] += float64(n.amount * t.count)
 		}
 	}
+	if p.likeRay {
+		s.rank = min(s.rank, hasNoAccelerators)
+	}
 	first, other, offered := g.blank.hosts[0], g.blank.hosts[g.Hosts-1], 0.0
 	for c, used := range p.usage {
 		if used > 0 {

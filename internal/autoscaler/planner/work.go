@@ -28,8 +28,9 @@ type gangKind struct {
 	items []*item
 	gangs []ray.Gang
 	// private are the Apart labels of the first gang that nothing else has, so each gang reuses them.
-	private         []string
-	bundles, spread int64
+	private []string
+	// strict is the number of bundles that must be together or apart.
+	strict int
 }
 
 // claim is the highest of its sorted items.
@@ -137,7 +138,7 @@ func (c *catalog) gangKinds(in Input) []*gangKind {
 		}
 		kind := byKey[string(key)]
 		if kind == nil {
-			kind = newGangKind(string(key), items, private)
+			kind = newGangKind(string(key), gang, items, private)
 			byKey[kind.key] = kind
 			kinds = append(kinds, kind)
 		}
@@ -146,13 +147,14 @@ func (c *catalog) gangKinds(in Input) []*gangKind {
 	return kinds
 }
 
-func newGangKind(key string, items []*item, private []string) *gangKind {
+func newGangKind(key string, gang ray.Gang, items []*item, private []string) *gangKind {
 	kind := &gangKind{key: key, items: items, private: private}
 	for _, it := range items {
 		it.gang = kind
-		kind.bundles += it.count
-		if it.apart != "" {
-			kind.spread += it.count
+	}
+	for _, bundle := range gang.Bundles {
+		if bundle.Apart != "" || bundle.Together != "" {
+			kind.strict++
 		}
 	}
 	return kind
@@ -195,45 +197,4 @@ func sharedLabels(in Input) map[string]bool {
 		}
 	}
 	return shared
-}
-
-// trueFirst orders true before false.
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	}
-	return 1
-}
-
-// hardestFirst puts work for accelerators first, so that other work fills what it leaves. The rest
-// of the order is that of Ray's autoscaler, so that both pack alike.
-func hardestFirst(a, b *item) int {
-	rules := func(it *item) int {
-		if len(it.Selectors) == 0 {
-			return 0
-		}
-		return len(it.Selectors[0])
-	}
-	if order := cmp.Or(
-		cmp.Compare(b.claim, a.claim),
-		trueFirst(a.apart != "", b.apart != ""),
-		cmp.Compare(rules(b), rules(a)),
-		cmp.Compare(len(b.common)+len(b.rare), len(a.common)+len(a.rare)),
-		cmp.Compare(b.size, a.size),
-	); order != 0 {
-		return order
-	}
-	return cmp.Or(cmp.Compare(b.key, a.key), cmp.Compare(a.apart, b.apart))
-}
-
-func hardestGangFirst(a, b *gangKind) int {
-	return cmp.Or(
-		cmp.Compare(b.claim(), a.claim()),
-		cmp.Compare(b.spread, a.spread),
-		cmp.Compare(len(b.gangs[0].Bundles), len(a.gangs[0].Bundles)),
-		cmp.Compare(b.key, a.key),
-	)
 }
