@@ -12,13 +12,17 @@ const WaitContainerName = "wait-gcs-ready"
 
 // waitScript follows a line that sets address. Errors are normal while the head starts, so it hides
 // them at first. As process 1, bash ignores TERM without a trap, and runs a trap only in wait.
+// A health check costs seconds of CPU, so it waits for an open port; not always, since a bash can
+// be built without /dev/tcp.
 const waitScript = `
 trap 'exit 143' TERM
 command -v ray >/dev/null || { echo "ray is not on PATH in this image" >&2; exit 127; }
 echo "Waiting for the GCS at $address"
-while true; do
+for ((try = 1; ; try++)); do
   if ((SECONDS < 120)); then
-    ray health-check --address "$address" >/dev/null 2>&1 &
+    {
+      ((try % 20 == 0)) || : <"/dev/tcp/${address%:*}/${address##*:}" && ray health-check --address "$address"
+    } >/dev/null 2>&1 &
   else
     ray health-check --address "$address" &
   fi
