@@ -25,7 +25,7 @@ lab: need-go ## Build bin/lab, the local Kubernetes
 demo: build lab ## Run a Ray program in the lab, on a RayCluster that scales from zero
 	bin/lab run -- examples/demo.sh
 
-generate: need-go ## Write the deep copies, the CRDs and the chart's RBAC rules
+generate: need-go ## Write the deep copies, the CRDs, the chart's RBAC rules and the GCS messages
 	go run ./hack/generate
 
 check-generated: need-go ## Fail if a generated file is stale

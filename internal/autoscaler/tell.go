@@ -51,7 +51,8 @@ func reportOf(in planner.Input, decision planner.Decision, troubles []trouble) r
 				stuck[group.Name] += int32(group.Hosts)
 			case planner.Starting:
 				for _, pod := range replica.Pods {
-					report.Starting = append(report.Starting, ray.StartingNode{Group: group.Name, Pod: pod, Details: "starting"})
+					// Ray 2.39 shows only the IP, which a Pod that is starting may not have.
+					report.Starting = append(report.Starting, ray.StartingNode{Group: group.Name, Pod: pod, IP: pod, Details: "starting"})
 				}
 			default:
 			}
