@@ -87,6 +87,12 @@ func TestUsersAccountIsBound(t *testing.T) {
 		c.waitAutoscaler(rayv1.ReasonAutoscaling)
 	})
 	checkHead()
+	if s.inLab() {
+		s.step("run the sidecar out of memory", func() {
+			s.kubectl("annotate", "pod", c.head(), "lab.raykeeper.io/oom-kill="+rayv1.AutoscalerContainer)
+			c.waitAutoscaler(rayv1.ReasonOutOfMemory, "autoscalerOptions.resources")
+		})
+	}
 }
 
 // It runs alone, since it stops the operator that all other tests share.

@@ -37,8 +37,14 @@ func TestScalesFromZero(t *testing.T) {
 		version string
 	}{{native, oldRay}, {sidecarV1, oldRay}, {sidecarV2, oldRay}, {sidecarV1, newRay}, {sidecarV2, newRay}} {
 		t.Run(string(tc.by)+"-"+tc.version, func(t *testing.T) {
-			c := full(t).applyAutoscaled(tc.by, tc.version)
-			c.scalesUpAndDown(c.drive())
+			s := full(t)
+			c := s.applyAutoscaled(tc.by, tc.version)
+			d, checkHead := c.drive(), c.watchHead()
+			if tc.by != native && s.inLab() {
+				s.step("rotate the token", c.rotateToken)
+			}
+			c.scalesUpAndDown(d)
+			checkHead()
 		})
 	}
 }

@@ -13,12 +13,10 @@ import (
 // credentials is where Ray's autoscaler looks for its token and the API server's certificate.
 const credentials = "/var/run/secrets/kubernetes.io/serviceaccount"
 
-func TestSidecarSurvivesRotation(t *testing.T)   { quick(t).survivesRotation(sidecarV2) }
-func TestSidecarV1SurvivesRotation(t *testing.T) { full(t).survivesRotation(sidecarV1) }
-
-func (s *scene) survivesRotation(by scaler) {
+func TestSidecarSurvivesRotation(t *testing.T) {
+	s := quick(t)
 	s.needLab()
-	c := s.applyAutoscaled(by, oldRay)
+	c := s.applyAutoscaled(sidecarV2, oldRay)
 	d, checkHead := c.drive(), c.watchHead()
 	s.step("scale up", d.grow)
 	s.step("rotate the token", c.rotateToken)
@@ -97,13 +95,4 @@ func (s *scene) refusedSidecar(by scaler, authority, reason string) {
 func TestSidecarWithBadImage(t *testing.T) {
 	c := full(t).applyAutoscaled(sidecarV2, oldRay, set(options+"/image", "registry.invalid/ray:1"))
 	c.waitAutoscaler(rayv1.ReasonImagePullFailed, "registry.invalid/ray")
-}
-
-func TestSidecarOutOfMemory(t *testing.T) {
-	s := full(t)
-	s.needLab()
-	c := s.applyAutoscaled(sidecarV2, oldRay)
-	c.waitAutoscaler(rayv1.ReasonAutoscaling)
-	s.kubectl("annotate", "pod", c.head(), "lab.raykeeper.io/oom-kill="+rayv1.AutoscalerContainer)
-	c.waitAutoscaler(rayv1.ReasonOutOfMemory, "memory")
 }
