@@ -234,6 +234,22 @@ type RayJobStatus struct {
 	Failed *int32 `json:"failed,omitempty"`
 	// Since when Ray has not answered requests for the job's status.
 	JobStatusCheckFailureStartTime *metav1.Time `json:"jobStatusCheckFailureStartTime,omitempty"`
+	// Why the latest failed attempt failed. It outlives that attempt's cluster, and a retry.
+	LastFailure *JobFailure `json:"lastFailure,omitempty"`
+}
+
+// JobFailure is the evidence of a failed attempt.
+type JobFailure struct {
+	// The attempt's submission id.
+	JobID string `json:"jobId,omitempty"`
+	// The kind of failure, as in status.reason.
+	Reason string `json:"reason,omitempty"`
+	// The cause in words.
+	Message string `json:"message,omitempty"`
+	// The exit code of the job's driver, if it ran and ended.
+	ExitCode *int32 `json:"exitCode,omitempty"`
+	// The last 4 KiB of the job's log. The annotation raykeeper.io/log-tail: "false" leaves it out.
+	LogTail string `json:"logTail,omitempty"`
 }
 
 // RayJobInfo holds a job's times as Ray reports them.

@@ -91,8 +91,23 @@ func table() []Permission {
 		},
 		{
 			Feature: Jobs, Group: "ray.io", Resource: "rayjobs",
-			Verbs:  []string{"get", "list", "watch"},
-			Reason: "see which jobs are wanted",
+			Verbs:  []string{"get", "list", "watch", "patch", "delete"},
+			Reason: "see which jobs are wanted, record each attempt's head, and delete jobs whose time is up",
+		},
+		{
+			Feature: Jobs, Group: "ray.io", Resource: "rayjobs/finalizers",
+			Verbs:  []string{"update"},
+			Reason: "set blockOwnerDeletion on a job's children",
+		},
+		{
+			Feature: Jobs, Group: "ray.io", Resource: "rayclusters",
+			Verbs:  []string{"create", "delete"},
+			Reason: "give a job a cluster of its own",
+		},
+		{
+			Feature: Jobs, Group: "batch", Resource: "jobs",
+			Verbs:  []string{"get", "list", "watch", "create", "delete"},
+			Reason: "run the submitter of a job in K8sJobMode",
 		},
 		{
 			Feature: Jobs, Group: "ray.io", Resource: "rayjobs/status",
@@ -113,6 +128,16 @@ func table() []Permission {
 			Feature: CronJobs, Group: "ray.io", Resource: "raycronjobs",
 			Verbs:  []string{"get", "list", "watch"},
 			Reason: "see which schedules are wanted",
+		},
+		{
+			Feature: CronJobs, Group: "ray.io", Resource: "raycronjobs/finalizers",
+			Verbs:  []string{"update"},
+			Reason: "set blockOwnerDeletion on scheduled jobs",
+		},
+		{
+			Feature: CronJobs, Group: "ray.io", Resource: "rayjobs",
+			Verbs:  []string{"create"},
+			Reason: "start a job at each tick",
 		},
 		{
 			Feature: CronJobs, Group: "ray.io", Resource: "raycronjobs/status",

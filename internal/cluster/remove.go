@@ -2,12 +2,10 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -81,18 +79,7 @@ func (p *pass) giveUp(ctx context.Context, place *corev1.Pod) error {
 
 // stampHead makes the present spec the baseline of a head that has none.
 func (p *pass) stampHead(ctx context.Context, head *corev1.Pod) {
-	if p.client.Behind(head) {
-		return
-	}
 	p.try(ctx, "stamp", "", func() *diagnose.Finding {
-		patch, err := json.Marshal(map[string]any{"metadata": map[string]any{
-			"uid": head.UID, "annotations": map[string]string{rayv1.AnnotationSpecHash: p.memory.hash},
-		}})
-		stamped := head.DeepCopy()
-		if err == nil {
-			err = p.client.Patch(ctx, stamped, client.RawPatch(types.MergePatchType, patch))
-		}
-		p.client.Wrote(stamped)
-		return refusal("head: cannot record its spec", client.IgnoreNotFound(err))
+		return refusal("head: cannot record its spec", p.client.AnnotatePod(ctx, head, rayv1.AnnotationSpecHash, p.memory.hash))
 	})
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"slices"
-	"strings"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/diagnose"
@@ -28,20 +27,9 @@ func judge(c *stored.RayCluster) verdict {
 	}
 	unsupported := validate.Unsupported(&c.RayCluster)
 	v := verdict{
-		unsupported: summary(rayv1.ReasonNotImplemented, unsupported),
-		warnings:    summary(rayv1.ConditionSpecWarning, validate.Warnings(&c.RayCluster)),
+		unsupported: diagnose.Notes(rayv1.ReasonNotImplemented, unsupported),
+		warnings:    diagnose.Notes(rayv1.ConditionSpecWarning, validate.Warnings(&c.RayCluster)),
 	}
-	v.refusal = summary(rayv1.ReasonNotImplemented, slices.DeleteFunc(unsupported, func(n validate.Note) bool { return !n.Blocks }))
+	v.refusal = diagnose.Notes(rayv1.ReasonNotImplemented, slices.DeleteFunc(unsupported, func(n validate.Note) bool { return !n.Blocks }))
 	return v
-}
-
-func summary(reason string, notes []validate.Note) *diagnose.Finding {
-	if len(notes) == 0 {
-		return nil
-	}
-	var parts []string
-	for _, note := range notes {
-		parts = append(parts, note.Field+": "+diagnose.Quote(note.Message))
-	}
-	return &diagnose.Finding{Reason: reason, Message: strings.Join(parts, ". ")}
 }

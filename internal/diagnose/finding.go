@@ -28,15 +28,20 @@ func (f Finding) String() string { return strings.TrimSpace(f.Message + ". " + f
 // Fault reports whether something is wrong, as opposed to under way or paused.
 func (f Finding) Fault() bool { return !slices.Contains(harmless, f.Reason) }
 
-// Final reports whether only an edit of the object can help.
+// Final reports whether waiting cannot help.
 func (f Finding) Final() bool { return slices.Contains(final, f.Reason) }
 
 var (
 	harmless = []string{
 		rayv1.ReasonStarting, rayv1.ReasonTerminating, rayv1.ReasonRecreating, rayv1.ReasonSchedulingGated,
-		rayv1.ReasonSuspending, rayv1.ReasonSuspended,
+		rayv1.ReasonSuspending, rayv1.ReasonSuspended, rayv1.ReasonSubmitterEnded,
+		rayv1.ReasonAwaitingSubmission, rayv1.ReasonJobPending, rayv1.ReasonJobRunning, rayv1.ReasonRetrying, rayv1.ReasonStopping,
 	}
-	final = []string{rayv1.ReasonInvalidSpec, rayv1.ReasonNotImplemented, rayv1.ReasonHeadLost}
+	final = []string{
+		rayv1.ReasonInvalidSpec, rayv1.ReasonNotImplemented, rayv1.ReasonHeadLost,
+		rayv1.ReasonAppFailed, rayv1.ReasonSubmissionFailed, rayv1.ReasonDeadline, rayv1.ReasonPreRunningDeadline,
+		rayv1.ReasonStatusTimeout, rayv1.ReasonSubmitterOverdue,
+	}
 )
 
 // First returns the first fault, else the first finding, else nil.

@@ -77,6 +77,9 @@ func podCause(pod *corev1.Pod) Finding {
 		return Finding{rayv1.ReasonCrashLoop, Quote(fmt.Sprintf("it was ended (%s): %s", pod.Status.Reason, pod.Status.Message)), describe(pod)}
 	}
 	for _, status := range suspects(pod) {
+		if status.Name == rayv1.SubmitterContainer && status.State.Terminated != nil && pod.Labels[rayv1.LabelNodeType] == rayv1.NodeTypeHead {
+			return Finding{rayv1.ReasonSubmitterEnded, "its submitter sidecar has ended, which leaves it unready", "The RayJob has the result."}
+		}
 		if f := ContainerFault(pod, &status); f != nil {
 			return *f
 		}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/validate"
 )
 
 // shownErrors is how many faults of one manifest a message spells out.
@@ -25,6 +26,18 @@ func Invalid(errs field.ErrorList) Finding {
 		parts = append(parts, fmt.Sprintf("And %d more", more))
 	}
 	return Finding{Reason: rayv1.ReasonInvalidSpec, Message: strings.Join(parts, ". ")}
+}
+
+// Notes joins the remarks on a valid manifest. It returns nil if there are none.
+func Notes(reason string, notes []validate.Note) *Finding {
+	if len(notes) == 0 {
+		return nil
+	}
+	var parts []string
+	for _, note := range notes {
+		parts = append(parts, note.Field+": "+Quote(note.Message))
+	}
+	return &Finding{Reason: reason, Message: strings.Join(parts, ". ")}
 }
 
 // Clash is the error for a needed name that somebody else's object holds.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -64,6 +65,23 @@ func (c *Client) PatchSpec(ctx context.Context, object client.Object, changes ..
 	}
 	c.note(object, reply.ResourceVersion)
 	return reply.Generation, nil
+}
+
+// AnnotatePod sets an annotation on this very Pod, unless the cache has yet to show our last write
+// to it. A Pod that is gone is no error.
+func (c *Client) AnnotatePod(ctx context.Context, pod *corev1.Pod, key, value string) error {
+	if c.Behind(pod) {
+		return nil
+	}
+	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"uid": pod.UID, "annotations": map[string]string{key: value}}})
+	if err != nil {
+		return err
+	}
+	reply := pod.DeepCopy()
+	if err = c.Patch(ctx, reply, client.RawPatch(types.MergePatchType, patch)); err == nil {
+		c.Wrote(reply)
+	}
+	return client.IgnoreNotFound(err)
 }
 
 func sameVersion(object client.Object) []step {

@@ -684,6 +684,26 @@ spec:
                   description: Since when Ray has not answered requests for the job's status.
                   format: date-time
                   type: string
+                lastFailure:
+                  description: Why the latest failed attempt failed. It outlives that attempt's cluster, and a retry.
+                  properties:
+                    exitCode:
+                      description: The exit code of the job's driver, if it ran and ended.
+                      format: int32
+                      type: integer
+                    jobId:
+                      description: The attempt's submission id.
+                      type: string
+                    logTail:
+                      description: 'The last 4 KiB of the job''s log. The annotation raykeeper.io/log-tail: "false" leaves it out.'
+                      type: string
+                    message:
+                      description: The cause in words.
+                      type: string
+                    reason:
+                      description: The kind of failure, as in status.reason.
+                      type: string
+                  type: object
                 message:
                   description: The latest message from Ray or from the operator.
                   type: string
@@ -1503,6 +1523,26 @@ spec:
                   description: Since when Ray has not answered requests for the job's status.
                   format: date-time
                   type: string
+                lastFailure:
+                  description: Why the latest failed attempt failed. It outlives that attempt's cluster, and a retry.
+                  properties:
+                    exitCode:
+                      description: The exit code of the job's driver, if it ran and ended.
+                      format: int32
+                      type: integer
+                    jobId:
+                      description: The attempt's submission id.
+                      type: string
+                    logTail:
+                      description: 'The last 4 KiB of the job''s log. The annotation raykeeper.io/log-tail: "false" leaves it out.'
+                      type: string
+                    message:
+                      description: The cause in words.
+                      type: string
+                    reason:
+                      description: The kind of failure, as in status.reason.
+                      type: string
+                  type: object
                 message:
                   description: The latest message from Ray or from the operator.
                   type: string

@@ -129,7 +129,7 @@
   verbs:
   - create
   - patch
-# RayJob: to see which jobs are wanted.
+# RayJob: to see which jobs are wanted, record each attempt's head, and delete jobs whose time is up.
 - apiGroups:
   - ray.io
   resources:
@@ -138,6 +138,34 @@
   - get
   - list
   - watch
+  - patch
+  - delete
+# RayJob: to set blockOwnerDeletion on a job's children.
+- apiGroups:
+  - ray.io
+  resources:
+  - rayjobs/finalizers
+  verbs:
+  - update
+# RayJob: to give a job a cluster of its own.
+- apiGroups:
+  - ray.io
+  resources:
+  - rayclusters
+  verbs:
+  - create
+  - delete
+# RayJob: to run the submitter of a job in K8sJobMode.
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - delete
 # RayJob: to report the state of a job.
 - apiGroups:
   - ray.io
@@ -170,6 +198,20 @@
   - get
   - list
   - watch
+# RayCronJob: to set blockOwnerDeletion on scheduled jobs.
+- apiGroups:
+  - ray.io
+  resources:
+  - raycronjobs/finalizers
+  verbs:
+  - update
+# RayCronJob: to start a job at each tick.
+- apiGroups:
+  - ray.io
+  resources:
+  - rayjobs
+  verbs:
+  - create
 # RayCronJob: to report the state of a schedule.
 - apiGroups:
   - ray.io

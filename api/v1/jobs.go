@@ -1,0 +1,72 @@
+package v1
+
+// Metadata of RayJobs and RayCronJobs, and of what they create.
+const (
+	// FinalizerJob holds a RayJob until its job in Ray has been stopped.
+	FinalizerJob = "ray.io/rayjob-finalizer"
+	// LabelSubmissionMode holds, on a RayJob's cluster, the job's submission mode.
+	LabelSubmissionMode = "ray.io/job-submission-mode"
+	// LabelCronJob holds, on a scheduled RayJob, the name of its RayCronJob.
+	LabelCronJob = "ray.io/cronjob-name"
+	// AnnotationScheduledAt holds, on a scheduled RayJob, the time of its tick: RFC 3339, in UTC.
+	AnnotationScheduledAt = "ray.io/cronjob-scheduled-timestamp"
+
+	// AnnotationLogTail, when "false" on a RayJob or RayCronJob, keeps the job's log out of status.
+	AnnotationLogTail = "raykeeper.io/log-tail"
+	// AnnotationHistoryLimit says how many finished jobs of a RayCronJob stay. Without it, all do.
+	AnnotationHistoryLimit = "raykeeper.io/history-limit"
+
+	// AnnotationAttempt is the operator's record, on a RayJob, of the head that the present attempt
+	// belongs to. It is written before anything is submitted.
+	AnnotationAttempt = "raykeeper.io/attempt"
+	// AnnotationSubmit, on a head Pod, lets its submitter sidecar submit to the Ray session that it names.
+	AnnotationSubmit = "raykeeper.io/submit"
+)
+
+// SubmitterContainer is the name of the container that submits a job, unless a template names its own.
+const SubmitterContainer = "ray-job-submitter"
+
+// Conditions of a RayJob that has ended. Each is present only when True.
+const (
+	ConditionComplete = "Complete"
+	ConditionFailed   = "Failed"
+)
+
+// Values of a RayJob's status.reason. Those of a failure are also the reason of Failed and Ready.
+const (
+	ReasonValidationFailed   = "ValidationFailed"
+	ReasonAppFailed          = "AppFailed"
+	ReasonSubmissionFailed   = "SubmissionFailed"
+	ReasonDeadline           = "DeadlineExceeded"
+	ReasonPreRunningDeadline = "PreRunningDeadlineExceeded"
+	ReasonStatusTimeout      = "JobStatusCheckTimeoutExceeded"
+	ReasonSubmitterOverdue   = "JobDeploymentStatusTransitionGracePeriodExceeded"
+)
+
+// Further reasons of a RayJob's Ready condition. While its cluster or its submitter's Pod does not
+// start, the reason is the one that a RayCluster would give.
+const (
+	// ReasonClusterNotFound means that the cluster named by clusterSelector does not exist.
+	ReasonClusterNotFound = "RayClusterNotFound"
+	// ReasonDashboardUnreachable means that the operator gets no answer from the head's dashboard.
+	ReasonDashboardUnreachable = "DashboardUnreachable"
+	// ReasonAwaitingSubmission means that Ray does not know the job yet.
+	ReasonAwaitingSubmission = "AwaitingSubmission"
+	// ReasonJobPending means that Ray is setting up the runtime environment, or lacks resources.
+	ReasonJobPending = "JobPending"
+	// ReasonJobRunning means that the job's driver runs.
+	ReasonJobRunning = "JobRunning"
+	// ReasonRetrying means that a failed attempt is being cleared away for the next.
+	ReasonRetrying = "Retrying"
+	// ReasonStopping means that the RayJob is being deleted, and its job stopped.
+	ReasonStopping = "Stopping"
+	// ReasonJobSucceeded and ReasonJobStopped are those of a Complete job.
+	ReasonJobSucceeded = "JobSucceeded"
+	ReasonJobStopped   = "JobStopped"
+	// ReasonSubmitterEnded is the reason of a RayCluster whose head is unready only because its
+	// submitter sidecar has ended.
+	ReasonSubmitterEnded = "SubmitterEnded"
+)
+
+// ReasonScheduled is the reason of a RayCronJob that is ready.
+const ReasonScheduled = "Scheduled"
