@@ -8,6 +8,7 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/desired"
 	"github.com/raykeeper/raykeeper/internal/ray"
+	"github.com/raykeeper/raykeeper/internal/raystart"
 )
 
 // guessed stands in for what a template leaves to the node, until a worker has joined. The CPU count
@@ -24,6 +25,12 @@ type shape struct {
 func declaredShape(spec *rayv1.WorkerGroupSpec) shape {
 	declared := desired.Shape(spec)
 	resources := maps.Clone(guessed)
+	// A count of zero is absent from the declared shape, but is not left to the node.
+	flags := desired.WorkerGroup(spec, nil).Flags()
+	maps.DeleteFunc(resources, func(name string, _ float64) bool {
+		_, given := raystart.ParseInt(flags[raystart.BuiltIn[name]].Text)
+		return given
+	})
 	maps.Copy(resources, declared.Resources)
 	return shape{resources: resources, firstHost: declared.FirstHost, labels: declared.Labels}
 }
