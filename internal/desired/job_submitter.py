@@ -1,0 +1,242 @@
+"""Submit one job to one Ray session, at most once, and print its log."""
+
+from __future__ import annotations
+
+import asyncio
+import http.client
+import importlib
+import json
+import os
+import re
+import signal
+import sys
+import time
+import urllib.parse
+from typing import Any, NoReturn
+
+RETRY, VERDICT = 1, 3  # Kubernetes starts another Pod only after the first.
+PATIENCE = 300  # Seconds for which the dashboard may fail.
+LOG_PATIENCE = 20  # Seconds for which the log of an ended job may stall.
+ENDED = ("SUCCEEDED", "FAILED", "STOPPED")
+ADDRESS = os.environ["RAY_DASHBOARD_ADDRESS"]
+JOB_ID = os.environ["RAY_JOB_SUBMISSION_ID"]
+JOB_PATH = "/api/jobs/" + urllib.parse.quote(JOB_ID, safe="")
+REQUEST = os.environb[b"RAYKEEPER_JOB_REQUEST"]
+
+
+def write(text: str) -> None:
+    sys.stdout.buffer.write(text.encode(errors="replace"))
+    sys.stdout.buffer.flush()
+
+
+def say(text: str) -> None:
+    write(f"raykeeper: {text}\n")
+
+
+def leave(code: int, reason: str) -> NoReturn:
+    say(" ".join(reason.split())[:1000])
+    os._exit(code)  # Ray's threads and exit hooks must not hold the Pod.
+
+
+def cause(error: Exception) -> str:
+    """Return the end of an error, which may quote a traceback of Ray's."""
+    text = re.split(r'\n  File ".*(?:\n    .*)*', str(error))[-1]
+    return text.strip(" \n.") or type(error).__name__
+
+
+class Head:
+    """The dashboard of the only session that may get the job."""
+
+    def __init__(self, session: str) -> None:
+        self.session = session
+        self.seen = False
+
+    def get(self, path: str) -> Any:
+        """Return a reply, or None for 404, riding out failures."""
+        start, told = time.monotonic(), False
+        while True:
+            connection = http.client.HTTPConnection(ADDRESS, timeout=10)
+            try:
+                connection.request("GET", path, headers={"User-Agent": "raykeeper"})
+                reply = connection.getresponse()
+                if reply.status == 404 and path == JOB_PATH:
+                    return None
+                if reply.status != 200:
+                    raise OSError(f"HTTP status {reply.status}")
+                return dict(json.load(reply))
+            except (OSError, ValueError, TypeError, http.client.HTTPException) as error:
+                problem = f"the dashboard at {ADDRESS} does not answer: {cause(error)}"
+            finally:
+                connection.close()
+            if time.monotonic() - start > PATIENCE:
+                leave(RETRY, problem)
+            if not told and not self.seen:
+                say(problem + "; waiting")
+            told = True
+            time.sleep(0.25)
+
+    def check_session(self) -> None:
+        found = self.get("/api/version").get("session_name") or ""
+        if found != self.session:
+            leave(VERDICT, f"the job belongs to {self.session}, but the head runs {found}")
+
+    def job(self) -> Any:
+        """Return the job, or None if it has never been seen."""
+        job = self.get(JOB_PATH)
+        self.check_session()
+        if job is None and self.seen:
+            leave(VERDICT, f"Ray no longer knows job {JOB_ID}")
+        self.seen = job is not None
+        return job
+
+
+def await_session() -> str:
+    path = os.environ.get("RAYKEEPER_ANNOTATIONS_FILE")
+    if not path:
+        return os.environ.get("RAYKEEPER_SESSION", "")
+    say("waiting for the operator to record this head")
+    while True:
+        try:
+            with open(path, "rb") as annotations:
+                for line in annotations:
+                    key, _, value = line.partition(b"=")
+                    if key == b"raykeeper.io/submit":
+                        return str(json.loads(value))
+        except FileNotFoundError:
+            pass  # The kubelet is swapping the file.
+        time.sleep(0.05)
+
+
+def submit(head: Head, client_type: Any) -> None:
+    def send(client: Any, method: str, path: str, **options: Any) -> Any:
+        # An upload may lie between our own check and the POST. Ray sets no timeout.
+        if method == "POST":
+            head.check_session()
+        options.setdefault("timeout", (10, PATIENCE))
+        return client_type._do_request(client, method, path, **options)
+
+    guarded = type("Client", (client_type,), {"_do_request": send})
+    start = time.monotonic()
+    while head.job() is None:
+        try:
+            guarded("http://" + ADDRESS).submit_job(**json.loads(REQUEST))
+        except Exception as error:  # noqa: BLE001 (Ray's client raises many kinds)
+            if head.job() is not None:
+                return
+            if not transient(error):
+                leave(VERDICT, f"job {JOB_ID} was rejected: {cause(error)}")
+            if time.monotonic() - start > PATIENCE:
+                leave(RETRY, f"cannot submit job {JOB_ID}: {cause(error)}")
+            say(f"submitting again after: {cause(error)}")
+            time.sleep(1)
+        else:
+            head.seen = True
+            say(f"submitted job {JOB_ID}")
+            return
+    say(f"job {JOB_ID} was submitted before")
+
+
+def transient(error: Exception) -> bool:
+    # The head passes on its agent's 400 inside a 500.
+    codes = re.findall(r"Request failed with status code (\d+)", str(error))
+    if codes:
+        return not codes[-1].startswith("4") or codes[-1] in ("408", "429")
+    # The errors of the requests package are OSErrors, as are those of a local file.
+    return isinstance(error, OSError) and error.filename is None
+
+
+class Log:
+    """Ray streams a log from its start each time, so this counts what is printed."""
+
+    def __init__(self, head: Head, aiohttp: Any) -> None:
+        self.head, self.aiohttp = head, aiohttp
+        self.printed = 0
+        self.line_open = False
+        self.job = head.job()
+        self.progressed = time.monotonic()
+
+    def ended(self) -> bool:
+        return self.job["status"] in ENDED
+
+    def poll(self) -> None:
+        if not self.ended():
+            self.job = self.head.job()
+            self.progressed = time.monotonic()
+
+    def stalled(self) -> float:
+        return time.monotonic() - self.progressed if self.ended() else 0
+
+    async def stream(self) -> bool:
+        """Print what is new, and report whether Ray closed the stream in good order."""
+        kinds, offset, heard = self.aiohttp.WSMsgType, 0, time.monotonic()
+        async with self.aiohttp.ClientSession() as session:
+            opening = session.ws_connect(f"http://{ADDRESS}{JOB_PATH}/logs/tail", max_msg_size=0)
+            socket = await asyncio.wait_for(opening, 10)
+            while True:
+                receiving = asyncio.ensure_future(socket.receive())
+                while not (await asyncio.wait([receiving], timeout=1))[0]:
+                    self.poll()
+                    # A connection can die without a word.
+                    if min(self.stalled(), time.monotonic() - heard) > LOG_PATIENCE / 2:
+                        return False
+                message, heard = receiving.result(), time.monotonic()
+                if message.type != kinds.TEXT:
+                    return bool(message.type == kinds.CLOSE and message.data == 1000)
+                self.show(message.data[max(self.printed - offset, 0) :])
+                offset += len(message.data)
+
+    def show(self, text: str) -> None:
+        if text:
+            write(text)
+            self.printed += len(text)
+            self.line_open = not text.endswith("\n")
+            self.progressed = time.monotonic()
+
+    def follow(self) -> None:
+        whole, pause = False, 0.25
+        while not whole and self.stalled() < LOG_PATIENCE:
+            before = self.printed
+            try:
+                closed = asyncio.run(self.stream())
+            except (OSError, asyncio.TimeoutError, self.aiohttp.ClientError):
+                closed = False
+            self.poll()
+            whole = closed and self.ended()
+            if not whole:
+                pause = 0.25 if self.printed > before else min(2 * pause, 4)
+                time.sleep(pause)
+        if self.line_open:
+            write("\n")
+        if not whole:
+            say("the end of the log could not be read")
+
+
+def main() -> None:
+    # Process 1 gets no signal for which it has no handler.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda received, _: os._exit(128 + received))
+    # Ray's client prefers these to the address that it is given.
+    for name in ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS"):
+        os.environ.pop(name, None)
+    os.environ["no_proxy"] = "*"
+    # A folder of the user's must not shadow Ray's modules.
+    sys.path[:] = [entry for entry in sys.path if entry]
+    if not REQUEST:
+        leave(VERDICT, "the RayJob's spec gives no valid request")
+    try:
+        client_type = importlib.import_module("ray.job_submission").JobSubmissionClient
+        aiohttp = importlib.import_module("aiohttp")
+    except ImportError as error:
+        leave(VERDICT, f"the submitter's image needs ray[default]: {error}")
+
+    head = Head(await_session())
+    submit(head, client_type)
+    log = Log(head, aiohttp)
+    log.follow()
+    if log.job["status"] == "FAILED":
+        message = (log.job.get("message") or "").split(", last available logs")[0]
+        leave(VERDICT, f"job {JOB_ID} failed: {message}")
+    leave(0, f"job {JOB_ID} {log.job['status'].lower()}")
+
+
+main()

@@ -1,0 +1,121 @@
+package ray
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	// maxDashboardReply leaves room for a job's whole request, which Ray repeats in its status.
+	maxDashboardReply = 8 << 20
+	maxErrorReply     = 256 << 10
+	maxErrorText      = 1 << 10
+)
+
+// dashboard is a connection to the HTTP server of one head.
+type dashboard struct {
+	base      string
+	transport *http.Transport
+}
+
+func newDashboard(address string) *dashboard {
+	// Having no Proxy keeps the environment's out. A bare transport follows no redirect.
+	return &dashboard{base: "http://" + address, transport: &http.Transport{
+		DialContext:            new(net.Dialer).DialContext,
+		DisableCompression:     true,
+		IdleConnTimeout:        30 * time.Second,
+		MaxResponseHeaderBytes: 64 << 10,
+	}}
+}
+
+func (d *dashboard) close() { d.transport.CloseIdleConnections() }
+
+// statusError is a reply other than 200. Its body is plain text, often a traceback.
+type statusError struct {
+	code int
+	body string
+}
+
+func (e *statusError) Error() string {
+	return strings.TrimSuffix(fmt.Sprintf("the dashboard answered %d: %s", e.code, lastError(e.body)), ": ")
+}
+
+func notFound(err error) bool {
+	reply, ok := errors.AsType[*statusError](err)
+	return ok && reply.code == http.StatusNotFound
+}
+
+// open returns the body of a 200 reply, for the caller to close. The path must be escaped.
+func (d *dashboard) open(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, d.base+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	// The dashboard of Ray 2.39 answers 500 without a User-Agent.
+	request.Header.Set("User-Agent", "raykeeper")
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	reply, err := d.transport.RoundTrip(request)
+	if err != nil {
+		return nil, &url.Error{Op: method, URL: d.base + path, Err: err}
+	}
+	if reply.StatusCode == http.StatusOK {
+		return reply.Body, nil
+	}
+	defer func() { _ = reply.Body.Close() }()
+	explanation, err := io.ReadAll(io.LimitReader(reply.Body, maxErrorReply))
+	if err != nil {
+		return nil, fmt.Errorf("reading the dashboard's %d reply: %w", reply.StatusCode, err)
+	}
+	return nil, &statusError{code: reply.StatusCode, body: string(explanation)}
+}
+
+// call decodes a 200 reply into result.
+func (d *dashboard) call(ctx context.Context, method, path string, body []byte, result any) error {
+	reply, err := d.open(ctx, method, path, body)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = reply.Close() }()
+	data, err := io.ReadAll(io.LimitReader(reply, maxDashboardReply+1))
+	if err != nil {
+		return fmt.Errorf("reading the dashboard's reply: %w", err)
+	}
+	if len(data) > maxDashboardReply {
+		return fmt.Errorf("the dashboard's reply is longer than %d MiB", maxDashboardReply>>20)
+	}
+	if err := json.Unmarshal(data, result); err != nil {
+		return fmt.Errorf("the dashboard's reply is not Ray's: %s", firstBytes(err.Error(), maxErrorText))
+	}
+	return nil
+}
+
+// lastError reduces a Python traceback to what follows its last frame. Other text is only cut.
+func lastError(body string) string {
+	// The head wraps an agent's traceback in a sentence, whose full stop lands on a line of its own.
+	body = strings.TrimSuffix(strings.TrimSpace(body), "\n.")
+	if frame := strings.LastIndex(body, "\n  File \""); frame >= 0 {
+		for body = body[frame+1:]; strings.HasPrefix(body, " "); {
+			_, body, _ = strings.Cut(body, "\n")
+		}
+	}
+	return firstBytes(strings.TrimSpace(body), maxErrorText)
+}
+
+// firstBytes returns valid UTF-8 of at most limit bytes, which shares no memory with s.
+func firstBytes(s string, limit int) string {
+	if len(s) > limit {
+		s = s[:limit-len("...")] + "..."
+	}
+	return strings.Clone(strings.ToValidUTF8(s, ""))
+}

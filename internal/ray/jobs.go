@@ -1,0 +1,153 @@
+package ray
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Limits on the text in a Job, in bytes.
+const (
+	MaxJobMessage = 4 << 10
+	MaxJobLog     = 20 << 10
+	maxName       = 256
+)
+
+var (
+	jobStatuses = []string{"PENDING", "RUNNING", "SUCCEEDED", "FAILED", "STOPPED"}
+	// embeddedLog precedes the driver's log in a message. Early Ray 2 has no parenthesis.
+	embeddedLog = regexp.MustCompile(`,? last available logs[^\n]*:\n`)
+	jobExists   = regexp.MustCompile(`(?m)^\w+Error: Job .* already exists`)
+)
+
+// Job is a job as Ray reports it.
+type Job struct {
+	// Status is PENDING, RUNNING, SUCCEEDED, FAILED or STOPPED.
+	Status, Message, ErrorType string
+	// Start and End are zero until they have happened.
+	Start, End time.Time
+	// ExitCode is the driver's, if it has exited. A signal's number is negative.
+	ExitCode *int32
+	// Log holds the last lines of the driver's log, which Ray appends to the message of a failure.
+	Log string
+}
+
+// Rejected is Ray's verdict on a request: sending it again would not help.
+type Rejected struct{ Message string }
+
+func (r *Rejected) Error() string { return "Ray rejected the job: " + r.Message }
+
+// Jobs is a client of one head's Jobs API. It is safe for concurrent use, and sets no deadlines.
+type Jobs struct{ dashboard *dashboard }
+
+// NewJobs returns a client of the dashboard at HOST:PORT. It connects on first use.
+func NewJobs(address string) *Jobs { return &Jobs{dashboard: newDashboard(address)} }
+
+// Close drops the client's idle connections.
+func (j *Jobs) Close() { j.dashboard.close() }
+
+// Session returns the name of the head's Ray session, or "" from a Ray that does not tell it.
+func (j *Jobs) Session(ctx context.Context) (string, error) {
+	var reply struct {
+		Version string `json:"ray_version"`
+		Session string `json:"session_name"`
+	}
+	if err := j.dashboard.call(ctx, http.MethodGet, "/api/version", nil, &reply); err != nil {
+		return "", err
+	}
+	if reply.Version == "" || len(reply.Session) > maxName {
+		return "", errors.New("the reply to /api/version is not Ray's")
+	}
+	return reply.Session, nil
+}
+
+// Get returns a job, or nil if Ray does not know it.
+func (j *Jobs) Get(ctx context.Context, id string) (*Job, error) {
+	var reply struct {
+		Status    string `json:"status"`
+		Message   string `json:"message"`
+		ErrorType string `json:"error_type"`
+		Start     int64  `json:"start_time"`
+		End       int64  `json:"end_time"`
+		ExitCode  *int32 `json:"driver_exit_code"`
+	}
+	switch err := j.dashboard.call(ctx, http.MethodGet, jobPath(id), nil, &reply); {
+	case notFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case !slices.Contains(jobStatuses, reply.Status):
+		return nil, fmt.Errorf("the dashboard reports the unknown job status %q", firstBytes(reply.Status, maxName))
+	}
+	message, log := reply.Message, ""
+	if at := embeddedLog.FindStringIndex(message); at != nil {
+		message, log = message[:at[0]], message[at[1]:]
+	}
+	return &Job{
+		Status:    reply.Status,
+		Message:   bothEnds(strings.TrimSpace(message), MaxJobMessage),
+		ErrorType: firstBytes(reply.ErrorType, maxName),
+		Start:     fromMillis(reply.Start),
+		End:       fromMillis(reply.End),
+		ExitCode:  reply.ExitCode,
+		Log:       LastLines(log, MaxJobLog),
+	}, nil
+}
+
+// Submit posts a job. An id that Ray already knows is no error. After any error but a *Rejected,
+// the job may or may not have arrived.
+func (j *Jobs) Submit(ctx context.Context, request []byte) error {
+	err := j.dashboard.call(ctx, http.MethodPost, "/api/jobs/", request, new(struct{}))
+	reply, answered := errors.AsType[*statusError](err)
+	switch {
+	case answered && jobExists.MatchString(reply.body):
+		return nil
+	case answered && isVerdict(reply):
+		if message := lastError(reply.body); message != "" {
+			return &Rejected{Message: message}
+		}
+		return &Rejected{Message: reply.Error()}
+	}
+	return err
+}
+
+func isVerdict(reply *statusError) bool {
+	if reply.code >= http.StatusInternalServerError {
+		// The head passes on its agent's 400 as a 500.
+		return strings.Contains(reply.body, "Request failed with status code 400")
+	}
+	return reply.code >= http.StatusBadRequest && reply.code != http.StatusRequestTimeout && reply.code != http.StatusTooManyRequests
+}
+
+// Stop asks Ray to stop a job, and does not wait. An unknown job is no error.
+func (j *Jobs) Stop(ctx context.Context, id string) error {
+	if err := j.dashboard.call(ctx, http.MethodPost, jobPath(id)+"/stop", nil, new(struct{})); !notFound(err) {
+		return err
+	}
+	return nil
+}
+
+func jobPath(id string) string { return "/api/jobs/" + url.PathEscape(id) }
+
+// fromMillis drops a time that the Kubernetes API could not store.
+func fromMillis(ms int64) time.Time {
+	if ms <= 0 || ms/1000 > lastSecond {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms)
+}
+
+// bothEnds cuts out the middle: a failed setup names its step first and its cause last.
+func bothEnds(s string, limit int) string {
+	if len(s) <= limit {
+		return strings.Clone(s)
+	}
+	start := firstBytes(s, limit/4) + "\n"
+	return start + LastLines(s, limit-len(start))
+}

@@ -1,0 +1,99 @@
+package ray
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"strings"
+)
+
+const logPiece = 32 << 10
+
+var logStart = regexp.MustCompile(`^\s*\{\s*"logs"\s*:\s*"$`)
+
+// LogTail returns the end of a job's log, as LastLines would. Ray can only send the whole log, so
+// the time taken grows with it, but the memory does not.
+func (j *Jobs) LogTail(ctx context.Context, id string, limit int) (string, error) {
+	reply, err := j.dashboard.open(ctx, http.MethodGet, jobPath(id)+"/logs", nil)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = reply.Close() }()
+	tail, err := readLogTail(bufio.NewReaderSize(reply, logPiece), max(limit, 0))
+	if err != nil {
+		return "", fmt.Errorf("reading the job's log: %w", err)
+	}
+	return tail, nil
+}
+
+// LastLines returns the whole lines at the end of s that fit in limit bytes, as valid UTF-8. If the
+// last line alone is longer, it returns the end of that.
+func LastLines(s string, limit int) string {
+	if cut := len(s) - max(limit, 0); cut > 0 {
+		if next := strings.IndexByte(s[cut-1:], '\n'); next >= 0 && cut+next < len(s) {
+			cut += next
+		}
+		s = s[cut:]
+	}
+	return strings.Clone(strings.ToValidUTF8(s, ""))
+}
+
+// readLogTail reads {"logs": "..."}. The json package holds a whole string in memory, so this keeps
+// only the end of the string's source, and decodes that.
+func readLogTail(in *bufio.Reader, limit int) (string, error) {
+	var start []byte
+	for !logStart.Match(start) {
+		c, err := in.ReadByte()
+		if err != nil {
+			return "", err
+		}
+		if start = append(start, c); len(start) > 64 {
+			return "", errors.New("the reply is not Ray's")
+		}
+	}
+	// A byte takes at most six in JSON. The margin keeps a split character outside the limit.
+	source, err := stringEnd(in, 6*(limit+8))
+	if err != nil {
+		return "", err
+	}
+	var log string
+	if err := json.Unmarshal([]byte(`"`+string(source)+`"`), &log); err != nil {
+		return "", err
+	}
+	return LastLines(log, limit), nil
+}
+
+// stringEnd reads up to a JSON string's closing quote. It returns at least the last keep bytes
+// before it, from a point outside any escape.
+func stringEnd(in *bufio.Reader, keep int) ([]byte, error) {
+	var older, newer []byte
+	// owed counts the bytes that the present escape still needs.
+	owed, escaped := 0, false
+	for {
+		c, err := in.ReadByte()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil, io.ErrUnexpectedEOF
+		case err != nil:
+			return nil, err
+		case escaped:
+			if escaped = false; c == 'u' {
+				owed = 4
+			}
+		case owed > 0:
+			owed--
+		case c == '"':
+			return append(older, newer...), nil
+		default:
+			if escaped = c == '\\'; len(newer) >= keep {
+				older, newer = newer, older[:0]
+			}
+		}
+		newer = append(newer, c)
+	}
+}
