@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -19,7 +20,7 @@ import (
 
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(corev1.AddToScheme(scheme), networkingv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), stored.AddToScheme(scheme))
+	return scheme, errors.Join(batchv1.AddToScheme(scheme), corev1.AddToScheme(scheme), networkingv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), stored.AddToScheme(scheme))
 }
 
 // cacheOptions selects by label, so that memory does not grow with other people's objects.
@@ -31,6 +32,7 @@ func cacheOptions(namespaces []string) (cache.Options, error) {
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Pod{}:            {Label: rayPods, Transform: trimPod},
+			&batchv1.Job{}:           ours,
 			&corev1.Service{}:        ours,
 			&corev1.ServiceAccount{}: ours,
 			&networkingv1.Ingress{}:  ours,

@@ -5,13 +5,16 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/clock"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/access"
 	"github.com/raykeeper/raykeeper/internal/desired"
+	"github.com/raykeeper/raykeeper/internal/job"
 )
 
 // Config is everything that can be set about the operator.
@@ -30,11 +33,17 @@ type Config struct {
 	Pods  desired.Options
 	// DefaultAutoscaler is the mode of new autoscaled clusters that do not choose one.
 	DefaultAutoscaler string
+	Jobs              job.Settings
+	// Clock is the time that schedules follow.
+	Clock clock.Clock
 }
 
 // DefaultConfig is the operator with no flag and no environment variable.
 func DefaultConfig() Config {
-	return Config{MetricsAddr: ":8080", ProbeAddr: ":8082", LeaderElection: true, Concurrency: 16, Burst: 200, DefaultAutoscaler: rayv1.AutoscalerSidecar}
+	return Config{
+		MetricsAddr: ":8080", ProbeAddr: ":8082", LeaderElection: true, Concurrency: 16, Burst: 200,
+		DefaultAutoscaler: rayv1.AutoscalerSidecar, Jobs: job.DefaultSettings(), Clock: clock.RealClock{},
+	}
 }
 
 // AddFlags binds the flags. Those that KubeRay has too have the same names.
@@ -63,11 +72,23 @@ func (c *Config) ReadEnvironment(get func(string) string) error {
 		{"ENABLE_LOGIN_SHELL", &c.Pods.LoginShell, false},
 		{"ENABLE_DETERMINISTIC_HEAD_POD_NAME", &c.Pods.FixedHeadName, false},
 		{"ENABLE_RAY_HEAD_CLUSTER_IP_SERVICE", &c.Pods.HeadClusterIP, false},
+		{"DELETE_RAYJOB_CR_AFTER_JOB_FINISHES", &c.Jobs.DeleteJobs, false},
 	} {
 		if text := get(option.name); text != "" {
 			on, err := strconv.ParseBool(strings.ToLower(text))
 			if *option.setting = on != option.inverted; err != nil {
 				errs = append(errs, fmt.Errorf("%s is %q: set it to true or false", option.name, text))
+			}
+		}
+	}
+	for name, setting := range map[string]*time.Duration{
+		"RAYJOB_STATUS_CHECK_TIMEOUT_SECONDS":                      &c.Jobs.StatusTimeout,
+		"RAYJOB_DEPLOYMENT_STATUS_TRANSITION_GRACE_PERIOD_SECONDS": &c.Jobs.SubmitterGrace,
+	} {
+		if text := get(name); text != "" {
+			seconds, err := strconv.ParseInt(text, 10, 32)
+			if *setting = time.Duration(seconds) * time.Second; err != nil || seconds < 1 {
+				errs = append(errs, fmt.Errorf("%s is %q: give a whole number of seconds, 1 or more", name, text))
 			}
 		}
 	}

@@ -17,6 +17,8 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/access"
 	"github.com/raykeeper/raykeeper/internal/cluster"
+	"github.com/raykeeper/raykeeper/internal/cronjob"
+	"github.com/raykeeper/raykeeper/internal/job"
 	"github.com/raykeeper/raykeeper/internal/stored"
 )
 
@@ -35,9 +37,11 @@ func Run(ctx context.Context, server *rest.Config, c Config) error {
 	if _, err := mgr.GetRESTMapper().RESTMapping(rayv1.GroupVersion.WithKind("RayCluster").GroupKind(), rayv1.GroupVersion.Version); meta.IsNoMatchError(err) {
 		return errors.New("the ray.io CRDs are not installed: run kubectl apply --server-side -f charts/raykeeper/crds")
 	}
-	client := stored.NewClient(mgr.GetClient(), mgr.GetAPIReader())
+	client, recorder := stored.NewClient(mgr.GetClient(), mgr.GetAPIReader()), mgr.GetEventRecorder(reporter)
 	if err := errors.Join(
-		cluster.Setup(mgr, client, mgr.GetEventRecorder(reporter), c.Pods, c.DefaultAutoscaler),
+		cluster.Setup(mgr, client, recorder, c.Pods, c.DefaultAutoscaler),
+		job.Setup(mgr, client, recorder, c.Pods, c.Jobs),
+		cronjob.Setup(mgr, client, recorder, c.Clock),
 		setupUnserved(mgr, client),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("watches", watchesReady(mgr)),

@@ -1,0 +1,151 @@
+package job
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/desired"
+	"github.com/raykeeper/raykeeper/internal/diagnose"
+	"github.com/raykeeper/raykeeper/internal/owned"
+	"github.com/raykeeper/raykeeper/internal/stored"
+)
+
+// record writes the job's own metadata. Its errors end the pass, since later steps depend on it.
+func (p *pass) record(ctx context.Context, plan plan) error {
+	var changes []stored.Change
+	switch held := slices.Contains(p.job.Finalizers, rayv1.FinalizerJob); {
+	case held && plan.letItGo:
+		rest := slices.DeleteFunc(slices.Clone(p.job.Finalizers), func(name string) bool { return name == rayv1.FinalizerJob })
+		changes = append(changes, stored.Change{Path: "/metadata/finalizers", Value: rest})
+	case !held && p.job.DeletionTimestamp == nil && plan.status.RayClusterName != "" && !finished(plan.status.JobDeploymentStatus):
+		changes = append(changes, stored.Change{Path: "/metadata/finalizers", Value: append(slices.Clone(p.job.Finalizers), rayv1.FinalizerJob)})
+	}
+	if plan.bind != nil {
+		text, err := json.Marshal(plan.bind)
+		if err != nil {
+			return err
+		}
+		changes = append(changes, stored.Annotation(p.job, rayv1.AnnotationAttempt, string(text)))
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	return p.client.PatchFields(ctx, p.object, changes...)
+}
+
+// apply acts on the job's children. A failed action becomes a finding, and is tried again with back-off.
+func (p *pass) apply(ctx context.Context, plan plan) {
+	if plan.createCluster {
+		p.create(ctx, "RayCluster", &stored.RayCluster{RayCluster: *desired.JobCluster(p.job, p.job.Status.RayClusterName)})
+	}
+	if plan.launch && p.mode() == rayv1.SidecarMode {
+		p.try(ctx, "FailedToUpdateHeadPod", "cannot signal the submitter sidecar", func() error {
+			return p.client.AnnotatePod(ctx, p.head, rayv1.AnnotationSubmit, p.attempt.Session)
+		})
+	} else if plan.launch {
+		p.create(ctx, "RayJobSubmitter", desired.SubmitterJob(p.job, p.cluster, p.attempt.Session, p.options))
+	}
+	if plan.keepService {
+		p.create(ctx, "Service", desired.JobHeadService(p.job, p.cluster, p.options))
+	}
+	if plan.removeSubmitter {
+		p.remove(ctx, "RayJobSubmitter", p.submitter.job)
+	}
+	if plan.removeCluster {
+		p.remove(ctx, "RayCluster", p.clusterObject)
+	}
+	if plan.suspendWorkers {
+		p.suspendWorkers(ctx)
+	}
+	if plan.removeSelf {
+		p.remove(ctx, "RayJob", p.object)
+	}
+	p.removeStrays(ctx)
+}
+
+func (p *pass) try(ctx context.Context, event, attempt string, do func() error) {
+	finding, news := p.memory.retries.Try(event, p.now, func() *diagnose.Finding {
+		if err := do(); err != nil {
+			return new(diagnose.Refusal(attempt, err))
+		}
+		return nil
+	})
+	if finding == nil {
+		return
+	}
+	if p.blocked = append(p.blocked, *finding); news && ctx.Err() == nil {
+		p.announce(ctx, corev1.EventTypeWarning, event, finding.String())
+	}
+}
+
+// create makes or mends a child. noun is its name in KubeRay's event reasons.
+func (p *pass) create(ctx context.Context, noun string, want client.Object) {
+	name := owned.Kind(want) + " " + want.GetName()
+	p.try(ctx, "FailedToCreate"+noun, "cannot create "+name, func() error {
+		_, action, err := owned.Ensure(ctx, p.client, want)
+		if err == nil && action == owned.Create && noun != "Service" {
+			p.announce(ctx, corev1.EventTypeNormal, "Created"+noun, "created "+name)
+		}
+		return err
+	})
+}
+
+func (p *pass) remove(ctx context.Context, noun string, object client.Object) {
+	if object.GetDeletionTimestamp() != nil || p.memory.removed[object.GetUID()] {
+		return
+	}
+	name := owned.Kind(object) + " " + object.GetName()
+	p.try(ctx, "FailedToDelete"+noun, "cannot delete "+name, func() error {
+		err := p.client.Remove(ctx, object)
+		if p.memory.removed[object.GetUID()] = err == nil; err == nil {
+			p.announce(ctx, corev1.EventTypeNormal, "Deleted"+noun, "deleted "+name)
+		}
+		return err
+	})
+}
+
+func (p *pass) suspendWorkers(ctx context.Context) {
+	var changes []stored.Change
+	for i, group := range p.cluster.Spec.WorkerGroupSpecs {
+		if !ptr.Deref(group.Suspend, false) {
+			changes = append(changes, stored.Change{Path: fmt.Sprintf("/spec/workerGroupSpecs/%d/suspend", i), Value: true})
+		}
+	}
+	if len(changes) == 0 {
+		return
+	}
+	p.try(ctx, "FailedToUpdateRayCluster", "cannot suspend the workers of RayCluster "+p.cluster.Name, func() error {
+		_, err := p.client.PatchSpec(ctx, p.clusterObject, changes...)
+		if err == nil {
+			p.announce(ctx, corev1.EventTypeNormal, "UpdatedRayCluster", "suspended the workers of RayCluster "+p.cluster.Name)
+		}
+		return err
+	})
+}
+
+// removeStrays deletes a cluster of an earlier attempt, whose create landed after its teardown.
+func (p *pass) removeStrays(ctx context.Context) {
+	var clusters stored.List[stored.RayCluster, *stored.RayCluster]
+	p.try(ctx, "FailedToListRayClusters", "cannot list the job's clusters", func() error {
+		return p.client.List(ctx, &clusters, client.InNamespace(p.job.Namespace),
+			client.MatchingFields{owned.ControllerIndex: string(p.job.UID)}, client.UnsafeDisableDeepCopy)
+	})
+	for i := range clusters.Items {
+		if cluster := &clusters.Items[i]; cluster.Name != p.job.Status.RayClusterName && p.job.Status.JobDeploymentStatus != "" && p.statusIsCurrent(ctx) {
+			p.remove(ctx, "RayCluster", cluster)
+		}
+	}
+}
+
+// statusIsCurrent asks the API server: to a stale job, its next attempt's cluster looks like a stray.
+func (p *pass) statusIsCurrent(ctx context.Context) bool {
+	var live stored.RayJob
+	return p.client.Live.Get(ctx, client.ObjectKeyFromObject(p.job), &live) == nil && live.Status.RayClusterName == p.job.Status.RayClusterName
+}

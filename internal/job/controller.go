@@ -1,0 +1,115 @@
+// Package job is the RayJob controller. It acts through the objects that it creates, and through
+// Ray's Jobs API.
+package job
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/desired"
+	"github.com/raykeeper/raykeeper/internal/diagnose"
+	"github.com/raykeeper/raykeeper/internal/owned"
+	"github.com/raykeeper/raykeeper/internal/stored"
+	"github.com/raykeeper/raykeeper/internal/watcher"
+)
+
+type reconciler struct {
+	client    *stored.Client
+	events    events.EventRecorder
+	clock     clock.PassiveClock
+	options   desired.Options
+	settings  Settings
+	followers watcher.Pool[[]byte, word]
+	users     *users
+	// memories maps a job's key to its *memory, which only that job's pass touches.
+	memories sync.Map
+}
+
+// memory spares requests between passes. Losing it is safe.
+type memory struct {
+	uid        types.UID
+	generation int64
+	retries    owned.Retries
+	// removed holds what we deleted, which the cache may still show.
+	removed map[types.UID]bool
+}
+
+// pass is one reconcile of one job.
+type pass struct {
+	*reconciler
+	facts
+	object        *stored.RayJob
+	clusterObject *stored.RayCluster
+	memory        *memory
+	blocked       []diagnose.Finding
+	// recheck is when there is more to observe.
+	recheck time.Time
+}
+
+// Setup adds the controller to a manager.
+func Setup(mgr manager.Manager, c *stored.Client, recorder events.EventRecorder, options desired.Options, settings Settings) error {
+	r := &reconciler{client: c, events: recorder, clock: clock.RealClock{}, options: options, settings: settings, users: newUsers()}
+	return builder.ControllerManagedBy(mgr).Named("rayjob").
+		For(&stored.RayJob{}).
+		Owns(&stored.RayCluster{}).
+		Owns(&batchv1.Job{}).
+		Owns(&corev1.Service{}).
+		Watches(&stored.RayCluster{}, handler.EnqueueRequestsFromMapFunc(r.users.wake)).
+		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(r.users.wake)).
+		WatchesRawSource(owned.Index(mgr.GetFieldIndexer(), &stored.RayCluster{})).
+		WatchesRawSource(&r.followers).
+		Complete(r)
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	var object stored.RayJob
+	err := r.client.Get(ctx, request.NamespacedName, &object)
+	if apierrors.IsNotFound(err) || (err == nil && !rayv1.ManagedHere(object.Spec.ManagedBy)) {
+		r.memories.Delete(request.NamespacedName)
+		r.users.set(request.NamespacedName, "")
+		r.followers.Stop(request.NamespacedName)
+		return reconcile.Result{}, nil
+	}
+	if err != nil || r.client.Behind(&object) {
+		return reconcile.Result{}, err
+	}
+	p := &pass{reconciler: r, object: &object, memory: r.remember(request.NamespacedName, &object)}
+	if err := p.observe(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	plan := step(p.facts)
+	p.apply(ctx, plan)
+	if err = p.record(ctx, plan); err == nil && !plan.letItGo && !plan.removeSelf {
+		err = p.report(ctx, plan)
+	}
+	if err != nil && !stored.Overtaken(err) {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: owned.Until(owned.Earliest(plan.due, p.recheck, p.memory.retries.Next()), r.clock.Now())}, nil
+}
+
+func (r *reconciler) remember(key types.NamespacedName, job *stored.RayJob) *memory {
+	entry, _ := r.memories.LoadOrStore(key, &memory{})
+	m := entry.(*memory)
+	if m.uid != job.UID {
+		*m = memory{uid: job.UID, removed: map[types.UID]bool{}}
+	}
+	if m.generation != job.Generation {
+		m.generation = job.Generation
+		m.retries.Hurry()
+	}
+	return m
+}

@@ -1,0 +1,119 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/desired"
+	"github.com/raykeeper/raykeeper/internal/diagnose"
+	"github.com/raykeeper/raykeeper/internal/ray"
+	"github.com/raykeeper/raykeeper/internal/stored"
+	"github.com/raykeeper/raykeeper/internal/validate"
+	"github.com/raykeeper/raykeeper/internal/watcher"
+)
+
+const suffixLength = 5
+
+func (p *pass) observe(ctx context.Context) error {
+	job := &p.object.RayJob
+	p.facts = facts{
+		Settings: p.settings, job: job, now: p.clock.Now(), attempt: attemptOf(job),
+		suffixes: [2]string{rand.String(suffixLength), rand.String(suffixLength)},
+	}
+	errs := p.object.Unreadable
+	if len(errs) == 0 {
+		errs = validate.Job(job)
+	}
+	if len(errs) > 0 {
+		p.invalid = new(diagnose.Invalid(errs))
+	}
+	if err := p.observeCluster(ctx); err != nil {
+		return fmt.Errorf("reading the job's cluster: %w", err)
+	}
+	if err := p.observeSubmitter(ctx); err != nil {
+		return fmt.Errorf("reading the job's submitter: %w", err)
+	}
+	return p.askRay()
+}
+
+func (p *pass) observeCluster(ctx context.Context) error {
+	key := client.ObjectKey{Namespace: p.job.Namespace, Name: p.job.Status.RayClusterName}
+	p.users.set(client.ObjectKeyFromObject(p.job), key.Name)
+	if key.Name == "" {
+		return nil
+	}
+	cluster := &stored.RayCluster{}
+	if err := p.client.Fresh(ctx, key, cluster); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	p.clusterObject, p.ownedCluster = cluster, metav1.IsControlledBy(cluster, p.job)
+	if cluster.DeletionTimestamp != nil || (!p.ownedCluster && key.Name != sharedCluster(p.job) && p.attempt == nil) {
+		return nil
+	}
+	p.cluster, p.dashboardURL = &cluster.RayCluster, desired.DashboardURL(&cluster.RayCluster, p.options)
+	if key.Name = cluster.Status.Head.PodName; p.attempt != nil {
+		key.Name = p.attempt.Head
+	}
+	head := &corev1.Pod{}
+	if err := p.client.Get(ctx, key, head); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	if metav1.IsControlledBy(head, cluster) {
+		p.head = head
+	}
+	return nil
+}
+
+// asksRay reports whether the job has a question for a head that could answer it.
+func (f *facts) asksRay() bool {
+	if f.cluster == nil || f.head == nil || f.head.Status.PodIP == "" || (f.attempt != nil && f.attempt.lostHead(f.head) != "") {
+		return false
+	}
+	switch status := &f.job.Status; {
+	case f.job.DeletionTimestamp != nil:
+		return f.attempt != nil && !ended(status.JobStatus)
+	case status.JobDeploymentStatus == rayv1.JobDeploymentInitializing:
+		return f.attempt == nil && f.usable() && f.mode() != rayv1.InteractiveMode
+	default:
+		return status.JobDeploymentStatus == rayv1.JobDeploymentRunning
+	}
+}
+
+// askRay never waits: it passes the question to the job's follower, and takes any answer so far.
+func (p *pass) askRay() (err error) {
+	key := client.ObjectKeyFromObject(p.job)
+	if !p.asksRay() {
+		p.followers.Stop(key)
+		return nil
+	}
+	deadline := p.deadline(p.job.Spec.ActiveDeadlineSeconds)
+	q := question{
+		address: net.JoinHostPort(p.head.Status.PodIP, strconv.Itoa(int(desired.DashboardListenPort(p.cluster)))),
+		head:    fmt.Sprint(p.head.UID, restarts(p.head)), jobID: p.job.Status.JobID,
+		submitterEnded: p.submitter.ended, last: p.suspendWanted() || (!deadline.IsZero() && !p.now.Before(deadline)),
+		tail: p.keepsTail() && !p.suspendWanted(), stop: p.job.DeletionTimestamp != nil,
+	}
+	var request []byte
+	if p.attempt != nil {
+		q.bound, q.session = true, p.attempt.Session
+		if p.attempt.Mode == rayv1.HTTPMode && !p.attempt.Adopted && p.job.Status.JobStatus == "" && p.invalid == nil && !q.last && !q.stop {
+			if request, err = desired.JobRequest(p.job, q.jobID); err != nil {
+				return fmt.Errorf("writing the request to Ray: %w", err)
+			}
+		}
+	}
+	if answer, answered := p.followers.Watch(key, fmt.Sprint(p.job.UID, q), request, func() watcher.Task[[]byte, word] {
+		return &follower{question: q, jobs: ray.NewJobs(q.address), clock: p.clock}
+	}); answered {
+		p.word = &answer
+	}
+	return nil
+}
