@@ -135,7 +135,7 @@ func exited(pod *corev1.Pod, status *corev1.ContainerStatus, exit *corev1.Contai
 		f.Message += " after " + Count(int(status.RestartCount), "restart")
 		f.Fix += " --previous"
 	}
-	if exit.Message != "" {
+	if exit.Message != "" && exit.Reason != oomKilled {
 		f.Message += ": " + Quote(exit.Message)
 	}
 	if exit.Reason == oomKilled {
