@@ -131,11 +131,14 @@ func prepareSubmitter(container *corev1.Container, job *rayv1.RayJob, dashboard 
 	}
 }
 
+// runWithRay, unlike a probe's Python, needs site-packages.
+const runWithRay = findPython + `exec $p -c "$0"`
+
 func runSubmitter(container *corev1.Container, job *rayv1.RayJob, login bool) {
 	// Validation refuses a job without a request. Given none, the program says so and fails.
 	request, _ := JobRequest(job, job.Status.JobID)
 	setEnv(container, literalEnv(EnvJobRequest, string(request)))
-	container.Command, container.Args = bash(login), []string{runPython, shellword.Escape(submitterProgram)}
+	container.Command, container.Args = bash(login), []string{runWithRay, shellword.Escape(submitterProgram)}
 }
 
 func failOnVerdict(container string) *batchv1.PodFailurePolicy {

@@ -16,8 +16,10 @@ import (
 //go:embed probe.py
 var probeProgram string
 
+const findPython = `p=python; command -v $p >/dev/null || p=python3; `
+
 // runPython skips site-packages (-S), and the working directory and PYTHON variables (-I).
-const runPython = `p=python; command -v $p >/dev/null || p=python3; exec $p -I -S -c "$0" "$@"`
+const runPython = findPython + `exec $p -I -S -c "$0" "$@"`
 
 // oneHealthPath is the minor version of Ray 2 from which /api/healthz covers the raylet and the GCS.
 const oneHealthPath = 53
