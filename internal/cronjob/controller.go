@@ -1,0 +1,152 @@
+// Package cronjob is the RayCronJob controller.
+//
+// A tick takes three writes: its job is created with a finalizer, the tick is stored in
+// lastScheduleTime, and the finalizer is removed. At every moment from the first write on, the job
+// or the status shows that the tick has run, so a crash neither repeats it nor loses it.
+package cronjob
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/owned"
+	"github.com/raykeeper/raykeeper/internal/stored"
+)
+
+// longestSleep bounds how late a tick is when the wall clock jumps, which timers do not notice.
+// A pass with nothing to do makes no request.
+const longestSleep = time.Minute
+
+type reconciler struct {
+	client *stored.Client
+	events events.EventRecorder
+	clock  clock.PassiveClock
+	// memories maps a RayCronJob's key to its *memory, which only that object's pass touches.
+	memories sync.Map
+}
+
+// memory is what the controller keeps about one RayCronJob between passes. Losing it is safe.
+type memory struct {
+	uid        types.UID
+	generation int64
+	retries    owned.Retries
+	// written is the last status stored, with the fields that KubeRay's CRD prunes.
+	written *rayv1.RayCronJobStatus
+}
+
+// Setup adds the controller to a manager. clock tells the time; the waits between passes are real.
+func Setup(mgr manager.Manager, c *stored.Client, recorder events.EventRecorder, clock clock.Clock) error {
+	matters := builder.WithPredicates(predicate.NewPredicateFuncs(func(object client.Object) bool {
+		job, ok := object.(*stored.RayJob)
+		return ok && (held(job) || finished(job))
+	}))
+	return builder.ControllerManagedBy(mgr).Named("raycronjob").
+		For(&stored.RayCronJob{}).
+		Owns(&stored.RayJob{}, matters).
+		Watches(&stored.RayJob{}, handler.EnqueueRequestsFromMapFunc(byLabel), matters).
+		WatchesRawSource(owned.Index(mgr.GetFieldIndexer(), &stored.RayJob{})).
+		Complete(&reconciler{client: c, events: recorder, clock: clock})
+}
+
+// byLabel finds the RayCronJob of a job that has lost its owner.
+func byLabel(_ context.Context, job client.Object) []reconcile.Request {
+	name := job.GetLabels()[rayv1.LabelCronJob]
+	if name == "" {
+		return nil
+	}
+	return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: job.GetNamespace(), Name: name}}}
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	var object stored.RayCronJob
+	err := r.client.Get(ctx, request.NamespacedName, &object)
+	if apierrors.IsNotFound(err) || (err == nil && object.DeletionTimestamp != nil) {
+		r.memories.Delete(request.NamespacedName)
+		return reconcile.Result{}, r.releaseOrphans(ctx, request.NamespacedName)
+	}
+	if err != nil || r.client.Behind(&object) {
+		return reconcile.Result{}, err
+	}
+	jobs, strays, err := r.observe(ctx, &object)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	p := r.begin(request.NamespacedName, &object)
+	plan := makePlan(&object, jobs, p.now)
+	plan.release = append(plan.release, strays...)
+	p.apply(ctx, plan)
+	if p.overtaken {
+		return reconcile.Result{}, nil
+	}
+	if err := p.report(ctx, plan); err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: min(owned.Until(owned.Earliest(plan.next, p.memory.retries.Next()), r.clock.Now()), longestSleep)}, nil
+}
+
+func (r *reconciler) begin(key types.NamespacedName, object *stored.RayCronJob) *pass {
+	entry, _ := r.memories.LoadOrStore(key, &memory{})
+	m := entry.(*memory)
+	if m.uid != object.UID {
+		*m = memory{uid: object.UID}
+	}
+	if m.generation != object.Generation {
+		m.generation = object.Generation
+		m.retries.Hurry()
+	}
+	if status := &object.Status; len(status.Conditions) == 0 && m.written != nil {
+		status.ObservedGeneration, status.Conditions = m.written.ObservedGeneration, m.written.Conditions
+	}
+	return &pass{reconciler: r, object: object, memory: m, now: r.clock.Now()}
+}
+
+// observe returns the jobs that the object controls, and the held jobs of its name that it does not.
+func (r *reconciler) observe(ctx context.Context, object *stored.RayCronJob) (jobs, strays []*stored.RayJob, err error) {
+	if jobs, err = r.listJobs(ctx, object.Namespace, client.MatchingFields{owned.ControllerIndex: string(object.UID)}); err != nil {
+		return nil, nil, err
+	}
+	labelled, err := r.listJobs(ctx, object.Namespace, client.MatchingLabels{rayv1.LabelCronJob: object.Name})
+	for _, job := range labelled {
+		if held(job) && !metav1.IsControlledBy(job, object) {
+			strays = append(strays, job)
+		}
+	}
+	return jobs, strays, err
+}
+
+// listJobs returns jobs that share memory with the cache: they must not be changed.
+func (r *reconciler) listJobs(ctx context.Context, namespace string, filter client.ListOption) ([]*stored.RayJob, error) {
+	var list stored.List[stored.RayJob, *stored.RayJob]
+	err := r.client.List(ctx, &list, client.InNamespace(namespace), filter, client.UnsafeDisableDeepCopy)
+	jobs := make([]*stored.RayJob, len(list.Items))
+	for i := range list.Items {
+		jobs[i] = &list.Items[i]
+	}
+	return jobs, err
+}
+
+// releaseOrphans lets go of the jobs of a RayCronJob that was deleted before it recorded their tick.
+func (r *reconciler) releaseOrphans(ctx context.Context, key types.NamespacedName) error {
+	jobs, err := r.listJobs(ctx, key.Namespace, client.MatchingLabels{rayv1.LabelCronJob: key.Name})
+	for _, job := range jobs {
+		if held(job) {
+			err = errors.Join(err, r.release(ctx, job))
+		}
+	}
+	return err
+}

@@ -1,0 +1,44 @@
+package cronjob
+
+import (
+	"cmp"
+	"slices"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/desired"
+	"github.com/raykeeper/raykeeper/internal/stored"
+	"github.com/raykeeper/raykeeper/internal/validate"
+)
+
+// maxRemovals keeps a long history from delaying a tick. Each deletion brings another pass.
+const maxRemovals = 50
+
+func finished(job *stored.RayJob) bool {
+	state := job.Status.JobDeploymentStatus
+	return state == rayv1.JobDeploymentComplete || state == rayv1.JobDeploymentFailed || state == rayv1.JobDeploymentValidationFailed
+}
+
+func held(job *stored.RayJob) bool { return slices.Contains(job.Finalizers, desired.FinalizerTick) }
+
+// recorded reports whether the stored status alone keeps the job's tick from running again.
+func recorded(cron *rayv1.RayCronJob, job *stored.RayJob) bool {
+	return !desired.TickOf(cron.Name, &job.RayJob).After(recordedTick(cron))
+}
+
+func releasable(cron *rayv1.RayCronJob, jobs []*stored.RayJob) []*stored.RayJob {
+	return slices.DeleteFunc(slices.Clone(jobs), func(job *stored.RayJob) bool { return !held(job) || !recorded(cron, job) })
+}
+
+// beyondHistory returns the finished jobs to delete, oldest first.
+func beyondHistory(cron *rayv1.RayCronJob, jobs []*stored.RayJob) []*stored.RayJob {
+	limit, limited := validate.HistoryLimit(cron)
+	if !limited {
+		return nil
+	}
+	old := slices.DeleteFunc(slices.Clone(jobs), func(job *stored.RayJob) bool { return !finished(job) || job.DeletionTimestamp != nil })
+	slices.SortFunc(old, func(a, b *stored.RayJob) int {
+		return cmp.Or(desired.TickOf(cron.Name, &a.RayJob).Compare(desired.TickOf(cron.Name, &b.RayJob)), cmp.Compare(a.Name, b.Name))
+	})
+	old = slices.DeleteFunc(old[:max(len(old)-limit, 0)], func(job *stored.RayJob) bool { return held(job) || !recorded(cron, job) })
+	return old[:min(len(old), maxRemovals)]
+}

@@ -1,0 +1,57 @@
+package desired
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+)
+
+// FinalizerTick holds a scheduled RayJob until its tick is in the RayCronJob's status. Until then
+// the job is the only record that the tick has run.
+const FinalizerTick = "raykeeper.io/unrecorded-tick"
+
+// ScheduledJobName returns the name of the RayJob for a tick.
+func ScheduledJobName(cronName string, tick time.Time) string {
+	return cronName + "-" + strconv.FormatInt(tick.Unix()/60, 10)
+}
+
+// ScheduledJob returns the RayJob for a tick.
+func ScheduledJob(cron *rayv1.RayCronJob, tick time.Time) *rayv1.RayJob {
+	return &rayv1.RayJob{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:            ScheduledJobName(cron.Name, tick),
+			Namespace:       cron.Namespace,
+			Labels:          map[string]string{rayv1.LabelCronJob: cron.Name},
+			Annotations:     merged(InheritedFromCron(cron), map[string]string{rayv1.AnnotationScheduledAt: tick.UTC().Format(time.RFC3339)}),
+			Finalizers:      []string{FinalizerTick},
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(cron, rayv1.GroupVersion.WithKind("RayCronJob"))},
+		},
+		Spec: *cron.Spec.JobTemplate.DeepCopy(),
+	}
+}
+
+// InheritedFromCron returns the annotations that a RayCronJob passes on to its jobs.
+func InheritedFromCron(cron *rayv1.RayCronJob) map[string]string {
+	if value, set := cron.Annotations[rayv1.AnnotationLogTail]; set {
+		return map[string]string{rayv1.AnnotationLogTail: value}
+	}
+	return nil
+}
+
+// TickOf returns the tick that a RayJob was made for, or the zero time if its name is not a tick's.
+// The name, which cannot be edited, gives the minute; the annotation adds the seconds of @every.
+func TickOf(cronName string, job *rayv1.RayJob) time.Time {
+	if tick, err := time.Parse(time.RFC3339, job.Annotations[rayv1.AnnotationScheduledAt]); err == nil && ScheduledJobName(cronName, tick) == job.Name {
+		return tick.Truncate(time.Second)
+	}
+	digits, found := strings.CutPrefix(job.Name, cronName+"-")
+	minute, err := strconv.ParseUint(digits, 10, 31)
+	if !found || err != nil {
+		return time.Time{}
+	}
+	return time.Unix(int64(minute)*60, 0)
+}
