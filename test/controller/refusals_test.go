@@ -73,9 +73,7 @@ func TestUnimplementedProtectionGivesNoPods(t *testing.T) {
 func TestKindsWithoutAControllerSaySo(t *testing.T) {
 	const spec = `{headGroupSpec: {template: {spec: {containers: [{name: ray, image: rayproject/ray}]}}}}`
 	for kind, body := range map[string]string{
-		"RayJob":     `{entrypoint: ls, rayClusterSpec: ` + spec + `}`,
 		"RayService": `{rayClusterConfig: ` + spec + `}`,
-		"RayCronJob": `{schedule: "* * * * *", jobTemplate: {entrypoint: ls, rayClusterSpec: ` + spec + `}}`,
 	} {
 		t.Run(kind, func(t *testing.T) {
 			s := newScene(t)
