@@ -10,7 +10,7 @@ LAB_RUN := bin/lab run --ray 2.39.0,2.54.0 --
 E2E := go test -count=1 -v ./test/e2e
 
 # Go knows best what is out of date, so every target always runs.
-.PHONY: help build lab generate check-generated lint demo test test-full bench-autoscaler image push clean need-go need-image $(IMAGE_BINARIES)
+.PHONY: help build lab generate check-generated lint demo test test-full bench-autoscaler bench-jobs image push clean need-go need-image $(IMAGE_BINARIES)
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -52,6 +52,10 @@ test-full: build lab ## Run the longer end-to-end tests
 bench-autoscaler: build lab ## Compare the native autoscaler with Ray's sidecar, in the lab
 	go vet ./test/e2e
 	bin/lab run -- $(E2E) -timeout 30m -run '^$$' -bench Autoscalers -benchtime 12x -args -install
+
+bench-jobs: build lab ## Measure how long a RayJob waits for the operator, in the lab
+	go vet ./test/e2e
+	$(LAB_RUN) $(E2E) -timeout 30m -run '^$$' -bench Jobs -benchtime 5x -args -install
 
 image: $(IMAGE_BINARIES) ## Write the amd64 and arm64 image to dist/raykeeper.oci.tar, without Docker
 	$(IMAGE_TOOL) -output dist/raykeeper.oci.tar $(IMAGE_BINARIES)

@@ -32,7 +32,7 @@ type contender struct {
 // workers boot for one more demand. Run it with -benchtime 12x.
 func BenchmarkAutoscalers(b *testing.B) {
 	s := newSerialScene(b)
-	born := s.watchBirths()
+	born := s.watch("pods", "{.metadata.name}")
 	var all []*contender
 	for _, by := range []scaler{native, sidecarV1, sidecarV2} {
 		all = append(all, &contender{cluster: s.applyAutoscaled(by, newRay, benchEdits(by)...)})
@@ -106,19 +106,20 @@ func (c *contender) report(b *testing.B, born *births) {
 	b.ReportMetric(float64(gated+booted), c.name+"-workers")
 }
 
-// births holds when each Pod was first seen. A creationTimestamp has only seconds.
+// births holds when a watch first printed each line. The times in an object have only seconds.
 type births struct{ times sync.Map }
 
-func (s *scene) watchBirths() *births {
+// watch prints a JSONPath template for each change to an object of that kind.
+func (s *scene) watch(kind, template string) *births {
 	s.Helper()
-	command := exec.CommandContext(s.Context(), "kubectl", "--namespace", s.namespace, "get", "pods", "--watch", "-o", "name")
+	command := exec.CommandContext(s.Context(), "kubectl", "--namespace", s.namespace, "get", kind, "--watch", "-o", "jsonpath="+template+`{"\n"}`)
 	output, err := command.StdoutPipe()
 	s.must(err)
 	s.must(command.Start())
 	born := &births{}
 	go func() {
 		for lines := bufio.NewScanner(output); lines.Scan(); {
-			born.times.LoadOrStore(strings.TrimPrefix(lines.Text(), "pod/"), time.Now())
+			born.times.LoadOrStore(lines.Text(), time.Now())
 		}
 		_ = command.Wait() // It is killed when the benchmark ends.
 	}()

@@ -1,0 +1,61 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+)
+
+// BenchmarkJobs measures how long jobs wait for the operator. A round runs an HTTPMode job and then
+// a K8sJobMode job, each on a new Ray 2.39 head. Ray's times are compared with those at which
+// watches report, so the node must share this machine's clock. Run it with -benchtime 5x.
+func BenchmarkJobs(b *testing.B) {
+	s := newSerialScene(b)
+	s.needLab()
+	clusters := s.watch("rayclusters", "{.metadata.name} {.status.state}")
+	jobs := s.watch("rayjobs", "{.metadata.name} {.status.jobStatus}")
+	submitters := s.watch("jobs", "{.metadata.name}")
+	delays := map[string][]time.Duration{}
+	note := func(what string, from, to time.Time) {
+		delays[what] = append(delays[what], to.Sub(from).Round(time.Millisecond))
+	}
+	for round := 0; b.Loop(); round++ {
+		for i, mode := range []rayv1.SubmissionMode{rayv1.HTTPMode, rayv1.K8sJobMode} {
+			// A random length keeps the job's end out of step with the operator's polling.
+			j := s.applyJob(fmt.Sprintf("round%d-%d", round, i), oldRay, rayv1.RayJobSpec{SubmissionMode: mode, Entrypoint: fmt.Sprintf("sleep %.3f", 1+rand.Float64())})
+			j.waitSucceeded()
+			record, ready := j.inRay(), s.seenAt(clusters, j.cluster().name+" ready")
+			if mode == rayv1.HTTPMode {
+				note("ready-to-submitted", ready, time.UnixMilli(record.StartMillis))
+			} else {
+				note("ready-to-submitter", ready, s.seenAt(submitters, j.name))
+			}
+			note("end-to-status", time.UnixMilli(record.EndMillis), s.seenAt(jobs, j.name+" SUCCEEDED"))
+			s.kubectl("delete", "rayjob", j.name, "--cascade=foreground", "--timeout", patience.String())
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	for what, all := range delays {
+		slices.Sort(all)
+		b.Logf("%s: %v", what, all)
+		b.ReportMetric(float64(all[len(all)/2].Milliseconds()), what+"-median-ms")
+		b.ReportMetric(float64(all[len(all)-1].Milliseconds()), what+"-max-ms")
+	}
+}
+
+func (s *scene) seenAt(seen *births, line string) (at time.Time) {
+	s.Helper()
+	s.eventually(func() error {
+		times := seen.of(line)
+		if len(times) == 0 {
+			return fmt.Errorf("the watch has not shown %q", line)
+		}
+		at = slices.MinFunc(times, time.Time.Compare)
+		return nil
+	})
+	return at
+}
