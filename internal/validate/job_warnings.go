@@ -120,11 +120,8 @@ func (n *notes) onSubmitterVariables(j jobCheck, env map[string]any) {
 	delete(only, "RAY_ADDRESS")
 	delete(only, "PYTHONUNBUFFERED")
 	variables, _ := env["env_vars"].(map[string]any)
-	for name := range variables {
-		delete(only, name)
-	}
 	for _, name := range usedVariables(j.Entrypoint) {
-		if only[name] {
+		if only[name] && variables[name] == nil {
 			n.add(j.path.Child("entrypoint"), "uses "+shortened(name)+", which only the submitter defines, but Ray's shell expands it on the cluster; set it in the head's env, or in env_vars of runtimeEnvYAML")
 		}
 	}
