@@ -25,11 +25,13 @@ const (
 type dashboard struct {
 	base      string
 	transport *http.Transport
+	// maxReply bounds the bytes that call reads.
+	maxReply int
 }
 
 func newDashboard(address string) *dashboard {
 	// Having no Proxy keeps the environment's out. A bare transport follows no redirect.
-	return &dashboard{base: "http://" + address, transport: &http.Transport{
+	return &dashboard{base: "http://" + address, maxReply: maxDashboardReply, transport: &http.Transport{
 		DialContext:            new(net.Dialer).DialContext,
 		DisableCompression:     true,
 		IdleConnTimeout:        30 * time.Second,
@@ -87,17 +89,31 @@ func (d *dashboard) call(ctx context.Context, method, path string, body []byte, 
 		return err
 	}
 	defer func() { _ = reply.Close() }()
-	data, err := io.ReadAll(io.LimitReader(reply, maxDashboardReply+1))
+	data, err := io.ReadAll(io.LimitReader(reply, int64(d.maxReply)+1))
 	if err != nil {
 		return fmt.Errorf("reading the dashboard's reply: %w", err)
 	}
-	if len(data) > maxDashboardReply {
-		return fmt.Errorf("the dashboard's reply is longer than %d MiB", maxDashboardReply>>20)
+	if len(data) > d.maxReply {
+		return fmt.Errorf("the dashboard's reply is longer than %d MiB", d.maxReply>>20)
 	}
 	if err := json.Unmarshal(data, result); err != nil {
 		return fmt.Errorf("the dashboard's reply is not Ray's: %s", firstBytes(err.Error(), maxErrorText))
 	}
 	return nil
+}
+
+func (d *dashboard) session(ctx context.Context) (string, error) {
+	var reply struct {
+		Version string `json:"ray_version"`
+		Session string `json:"session_name"`
+	}
+	if err := d.call(ctx, http.MethodGet, "/api/version", nil, &reply); err != nil {
+		return "", err
+	}
+	if reply.Version == "" || len(reply.Session) > maxName {
+		return "", errors.New("the reply to /api/version is not Ray's")
+	}
+	return reply.Session, nil
 }
 
 // lastError reduces a Python traceback to what follows its last frame. Other text is only cut.

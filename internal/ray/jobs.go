@@ -41,7 +41,7 @@ type Job struct {
 // Rejected is Ray's verdict on a request: sending it again would not help.
 type Rejected struct{ Message string }
 
-func (r *Rejected) Error() string { return "Ray rejected the job: " + r.Message }
+func (r *Rejected) Error() string { return "Ray rejected the request: " + r.Message }
 
 // Jobs is a client of one head's Jobs API. It is safe for concurrent use, and sets no deadlines.
 type Jobs struct{ dashboard *dashboard }
@@ -53,19 +53,7 @@ func NewJobs(address string) *Jobs { return &Jobs{dashboard: newDashboard(addres
 func (j *Jobs) Close() { j.dashboard.close() }
 
 // Session returns the name of the head's Ray session, or "" from a Ray that does not tell it.
-func (j *Jobs) Session(ctx context.Context) (string, error) {
-	var reply struct {
-		Version string `json:"ray_version"`
-		Session string `json:"session_name"`
-	}
-	if err := j.dashboard.call(ctx, http.MethodGet, "/api/version", nil, &reply); err != nil {
-		return "", err
-	}
-	if reply.Version == "" || len(reply.Session) > maxName {
-		return "", errors.New("the reply to /api/version is not Ray's")
-	}
-	return reply.Session, nil
-}
+func (j *Jobs) Session(ctx context.Context) (string, error) { return j.dashboard.session(ctx) }
 
 // Get returns a job, or nil if Ray does not know it.
 func (j *Jobs) Get(ctx context.Context, id string) (*Job, error) {

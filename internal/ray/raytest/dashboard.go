@@ -13,7 +13,8 @@ import (
 	"github.com/raykeeper/raykeeper/internal/ray"
 )
 
-// Dashboard is a server of Ray's Jobs API. Its methods are safe for concurrent use.
+// Dashboard is a server of Ray's Jobs and Serve APIs, and of a Serve proxy's health check. Its
+// methods are safe for concurrent use.
 type Dashboard struct {
 	server  *http.Server
 	address string
@@ -23,6 +24,7 @@ type Dashboard struct {
 	jobs        map[string]ray.Job
 	submissions [][]byte
 	stops       []string
+	serving     serving
 	calls       int
 	// fault reports whether it has dealt with the request.
 	fault  func(http.ResponseWriter, *http.Request) bool
@@ -38,6 +40,7 @@ func ListenDashboard(address string) (*Dashboard, error) {
 	d := &Dashboard{
 		address: listener.Addr().String(), session: "session_" + rand.Text(),
 		jobs: map[string]ray.Job{}, healed: make(chan struct{}),
+		serving: serving{apps: map[string]ray.ServeApp{}, status: "RUNNING"},
 	}
 	d.server = &http.Server{Handler: d.handler(), ReadHeaderTimeout: time.Minute}
 	// Serve ends with Close.
@@ -51,12 +54,14 @@ func (d *Dashboard) Address() string { return d.address }
 // Close drops all connections and frees the address.
 func (d *Dashboard) Close() { _ = d.server.Close() }
 
-// SetSession acts as a restarted head: it takes the name, and forgets all jobs.
+// SetSession acts as a restarted head: it takes the name, and forgets all jobs and applications.
 func (d *Dashboard) SetSession(name string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.session = name
 	clear(d.jobs)
+	clear(d.serving.apps)
+	d.serving.capacity = nil
 }
 
 // SetJob adds or replaces a job. Log is its whole log; as in Ray, the message of a FAILED job with
@@ -90,7 +95,7 @@ func (d *Dashboard) Stops() []string {
 	return slices.Clone(d.stops)
 }
 
-// Calls counts all requests, failed ones included.
+// Calls counts all requests but the proxy's health checks, failed ones included.
 func (d *Dashboard) Calls() int {
 	d.mu.Lock()
 	defer d.mu.Unlock()

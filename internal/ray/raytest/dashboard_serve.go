@@ -21,7 +21,8 @@ ValueError: Job with submission_id %s already exists. Please use a different sub
 .
 `
 
-// route returns a status and a reply: a string as text, anything else as JSON. It runs under the lock.
+// route returns a status and a reply: a string as text, nil as no body, anything else as JSON. It
+// runs under the lock.
 type route func(id string, body []byte) (int, any)
 
 func (d *Dashboard) handler() http.Handler {
@@ -32,9 +33,13 @@ func (d *Dashboard) handler() http.Handler {
 		"GET /api/jobs/{id}":       d.get,
 		"GET /api/jobs/{id}/logs":  d.logs,
 		"POST /api/jobs/{id}/stop": d.stop,
+
+		"GET /api/serve/applications/{$}": d.applications,
+		"PUT /api/serve/applications/{$}": d.deploy,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { d.serve(w, r, answer) })
 	}
+	mux.HandleFunc("GET /-/healthz", d.proxyHealth)
 	return mux
 }
 
@@ -51,6 +56,10 @@ func (d *Dashboard) serve(w http.ResponseWriter, r *http.Request, answer route) 
 	d.mu.Lock()
 	status, reply := answer(r.PathValue("id"), body)
 	d.mu.Unlock()
+	if reply == nil {
+		w.WriteHeader(status)
+		return
+	}
 	if text, plain := reply.(string); plain {
 		http.Error(w, text, status)
 		return
