@@ -17,7 +17,7 @@ import (
 
 // tally counts the Pods that exist.
 type tally struct {
-	pods                         int
+	pods, idleWorkers            int
 	runningWorkers, readyWorkers int32
 }
 
@@ -34,9 +34,20 @@ func count(seen observed) (t tally) {
 			if !isHead(pod) && diagnose.PodReady(pod) {
 				t.readyWorkers++
 			}
+			if diagnose.ServeIdle(pod) {
+				t.idleWorkers++
+			}
 		}
 	}
 	return t
+}
+
+func (t tally) readyMessage() string {
+	message := fmt.Sprintf("the head and %s are ready", diagnose.Count(int(t.readyWorkers), "worker Pod"))
+	if t.idleWorkers > 0 {
+		message += "; " + diagnose.ServeIdleNote(t.idleWorkers)
+	}
+	return message
 }
 
 // status is the cluster's status after this pass. It makes no request.
@@ -53,7 +64,7 @@ func (p *pass) status(phase phase, seen observed, cause *diagnose.Finding, healt
 
 	conditions := diagnose.Conditions{List: &status.Conditions, Generation: p.cluster.Generation, Now: p.now}
 	if status.Reason = ""; cause == nil {
-		conditions.Ready(rayv1.ReasonReady, fmt.Sprintf("the head and %s are ready", diagnose.Count(int(pods.readyWorkers), "worker Pod")))
+		conditions.Ready(rayv1.ReasonReady, pods.readyMessage())
 	} else {
 		conditions.NotReady(*cause)
 		status.Reason = diagnose.Clip(cause.String(), diagnose.MaxMessage)
@@ -69,7 +80,7 @@ func (p *pass) status(phase phase, seen observed, cause *diagnose.Finding, healt
 	switch {
 	case phase == suspended:
 		setState(status, rayv1.ClusterSuspended, conditions)
-	case cause == nil && pods.pods == int(status.DesiredWorkerReplicas)+1:
+	case cause == nil && pods.idleWorkers == 0 && pods.pods == int(status.DesiredWorkerReplicas)+1:
 		setState(status, rayv1.ClusterReady, conditions)
 	case status.State == rayv1.ClusterSuspended:
 		status.State = ""

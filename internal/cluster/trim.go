@@ -50,7 +50,8 @@ func trimStatuses(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
 	out := make([]corev1.ContainerStatus, len(statuses))
 	for i, s := range statuses {
 		out[i] = corev1.ContainerStatus{
-			Name: s.Name, Ready: s.Ready, RestartCount: s.RestartCount, State: s.State, LastTerminationState: s.LastTerminationState,
+			Name: s.Name, Ready: s.Ready, Started: s.Started, RestartCount: s.RestartCount,
+			State: s.State, LastTerminationState: s.LastTerminationState,
 		}
 	}
 	return out

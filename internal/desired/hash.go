@@ -10,7 +10,7 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
-// HashVersion starts every SpecHash. Hashes of different versions say nothing about each other.
+// HashVersion starts every SpecHash and UpgradeHash. Hashes of different versions say nothing about each other.
 const HashVersion = "v1:"
 
 // unhashed holds the paths of the fields that can change without new Pods.
@@ -45,15 +45,19 @@ var defaults = map[string]any{
 // A changed digest deletes every Pod, so it covers only what the user said: fields that a later Go
 // type adds, and the defaults that a CRD fills in, leave it as it is.
 func SpecHash(spec *rayv1.RayClusterSpec) string {
+	// Maps, lists and scalars always encode, and with sorted keys.
+	text, _ := json.Marshal(canonicalSpec(spec))
+	sum := sha256.Sum256(text)
+	return HashVersion + hex.EncodeToString(sum[:16])
+}
+
+func canonicalSpec(spec *rayv1.RayClusterSpec) any {
 	if policy := spec.NetworkPolicy; policy != nil && policy.Mode == "" {
 		// The one object that means something when empty: its default is kept, not dropped.
 		spec = spec.DeepCopy()
 		spec.NetworkPolicy.Mode = rayv1.NetworkDenyAll
 	}
-	// Maps, lists and scalars always encode, and with sorted keys.
-	text, _ := json.Marshal(canonical(reflect.ValueOf(spec), ""))
-	sum := sha256.Sum256(text)
-	return HashVersion + hex.EncodeToString(sum[:16])
+	return canonical(reflect.ValueOf(spec), "")
 }
 
 // canonical returns v as plain maps, lists and scalars, or nil if it is empty.

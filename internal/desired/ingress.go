@@ -2,6 +2,8 @@ package desired
 
 import (
 	"cmp"
+	"maps"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -43,8 +45,9 @@ func Ingress(c *rayv1.RayCluster) *networkingv1.Ingress {
 	}
 	ingress.Annotations = merged(c.Annotations)
 	delete(ingress.Annotations, annotationIngressClass)
-	// This one describes the RayCluster, and holds its whole manifest.
+	// These describe the RayCluster, and can hold its whole manifest or Serve config.
 	delete(ingress.Annotations, corev1.LastAppliedConfigAnnotation)
+	maps.DeleteFunc(ingress.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, "raykeeper.io/") })
 	return ingress
 }
 

@@ -36,26 +36,7 @@ func JobCluster(job *rayv1.RayJob, name string) *rayv1.RayCluster {
 
 // JobHeadService returns the Service that reaches the job's head under one name in every attempt.
 func JobHeadService(job *rayv1.RayJob, cluster *rayv1.RayCluster, o Options) *corev1.Service {
-	custom := cmp.Or(cluster.Spec.HeadGroupSpec.HeadService, &corev1.Service{})
-	labels := merged(custom.Labels, jobChildLabels(job), map[string]string{
-		rayv1.LabelNodeType:   rayv1.NodeTypeHead,
-		rayv1.LabelIdentifier: job.Name + "-" + rayv1.NodeTypeHead,
-	})
-	// With this label, tools would take it for the cluster's own head Service.
-	delete(labels, rayv1.LabelCluster)
-	service := &corev1.Service{ObjectMeta: jobChildMeta(job, job.Name+"-head-svc", labels), Spec: HeadService(cluster, o).Spec}
-	service.Annotations = merged(custom.Annotations)
-
-	// The cluster's Service holds any fixed address or node port.
-	spec := &service.Spec
-	if spec.ClusterIP != corev1.ClusterIPNone {
-		spec.ClusterIP, spec.ClusterIPs = "", nil
-	}
-	spec.LoadBalancerIP, spec.ExternalIPs, spec.HealthCheckNodePort = "", nil, 0
-	for i := range spec.Ports {
-		spec.Ports[i].NodePort = 0
-	}
-	return service
+	return stableHeadService(jobChildMeta(job, job.Name+"-head-svc", jobChildLabels(job)), job.Name, cluster, o)
 }
 
 // DashboardURL returns the HOST:PORT of the dashboard at the cluster's head Service.

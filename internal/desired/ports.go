@@ -45,11 +45,15 @@ func ServePorts(head *rayv1.HeadGroupSpec) []corev1.ServicePort {
 
 // CustomPorts returns the ports of a custom headService, each with a name, protocol and target.
 func CustomPorts(head *rayv1.HeadGroupSpec) []corev1.ServicePort {
-	if head.HeadService == nil {
+	return completedPorts(head.HeadService)
+}
+
+func completedPorts(custom *corev1.Service) []corev1.ServicePort {
+	if custom == nil {
 		return nil
 	}
 	var ports []corev1.ServicePort
-	for _, p := range head.HeadService.Spec.Ports {
+	for _, p := range custom.Spec.Ports {
 		ports = append(ports, completed(*p.DeepCopy()))
 	}
 	return ports

@@ -32,12 +32,25 @@ func (b *podBuilder) addProbes() {
 	if ray.LivenessProbe == nil {
 		ray.LivenessProbe = b.probe(b.nodeCheck(), 30, 120)
 	}
-	switch {
-	case ray.ReadinessProbe != nil:
-	case ofRayService(b.cluster) && !b.group.Head:
-		ray.ReadinessProbe = b.probe(b.fetch(append(b.healthURLs(), b.serveURL())), 0, 1)
-	default:
+	if ofRayService(b.cluster) && !b.group.Head {
+		b.addServeProbes()
+	} else if ray.ReadinessProbe == nil {
 		ray.ReadinessProbe = b.probe(b.nodeCheck(), 0, 10)
+	}
+}
+
+// addServeProbes makes a worker ready only while it has a Serve proxy. That leaves it to the startup
+// probe to say that Ray is up.
+func (b *podBuilder) addServeProbes() {
+	ray := b.ray()
+	if startup := b.probe(b.nodeCheck(), 0, 600); ray.StartupProbe == nil && startup != nil {
+		startup.PeriodSeconds = 1
+		ray.StartupProbe = startup
+	}
+	if ray.ReadinessProbe == nil {
+		proxy := fmt.Sprintf("localhost:%d/-/healthz", proxyPort(ray))
+		ray.ReadinessProbe = b.probe(b.fetch(append(b.healthURLs(), proxy)), 0, 2)
+		ray.ReadinessProbe.PeriodSeconds = 2
 	}
 }
 
@@ -102,14 +115,4 @@ func (b *podBuilder) dashboardAddress() (string, bool) {
 		host.Text = "localhost"
 	}
 	return fmt.Sprintf("%s:%d", shellword.Escape(host.Text), port), b.group.Head && known && !host.Expands
-}
-
-func (b *podBuilder) serveURL() string {
-	port := int32(raystart.ServePort)
-	for _, p := range b.ray().Ports {
-		if p.Name == portServe {
-			port = p.ContainerPort
-		}
-	}
-	return fmt.Sprintf("localhost:%d/-/healthz", port)
 }

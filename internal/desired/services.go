@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
@@ -49,6 +50,30 @@ func HeadService(c *rayv1.RayCluster, o Options) *corev1.Service {
 		service.Spec.PublishNotReadyAddresses = true
 	}
 	return service
+}
+
+// stableHeadService returns a second Service for the cluster's head, which outlives the cluster:
+// meta is that of a child of the RayJob or RayService named owner.
+func stableHeadService(meta metav1.ObjectMeta, owner string, cluster *rayv1.RayCluster, o Options) *corev1.Service {
+	custom := cmp.Or(cluster.Spec.HeadGroupSpec.HeadService, &corev1.Service{})
+	meta.Labels = merged(custom.Labels, meta.Labels, map[string]string{
+		rayv1.LabelNodeType:   rayv1.NodeTypeHead,
+		rayv1.LabelIdentifier: owner + "-" + rayv1.NodeTypeHead,
+	})
+	// With this label, tools would take it for the cluster's own head Service.
+	delete(meta.Labels, rayv1.LabelCluster)
+	meta.Annotations = merged(custom.Annotations)
+
+	// The cluster's Service holds any fixed address or node port.
+	spec := HeadService(cluster, o).Spec
+	if spec.ClusterIP != corev1.ClusterIPNone {
+		spec.ClusterIP, spec.ClusterIPs = "", nil
+	}
+	spec.LoadBalancerIP, spec.ExternalIPs, spec.HealthCheckNodePort = "", nil, 0
+	for i := range spec.Ports {
+		spec.Ports[i].NodePort = 0
+	}
+	return &corev1.Service{ObjectMeta: meta, Spec: spec}
 }
 
 // HeadSelector returns the selector for a head Pod with the given labels. A running head keeps its

@@ -36,11 +36,13 @@ var (
 		rayv1.ReasonStarting, rayv1.ReasonTerminating, rayv1.ReasonRecreating, rayv1.ReasonSchedulingGated,
 		rayv1.ReasonSuspending, rayv1.ReasonSuspended, rayv1.ReasonSubmitterEnded,
 		rayv1.ReasonAwaitingSubmission, rayv1.ReasonJobPending, rayv1.ReasonJobRunning, rayv1.ReasonRetrying, rayv1.ReasonStopping,
+		rayv1.ReasonServeDeploying, rayv1.ReasonProxiesStarting, rayv1.ReasonShiftingTraffic,
 	}
 	final = []string{
 		rayv1.ReasonInvalidSpec, rayv1.ReasonNotImplemented, rayv1.ReasonHeadLost,
 		rayv1.ReasonAppFailed, rayv1.ReasonSubmissionFailed, rayv1.ReasonDeadline, rayv1.ReasonPreRunningDeadline,
 		rayv1.ReasonStatusTimeout, rayv1.ReasonSubmitterOverdue,
+		rayv1.ReasonServeRejected, rayv1.ReasonInitializingTimeout,
 	}
 )
 

@@ -17,6 +17,7 @@ func Subject(group string) string {
 }
 
 // Group explains why a group has fewer than want ready Pods, or returns nil if it has enough.
+// A worker that only lacks a Serve replica counts as ready.
 // Among Pods with equal claims the first by name is shown, so that the message holds still.
 func Group(group string, pods []*corev1.Pod, want int) *Finding {
 	var (
@@ -25,7 +26,7 @@ func Group(group string, pods []*corev1.Pod, want int) *Finding {
 		cause   Finding
 	)
 	for _, pod := range pods {
-		if PodReady(pod) {
+		if PodReady(pod) || ServeIdle(pod) {
 			ready++
 			continue
 		}

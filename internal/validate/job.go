@@ -48,12 +48,16 @@ func (j jobCheck) shared() bool { return len(j.ClusterSelector) > 0 }
 
 // Job returns the reasons to refuse a RayJob.
 func Job(job *rayv1.RayJob) field.ErrorList {
-	errs := clusterName(job.Name)
-	if len(job.Name) > MaxJobNameLength {
-		errs = field.ErrorList{field.Invalid(field.NewPath("metadata", "name"), job.Name, fmt.Sprintf(
-			"has %d characters; use at most %d, so that the names of its cluster's Services fit in 63", len(job.Name), MaxJobNameLength))}
+	return bounded(append(ownerName(job.Name), JobSpec(&job.Spec, job.Annotations, field.NewPath("spec"))...))
+}
+
+// ownerName checks the name of a RayJob or RayService, which starts those of its clusters.
+func ownerName(name string) field.ErrorList {
+	if len(name) > MaxJobNameLength {
+		return field.ErrorList{field.Invalid(field.NewPath("metadata", "name"), name, fmt.Sprintf(
+			"has %d characters; use at most %d, so that the names of its cluster's Services fit in 63", len(name), MaxJobNameLength))}
 	}
-	return bounded(append(errs, JobSpec(&job.Spec, job.Annotations, field.NewPath("spec"))...))
+	return clusterName(name)
 }
 
 // JobSpec returns the reasons to refuse the spec at path, for a job with these annotations.
@@ -139,15 +143,16 @@ func (j jobCheck) clusterErrors() field.ErrorList {
 	if spec.AuthOptions != nil && ptr.Deref(spec.AuthOptions.EnableK8sTokenAuth, false) {
 		errs = append(errs, field.Forbidden(path.Child("authOptions", "enableK8sTokenAuth"), "a job cannot be submitted with a Kubernetes token; remove the field"))
 	}
-	return append(errs, dashboardErrors(spec.HeadGroupSpec.RayStartParams, path.Child("headGroupSpec", "rayStartParams"))...)
+	return append(errs, dashboardErrors(spec.HeadGroupSpec.RayStartParams, path.Child("headGroupSpec", "rayStartParams"), "jobs")...)
 }
 
-func dashboardErrors(params map[string]string, path *field.Path) (errs field.ErrorList) {
+// dashboardErrors is for a head whose dashboard the operator needs for work, a plural noun.
+func dashboardErrors(params map[string]string, path *field.Path, work string) (errs field.ErrorList) {
 	if on, ok := raystart.ParseBool(shellword.Parse(params["include-dashboard"]).Text); ok && !on {
-		errs = append(errs, field.Forbidden(path.Child("include-dashboard"), "jobs are submitted and followed through the dashboard; remove it"))
+		errs = append(errs, field.Forbidden(path.Child("include-dashboard"), work+" are submitted and followed through the dashboard; remove it"))
 	}
 	if host := shellword.Parse(params["dashboard-host"]).Text; host == "localhost" || host == "::1" || strings.HasPrefix(host, "127.") {
-		errs = append(errs, field.Invalid(path.Child("dashboard-host"), host, "hides the dashboard from the operator, which follows the job there; use 0.0.0.0"))
+		errs = append(errs, field.Invalid(path.Child("dashboard-host"), host, "hides the dashboard from the operator, which follows "+work+" there; use 0.0.0.0"))
 	}
 	return errs
 }

@@ -36,10 +36,14 @@ func embeddedNotes(job *rayv1.RayJob, find func(*rayv1.RayCluster) []Note) []Not
 	if job.Spec.RayClusterSpec == nil || len(job.Spec.ClusterSelector) > 0 {
 		return nil
 	}
-	found := find(&rayv1.RayCluster{ObjectMeta: job.ObjectMeta, Spec: *job.Spec.RayClusterSpec})
+	return moved(find(&rayv1.RayCluster{ObjectMeta: job.ObjectMeta, Spec: *job.Spec.RayClusterSpec}), "rayClusterSpec")
+}
+
+// moved points a cluster's notes at the field of its owner's spec that holds the cluster's.
+func moved(found []Note, name string) []Note {
 	for i := range found {
 		if rest, inSpec := strings.CutPrefix(found[i].Field, "spec."); inSpec {
-			found[i].Field = "spec.rayClusterSpec." + rest
+			found[i].Field = "spec." + name + "." + rest
 		}
 	}
 	return found

@@ -21,7 +21,7 @@ func network(spec *rayv1.RayClusterSpec, annotations map[string]string, path *fi
 	errs := slices.Concat(
 		serviceTypeErrors(head.ServiceType, at.Child("serviceType")),
 		annotationErrors(spec.HeadServiceAnnotations, path.Child("headServiceAnnotations")),
-		headServiceErrors(head, at.Child("headService")),
+		customServiceErrors(head.HeadService, desired.CustomPorts(head), at.Child("headService")),
 		ingressErrors(head, at.Child("ingressOptions")),
 	)
 	if desired.WantsServeService(annotations) && len(desired.ServePorts(head)) == 0 {
@@ -38,8 +38,7 @@ func serviceTypeErrors(kind corev1.ServiceType, path *field.Path) field.ErrorLis
 	return field.ErrorList{field.NotSupported(path, string(kind), serviceTypes)}
 }
 
-func headServiceErrors(head *rayv1.HeadGroupSpec, path *field.Path) field.ErrorList {
-	service := head.HeadService
+func customServiceErrors(service *corev1.Service, ports []corev1.ServicePort, path *field.Path) field.ErrorList {
 	if service == nil {
 		return nil
 	}
@@ -47,7 +46,7 @@ func headServiceErrors(head *rayv1.HeadGroupSpec, path *field.Path) field.ErrorL
 		serviceTypeErrors(service.Spec.Type, path.Child("spec", "type")),
 		labelErrors(service.Labels, path.Child("metadata", "labels")),
 		annotationErrors(service.Annotations, path.Child("metadata", "annotations")),
-		portErrors(desired.CustomPorts(head), path.Child("spec", "ports")),
+		portErrors(ports, path.Child("spec", "ports")),
 	)
 	if service.Name != "" && len(validation.IsDNS1035Label(service.Name)) > 0 {
 		errs = append(errs, field.Invalid(path.Child("metadata", "name"), service.Name, "must have at most 63 characters, "+dnsLabelRule))

@@ -1,0 +1,107 @@
+package desired
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/raystart"
+)
+
+// Incremental reports whether the service moves traffic in steps, through a Gateway.
+func Incremental(svc *rayv1.RayService) bool {
+	return svc.Spec.UpgradeStrategy != nil && svc.Spec.UpgradeStrategy.Type == rayv1.ServiceUpgradeIncremental
+}
+
+// ServiceCluster returns a new cluster for the service's present spec.
+func ServiceCluster(svc *rayv1.RayService, name string) *rayv1.RayCluster {
+	c := &rayv1.RayCluster{ObjectMeta: serviceChildMeta(svc, name, svc.Labels), Spec: *svc.Spec.RayClusterConfig.DeepCopy()}
+	// If KubeRay takes over, a version that is not its own makes it keep the cluster.
+	c.Annotations = merged(svc.Annotations, map[string]string{rayv1.AnnotationKubeRayVersion: "raykeeper"})
+	for _, key := range []string{corev1.LastAppliedConfigAnnotation, rayv1.AnnotationSource, rayv1.AnnotationServe, rayv1.AnnotationRetireAt} {
+		delete(c.Annotations, key)
+	}
+	if Incremental(svc) {
+		c.Annotations[rayv1.AnnotationServeService] = "true"
+	}
+	for i := range c.Spec.WorkerGroupSpecs {
+		c.Spec.WorkerGroupSpecs[i].ScaleStrategy.WorkersToDelete = nil
+	}
+	return c
+}
+
+// ServiceHeadService returns the Service that reaches the head under one name across upgrades.
+func ServiceHeadService(svc *rayv1.RayService, cluster *rayv1.RayCluster, o Options) *corev1.Service {
+	return stableHeadService(serviceChildMeta(svc, svc.Name+"-head-svc"), svc.Name, cluster, o)
+}
+
+// StableServeName returns the name of the Service that takes the service's requests.
+func StableServeName(svc *rayv1.RayService) string {
+	if custom := svc.Spec.ServeService; custom != nil && custom.Name != "" {
+		return custom.Name
+	}
+	return svc.Name + "-serve-svc"
+}
+
+// ServiceServeService returns the Service that sends the service's requests to the cluster's proxies.
+func ServiceServeService(svc *rayv1.RayService, cluster *rayv1.RayCluster, _ Options) *corev1.Service {
+	head := &cluster.Spec.HeadGroupSpec
+	custom := cmp.Or(svc.Spec.ServeService.DeepCopy(), &corev1.Service{})
+	service := &corev1.Service{
+		ObjectMeta: serviceChildMeta(svc, StableServeName(svc), custom.Labels, map[string]string{rayv1.LabelServe: svc.Name + "-serve"}),
+		Spec:       custom.Spec,
+	}
+	delete(service.Labels, rayv1.LabelCluster)
+	service.Annotations, service.Finalizers = merged(custom.Annotations), custom.Finalizers
+	service.Spec.Selector = map[string]string{rayv1.LabelCluster: cluster.Name, rayv1.LabelServe: "true"}
+	service.Spec.Type = cmp.Or(custom.Spec.Type, head.ServiceType, corev1.ServiceTypeClusterIP)
+	service.Spec.Ports = replacedPorts(ServePorts(head), CustomServePorts(svc))
+	return service
+}
+
+// CustomServePorts returns the ports of spec.serveService, each with a name, protocol and target.
+func CustomServePorts(svc *rayv1.RayService) []corev1.ServicePort {
+	return completedPorts(svc.Spec.ServeService)
+}
+
+// replacedPorts lets a custom port stand in for the generated one of its name. The other custom
+// ports count only if none is generated.
+func replacedPorts(generated, custom []corev1.ServicePort) []corev1.ServicePort {
+	if len(generated) == 0 {
+		return custom
+	}
+	for i := range generated {
+		if at := slices.IndexFunc(custom, func(p corev1.ServicePort) bool { return p.Name == generated[i].Name }); at >= 0 {
+			generated[i] = custom[at]
+		}
+	}
+	return generated
+}
+
+// ProxyPort returns the port of Serve's HTTP proxy on the head Pod.
+func ProxyPort(cluster *rayv1.RayCluster) int32 {
+	return proxyPort(rayContainer(&cluster.Spec.HeadGroupSpec.Template))
+}
+
+func proxyPort(ray *corev1.Container) int32 {
+	for _, p := range ray.Ports {
+		if p.Name == portServe {
+			return p.ContainerPort
+		}
+	}
+	return raystart.ServePort
+}
+
+// serviceChildMeta lets nothing override the labels by which the operator's cache finds a child.
+func serviceChildMeta(svc *rayv1.RayService, name string, labels ...map[string]string) metav1.ObjectMeta {
+	ours := map[string]string{rayv1.LabelOriginName: svc.Name, rayv1.LabelOriginKind: "RayService", rayv1.LabelCreatedBy: rayv1.CreatedBy}
+	return metav1.ObjectMeta{
+		Name:            name,
+		Namespace:       svc.Namespace,
+		Labels:          merged(merged(labels...), ours),
+		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(svc, rayv1.GroupVersion.WithKind("RayService"))},
+	}
+}
