@@ -93,7 +93,12 @@ func configVerdict(reply *statusError) string {
 	toPath := strings.NewReplacer(", '__root__'", "", "'__root__'", "", "'", "", ", ", ".")
 	unescape := strings.NewReplacer(`\\`, `\`, `\'`, "'", `\n`, " ")
 	for _, fault := range schemaFault.FindAllStringSubmatch(reply.body, 20) {
-		faults = append(faults, strings.TrimPrefix(toPath.Replace(fault[1])+": ", ": ")+unescape.Replace(fault[2]+fault[3]))
+		path, cause := toPath.Replace(fault[1]), unescape.Replace(fault[2]+fault[3])
+		// Ray's check of the whole config trips over the applications that were refused before.
+		if path == "" && len(faults) > 0 && strings.Contains(cause, "'NoneType'") {
+			continue
+		}
+		faults = append(faults, strings.TrimPrefix(path+": ", ": ")+strings.TrimSpace(cause))
 	}
 	if len(faults) > 0 {
 		return firstBytes(strings.Join(faults, "; "), maxErrorText)

@@ -41,6 +41,8 @@ type ServeDeployment struct {
 	// Target and Running count replicas.
 	Target, Running int
 	// Autoscaling is the autoscaling_config in force, as a config can hold it; nil if there is none.
+	// It is also nil if an override could make the application fail: that is, if the deployment has
+	// its own policy or request router, and the application has a runtime_env.
 	Autoscaling json.RawMessage
 	// NodeIPs holds the sorted IPs of the nodes that have a running replica, each once.
 	NodeIPs []string
@@ -69,6 +71,9 @@ type deploymentReply struct {
 	Target  int    `json:"target_num_replicas"`
 	Config  struct {
 		Autoscaling map[string]json.RawMessage `json:"autoscaling_config"`
+		Router      struct {
+			Class string `json:"request_router_class"`
+		} `json:"request_router_config"`
 	} `json:"deployment_config"`
 	Replicas []struct {
 		NodeIP string `json:"node_ip"`
@@ -103,9 +108,32 @@ func (r *appReply) app() ServeApp {
 		app.Deployments = make(map[string]ServeDeployment, len(r.Deployments))
 	}
 	for name, deployment := range r.Deployments {
+		// Ray 2.54 applies an override by importing these in the Serve controller, which runs
+		// outside the runtime_env. If that fails, the application is DEPLOY_FAILED.
+		if deployment.hasOwnCode() && r.hasRuntimeEnv() {
+			deployment.Config.Autoscaling = nil
+		}
 		app.Deployments[name] = deployment.deployment()
 	}
 	return app
+}
+
+func (r *appReply) hasRuntimeEnv() bool {
+	var config struct {
+		Env map[string]json.RawMessage `json:"runtime_env"`
+	}
+	return json.Unmarshal(r.Config, &config) == nil && len(config.Env) > 0
+}
+
+// hasOwnCode reports whether the autoscaling policy or the request router is not one of Ray's.
+func (r *deploymentReply) hasOwnCode() bool {
+	var policy struct {
+		Function string `json:"policy_function"`
+	}
+	// Ray 2.39 reports no policy.
+	_ = json.Unmarshal(r.Config.Autoscaling["policy"], &policy)
+	own := func(path string) bool { return path != "" && !strings.HasPrefix(path, "ray.") }
+	return own(policy.Function) || own(r.Config.Router.Class)
 }
 
 func (r *deploymentReply) deployment() ServeDeployment {
