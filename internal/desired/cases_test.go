@@ -3,6 +3,7 @@ package desired_test
 import (
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -50,11 +51,13 @@ func TestCaseResourcesOverwriteCommand(t *testing.T) {
 }
 
 func TestCaseLabelOverride(t *testing.T) {
-	c := newCluster()
-	c.Spec = load[rayv1.RayService](t, "label-override").Spec.RayClusterConfig
+	svc := load[rayv1.RayService](t, "label-override")
+	c := desired.ServiceCluster(svc, "relabel-abcde")
 	pod := desired.HeadPod(c, defaults)
 	equal(t, "label", pod.Labels[rayv1.LabelAppName], "storefront")
-	if selector := desired.HeadService(c, defaults).Spec.Selector; !labels.SelectorFromSet(selector).Matches(labels.Set(pod.Labels)) {
-		t.Errorf("%v does not select %v", selector, pod.Labels)
+	for _, service := range []*corev1.Service{desired.HeadService(c, defaults), desired.ServiceHeadService(svc, c, defaults)} {
+		if selector := service.Spec.Selector; !labels.SelectorFromSet(selector).Matches(labels.Set(pod.Labels)) {
+			t.Errorf("%s: %v does not select %v", service.Name, selector, pod.Labels)
+		}
 	}
 }

@@ -57,10 +57,19 @@ func TestRayServicePods(t *testing.T) {
 	pod := worker(c)
 	ray := pod.Spec.Containers[0]
 	equal(t, "readiness", targets(ray.ReadinessProbe), "localhost:52365/api/local_raylet_healthz localhost:9000/-/healthz")
-	equal(t, "failures", ray.ReadinessProbe.FailureThreshold, 1)
+	equal(t, "its period and failures", []int32{ray.ReadinessProbe.PeriodSeconds, ray.ReadinessProbe.FailureThreshold}, []int32{2, 2})
+	equal(t, "startup", targets(ray.StartupProbe), "GET 52365/api/healthz")
+	equal(t, "its period and failures", []int32{ray.StartupProbe.PeriodSeconds, ray.StartupProbe.FailureThreshold}, []int32{1, 600})
+	equal(t, "head's startup", desired.HeadPod(c, defaults).Spec.Containers[0].StartupProbe, nil)
+	equal(t, "startup with NoProbes", desired.WorkerPod(c, pool(c), desired.Options{NoProbes: true}).Spec.Containers[0].StartupProbe, nil)
 	equal(t, "env", envOf(t, ray)["RAY_SERVE_KV_TIMEOUT_S"], "5")
 	equal(t, "worker's label", pod.Labels[rayv1.LabelServe], "true")
 	equal(t, "head's label", desired.HeadPod(c, defaults).Labels[rayv1.LabelServe], "false")
+
+	own := &corev1.Probe{PeriodSeconds: 7}
+	poolRay(c).StartupProbe, poolRay(c).ReadinessProbe = own, own
+	ray = worker(c).Spec.Containers[0]
+	equal(t, "the template's probes", []*corev1.Probe{ray.StartupProbe, ray.ReadinessProbe}, []*corev1.Probe{own, own})
 }
 
 func TestProbeRunsOnPythonAlone(t *testing.T) {

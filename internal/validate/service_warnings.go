@@ -28,6 +28,12 @@ func ServiceWarnings(svc *rayv1.RayService) []Note {
 	if svc.Spec.ExcludeHeadPodFromServeSvc && len(svc.Spec.RayClusterConfig.WorkerGroupSpecs) == 0 {
 		n.add(spec.Child("excludeHeadPodFromServeSvc"), "leaves no Pod to take requests; add a worker group, or remove it")
 	}
+	for i := range svc.Spec.RayClusterConfig.WorkerGroupSpecs {
+		if len(svc.Spec.RayClusterConfig.WorkerGroupSpecs[i].ScaleStrategy.WorkersToDelete) > 0 {
+			n.add(spec.Child("rayClusterConfig", "workerGroupSpecs").Index(i).Child("scaleStrategy", "workersToDelete"),
+				"has no effect in a RayService; name the Pods in its RayCluster instead")
+		}
+	}
 	n.onServeService(svc, spec.Child("serveService"))
 	n.onFixedAddress(svc, spec.Child("rayClusterConfig", "headGroupSpec", "headService", "spec"))
 	n = append(n, moved(Warnings(embeddedCluster(svc)), "rayClusterConfig")...)

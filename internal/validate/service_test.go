@@ -1,0 +1,134 @@
+package validate
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"sigs.k8s.io/yaml"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+)
+
+const (
+	atConfig      = "spec.rayClusterConfig."
+	atServiceHead = atConfig + "headGroupSpec."
+	autoscaling   = "enableInTreeAutoscaling: true"
+	noServePort   = "ports: [{name: gcs, containerPort: 6379}]"
+)
+
+// serviceManifest holds YAML fields to add to the spec of a valid RayService, and to its cluster.
+type serviceManifest struct {
+	own string
+	manifest
+}
+
+func (m serviceManifest) service(t *testing.T) *rayv1.RayService {
+	t.Helper()
+	c := m.cluster(t)
+	svc := &rayv1.RayService{ObjectMeta: c.ObjectMeta}
+	svc.Spec.RayClusterConfig, svc.Spec.ServeConfigV2 = c.Spec, "applications: [{import_path: 'web:app'}]"
+	if err := yaml.UnmarshalStrict([]byte("{"+m.own+"}"), &svc.Spec); err != nil {
+		t.Fatal(err)
+	}
+	return svc
+}
+
+func inSteps(options string) string {
+	return "upgradeStrategy: {type: NewClusterWithIncrementalUpgrade, clusterUpgradeOptions: {" + options + "}}"
+}
+
+var goodSteps = inSteps("gatewayClassName: a, stepSizePercent: 100, intervalSeconds: 1")
+
+func TestService(t *testing.T) {
+	const pace, serve, ownPort = "spec.upgradeStrategy.clusterUpgradeOptions", "spec.serveService.", "serveService: {spec: {ports: [{port: 8000}]}}"
+	auto := manifest{spec: autoscaling}
+	for _, tt := range []struct {
+		own  string
+		with manifest
+		want string
+	}{
+		{"", manifest{name: strings.Repeat("a", 47)}, ""},
+		{"", manifest{name: strings.Repeat("a", 48)}, "metadata.name"},
+		{"", manifest{name: "a.b"}, "metadata.name"},
+		{"", manifest{meta: "annotations: {raykeeper.io/match-size: 'false', ray.io/initializing-timeout: 5m}"}, ""},
+		{"", manifest{meta: "annotations: {raykeeper.io/match-size: 'off'}"}, "metadata.annotations[raykeeper.io/match-size]"},
+		{"", manifest{meta: "annotations: {ray.io/initializing-timeout: '0'}"}, "metadata.annotations[ray.io/initializing-timeout]"},
+		{"serveConfigV2: 'applications: ['", manifest{}, "spec.serveConfigV2"},
+		{"serveConfigV2: ''", manifest{}, "spec.serveConfigV2"},
+
+		{"", manifest{group: "minReplicas: -1"}, atConfig + "workerGroupSpecs[0].minReplicas"},
+		{"", manifest{spec: "upgradeStrategy: {type: Recreate}"}, atConfig + "upgradeStrategy.type"},
+		{"", manifest{spec: "authOptions: {enableK8sTokenAuth: true}"}, atConfig + "authOptions.enableK8sTokenAuth"},
+		{"", manifest{head: "headService: {metadata: {name: a}}"}, atServiceHead + "headService.metadata.name"},
+		{"", manifest{head: "rayStartParams: {include-dashboard: 'false'}"}, atServiceHead + "rayStartParams.include-dashboard"},
+		{"", manifest{head: "rayStartParams: {dashboard-host: localhost}"}, atServiceHead + "rayStartParams.dashboard-host"},
+		{"", manifest{ray: noServePort}, atServiceHead + atRay + "ports"},
+		{"", manifest{ray: noServePort, meta: "annotations: {ray.io/enable-serve-service: 'true'}"}, atServiceHead + atRay + "ports"},
+		{ownPort, manifest{ray: noServePort}, ""},
+		{ownPort + ", " + goodSteps, manifest{ray: noServePort, spec: autoscaling}, atServiceHead + atRay + "ports"},
+
+		{"serveService: {metadata: {name: A}, spec: {type: ExternalName}}", manifest{}, serve + "spec.type " + serve + "metadata.name"},
+		{"serveService: {metadata: {name: demo-head-svc}}", manifest{}, serve + "metadata.name"},
+		{"serveService: {spec: {ports: [{name: serve}]}}", manifest{}, serve + "spec.ports[0].port"},
+		{"serveService: {spec: {ports: [{name: serve, port: 9}]}}", manifest{ray: "ports: [{name: serve, containerPort: 8}, {name: serve-grpc, containerPort: 9}]"}, serve + "spec.ports"},
+
+		{"upgradeStrategy: {type: None}", manifest{}, ""},
+		{"upgradeStrategy: {type: Rolling}", manifest{}, "spec.upgradeStrategy.type"},
+		{goodSteps, auto, ""},
+		{goodSteps, manifest{}, atConfig + "enableInTreeAutoscaling"},
+		{"upgradeStrategy: {type: NewClusterWithIncrementalUpgrade}", auto, pace},
+		{inSteps("maxSurgePercent: 0"), auto, pace + ".gatewayClassName " + pace + ".maxSurgePercent " + pace + ".stepSizePercent " + pace + ".intervalSeconds"},
+		{inSteps("gatewayClassName: a, intervalSeconds: 1, stepSizePercent: 21, maxSurgePercent: 20"), auto, pace + ".stepSizePercent"},
+		{inSteps("gatewayClassName: a, intervalSeconds: 1, stepSizePercent: 1, maxSurgePercent: 101"), auto, pace + ".maxSurgePercent"},
+	} {
+		expect(t, tt, Service(serviceManifest{tt.own, tt.with}.service(t)), tt.want)
+	}
+}
+
+func TestServiceWarnings(t *testing.T) {
+	const serve = "spec.serveService"
+	scalable := manifest{spec: autoscaling, head: "rayStartParams: {num-cpus: '1'}", group: "rayStartParams: {num-cpus: '1'}"}
+	fixed := manifest{head: "headService: {spec: {type: NodePort, clusterIP: 10.0.0.9, ports: [{port: 80, nodePort: 30080}]}}"}
+	for m, want := range map[serviceManifest]string{
+		{own: "excludeHeadPodFromServeSvc: true, serveService: {metadata: {labels: {a: b}}, spec: {ports: [{name: serve, port: 8000}]}}"}: "",
+
+		{own: "serviceUnhealthySecondThreshold: 9"}:                      "spec.serviceUnhealthySecondThreshold",
+		{own: "deploymentUnhealthySecondThreshold: 9"}:                   "spec.deploymentUnhealthySecondThreshold",
+		{own: "upgradeStrategy: {clusterUpgradeOptions: {}}"}:            "spec.upgradeStrategy.clusterUpgradeOptions",
+		{"serveService: {}, " + goodSteps, scalable}:                     serve,
+		{own: "serveService: {metadata: {namespace: other}}"}:            serve + ".metadata.namespace",
+		{own: "serveService: {metadata: {labels: {ray.io/cluster: a}}}"}: serve + ".metadata.labels[ray.io/cluster]",
+		{own: "serveService: {spec: {selector: {a: b}}}"}:                serve + ".spec.selector",
+		{own: "serveService: {spec: {publishNotReadyAddresses: true}}"}:  serve + ".spec.publishNotReadyAddresses",
+		{own: "serveService: {spec: {ports: [{name: http, port: 80}]}}"}: serve + ".spec.ports[0]",
+		{"", manifest{group: "scaleStrategy: {workersToDelete: [a]}"}}:   atConfig + "workerGroupSpecs[0].scaleStrategy.workersToDelete",
+		{"", fixed}:                              atServiceHead + "headService.spec.clusterIP " + atServiceHead + "headService.spec.ports[0].nodePort",
+		{"upgradeStrategy: {type: None}", fixed}: "",
+		{"", manifest{template: "name: a"}}:      atServiceHead + "template.metadata.name",
+	} {
+		svc := m.service(t)
+		expect(t, m, Service(svc), "")
+		expectNotes(t, m.manifest, ServiceWarnings(svc), want)
+	}
+	headOnly := serviceManifest{own: "excludeHeadPodFromServeSvc: true"}.service(t)
+	headOnly.Spec.RayClusterConfig.WorkerGroupSpecs = nil
+	expectNotes(t, manifest{}, ServiceWarnings(headOnly), "spec.excludeHeadPodFromServeSvc")
+}
+
+func TestServiceUnsupported(t *testing.T) {
+	m := manifest{spec: "tlsOptions: {enabled: true}", meta: "annotations: {ray.io/ft-enabled: 'true'}"}
+	expectNotes(t, m, ServiceUnsupported(serviceManifest{manifest: m}.service(t)), "!"+atConfig+"tlsOptions metadata.annotations[ray.io/ft-enabled]")
+}
+
+func TestInitializingTimeout(t *testing.T) {
+	for text, want := range map[string]time.Duration{
+		"90": 90 * time.Second, "1h30m": 90 * time.Minute, "": 0, "0": 0, "-5": 0, "-5m": 0, "soon": 0, "1.5": 0, "99999999999": 0,
+	} {
+		svc := &rayv1.RayService{}
+		svc.Annotations = map[string]string{rayv1.AnnotationInitializingTimeout: text}
+		if got := InitializingTimeout(svc); got != want {
+			t.Errorf("%q gives %v, want %v", text, got, want)
+		}
+	}
+}
