@@ -9,6 +9,7 @@ const (
 	Clusters       Feature = "RayCluster"
 	Jobs           Feature = "RayJob"
 	Services       Feature = "RayService"
+	Gateways       Feature = "IncrementalUpgrade"
 	CronJobs       Feature = "RayCronJob"
 	Autoscaling    Feature = "Autoscaling"
 	Ingress        Feature = "Ingress"
@@ -102,7 +103,7 @@ func table() []Permission {
 		{
 			Feature: Jobs, Group: "ray.io", Resource: "rayclusters",
 			Verbs:  []string{"create", "delete"},
-			Reason: "give a job a cluster of its own",
+			Reason: "give a job or a service a cluster of its own",
 		},
 		{
 			Feature: Jobs, Group: "batch", Resource: "jobs",
@@ -116,8 +117,23 @@ func table() []Permission {
 		},
 		{
 			Feature: Services, Group: "ray.io", Resource: "rayservices",
-			Verbs:  []string{"get", "list", "watch"},
-			Reason: "see which services are wanted",
+			Verbs:  []string{"get", "list", "watch", "patch"},
+			Reason: "see which services are wanted, and remove a finalizer that KubeRay left",
+		},
+		{
+			Feature: Services, Group: "ray.io", Resource: "rayservices/finalizers",
+			Verbs:  []string{"update"},
+			Reason: "set blockOwnerDeletion on a service's children",
+		},
+		{
+			Feature: Gateways, Group: "gateway.networking.k8s.io", Resource: "gateways",
+			Verbs:  []string{"get", "list", "watch", "create", "update", "delete"},
+			Reason: "keep the Gateway of a service that upgrades incrementally",
+		},
+		{
+			Feature: Gateways, Group: "gateway.networking.k8s.io", Resource: "httproutes",
+			Verbs:  []string{"get", "list", "watch", "create", "update", "delete"},
+			Reason: "split that service's traffic between two clusters",
 		},
 		{
 			Feature: Services, Group: "ray.io", Resource: "rayservices/status",

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/autoscaler"
@@ -36,8 +37,9 @@ type reconciler struct {
 	memories sync.Map
 }
 
-// Setup adds the controller to a manager. defaultAutoscaler is the mode of new clusters that choose none.
-func Setup(mgr manager.Manager, c *stored.Client, recorder events.EventRecorder, options desired.Options, defaultAutoscaler string) error {
+// Setup adds the controller to a manager. index gives a cluster's children owned.ControllerIndex.
+// defaultAutoscaler is the mode of new clusters that choose none.
+func Setup(mgr manager.Manager, c *stored.Client, recorder events.EventRecorder, index source.Source, options desired.Options, defaultAutoscaler string) error {
 	logs, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return err
@@ -55,8 +57,7 @@ func Setup(mgr manager.Manager, c *stored.Client, recorder events.EventRecorder,
 		Owns(&rbacv1.Role{}).
 		Owns(&rbacv1.RoleBinding{}).
 		Owns(&networkingv1.Ingress{}).
-		WatchesRawSource(owned.Index(mgr.GetFieldIndexer(), &corev1.Service{}, &networkingv1.Ingress{},
-			&corev1.ServiceAccount{}, &rbacv1.Role{}, &rbacv1.RoleBinding{})).
+		WatchesRawSource(index).
 		WatchesRawSource(r.autoscalers).
 		Complete(r)
 }

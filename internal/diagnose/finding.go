@@ -75,3 +75,12 @@ func Count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+// Abridge keeps both ends of a long message: a traceback has its cause last.
+func Abridge(message string) string {
+	const front, back = 200, 450
+	if message = strings.TrimSpace(message); len(message) > front+back {
+		message = message[:front] + " [...] " + message[len(message)-back:]
+	}
+	return strings.ToValidUTF8(message, "")
+}

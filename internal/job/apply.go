@@ -71,7 +71,7 @@ func (p *pass) apply(ctx context.Context, plan plan) {
 }
 
 func (p *pass) try(ctx context.Context, event, attempt string, do func() error) {
-	finding, news := p.memory.retries.Try(event, p.now, func() *diagnose.Finding {
+	finding, news := p.memory.Retries.Try(event, p.now, func() *diagnose.Finding {
 		if err := do(); err != nil {
 			return new(diagnose.Refusal(attempt, err))
 		}
@@ -98,13 +98,13 @@ func (p *pass) create(ctx context.Context, noun string, want client.Object) {
 }
 
 func (p *pass) remove(ctx context.Context, noun string, object client.Object) {
-	if object.GetDeletionTimestamp() != nil || p.memory.removed[object.GetUID()] {
+	if object.GetDeletionTimestamp() != nil || p.memory.Removed[object.GetUID()] {
 		return
 	}
 	name := owned.Kind(object) + " " + object.GetName()
 	p.try(ctx, "FailedToDelete"+noun, "cannot delete "+name, func() error {
 		err := p.client.Remove(ctx, object)
-		if p.memory.removed[object.GetUID()] = err == nil; err == nil {
+		if p.memory.Removed[object.GetUID()] = err == nil; err == nil {
 			p.announce(ctx, corev1.EventTypeNormal, "Deleted"+noun, "deleted "+name)
 		}
 		return err

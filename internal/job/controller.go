@@ -4,19 +4,18 @@ package job
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/desired"
@@ -34,17 +33,7 @@ type reconciler struct {
 	settings  Settings
 	followers watcher.Pool[[]byte, word]
 	users     *users
-	// memories maps a job's key to its *memory, which only that job's pass touches.
-	memories sync.Map
-}
-
-// memory spares requests between passes. Losing it is safe.
-type memory struct {
-	uid        types.UID
-	generation int64
-	retries    owned.Retries
-	// removed holds what we deleted, which the cache may still show.
-	removed map[types.UID]bool
+	memories  owned.Memories
 }
 
 // pass is one reconcile of one job.
@@ -53,14 +42,14 @@ type pass struct {
 	facts
 	object        *stored.RayJob
 	clusterObject *stored.RayCluster
-	memory        *memory
+	memory        *owned.Memory
 	blocked       []diagnose.Finding
 	// recheck is when there is more to observe.
 	recheck time.Time
 }
 
-// Setup adds the controller to a manager.
-func Setup(mgr manager.Manager, c *stored.Client, recorder events.EventRecorder, options desired.Options, settings Settings) error {
+// Setup adds the controller to a manager. index gives RayClusters owned.ControllerIndex.
+func Setup(mgr manager.Manager, c *stored.Client, recorder events.EventRecorder, index source.Source, options desired.Options, settings Settings) error {
 	r := &reconciler{client: c, events: recorder, clock: clock.RealClock{}, options: options, settings: settings, users: newUsers()}
 	return builder.ControllerManagedBy(mgr).Named("rayjob").
 		For(&stored.RayJob{}).
@@ -69,7 +58,7 @@ func Setup(mgr manager.Manager, c *stored.Client, recorder events.EventRecorder,
 		Owns(&corev1.Service{}).
 		Watches(&stored.RayCluster{}, handler.EnqueueRequestsFromMapFunc(r.users.wake)).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(r.users.wake)).
-		WatchesRawSource(owned.Index(mgr.GetFieldIndexer(), &stored.RayCluster{})).
+		WatchesRawSource(index).
 		WatchesRawSource(&r.followers).
 		Complete(r)
 }
@@ -78,7 +67,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	var object stored.RayJob
 	err := r.client.Get(ctx, request.NamespacedName, &object)
 	if apierrors.IsNotFound(err) || (err == nil && !rayv1.ManagedHere(object.Spec.ManagedBy)) {
-		r.memories.Delete(request.NamespacedName)
+		r.memories.Forget(request.NamespacedName)
 		r.users.set(request.NamespacedName, "")
 		r.followers.Stop(request.NamespacedName)
 		return reconcile.Result{}, nil
@@ -86,7 +75,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil || r.client.Behind(&object) {
 		return reconcile.Result{}, err
 	}
-	p := &pass{reconciler: r, object: &object, memory: r.remember(request.NamespacedName, &object)}
+	p := &pass{reconciler: r, object: &object, memory: r.memories.Of(&object)}
 	if err := p.observe(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
@@ -98,18 +87,5 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil && !stored.Overtaken(err) {
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: owned.Until(owned.Earliest(plan.due, p.recheck, p.memory.retries.Next()), r.clock.Now())}, nil
-}
-
-func (r *reconciler) remember(key types.NamespacedName, job *stored.RayJob) *memory {
-	entry, _ := r.memories.LoadOrStore(key, &memory{})
-	m := entry.(*memory)
-	if m.uid != job.UID {
-		*m = memory{uid: job.UID, removed: map[types.UID]bool{}}
-	}
-	if m.generation != job.Generation {
-		m.generation = job.Generation
-		m.retries.Hurry()
-	}
-	return m
+	return reconcile.Result{RequeueAfter: owned.Until(owned.Earliest(plan.due, p.recheck, p.memory.Retries.Next()), r.clock.Now())}, nil
 }

@@ -91,12 +91,3 @@ func (m *machine) deleting() {
 		m.letItGo = true
 	}
 }
-
-// abridge keeps both ends of a long message: a traceback has its cause last.
-func abridge(message string) string {
-	const front, back = 200, 450
-	if message = strings.TrimSpace(message); len(message) > front+back {
-		message = message[:front] + " [...] " + message[len(message)-back:]
-	}
-	return strings.ToValidUTF8(message, "")
-}

@@ -41,7 +41,7 @@ func (m *machine) takeWord() {
 	}
 	m.status.JobStatusCheckFailureStartTime = stamp(m.word.silentSince)
 	if job := m.word.job; job != nil && !m.otherSession() {
-		m.status.JobStatus, m.status.Message = rayv1.JobStatus(job.Status), abridge(job.Message)
+		m.status.JobStatus, m.status.Message = rayv1.JobStatus(job.Status), diagnose.Abridge(job.Message)
 		m.status.RayJobInfo = rayv1.RayJobInfo{StartTime: stamp(job.Start), EndTime: stamp(job.End)}
 	}
 }
@@ -109,7 +109,7 @@ func (m *machine) unknownToRay() {
 	case m.word.knew || m.status.JobStatus != "":
 		m.fail(rayv1.ReasonAppFailed, fmt.Sprintf("Ray no longer knows the job %q: it was deleted through the Jobs API, or the head lost its state", m.status.JobID))
 	case m.word.rejected != "":
-		m.fail(rayv1.ReasonSubmissionFailed, "Ray rejected the job: "+abridge(m.word.rejected))
+		m.fail(rayv1.ReasonSubmissionFailed, "Ray rejected the job: "+diagnose.Abridge(m.word.rejected))
 	case s.failed:
 		m.fail(rayv1.ReasonSubmissionFailed, "the submitter failed before Ray had the job: "+s.account)
 	case s.ended:

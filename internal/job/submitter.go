@@ -73,7 +73,7 @@ func sidecarOf(head *corev1.Pod, a *attempt) (s submitter) {
 func lastWords(exit *corev1.ContainerStateTerminated) string {
 	words := fmt.Sprintf("exit code %d (%s)", exit.ExitCode, exit.Reason)
 	if exit.Message != "" {
-		words += ": " + abridge(exit.Message)
+		words += ": " + diagnose.Abridge(exit.Message)
 	}
 	return words
 }
@@ -92,7 +92,7 @@ func (p *pass) examinePods(ctx context.Context, s *submitter) {
 		p.recheck = due
 		return
 	}
-	s.trouble, _ = p.memory.retries.Try("examine", p.now, func() *diagnose.Finding {
+	s.trouble, _ = p.memory.Retries.Try("examine", p.now, func() *diagnose.Finding {
 		pod, err := p.newestPod(ctx, s.job)
 		if err != nil {
 			return new(diagnose.Refusal("cannot read the submitter's Pods", err))

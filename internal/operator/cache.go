@@ -12,11 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/cluster"
 	"github.com/raykeeper/raykeeper/internal/stored"
 )
+
+var createdByUs = labels.SelectorFromSet(labels.Set{rayv1.LabelCreatedBy: rayv1.CreatedBy})
 
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
@@ -26,10 +29,11 @@ func newScheme() (*runtime.Scheme, error) {
 // cacheOptions selects by label, so that memory does not grow with other people's objects.
 func cacheOptions(namespaces []string) (cache.Options, error) {
 	rayPods, err := labels.Parse(rayv1.LabelCluster + "," + rayv1.LabelNodeType + " in (" + rayv1.NodeTypeHead + "," + rayv1.NodeTypeWorker + ")")
-	ours := cache.ByObject{Label: labels.SelectorFromSet(labels.Set{rayv1.LabelCreatedBy: rayv1.CreatedBy})}
+	ours := cache.ByObject{Label: createdByUs}
 	options := cache.Options{
-		SyncPeriod:       new(time.Duration(0)),
-		DefaultTransform: cache.TransformStripManagedFields(),
+		SyncPeriod:        new(time.Duration(0)),
+		DefaultNamespaces: only(namespaces),
+		DefaultTransform:  cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Pod{}:            {Label: rayPods, Transform: trimPod},
 			&batchv1.Job{}:           ours,
@@ -42,13 +46,40 @@ func cacheOptions(namespaces []string) (cache.Options, error) {
 		// A read of any other kind would start a watch on all of it.
 		ReaderFailOnMissingInformer: true,
 	}
-	if len(namespaces) > 0 {
-		options.DefaultNamespaces = map[string]cache.Config{}
-		for _, namespace := range namespaces {
-			options.DefaultNamespaces[namespace] = cache.Config{}
-		}
-	}
 	return options, err
+}
+
+// optionalCache is for kinds that may not be installed. It watches nothing until it is asked to.
+func optionalCache(mgr manager.Manager, namespaces []string) (cache.Cache, error) {
+	optional, err := cache.New(mgr.GetConfig(), cache.Options{
+		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
+		SyncPeriod: new(time.Duration(0)), DefaultTransform: cache.TransformStripManagedFields(),
+		DefaultLabelSelector: createdByUs, DefaultNamespaces: only(namespaces),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return optional, mgr.Add(optional)
+}
+
+// only returns nil, which means all namespaces, for an empty list.
+func only(namespaces []string) map[string]cache.Config {
+	if len(namespaces) == 0 {
+		return nil
+	}
+	configs := map[string]cache.Config{}
+	for _, namespace := range namespaces {
+		configs[namespace] = cache.Config{}
+	}
+	return configs
+}
+
+// indexedKinds are those that several controllers look up by owner.
+func indexedKinds() []client.Object {
+	return []client.Object{
+		&stored.RayCluster{}, &corev1.Pod{}, &corev1.Service{}, &networkingv1.Ingress{},
+		&corev1.ServiceAccount{}, &rbacv1.Role{}, &rbacv1.RoleBinding{},
+	}
 }
 
 func trimPod(object any) (any, error) {

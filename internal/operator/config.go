@@ -15,6 +15,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/access"
 	"github.com/raykeeper/raykeeper/internal/desired"
 	"github.com/raykeeper/raykeeper/internal/job"
+	"github.com/raykeeper/raykeeper/internal/service"
 )
 
 // Config is everything that can be set about the operator.
@@ -34,6 +35,7 @@ type Config struct {
 	// DefaultAutoscaler is the mode of new autoscaled clusters that do not choose one.
 	DefaultAutoscaler string
 	Jobs              job.Settings
+	Services          service.Settings
 	// Clock is the time that schedules follow.
 	Clock clock.Clock
 }
@@ -73,6 +75,7 @@ func (c *Config) ReadEnvironment(get func(string) string) error {
 		{"ENABLE_DETERMINISTIC_HEAD_POD_NAME", &c.Pods.FixedHeadName, false},
 		{"ENABLE_RAY_HEAD_CLUSTER_IP_SERVICE", &c.Pods.HeadClusterIP, false},
 		{"DELETE_RAYJOB_CR_AFTER_JOB_FINISHES", &c.Jobs.DeleteJobs, false},
+		{"ENABLE_ZERO_DOWNTIME", &c.Services.NoUpgrades, true},
 	} {
 		if text := get(option.name); text != "" {
 			on, err := strconv.ParseBool(strings.ToLower(text))

@@ -19,6 +19,8 @@ import (
 	"github.com/raykeeper/raykeeper/internal/cluster"
 	"github.com/raykeeper/raykeeper/internal/cronjob"
 	"github.com/raykeeper/raykeeper/internal/job"
+	"github.com/raykeeper/raykeeper/internal/owned"
+	"github.com/raykeeper/raykeeper/internal/service"
 	"github.com/raykeeper/raykeeper/internal/stored"
 )
 
@@ -38,11 +40,16 @@ func Run(ctx context.Context, server *rest.Config, c Config) error {
 		return errors.New("the ray.io CRDs are not installed: run kubectl apply --server-side -f charts/raykeeper/crds")
 	}
 	client, recorder := stored.NewClient(mgr.GetClient(), mgr.GetAPIReader()), mgr.GetEventRecorder(reporter)
+	index := owned.Index(mgr.GetFieldIndexer(), indexedKinds()...)
+	optional, err := optionalCache(mgr, c.Namespaces)
+	if err != nil {
+		return err
+	}
 	if err := errors.Join(
-		cluster.Setup(mgr, client, recorder, c.Pods, c.DefaultAutoscaler),
-		job.Setup(mgr, client, recorder, c.Pods, c.Jobs),
+		cluster.Setup(mgr, client, recorder, index, c.Pods, c.DefaultAutoscaler),
+		job.Setup(mgr, client, recorder, index, c.Pods, c.Jobs),
 		cronjob.Setup(mgr, client, recorder, c.Clock),
-		setupUnserved(mgr, client),
+		service.Setup(mgr, client, recorder, index, optional, c.Pods, c.Services),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("watches", watchesReady(mgr)),
 	); err != nil {

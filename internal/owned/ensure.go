@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/raykeeper/raykeeper/internal/diagnose"
@@ -25,8 +26,13 @@ const (
 	Update Action = "Update"
 )
 
-// Kind names the kind of a typed object.
-func Kind(object client.Object) string { return reflect.TypeOf(object).Elem().Name() }
+// Kind names the kind of an object. A typed one need not say it.
+func Kind(object client.Object) string {
+	if u, ok := object.(*unstructured.Unstructured); ok {
+		return u.GetKind()
+	}
+	return reflect.TypeOf(object).Elem().Name()
+}
 
 // Ensure creates want, or mends the object of that name if it has the same controller, and returns
 // the object as stored. Anybody else's object gives a *diagnose.Clash.
@@ -103,5 +109,8 @@ func create(ctx context.Context, c *stored.Client, want client.Object, options .
 
 // Blank returns an empty object of the same kind.
 func Blank(like client.Object) client.Object {
+	if u, ok := like.(*unstructured.Unstructured); ok {
+		return u.NewEmptyInstance().(client.Object)
+	}
 	return reflect.New(reflect.TypeOf(like).Elem()).Interface().(client.Object)
 }

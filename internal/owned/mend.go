@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -20,6 +21,8 @@ func mendBody(have, want client.Object) bool {
 		spec := want.(*networkingv1.Ingress).Spec.DeepCopy()
 		spec.IngressClassName = cmp.Or(spec.IngressClassName, have.Spec.IngressClassName) // Set by admission.
 		have.Spec = *spec
+	case *unstructured.Unstructured:
+		have.Object["spec"] = want.(*unstructured.Unstructured).DeepCopy().Object["spec"]
 	case *rbacv1.Role:
 		have.Rules = want.(*rbacv1.Role).DeepCopy().Rules
 	case *rbacv1.RoleBinding:

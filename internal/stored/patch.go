@@ -70,10 +70,19 @@ func (c *Client) PatchSpec(ctx context.Context, object client.Object, changes ..
 // AnnotatePod sets an annotation on this very Pod, unless the cache has yet to show our last write
 // to it. A Pod that is gone is no error.
 func (c *Client) AnnotatePod(ctx context.Context, pod *corev1.Pod, key, value string) error {
+	return c.patchPod(ctx, pod, "annotations", key, value)
+}
+
+// LabelPod is AnnotatePod for a label.
+func (c *Client) LabelPod(ctx context.Context, pod *corev1.Pod, key, value string) error {
+	return c.patchPod(ctx, pod, "labels", key, value)
+}
+
+func (c *Client) patchPod(ctx context.Context, pod *corev1.Pod, part, key, value string) error {
 	if c.Behind(pod) {
 		return nil
 	}
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"uid": pod.UID, "annotations": map[string]string{key: value}}})
+	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"uid": pod.UID, part: map[string]string{key: value}}})
 	if err != nil {
 		return err
 	}

@@ -147,7 +147,7 @@
   - rayjobs/finalizers
   verbs:
   - update
-# RayJob: to give a job a cluster of its own.
+# RayJob: to give a job or a service a cluster of its own.
 - apiGroups:
   - ray.io
   resources:
@@ -173,7 +173,7 @@
   - rayjobs/status
   verbs:
   - patch
-# RayService: to see which services are wanted.
+# RayService: to see which services are wanted, and remove a finalizer that KubeRay left.
 - apiGroups:
   - ray.io
   resources:
@@ -182,6 +182,38 @@
   - get
   - list
   - watch
+  - patch
+# RayService: to set blockOwnerDeletion on a service's children.
+- apiGroups:
+  - ray.io
+  resources:
+  - rayservices/finalizers
+  verbs:
+  - update
+# IncrementalUpgrade: to keep the Gateway of a service that upgrades incrementally.
+- apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - gateways
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - delete
+# IncrementalUpgrade: to split that service's traffic between two clusters.
+- apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - httproutes
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - delete
 # RayService: to report the state of a service.
 - apiGroups:
   - ray.io

@@ -1,0 +1,128 @@
+// Package service is the RayService controller. It acts through the objects that it creates, and
+// through Ray's Serve API.
+package service
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	ctrlsource "sigs.k8s.io/controller-runtime/pkg/source"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/desired"
+	"github.com/raykeeper/raykeeper/internal/diagnose"
+	"github.com/raykeeper/raykeeper/internal/owned"
+	"github.com/raykeeper/raykeeper/internal/stored"
+	"github.com/raykeeper/raykeeper/internal/watcher"
+)
+
+type reconciler struct {
+	client                    *stored.Client
+	events                    events.EventRecorder
+	clock                     clock.PassiveClock
+	options                   desired.Options
+	settings                  Settings
+	activeHeads, pendingHeads watcher.Pool[orders, word]
+	gateways                  gatewayWatch
+	memories                  owned.Memories
+}
+
+// pass is one reconcile of one service.
+type pass struct {
+	*reconciler
+	facts
+	object *stored.RayService
+	memory *owned.Memory
+	// clusters and services are all that it owns. They are the cache's own objects.
+	clusters stored.List[stored.RayCluster, *stored.RayCluster]
+	services corev1.ServiceList
+	blocked  []diagnose.Finding
+	// recheck is when an old cluster is due to go.
+	recheck time.Time
+}
+
+// Setup adds the controller to a manager. optional is a cache for kinds that may not be installed,
+// and index gives RayClusters, Pods and Services owned.ControllerIndex.
+func Setup(mgr manager.Manager, c *stored.Client, recorder events.EventRecorder, index ctrlsource.Source, optional cache.Cache, options desired.Options, settings Settings) (err error) {
+	r := &reconciler{client: c, events: recorder, clock: clock.RealClock{}, options: options, settings: settings}
+	r.gateways.manager, r.gateways.cache = mgr, optional
+	r.gateways.controller, err = builder.ControllerManagedBy(mgr).Named("rayservice").
+		For(&stored.RayService{}).
+		Owns(&stored.RayCluster{}).
+		Owns(&corev1.Service{}).
+		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(r.serviceOf)).
+		WatchesRawSource(index).
+		WatchesRawSource(&r.activeHeads).
+		WatchesRawSource(&r.pendingHeads).
+		Build(r)
+	return err
+}
+
+func (r *reconciler) serviceOf(ctx context.Context, pod client.Object) []reconcile.Request {
+	var cluster stored.RayCluster
+	key := client.ObjectKey{Namespace: pod.GetNamespace(), Name: pod.GetLabels()[rayv1.LabelCluster]}
+	if pod.GetLabels()[rayv1.LabelServe] == "" || r.client.Get(ctx, key, &cluster, client.UnsafeDisableDeepCopy) != nil {
+		return nil
+	}
+	owner := metav1.GetControllerOfNoCopy(&cluster)
+	if owner == nil || owner.Kind != "RayService" {
+		return nil
+	}
+	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: key.Namespace, Name: owner.Name}}}
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	var object stored.RayService
+	err := r.client.Get(ctx, request.NamespacedName, &object)
+	if apierrors.IsNotFound(err) || (err == nil && (object.DeletionTimestamp != nil || !rayv1.ManagedHere(object.Spec.ManagedBy))) {
+		r.memories.Forget(request.NamespacedName)
+		r.activeHeads.Stop(request.NamespacedName)
+		r.pendingHeads.Stop(request.NamespacedName)
+		return reconcile.Result{}, r.release(ctx, &object)
+	}
+	if err != nil || r.client.Behind(&object) {
+		return reconcile.Result{}, err
+	}
+	p := &pass{reconciler: r, object: &object, memory: r.memories.Of(&object)}
+	if err := p.observe(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	p.route(ctx)
+	if err := errors.Join(
+		p.askRay(&r.activeHeads, &p.active, object.Status.ActiveServiceStatus.TargetCapacity),
+		p.askRay(&r.pendingHeads, &p.pending, object.Status.PendingServiceStatus.TargetCapacity),
+	); err != nil {
+		return reconcile.Result{}, err
+	}
+	plan := step(&p.facts)
+	p.apply(ctx, plan)
+	if err := p.report(ctx, plan); err != nil && !stored.Overtaken(err) {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: owned.Until(owned.Earliest(plan.due, p.recheck, p.memory.Retries.Next()), r.clock.Now())}, nil
+}
+
+// release removes KubeRay's finalizer. The garbage collector does the rest.
+func (r *reconciler) release(ctx context.Context, service *stored.RayService) error {
+	i := slices.Index(service.Finalizers, rayv1.FinalizerService)
+	if i < 0 || !rayv1.ManagedHere(service.Spec.ManagedBy) {
+		return nil
+	}
+	if err := r.client.PatchFields(ctx, service, stored.Change{Path: "/metadata/finalizers", Value: slices.Delete(service.Finalizers, i, i+1)}); !stored.Overtaken(err) {
+		return err
+	}
+	return nil
+}

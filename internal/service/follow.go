@@ -1,0 +1,129 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/raykeeper/raykeeper/internal/ray"
+)
+
+const (
+	pollInterval = time.Second
+	callTimeout  = 10 * time.Second
+	// The first config starts Serve's controller and proxy.
+	deployTimeout = 2 * time.Minute
+	// strikes is how many calls in a row must fail to count. One slow answer must not take the
+	// head out of the Service.
+	strikes = 3
+)
+
+// order is one request to Serve.
+type order struct {
+	// config is the user's part of body.
+	config string
+	body   []byte
+	digest string
+}
+
+// orders are a follower's input.
+type orders struct {
+	// fallback holds the config on record. It stands while Ray rejects wanted's.
+	wanted, fallback *order
+	record           serveRecord
+}
+
+// receipt is an order that a session has taken.
+type receipt struct{ config, digest, session string }
+
+// word is what a head has said.
+type word struct {
+	// status is nil until the dashboard has answered.
+	status  *ray.ServeStatus
+	session string
+	taken   receipt
+	// rejected is the digest of an order that Ray refuses, and rejection Ray's reason.
+	rejected, rejection string
+	silence             string
+	// proxyUp and proxyDown are both false while the head's proxy is in doubt.
+	proxyUp, proxyDown bool
+}
+
+// follower keeps Serve on one head configured, and reads its state.
+type follower struct {
+	serve                   *ray.Serve
+	proxy                   string
+	word                    word
+	failures, proxyFailures int
+}
+
+func (f *follower) Close() { f.serve.Close() }
+
+func (f *follower) Step(ctx context.Context, in orders) (word, time.Duration) {
+	if err := f.poll(ctx, in); err == nil {
+		f.failures, f.word.silence = 0, ""
+	} else if f.failures++; f.failures == strikes {
+		f.word.silence = err.Error()
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if f.proxyFailures++; ray.ProxyHealthy(ctx, f.proxy) {
+		f.proxyFailures = 0
+	}
+	f.word.proxyUp, f.word.proxyDown = f.proxyFailures == 0, f.proxyFailures >= strikes
+	return f.word, pollInterval
+}
+
+func (f *follower) poll(ctx context.Context, in orders) error {
+	if f.word.status == nil {
+		f.word.taken = receipt{in.record.Config, in.record.Digest, in.record.Session}
+	}
+	if err := f.look(ctx); err != nil {
+		return err
+	}
+	if f.word.taken.session != f.word.session || len(f.word.status.Apps) == 0 {
+		f.word.taken = receipt{}
+	}
+	next := in.wanted
+	if next != nil && next.digest == f.word.rejected {
+		next = in.fallback
+	}
+	if next == nil || next.digest == f.word.taken.digest || next.digest == f.word.rejected {
+		return nil
+	}
+	return f.deploy(ctx, next)
+}
+
+// deploy gives a receipt only with a status read after it, so that the old state is never taken for the new.
+func (f *follower) deploy(ctx context.Context, next *order) error {
+	session := f.word.session
+	sending, cancel := context.WithTimeout(ctx, deployTimeout)
+	defer cancel()
+	err := f.serve.Deploy(sending, next.body)
+	if rejected := (*ray.Rejected)(nil); errors.As(err, &rejected) {
+		f.word.rejected, f.word.rejection = next.digest, rejected.Message
+		return nil
+	}
+	// Even a request that failed may have replaced what ran.
+	if f.word.taken = (receipt{}); err == nil {
+		err = f.look(ctx)
+	}
+	if err == nil {
+		f.word.taken = receipt{next.config, next.digest, session}
+	}
+	return err
+}
+
+func (f *follower) look(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	session, err := f.serve.Session(ctx)
+	if err != nil {
+		return err
+	}
+	status, err := f.serve.Status(ctx)
+	if err == nil {
+		f.word.session, f.word.status = session, status
+	}
+	return err
+}

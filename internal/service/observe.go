@@ -1,0 +1,109 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/desired"
+	"github.com/raykeeper/raykeeper/internal/diagnose"
+	"github.com/raykeeper/raykeeper/internal/owned"
+	"github.com/raykeeper/raykeeper/internal/ray"
+	"github.com/raykeeper/raykeeper/internal/serveconfig"
+	"github.com/raykeeper/raykeeper/internal/stored"
+	"github.com/raykeeper/raykeeper/internal/validate"
+	"github.com/raykeeper/raykeeper/internal/watcher"
+)
+
+const suffixLength = 5
+
+func (p *pass) observe(ctx context.Context) error {
+	service := &p.object.RayService
+	p.facts = facts{Settings: p.settings, service: service, now: p.clock.Now(), suffix: rand.String(suffixLength)}
+	errs := p.object.Unreadable
+	if len(errs) == 0 {
+		errs = validate.Service(service)
+	}
+	if len(errs) > 0 {
+		p.invalid = new(diagnose.Invalid(errs))
+	} else if config, err := serveconfig.Parse(service.Spec.ServeConfigV2); err == nil {
+		p.config = string(config)
+	}
+	p.active.name, p.pending.name = service.Status.ActiveServiceStatus.RayClusterName, service.Status.PendingServiceStatus.RayClusterName
+	for _, s := range []*side{&p.active, &p.pending} {
+		if err := p.observeSide(ctx, s); err != nil {
+			return fmt.Errorf("reading RayCluster %s: %w", s.name, err)
+		}
+	}
+	if err := p.listOwned(ctx, &p.clusters, service); err != nil {
+		return err
+	}
+	if err := p.listOwned(ctx, &p.services, service); err != nil {
+		return err
+	}
+	if p.children = len(p.clusters.Items) + len(p.services.Items); p.active.cluster != nil || p.pending.cluster != nil {
+		p.children = max(p.children, 1) // The cache's index may lag behind a create.
+	}
+	p.weighSpec()
+	return nil
+}
+
+func (p *pass) listOwned(ctx context.Context, list client.ObjectList, owner client.Object) error {
+	return p.client.List(ctx, list, client.InNamespace(owner.GetNamespace()),
+		client.MatchingFields{owned.ControllerIndex: string(owner.GetUID())}, client.UnsafeDisableDeepCopy)
+}
+
+func (p *pass) observeSide(ctx context.Context, s *side) error {
+	if s.name == "" {
+		return nil
+	}
+	cluster := &stored.RayCluster{}
+	err := p.client.Fresh(ctx, client.ObjectKey{Namespace: p.service.Namespace, Name: s.name}, cluster)
+	if err != nil || !metav1.IsControlledBy(cluster, p.service) || cluster.DeletionTimestamp != nil {
+		return client.IgnoreNotFound(err)
+	}
+	s.cluster, s.source, s.serve = cluster, readRecord[source](cluster, rayv1.AnnotationSource), readRecord[serveRecord](cluster, rayv1.AnnotationServe)
+	var pods corev1.PodList
+	if err := p.listOwned(ctx, &pods, cluster); err != nil {
+		return err
+	}
+	s.pods = pods.Items
+	slices.SortFunc(s.pods, func(a, b corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
+	for i := range s.pods {
+		if pod := &s.pods[i]; pod.Labels[rayv1.LabelNodeType] == rayv1.NodeTypeHead && pod.DeletionTimestamp == nil {
+			s.head = pod
+		}
+	}
+	return nil
+}
+
+// askRay never waits: it hands the head's follower its orders, and takes any answer so far.
+func (p *pass) askRay(pool *watcher.Pool[orders, word], s *side, capacity *int32) error {
+	key := client.ObjectKeyFromObject(p.service)
+	if !s.headReady() || p.currentPhase() != serving {
+		pool.Stop(key)
+		return nil
+	}
+	in, err := p.ordersFor(s, capacity)
+	if err != nil {
+		return fmt.Errorf("writing the Serve config for RayCluster %s: %w", s.name, err)
+	}
+	at := func(port int32) string { return net.JoinHostPort(s.head.Status.PodIP, strconv.Itoa(int(port))) }
+	dashboard, proxy := at(desired.DashboardListenPort(&s.cluster.RayCluster)), at(desired.ProxyPort(&s.cluster.RayCluster))
+	s.order = in.wanted
+	if answer, answered := pool.Watch(key, fmt.Sprint(s.head.UID, dashboard), in, func() watcher.Task[orders, word] {
+		return &follower{serve: ray.NewServe(dashboard), proxy: proxy}
+	}); answered {
+		s.word = &answer
+	}
+	return nil
+}
