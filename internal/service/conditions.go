@@ -59,7 +59,7 @@ func (p *pass) setReady(conditions diagnose.Conditions, status *rayv1.RayService
 	if cause != nil {
 		sentences = append(sentences, cause.String())
 	} else if idle := p.active.count(diagnose.ServeIdle); idle > 0 {
-		sentences = append(sentences, diagnose.ServeIdleNote(idle))
+		sentences = append(sentences, diagnose.ServeIdleNote(idle)+".")
 	}
 	conditions.Set(rayv1.ConditionReady, reason == rayv1.ReasonServing, reason, strings.Join(sentences, " "))
 	conditions.Show(rayv1.ConditionReconciling, true, reconciling)
