@@ -15,7 +15,9 @@ import (
 const (
 	// pollInterval brings a job's end into its status within a second.
 	pollInterval = 700 * time.Millisecond
-	callTimeout  = 5 * time.Second
+	// firstRetry is short, since a head that has just become ready may fail one call.
+	firstRetry  = 100 * time.Millisecond
+	callTimeout = 5 * time.Second
 	// Ray answers a submission only once its job agent has started, and sends a log whole.
 	slowCallTimeout = 20 * time.Second
 	tailBytes       = 4096
@@ -69,6 +71,7 @@ func (f *follower) Step(ctx context.Context, request []byte) (word, time.Duratio
 	if err := f.poll(ctx, request); err != nil {
 		if f.word.silence == "" {
 			f.word.silentSince, f.word.silence = f.clock.Now(), err.Error()
+			return f.word, firstRetry
 		}
 		return f.word, pollInterval
 	}
