@@ -117,11 +117,12 @@ func (f *follower) deploy(ctx context.Context, next *order) error {
 func (f *follower) look(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	session, err := f.serve.Session(ctx)
+	// The session comes second: else a restart between the calls would get the config sent twice.
+	status, err := f.serve.Status(ctx)
 	if err != nil {
 		return err
 	}
-	status, err := f.serve.Status(ctx)
+	session, err := f.serve.Session(ctx)
 	if err == nil {
 		f.word.session, f.word.status = session, status
 	}
