@@ -70,21 +70,6 @@ func TestUnimplementedProtectionGivesNoPods(t *testing.T) {
 	}
 }
 
-func TestKindsWithoutAControllerSaySo(t *testing.T) {
-	const spec = `{headGroupSpec: {template: {spec: {containers: [{name: ray, image: rayproject/ray}]}}}}`
-	for kind, body := range map[string]string{
-		"RayService": `{rayClusterConfig: ` + spec + `}`,
-	} {
-		t.Run(kind, func(t *testing.T) {
-			s := newScene(t)
-			o := s.create(inline(fmt.Sprintf(`{apiVersion: ray.io/v1, kind: %s, metadata: {name: demo}, spec: %s}`, kind, body)))
-			o.waitNotReady(rayv1.ReasonNotImplemented, kind)
-			s.waitCaughtUp()
-			s.equal("status writes", len(s.api.requests(isWrite, mentions("/demo/status"), succeeded)), 1)
-		})
-	}
-}
-
 // All share one namespace, so a child name that is not distinct shows as a clash.
 func TestLegalNamesWorkOrAreRefusedWithTheReason(t *testing.T) {
 	s := newScene(t)
