@@ -29,7 +29,7 @@ func runCluster(args []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	cache, err := install(append([]programs.Env{programs.Kubernetes, programs.Helm}, rays...)...)
+	cache, err := install(append([]programs.Env{programs.Kubernetes, programs.Helm, programs.Traefik}, rays...)...)
 	if err != nil {
 		return 0, err
 	}
@@ -44,6 +44,7 @@ func runCluster(args []string) (int, error) {
 	spec := sandboxSpec(cache, command)
 	spec.Service = []string{clusterCommand, string(cache), operator, logs}
 	spec.Programs["raykeeper"], spec.Programs["ray"] = operator, cache.Program(rays[len(rays)-1], "ray")
+	spec.Programs["traefik"] = cache.Program(programs.Traefik, "traefik")
 	spec.Env["KUBECONFIG"] = filepath.Join(stateDir, plane.Kubeconfig)
 	spec.Env["KUBECACHEDIR"] = filepath.Join(stateDir, "kubectl")
 	spec.Env["LAB_DIR"], spec.Env["LAB_AUDIT_LOG"] = logs, filepath.Join(logs, plane.AuditLog)

@@ -26,6 +26,8 @@ const DefaultRay = "2.54.0"
 var (
 	Kubernetes = Env{Name: "kubernetes", Packages: []string{"kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16"}}
 	Helm       = Env{Name: "helm", Packages: []string{"kubernetes-helm=4.2.0"}}
+	// Traefik is a Gateway API implementation. The lab only puts it on PATH.
+	Traefik = Env{Name: "traefik", Packages: []string{"traefik=3.7.1"}}
 
 	tools = map[string]Env{
 		"kubectl":       Kubernetes,
