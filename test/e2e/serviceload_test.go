@@ -1,0 +1,197 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"regexp"
+	"strconv"
+	"sync"
+	"time"
+)
+
+const (
+	requestsPerSecond = 150
+	clients           = 16
+	minRequests       = 5000
+	// maxRequests ends a load whose case takes far too long.
+	maxRequests = 100_000
+)
+
+// answer is what examples/greeter.py says, without the caller's name.
+type answer struct{ greeting, cluster, replica string }
+
+var answerPattern = regexp.MustCompile(`^(\w+) (\d+) from ((example-[a-z0-9]+)-\S+/\d+)\n$`)
+
+// A request gets a connection of its own, so net/http never sends it twice.
+var oneShot = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: time.Minute}
+
+// ask fails unless the answer is to this very request.
+func ask(url string, id int) (answer, error) {
+	name := strconv.Itoa(id)
+	response, err := oneShot.Get(url + "?name=" + name)
+	if err != nil {
+		return answer{}, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return answer{}, err
+	}
+	parts := answerPattern.FindStringSubmatch(string(body))
+	if response.StatusCode != http.StatusOK || parts == nil || parts[2] != name {
+		return answer{}, fmt.Errorf("request %d got %s: %.300q", id, response.Status, body)
+	}
+	return answer{greeting: parts[1], cluster: parts[4], replica: parts[3]}, nil
+}
+
+func (s *scene) needServiceIPs() {
+	s.Helper()
+	if !s.inLab() {
+		s.Skip("only in the lab can the test reach a Service")
+	}
+}
+
+// waitAnswers waits until the service answers one request.
+func (r rayService) waitAnswers() (got answer) {
+	r.s.Helper()
+	r.s.eventually(func() (err error) {
+		got, err = ask(r.url, 0)
+		return err
+	})
+	return got
+}
+
+// answers counts each answer.
+type answers map[answer]int
+
+// sources is a set of greetings, each with the cluster that gave it.
+type sources map[string]bool
+
+func from(greeting string, c cluster) sources { return sources{}.and(greeting, c) }
+
+func (s sources) and(greeting string, c cluster) sources {
+	s[greeting+" from "+c.name] = true
+	return s
+}
+
+func (a answers) sources() sources {
+	all := sources{}
+	for got := range a {
+		all.and(got.greeting, cluster{name: got.cluster})
+	}
+	return all
+}
+
+// replicas returns the cluster's processes that answered.
+func (a answers) replicas(c cluster) (list []string) {
+	for got := range a {
+		if got.cluster == c.name {
+			list = append(list, got.replica)
+		}
+	}
+	return distinct(list)
+}
+
+// load is a steady stream of requests.
+type load struct {
+	s        *scene
+	mu       sync.Mutex
+	requests int
+	answers  answers
+	failures []string
+}
+
+// underLoad runs a step with requests flowing before, during and after it. None of them may fail.
+func (r rayService) underLoad(name string, do func(*load)) answers {
+	r.s.Helper()
+	l := &load{s: r.s, answers: answers{}}
+	r.s.step(name, func() {
+		defer l.report(name)
+		defer l.start(r.url)()
+		l.waitRequests(requestsPerSecond)
+		do(l)
+		l.waitRequests(max(minRequests, l.count()+2*requestsPerSecond))
+	})
+	return l.answers
+}
+
+// start returns a function that ends the load, and waits for the requests in flight.
+func (l *load) start(url string) (stop func()) {
+	ctx, cancel := context.WithTimeout(l.s.Context(), 15*time.Minute)
+	ids := make(chan int)
+	var running sync.WaitGroup
+	running.Go(func() {
+		defer close(ids)
+		pace := time.NewTicker(time.Second / requestsPerSecond)
+		defer pace.Stop()
+		for id := 0; id < maxRequests && ctx.Err() == nil; id++ {
+			<-pace.C
+			ids <- id
+		}
+	})
+	for range clients {
+		running.Go(func() {
+			for id := range ids {
+				l.record(ask(url, id))
+			}
+		})
+	}
+	return func() { cancel(); running.Wait() }
+}
+
+func (l *load) record(got answer, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.requests++
+	if err != nil {
+		l.failures = append(l.failures, fmt.Sprint(time.Now().UTC().Format("15:04:05.000 "), err))
+		return
+	}
+	l.answers[got]++
+}
+
+func (l *load) count() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.requests
+}
+
+func (l *load) seen() answers {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return maps.Clone(l.answers)
+}
+
+// waitRequests is patient as long as answers arrive, since a busy machine slows the load down.
+func (l *load) waitRequests(want int) {
+	l.s.Helper()
+	for before := l.count(); before < want; before = l.count() {
+		l.s.eventually(func() error {
+			if l.count() == before {
+				return fmt.Errorf("the load stopped after %d of %d requests", before, want)
+			}
+			return nil
+		})
+	}
+}
+
+func (l *load) waitAnswer(greeting string, c cluster) {
+	l.s.Helper()
+	l.s.eventually(func() error {
+		if got := l.seen().sources(); !got[greeting+" from "+c.name] {
+			return fmt.Errorf("no %s from %s among %v", greeting, c.name, got)
+		}
+		return nil
+	})
+}
+
+func (l *load) report(name string) {
+	l.s.Helper()
+	l.s.Logf("%s: %d requests, %d failed; answers: %v", name, l.requests, len(l.failures), l.answers)
+	if count := len(l.failures); count > 0 {
+		l.s.Errorf("the first failures: %q\nthe last: %s", l.failures[:min(count, 10)], l.failures[count-1])
+	}
+}
