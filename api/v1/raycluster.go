@@ -51,7 +51,7 @@ type RayClusterSpec struct {
 	// The head Pod, and the Service and Ingress in front of it.
 	HeadGroupSpec HeadGroupSpec `json:"headGroupSpec"`
 	// Groups of identical worker Pods.
-	WorkerGroupSpecs []WorkerGroupSpec `json:"workerGroupSpecs,omitempty"`
+	WorkerGroupSpecs []WorkerGroupSpec `json:"workerGroupSpecs,omitzero"`
 	// The version of Ray in the images, such as 2.54.0. It selects features that depend on the version, not the image.
 	RayVersion string `json:"rayVersion,omitempty"`
 	// Deletes every Pod of the cluster while true. Its other objects stay.
@@ -85,7 +85,7 @@ type HeadGroupSpec struct {
 	// The head Pod. Its first container runs Ray.
 	Template corev1.PodTemplateSpec `json:"template"`
 	// Options for `ray start`, named without the leading dashes.
-	RayStartParams map[string]string `json:"rayStartParams,omitempty"`
+	RayStartParams map[string]string `json:"rayStartParams,omitzero"`
 	// Resources that the head offers to Ray, as quantities. They outrank those read from the container.
 	Resources map[string]string `json:"resources,omitempty"`
 	// Labels for both the Ray node and its Pod.
@@ -121,7 +121,7 @@ type WorkerGroupSpec struct {
 	// +kubebuilder:default=1
 	NumOfHosts int32 `json:"numOfHosts,omitempty"`
 	// Options for `ray start`, named without the leading dashes.
-	RayStartParams map[string]string `json:"rayStartParams,omitempty"`
+	RayStartParams map[string]string `json:"rayStartParams,omitzero"`
 	// Resources that each worker offers to Ray, as quantities. They outrank those read from the container.
 	Resources map[string]string `json:"resources,omitempty"`
 	// Labels for both the Ray nodes and their Pods.
