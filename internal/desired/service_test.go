@@ -134,3 +134,16 @@ rules:
   - {group: "", kind: Service, namespace: ns, name: shop-1-serve-svc, port: 8000, weight: 100}
   - {group: "", kind: Service, namespace: ns, name: shop-2-serve-svc, port: 80, weight: 0}`)
 }
+
+func TestBackendsDoNotSayTCP(t *testing.T) {
+	c := desired.ServiceCluster(incremental(newService()), "shop-1")
+	protocols := map[string]*string{}
+	for _, service := range desired.Services(c, defaults) {
+		if service.Name == desired.ServeServiceName(c) {
+			for _, port := range service.Spec.Ports {
+				protocols[port.Name] = port.AppProtocol
+			}
+		}
+	}
+	equal(t, "appProtocol by port", protocols, map[string]*string{"serve": nil})
+}

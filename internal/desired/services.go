@@ -91,9 +91,15 @@ func HeadSelector(podLabels map[string]string) map[string]string {
 }
 
 func serveService(c *rayv1.RayCluster) *corev1.Service {
-	selector := map[string]string{rayv1.LabelCluster: c.Name}
+	selector, ports := map[string]string{rayv1.LabelCluster: c.Name}, ServePorts(&c.Spec.HeadGroupSpec)
 	if ofRayService(c) {
 		selector[rayv1.LabelServe] = "true"
+		// This Service is an HTTPRoute's backend, which a gateway (Traefik, for one) refuses if it says "tcp".
+		for i := range ports {
+			if protocol := ports[i].AppProtocol; protocol != nil && *protocol == "tcp" {
+				ports[i].AppProtocol = nil
+			}
+		}
 	}
 	return &corev1.Service{
 		ObjectMeta: childMeta(c, ServeServiceName(c), map[string]string{
@@ -104,7 +110,7 @@ func serveService(c *rayv1.RayCluster) *corev1.Service {
 		Spec: corev1.ServiceSpec{
 			Type:     cmp.Or(c.Spec.HeadGroupSpec.ServiceType, corev1.ServiceTypeClusterIP),
 			Selector: selector,
-			Ports:    ServePorts(&c.Spec.HeadGroupSpec),
+			Ports:    ports,
 		},
 	}
 }
