@@ -52,7 +52,7 @@ type machine struct {
 
 func step(f *facts) plan {
 	m := &machine{facts: f, plan: plan{status: f.service.Status.DeepCopy()}}
-	switch m.plan.phase = f.currentPhase(); m.plan.phase {
+	switch m.phase = f.currentPhase(); m.phase {
 	case suspending, suspended:
 		// Suspending is stored before anything goes, so that it completes whatever happens next.
 		m.removeAll = meta.IsStatusConditionTrue(m.status.Conditions, rayv1.ConditionServiceSuspending)
@@ -62,7 +62,7 @@ func step(f *facts) plan {
 		m.due = f.initializingDeadline()
 		m.serve()
 	}
-	if m.plan.phase == suspended || m.plan.phase == timedOut {
+	if m.phase == suspended || m.phase == timedOut {
 		m.status.ActiveServiceStatus, m.status.PendingServiceStatus = rayv1.ServeClusterStatus{}, rayv1.ServeClusterStatus{}
 	}
 	return m.plan
