@@ -106,10 +106,10 @@ func TestRolesGrantExactlyTheAccessTable(t *testing.T) {
 
 func TestArguments(t *testing.T) {
 	for values, want := range map[string]string{
-		"":                             "--enable-leader-election=true --reconcile-concurrency=16 --log-stdout-encoder=json",
-		"singleNamespaceInstall: true": "--enable-leader-election=true --reconcile-concurrency=16 --watch-namespace=own --log-stdout-encoder=json",
+		"":                             "--enable-leader-election=true --reconcile-concurrency=16 --default-autoscaler=sidecar --log-stdout-encoder=json",
+		"singleNamespaceInstall: true": "--enable-leader-election=true --reconcile-concurrency=16 --default-autoscaler=sidecar --watch-namespace=own --log-stdout-encoder=json",
 		`{leaderElectionEnabled: false, reconcileConcurrency: 2, watchNamespace: [a, b], logging: {stdoutEncoder: console},
-		  kubeClient: {qps: 2.5, burst: 1000000}}`: "--enable-leader-election=false --reconcile-concurrency=2 --watch-namespace=a,b --log-stdout-encoder=console --qps=2.5 --burst=1000000",
+		  kubeClient: {qps: 2.5, burst: 1000000}}`: "--enable-leader-election=false --reconcile-concurrency=2 --default-autoscaler=sidecar --watch-namespace=a,b --log-stdout-encoder=console --qps=2.5 --burst=1000000",
 	} {
 		args := all[appsv1.Deployment](t, render(t, values), "Deployment")[0].Spec.Template.Spec.Containers[0].Args
 		if diff := cmp.Diff(strings.Fields("operator --metrics-addr=:8080 --health-probe-bind-address=:8082 "+want), args); diff != "" {
