@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,9 +25,10 @@ import (
 // endedJob is all that the cache holds of a finished RayJob, since those pile up for ever. It has
 // what the metrics and a RayCronJob read, and tells whether a pass is needed.
 type endedJob struct {
-	metav1.ObjectMeta
+	// metadata is an ObjectMeta in protobuf, which takes less than half the room of the struct.
+	metadata               []byte
 	managedBy              *string
-	scheduledAt, cluster   string
+	cluster                string
 	state                  rayv1.JobDeploymentStatus
 	jobStatus              rayv1.JobStatus
 	reason                 string
@@ -36,37 +38,52 @@ type endedJob struct {
 }
 
 // Pack returns what the cache keeps of a RayJob.
-func Pack(job *stored.RayJob, settings Settings) client.Object {
+func Pack(job *stored.RayJob, settings Settings) runtime.Object {
 	s := &job.Status
 	// Only the whole object can be rid of the condition on permissions.
 	if !finished(s.JobDeploymentStatus) || job.DeletionTimestamp != nil || meta.FindStatusCondition(s.Conditions, rayv1.ConditionPermissionsGranted) != nil {
 		return job
 	}
+	metadata, err := keptMetadata(job).Marshal()
+	if err != nil {
+		return job
+	}
 	_, recordDue := dueRecord(&job.RayJob)
-	packed := &endedJob{
-		ObjectMeta: metav1.ObjectMeta{
-			Name: job.Name, Namespace: job.Namespace, UID: job.UID, ResourceVersion: job.ResourceVersion, Generation: job.Generation,
-			CreationTimestamp: job.CreationTimestamp, OwnerReferences: job.OwnerReferences, Finalizers: job.Finalizers,
-		},
-		managedBy: job.Spec.ManagedBy, scheduledAt: job.Annotations[rayv1.AnnotationScheduledAt], cluster: s.RayClusterName,
+	return &endedJob{
+		metadata: metadata, managedBy: job.Spec.ManagedBy, cluster: s.RayClusterName,
 		state: s.JobDeploymentStatus, jobStatus: s.JobStatus, reason: s.Reason, failed: ptr.Deref(s.Failed, 0),
 		start: s.StartTime, end: s.EndTime, endedInRay: s.RayJobInfo.EndTime,
 		summary: stored.Summary{UpToDate: !recordDue && s.ObservedGeneration == job.Generation, DeleteAt: deleteAt(&job.RayJob, settings)},
 	}
+}
+
+func keptMetadata(job *stored.RayJob) *metav1.ObjectMeta {
+	kept := &metav1.ObjectMeta{
+		Name: job.Name, Namespace: job.Namespace, UID: job.UID, ResourceVersion: job.ResourceVersion, Generation: job.Generation,
+		CreationTimestamp: job.CreationTimestamp, OwnerReferences: job.OwnerReferences, Finalizers: job.Finalizers,
+	}
+	if tick := job.Annotations[rayv1.AnnotationScheduledAt]; tick != "" {
+		metav1.SetMetaDataAnnotation(kept, rayv1.AnnotationScheduledAt, tick)
+	}
 	// A RayCronJob needs its label only to find a job that it may not own.
 	if name := job.Labels[rayv1.LabelCronJob]; name != "" && (metav1.GetControllerOfNoCopy(job) == nil || slices.Contains(job.Finalizers, desired.FinalizerTick)) {
-		packed.Labels = map[string]string{rayv1.LabelCronJob: name}
+		metav1.SetMetaDataLabel(kept, rayv1.LabelCronJob, name)
 	}
-	return packed
+	return kept
+}
+
+// GetObjectMeta implements watches.Packed.
+func (e *endedJob) GetObjectMeta() metav1.Object { return new(e.objectMeta()) }
+
+func (e *endedJob) objectMeta() (decoded metav1.ObjectMeta) {
+	utilruntime.Must(decoded.Unmarshal(e.metadata)) // Pack wrote these bytes.
+	return decoded
 }
 
 // Unpack implements watches.Packed.
 func (e *endedJob) Unpack() client.Object {
 	job := &stored.RayJob{Summary: &e.summary}
-	job.ObjectMeta, job.Spec.ManagedBy = e.ObjectMeta, e.managedBy
-	if e.scheduledAt != "" {
-		job.Annotations = map[string]string{rayv1.AnnotationScheduledAt: e.scheduledAt}
-	}
+	job.ObjectMeta, job.Spec.ManagedBy = e.objectMeta(), e.managedBy
 	job.Status = rayv1.RayJobStatus{
 		JobDeploymentStatus: e.state, JobStatus: e.jobStatus, Reason: e.reason, RayClusterName: e.cluster, Failed: &e.failed,
 		StartTime: e.start, EndTime: e.end, RayJobInfo: rayv1.RayJobInfo{EndTime: e.endedInRay},

@@ -48,7 +48,7 @@ func newCache(mgr manager.Manager, c Config) (*watches.Set, *stored.Client, erro
 func (c Config) held(kind schema.GroupVersionKind) (labels.Selector, toolscache.TransformFunc, error) {
 	switch {
 	case kind == rayv1.GroupVersion.WithKind("RayJob"):
-		return labels.Everything(), trimming(func(o *stored.RayJob) client.Object {
+		return labels.Everything(), trimming(func(o *stored.RayJob) runtime.Object {
 			takeover.TrimManagedFields(o)
 			return job.Pack(o, c.Jobs)
 		}), nil

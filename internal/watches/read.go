@@ -24,7 +24,7 @@ const ControllerIndex = "controller"
 var indexers = toolscache.Indexers{
 	toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc,
 	ControllerIndex: func(object any) ([]string, error) {
-		if controller := metav1.GetControllerOfNoCopy(object.(client.Object)); controller != nil {
+		if controller := metav1.GetControllerOfNoCopy(metadata(object)); controller != nil {
 			return []string{string(controller.UID)}, nil
 		}
 		return nil, nil
@@ -43,8 +43,16 @@ func (noWait) ApplyToList(*client.ListOptions) {}
 // Packed is what a Policy's transform may return in place of an object that is held in great
 // numbers. Its metadata is what lists select by. Readers and subscribers get it unpacked.
 type Packed interface {
-	client.Object
+	runtime.Object
+	metav1.ObjectMetaAccessor
 	Unpack() client.Object
+}
+
+func metadata(item any) metav1.Object {
+	if packed, is := item.(Packed); is {
+		return packed.GetObjectMeta()
+	}
+	return item.(metav1.Object)
 }
 
 func unpacked(item any) client.Object {
@@ -139,7 +147,7 @@ func (s *Set) Each(ctx context.Context, like client.ObjectList, visit func(clien
 			return err
 		}
 		for _, item := range items {
-			if selected(item.(client.Object), query) {
+			if selected(metadata(item), query) {
 				visit(handOut(unpacked(item), kind, ptr.Deref(query.UnsafeDisableDeepCopy, false)).(client.Object))
 			}
 		}
@@ -162,7 +170,7 @@ func candidates(store toolscache.Indexer, query *client.ListOptions) ([]any, err
 	}
 }
 
-func selected(object client.Object, query *client.ListOptions) bool {
+func selected(object metav1.Object, query *client.ListOptions) bool {
 	return (query.Namespace == "" || query.Namespace == object.GetNamespace()) &&
 		(query.LabelSelector == nil || query.LabelSelector.Matches(labels.Set(object.GetLabels())))
 }

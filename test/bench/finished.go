@@ -21,6 +21,7 @@ import (
 // finished measures what the runs of a RayCronJob without a history limit cost. They are stored
 // as at their end, with their submitters and Services, and a first operator tidies them.
 func (r *run) finished(ctx context.Context) error {
+	r.operator += " --enable-metrics" // As in the chart, and it adds series for each job.
 	empty, _, err := r.peaks(ctx, "empty")
 	if err != nil {
 		return err
