@@ -12,6 +12,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/desired"
 	"github.com/raykeeper/raykeeper/internal/gang"
 	"github.com/raykeeper/raykeeper/internal/owned"
+	"github.com/raykeeper/raykeeper/internal/watches"
 )
 
 func (p *pass) newCluster() *rayv1.RayCluster {
@@ -73,7 +74,7 @@ func (r *reconciler) holdsGang(ctx context.Context, job *rayv1.RayJob) bool {
 	}
 	want, _ := gang.JobGroup(job, gang.Parts{}, r.options)
 	have := owned.Blank(want.Object).(*unstructured.Unstructured)
-	if r.client.Get(ctx, client.ObjectKeyFromObject(want.Object), have) != nil || !metav1.IsControlledBy(have, job) {
+	if r.client.Get(ctx, client.ObjectKeyFromObject(want.Object), have, watches.NoWait) != nil || !metav1.IsControlledBy(have, job) {
 		return false
 	}
 	members, _, _ := unstructured.NestedInt64(have.Object, "spec", "minMember")

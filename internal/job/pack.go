@@ -1,12 +1,9 @@
 package job
 
 import (
-	"context"
 	"slices"
-	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,9 +14,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/desired"
-	"github.com/raykeeper/raykeeper/internal/owned"
 	"github.com/raykeeper/raykeeper/internal/stored"
-	"github.com/raykeeper/raykeeper/internal/watches"
 )
 
 // endedJob is all that the cache holds of a finished RayJob, since those pile up for ever. It has
@@ -101,19 +96,4 @@ func (e *endedJob) DeepCopyObject() runtime.Object { return e }
 func TrimSubmitter(job *batchv1.Job) *batchv1.Job {
 	job.Spec, job.ManagedFields = batchv1.JobSpec{}, nil
 	return job
-}
-
-// atRest reports whether a job of which the cache has only a summary needs no pass now. It makes no request.
-func (r *reconciler) atRest(ctx context.Context, job *stored.RayJob, now time.Time) bool {
-	if due := job.Summary.DeleteAt; !job.Summary.UpToDate || (!due.IsZero() && !now.Before(due)) {
-		return false
-	}
-	holds := func(name string, child client.Object) bool {
-		return r.client.Get(ctx, client.ObjectKey{Namespace: job.Namespace, Name: name}, child, client.UnsafeDisableDeepCopy, watches.NoWait) == nil &&
-			(metav1.IsControlledBy(child, job) || orphanOf(&job.RayJob, child) || overdueInRay(&job.Status))
-	}
-	var clusters stored.List[stored.RayCluster, *stored.RayCluster]
-	err := r.client.List(ctx, &clusters, client.InNamespace(job.Namespace), client.MatchingFields{owned.ControllerIndex: string(job.UID)}, client.UnsafeDisableDeepCopy)
-	return err == nil && len(clusters.Items) == 0 && !r.holdsGang(ctx, &job.RayJob) && !holds(job.Status.RayClusterName, &stored.RayCluster{}) &&
-		!holds(job.Name, &batchv1.Job{}) && !holds(desired.JobHeadServiceName(&job.RayJob), &corev1.Service{})
 }

@@ -10,7 +10,6 @@ import (
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -53,14 +52,15 @@ func (s Shared) Control(like client.Object, r reconcile.Reconciler, sources ...s
 	if err != nil {
 		return err
 	}
-	for _, events := range append(sources, s.Watches.Kind(like, &handler.EnqueueRequestForObject{}), s.upheavals(like), turns) {
+	waker := newWaker(r)
+	for _, events := range append(sources, s.Watches.Kind(like, waker), s.upheavals(like, waker), turns) {
 		err = errors.Join(err, c.Watch(events))
 	}
 	return err
 }
 
 // upheavals wakes every object of a kind that a change could bear on.
-func (s Shared) upheavals(like client.Object) source.Source {
+func (s Shared) upheavals(like client.Object, waker *waker) source.Source {
 	return source.Func(func(ctx context.Context, queue watches.Queue) error {
 		kind, err := s.Client.GroupVersionKindFor(like)
 		if err != nil {
@@ -72,7 +72,9 @@ func (s Shared) upheavals(like client.Object) source.Source {
 		}
 		wake := func(namespace string) {
 			add := func(object client.Object) {
-				queue.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(object)})
+				if !waker.dormant(ctx, object) {
+					queue.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(object)})
+				}
 			}
 			if err := s.Watches.Each(ctx, blank.(client.ObjectList), add, client.InNamespace(namespace), watches.NoWait, client.UnsafeDisableDeepCopy); err != nil {
 				log.FromContext(ctx).Error(err, "cannot wake the objects", "kind", kind.Kind)

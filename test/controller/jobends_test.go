@@ -227,3 +227,27 @@ func TestFinishedJobCostsNoRequestAndStillTakesEdits(t *testing.T) {
 		set("/spec/deletionStrategy", inline(`{deletionRules: [{policy: DeleteSelf, condition: {jobStatus: SUCCEEDED, ttlSeconds: 12}}]}`)))
 	j.waitGone()
 }
+
+func TestFinishedJobGetsWhatIsStillDueAfterARestart(t *testing.T) {
+	t.Run("its own deletion, when it has no child to wake it", func(t *testing.T) {
+		s := newScene(t)
+		j, start := s.createSharedJob(set("/spec/deletionStrategy", inline(`{deletionRules: [{policy: DeleteSelf, condition: {jobStatus: SUCCEEDED, ttlSeconds: 5}}]}`)))
+		start()
+		j.waitRunning()
+		j.succeed()
+		s.waitQuiet(time.Second)
+		s.restartOperator()
+		j.waitGone()
+	})
+	t.Run("the care of a child whose kind nothing else has read", func(t *testing.T) {
+		s := newScene(t)
+		j := s.submittedJob(set("/spec/shutdownAfterJobFinishes", true))
+		j.succeed()
+		s.service("work-head-svc").waitGone()
+		s.waitQuiet(time.Second)
+		s.stopOperator()
+		j.submitter().edit(remove("/metadata/labels/" + strings.ReplaceAll(rayv1.LabelRetired, "/", "~1")))
+		s.startOperator()
+		s.eventually(func() error { return differ("its label", j.submitter().get().GetLabels()[rayv1.LabelRetired], "true") })
+	})
+}
