@@ -2,6 +2,7 @@ package job
 
 import (
 	"slices"
+	"unique"
 
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -24,12 +25,17 @@ type endedJob struct {
 	metadata               []byte
 	managedBy              *string
 	cluster                string
-	state                  rayv1.JobDeploymentStatus
-	jobStatus              rayv1.JobStatus
-	reason                 string
+	result                 unique.Handle[jobResult]
 	start, end, endedInRay *metav1.Time
-	failed                 int32
 	summary                stored.Summary
+}
+
+// jobResult is held once for all the jobs that ended alike.
+type jobResult struct {
+	state     rayv1.JobDeploymentStatus
+	jobStatus rayv1.JobStatus
+	reason    string
+	failed    int32
 }
 
 // Pack returns what the cache keeps of a RayJob.
@@ -46,8 +52,8 @@ func Pack(job *stored.RayJob, settings Settings) runtime.Object {
 	_, recordDue := dueRecord(&job.RayJob)
 	return &endedJob{
 		metadata: metadata, managedBy: job.Spec.ManagedBy, cluster: s.RayClusterName,
-		state: s.JobDeploymentStatus, jobStatus: s.JobStatus, reason: s.Reason, failed: ptr.Deref(s.Failed, 0),
-		start: s.StartTime, end: s.EndTime, endedInRay: s.RayJobInfo.EndTime,
+		result: unique.Make(jobResult{s.JobDeploymentStatus, s.JobStatus, s.Reason, ptr.Deref(s.Failed, 0)}),
+		start:  s.StartTime, end: s.EndTime, endedInRay: s.RayJobInfo.EndTime,
 		summary: stored.Summary{UpToDate: !recordDue && s.ObservedGeneration == job.Generation, DeleteAt: deleteAt(&job.RayJob, settings)},
 	}
 }
@@ -79,8 +85,9 @@ func (e *endedJob) objectMeta() (decoded metav1.ObjectMeta) {
 func (e *endedJob) Unpack() client.Object {
 	job := &stored.RayJob{Summary: &e.summary}
 	job.ObjectMeta, job.Spec.ManagedBy = e.objectMeta(), e.managedBy
+	result := e.result.Value()
 	job.Status = rayv1.RayJobStatus{
-		JobDeploymentStatus: e.state, JobStatus: e.jobStatus, Reason: e.reason, RayClusterName: e.cluster, Failed: &e.failed,
+		JobDeploymentStatus: result.state, JobStatus: result.jobStatus, Reason: result.reason, RayClusterName: e.cluster, Failed: new(result.failed),
 		StartTime: e.start, EndTime: e.end, RayJobInfo: rayv1.RayJobInfo{EndTime: e.endedInRay},
 	}
 	return job

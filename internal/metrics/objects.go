@@ -54,7 +54,7 @@ func (objects) Describe(out chan<- *prometheus.Desc) {
 }
 
 func (o objects) Collect(out chan<- prometheus.Metric) {
-	s := scrape{out: out, counts: map[bucket]int{}, labels: recentLabels{}}
+	s := scrape{out: out, counts: map[bucket]int{}, shared: newSharedParts()}
 	each(o.cache, func(c *stored.RayCluster) {
 		if o.kubeRay {
 			s.kubeRayCluster(&c.RayCluster)
@@ -101,7 +101,7 @@ func each[T any, P interface {
 type scrape struct {
 	out    chan<- prometheus.Metric
 	counts map[bucket]int
-	labels recentLabels
+	shared sharedParts
 }
 
 type bucket struct {
@@ -136,7 +136,11 @@ func (s scrape) gauge(desc *prometheus.Desc, value float64, labels ...string) {
 
 func (s scrape) send(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
 	// Only a label that is not UTF-8 is refused, and that must cost no other series.
-	if metric, err := prometheus.NewConstMetric(desc, kind, value, labels...); err == nil {
-		s.out <- relabelled{metric, s.labels.share(prometheus.MakeLabelPairs(desc, labels))}
+	metric, err := prometheus.NewConstMetric(desc, kind, value, labels...)
+	if err == nil {
+		metric, err = s.shared.share(metric)
+	}
+	if err == nil {
+		s.out <- metric
 	}
 }
