@@ -59,7 +59,7 @@ func (s Shared) Control(like client.Object, r reconcile.Reconciler, sources ...s
 	return err
 }
 
-// upheavals wakes every object of a kind that a change could bear on.
+// upheavals wakes every object of a kind that a change could bear on, except the dormant ones.
 func (s Shared) upheavals(like client.Object, waker *waker) source.Source {
 	return source.Func(func(ctx context.Context, queue watches.Queue) error {
 		kind, err := s.Client.GroupVersionKindFor(like)

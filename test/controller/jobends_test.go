@@ -246,7 +246,7 @@ func TestFinishedJobGetsWhatIsStillDueAfterARestart(t *testing.T) {
 		s.service("work-head-svc").waitGone()
 		s.waitQuiet(time.Second)
 		s.stopOperator()
-		j.submitter().edit(remove("/metadata/labels/" + strings.ReplaceAll(rayv1.LabelRetired, "/", "~1")))
+		j.submitter().edit(remove(label(rayv1.LabelRetired)))
 		s.startOperator()
 		s.eventually(func() error { return differ("its label", j.submitter().get().GetLabels()[rayv1.LabelRetired], "true") })
 	})

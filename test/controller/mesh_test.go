@@ -2,7 +2,6 @@ package controller
 
 import (
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -50,7 +49,6 @@ func TestOnlyRaysOwnRestartEndsAMeshedJob(t *testing.T) {
 }
 
 func TestWebhookThatDisplacesPodsIsReported(t *testing.T) {
-	label := func(key string) string { return "/metadata/labels/" + strings.ReplaceAll(key, "/", "~1") }
 	for name, tc := range map[string]struct {
 		change edit
 		shows  string

@@ -38,6 +38,8 @@ func annotation(key string) string {
 	return "/metadata/annotations/" + strings.ReplaceAll(key, "/", "~1")
 }
 
+func label(key string) string { return "/metadata/labels/" + strings.ReplaceAll(key, "/", "~1") }
+
 // inline is a value written in YAML.
 type inline string
 
