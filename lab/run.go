@@ -35,7 +35,8 @@ func runCluster(args []string) (int, error) {
 	}
 	logs := filepath.Join(sandbox.Scratch, "logs")
 	if os.Getenv("LAB_KEEP") == "1" {
-		if logs, err = os.MkdirTemp("", "raykeeper-lab-"); err != nil {
+		logs, err = os.MkdirTemp("", "raykeeper-lab-")
+		if err != nil {
 			return 0, err
 		}
 		defer fmt.Fprintln(os.Stderr, "lab: the logs are in", logs)

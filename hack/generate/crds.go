@@ -40,7 +40,8 @@ func crds() (files, error) {
 		if slices.Contains(olderKinds, crd.Spec.Names.Kind) {
 			serveOlderVersion(&crd.Spec)
 		}
-		if generated[crdDir+"/"+crd.Spec.Names.Plural+".yaml"], err = marshalCRD(crd); err != nil {
+		generated[crdDir+"/"+crd.Spec.Names.Plural+".yaml"], err = marshalCRD(crd)
+		if err != nil {
 			return nil, err
 		}
 	}

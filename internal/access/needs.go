@@ -95,7 +95,8 @@ func (g Gap) String() string {
 // Qualified names a resource as kubectl does, such as "rayjobs.ray.io/status".
 func Qualified(group, resource string) string {
 	resource, subresource, nested := strings.Cut(resource, "/")
-	if resource = strings.TrimSuffix(resource+"."+group, "."); nested {
+	resource = strings.TrimSuffix(resource+"."+group, ".")
+	if nested {
 		resource += "/" + subresource
 	}
 	return resource

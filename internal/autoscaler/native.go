@@ -103,7 +103,8 @@ func (n *native) Step(ctx context.Context, view View) (Health, time.Duration) {
 func (n *native) state(ctx context.Context, view View) (_ *ray.State, err error) {
 	if n.gcs == nil {
 		n.head = n.heads.Head(&view.Cluster.RayCluster, view.Head)
-		if n.gcs, err = n.head.GCS(view.GCS); err != nil {
+		n.gcs, err = n.head.GCS(view.GCS)
+		if err != nil {
 			return nil, err
 		}
 	}

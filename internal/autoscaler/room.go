@@ -43,7 +43,8 @@ func (m *roomMemory) steady(nodes []ray.Node, now time.Time) []ray.Node {
 			history = append(history, room{free: node.Available})
 		}
 		history = slices.DeleteFunc(history, func(r room) bool { return !r.until.IsZero() && now.Sub(r.until) >= demandLag })
-		if m.nodes[node.ID] = history; len(history) > 1 {
+		m.nodes[node.ID] = history
+		if len(history) > 1 {
 			node.Available = ray.Resources{}
 			for _, r := range history {
 				for name, amount := range r.free {

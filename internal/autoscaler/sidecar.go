@@ -107,7 +107,8 @@ func (w *sidecarWatch) withDemand(view View) Health {
 func (w *sidecarWatch) takePulse(ctx context.Context, view View) (err error) {
 	if w.gcs == nil {
 		w.head = w.heads.Head(&view.Cluster.RayCluster, view.Head)
-		if w.gcs, err = w.head.GCS(view.GCS); err != nil {
+		w.gcs, err = w.head.GCS(view.GCS)
+		if err != nil {
 			return err
 		}
 	}

@@ -61,7 +61,8 @@ func (l *sidecarLog) read(ctx context.Context, head *corev1.Pod, now time.Time) 
 	}
 	log := diagnose.ReadSidecarLog(tail)
 	first := l.stillSince.IsZero()
-	if l.advanced = !first && log.Progress != "" && log.Progress != l.progress; first || l.advanced {
+	l.advanced = !first && log.Progress != "" && log.Progress != l.progress
+	if first || l.advanced {
 		l.progress, l.stillSince = log.Progress, now
 	}
 	fault := diagnose.Sidecar(head, log, log.Unauthorized() && l.accountReplaced(ctx, head))

@@ -89,7 +89,8 @@ func (s *supply) input(view View, state *ray.State, now time.Time) (planner.Inpu
 		spec := &view.Cluster.Spec.WorkerGroupSpecs[i]
 		group, t := m.group(spec)
 		group.IdleTimeout = time.Duration(ptr.Deref(cmp.Or(spec.IdleTimeoutSeconds, options.IdleTimeoutSeconds), defaultIdleSeconds)) * time.Second
-		if in.Groups = append(in.Groups, group); t != nil {
+		in.Groups = append(in.Groups, group)
+		if t != nil {
 			troubles = append(troubles, *t)
 		}
 	}
@@ -153,7 +154,8 @@ func (m *moment) group(spec *rayv1.WorkerGroupSpec) (planner.Group, *trouble) {
 	group.Shape, group.FirstHost, group.Labels = memory.shape.resources, memory.shape.firstHost, memory.shape.labels
 	group.Slice = memory.shape.slice
 	t := memory.update(spec.GroupName, fault, m.now)
-	if group.BackedOff = memory.holds(m.now); group.BackedOff {
+	group.BackedOff = memory.holds(m.now)
+	if group.BackedOff {
 		group.AwaitsNodes = memory.cause.Reason == rayv1.ReasonUnschedulable
 	} else {
 		// Between two back-offs the group may grow, but not in order to replace what already waits.

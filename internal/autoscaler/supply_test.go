@@ -87,7 +87,8 @@ func TestShapeIsLearnedOnlyFromThePresentTemplate(t *testing.T) {
 	if diff := cmp.Diff(ray.Resources{"CPU": 8, "accelerator_type:T4": 1}, s.after(0).Shape); diff != "" {
 		t.Errorf("shape (-want +got):\n%s", diff)
 	}
-	if s.view.SpecHash = "edited"; s.after(0).Shape["CPU"] != 2 {
+	s.view.SpecHash = "edited"
+	if s.after(0).Shape["CPU"] != 2 {
 		t.Errorf("the shape still comes from %s, which an older template made", pod.Name)
 	}
 }

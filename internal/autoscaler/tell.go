@@ -28,7 +28,8 @@ type told struct {
 func (t *told) tell(ctx context.Context, gcs *ray.GCS, state *ray.State, report ray.Report, config []ray.GroupConfig, now time.Time) {
 	var err error
 	if !reflect.DeepEqual(config, t.config) {
-		if err = gcs.ReportConfig(ctx, config); err == nil {
+		err = gcs.ReportConfig(ctx, config)
+		if err == nil {
 			t.config = config
 		}
 	}

@@ -107,7 +107,8 @@ func (r *reader) groups(into *[]Group) setter {
 		*into = make([]Group, len(list))
 		for i, item := range list {
 			g := &(*into)[i]
-			if *g = defaultGroup(); i > 0 {
+			*g = defaultGroup()
+			if i > 0 {
 				g.Name = fmt.Sprintf("%s-%d", DefaultGroup, i)
 			}
 			known := r.nodeKeys(&g.Node)

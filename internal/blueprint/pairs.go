@@ -30,7 +30,8 @@ func (p *pairs) Set(text string) error {
 	}
 	for _, entry := range entries(text) {
 		key, value, found := strings.Cut(entry, "=")
-		if key = strings.TrimSpace(key); !found || key == "" {
+		key = strings.TrimSpace(key)
+		if !found || key == "" {
 			return errors.New("write KEY=VALUE, with commas between the entries")
 		}
 		if _, twice := (*p)[key]; twice {

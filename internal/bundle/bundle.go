@@ -150,7 +150,8 @@ func replace(target string, write func(io.Writer) error) error {
 	} else if err != nil {
 		return err
 	}
-	if err = errors.Join(write(temporary), temporary.Sync(), temporary.Close()); err == nil {
+	err = errors.Join(write(temporary), temporary.Sync(), temporary.Close())
+	if err == nil {
 		err = os.Rename(temporary.Name(), target)
 	}
 	if err != nil {

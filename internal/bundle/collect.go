@@ -51,10 +51,12 @@ func collect(ctx context.Context, server *rest.Config, request Request) (c *coll
 	server = rest.CopyConfig(server)
 	server.QPS, server.RateLimiter, server.Timeout = -1, nil, cmp.Or(server.Timeout, requestTimeout)
 	c = &collection{saved: map[types.UID]bool{}}
-	if c.client, err = kubernetes.NewForConfig(server); err != nil {
+	c.client, err = kubernetes.NewForConfig(server)
+	if err != nil {
 		return nil, err
 	}
-	if c.dynamic, err = dynamic.NewForConfig(server); err != nil {
+	c.dynamic, err = dynamic.NewForConfig(server)
+	if err != nil {
 		return nil, err
 	}
 	version, err := c.client.Discovery().ServerVersion()
@@ -103,7 +105,8 @@ func (c *collection) list(ctx context.Context, resource schema.GroupVersionResou
 		for i := range page.Items {
 			found = append(found, &page.Items[i])
 		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
+		options.Continue = page.GetContinue()
+		if options.Continue == "" {
 			return found, true
 		}
 	}
@@ -137,7 +140,8 @@ func named(name string) metav1.ListOptions {
 
 func (c *collection) operator(ctx context.Context, operator checkup.Operator) {
 	leases, _ := c.list(ctx, resource("coordination.k8s.io", "leases"), operator.Namespace, named(access.LeaseName))
-	if c.save(leases...); operator.Name == "" {
+	c.save(leases...)
+	if operator.Name == "" {
 		return
 	}
 	deployments, _ := c.list(ctx, resource("apps", "deployments"), operator.Namespace, named(operator.Name))
@@ -176,7 +180,8 @@ func (c *collection) workloads(ctx context.Context, rays []object, roots []strin
 				if o.GetNamespace() != namespace || (!c.saved[o.GetUID()] && !c.belongs(o, clusters)) {
 					continue
 				}
-				if c.save(o); o.GetKind() == "RayCluster" {
+				c.save(o)
+				if o.GetKind() == "RayCluster" {
 					clusters[o.GetName()] = true
 				} else if selected, _, _ := unstructured.NestedString(o.Object, "spec", "clusterSelector", rayv1.LabelCluster); selected != "" {
 					clusters[selected] = true

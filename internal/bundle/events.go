@@ -38,7 +38,8 @@ func (c *collection) readEvents(ctx context.Context) {
 					c.events = append(c.events, &e)
 				}
 			}
-			if options.Continue = page.Continue; page.Continue == "" {
+			options.Continue = page.Continue
+			if page.Continue == "" {
 				break
 			}
 		}

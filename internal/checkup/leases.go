@@ -90,7 +90,8 @@ func (l *look) attribute(ctx context.Context, s *sight, held lease) {
 		}
 		s.installs = append(s.installs, in)
 	}
-	if in.Holder = held.holder(); said {
+	in.Holder = held.holder()
+	if said {
 		in.Product, in.Namespaces = Raykeeper, managed
 		in.unknown = false
 	}

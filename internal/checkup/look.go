@@ -138,7 +138,8 @@ func (l *look) deployments(ctx context.Context, s *sight, namespace string) erro
 			}
 			s.installs = append(s.installs, in)
 		}
-		if options.Continue = page.Continue; page.Continue == "" {
+		options.Continue = page.Continue
+		if page.Continue == "" {
 			return nil
 		}
 	}

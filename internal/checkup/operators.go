@@ -72,7 +72,8 @@ func (s *sight) judge(q Question) (concerned []*install, findings []Finding) {
 		if (len(q.Namespaces) > 0 && len(own.Namespaces) == 0) || (in.stopped() && replaced) {
 			continue
 		}
-		if concerned = append(concerned, in); !in.Working {
+		concerned = append(concerned, in)
+		if !in.Working {
 			f := troubles[in]
 			f.Warning = f.Warning || replaced || (in.stopped() && !s.whole)
 			findings = append(findings, *f)

@@ -56,7 +56,8 @@ func (l *look) permissions(ctx context.Context, in *install) *Finding {
 		// The admin of a namespace may ask about that namespace.
 		local := slices.DeleteFunc(slices.Clone(needs), func(n access.Need) bool { return n.Namespace == "" })
 		var localErr error
-		if missing, localErr = l.review(ctx, in, local, true); localErr == nil && len(local) == len(needs) {
+		missing, localErr = l.review(ctx, in, local, true)
+		if localErr == nil && len(local) == len(needs) {
 			err = nil
 		}
 	}

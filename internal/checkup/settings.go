@@ -58,7 +58,8 @@ func (l *look) configure(ctx context.Context, in *install, pod *corev1.PodSpec, 
 	if len(c.Command) > 0 && slices.Contains([]string{"sh", "bash"}, path.Base(c.Command[0])) {
 		err = errors.New("a shell script starts it")
 	}
-	if in.unknown = err != nil; in.unknown {
+	in.unknown = err != nil
+	if in.unknown {
 		l.skip("the settings and permissions of "+in.String(), err)
 		in.account, config = "", operator.DefaultConfig()
 	}

@@ -117,14 +117,16 @@ func (c *connection) open() (*apiServer, error) {
 	config.WarningHandler = scrubbedWarnings{c, warnings}
 
 	server := &apiServer{Config: config, NamespaceGiven: c.overrides.Context.Namespace != ""}
-	if server.Namespace, err = c.namespace(); err != nil {
+	server.Namespace, err = c.namespace()
+	if err != nil {
 		return nil, err
 	}
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientscheme.AddToScheme(scheme), rayv1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
-	if server.Client, err = client.NewWithWatch(config, client.Options{Scheme: scheme}); err != nil {
+	server.Client, err = client.NewWithWatch(config, client.Options{Scheme: scheme})
+	if err != nil {
 		return nil, err
 	}
 	server.Typed, err = kubernetes.NewForConfig(config)

@@ -79,7 +79,8 @@ func (c *clusterCreation) run(cmd *cobra.Command, args []string) error {
 	w, name := cmd.OutOrStdout(), "raycluster.ray.io/"+cluster.Name
 	var server *apiServer
 	if !c.dryRun {
-		if server, err = c.conn.open(); err != nil {
+		server, err = c.conn.open()
+		if err != nil {
 			return err
 		}
 		c.conn.secrets = scrub.Of(cluster)

@@ -33,7 +33,8 @@ func diffCommand() *cobra.Command {
 		if differ.ForceConflicts && !differ.ServerSide {
 			return errors.New("--force-conflicts works only with --server-side")
 		}
-		if differ.Settings, err = flags.settings(); err != nil {
+		differ.Settings, err = flags.settings()
+		if err != nil {
 			return err
 		}
 		objects, err := flags.read(cmd)
@@ -59,7 +60,8 @@ func diffCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("%s: %w", object, err)
 			}
-			if outcomes = append(outcomes, outcome); outcome.Effect != preview.Nothing {
+			outcomes = append(outcomes, outcome)
+			if outcome.Effect != preview.Nothing {
 				status = exitStatus(1)
 			}
 		}

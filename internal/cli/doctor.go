@@ -36,7 +36,8 @@ It exits 0 if it finds no fault, 1 if it finds one, and 2 if it cannot do its wo
 		var asked target
 		if len(args) > 0 {
 			var err error
-			if asked, err = parseTarget(args[0], kinds...); err != nil {
+			asked, err = parseTarget(args[0], kinds...)
+			if err != nil {
 				return err
 			}
 		}

@@ -55,13 +55,16 @@ func (l listed) command(conn *connection) *cobra.Command {
 		}
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if query.Name = strings.Join(args, ""); len(args) > 0 && l.kind != "" {
-			if query.Name, err = nameOf(args[0], l.kind); err != nil {
+		query.Name = strings.Join(args, "")
+		if len(args) > 0 && l.kind != "" {
+			query.Name, err = nameOf(args[0], l.kind)
+			if err != nil {
 				return err
 			}
 		}
 		if query.Cluster != "" {
-			if query.Cluster, err = nameOf(query.Cluster, "RayCluster"); err != nil {
+			query.Cluster, err = nameOf(query.Cluster, "RayCluster")
+			if err != nil {
 				return fmt.Errorf("--ray-cluster %w", err)
 			}
 		}

@@ -137,7 +137,8 @@ func (s *submission) run(cmd *cobra.Command, words []string) error {
 		Timeout: s.timeout, Patience: 5 * time.Minute, Interval: time.Second,
 		Log: voice, Say: func(text string) { voice.say(text) }, Waiting: voice.wait,
 	}
-	if err = runner.Run(cmd.Context(), plan); err == nil && plan.Follow {
+	err = runner.Run(cmd.Context(), plan)
+	if err == nil && plan.Follow {
 		voice.say(fmt.Sprintf("Job %s succeeded.", plan.Job.Spec.JobID), voice.palette.green)
 	}
 	return voice.secrets.Error(err)

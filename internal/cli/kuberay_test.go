@@ -20,7 +20,8 @@ func TestStartsAsKubeRayDoes(t *testing.T) {
 		"/raykeeper --version":                                         "version devel",
 	} {
 		var out strings.Builder
-		if Main(t.Context(), Args(strings.Fields(line)), &out, &out); !strings.Contains(out.String(), want) {
+		Main(t.Context(), Args(strings.Fields(line)), &out, &out)
+		if !strings.Contains(out.String(), want) {
 			t.Errorf("%s: got %q, want %q", line, out.String(), want)
 		}
 	}

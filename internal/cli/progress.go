@@ -28,7 +28,8 @@ func startProgress(w io.Writer) *progress {
 func (p *progress) update(reason string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if reason = oneLine(reason); reason == p.reason || reason == "" {
+	reason = oneLine(reason)
+	if reason == p.reason || reason == "" {
 		return
 	}
 	p.reason = reason

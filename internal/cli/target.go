@@ -32,7 +32,8 @@ func (t target) String() string { return strings.ToLower(t.Kind) + "/" + t.Name 
 func parseTarget(word string, kinds ...string) (target, error) {
 	t := target{Kind: kinds[0], Name: word}
 	if spelling, name, found := strings.Cut(word, "/"); found {
-		if t = (target{Kind: kindSpelt(spelling, kinds), Name: name}); t.Kind == "" {
+		t = (target{Kind: kindSpelt(spelling, kinds), Name: name})
+		if t.Kind == "" {
 			return target{}, fmt.Errorf("%q: the kind must be one of %s", word, strings.ToLower(strings.Join(kinds, ", ")))
 		}
 	}

@@ -42,7 +42,8 @@ A file may hold %d MiB and a document %d MiB, counting what their aliases stand 
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		// A shell turns -f *.yaml into one flag and some arguments.
-		if files = append(files, args...); len(files) == 0 {
+		files = append(files, args...)
+		if len(files) == 0 {
 			return errors.New("name what to check: -f FILE, -f DIR, or -f - for standard input")
 		}
 		if err := errors.Join(options.Gates.Check(), gang.Check(options)); err != nil {

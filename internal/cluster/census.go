@@ -139,7 +139,8 @@ func controlledBy(object metav1.Object, owner types.UID) bool {
 // owe reserves a Pod's name. It returns false if the name is taken.
 func (c *census) owe(pod *corev1.Pod) (free bool) {
 	c.with(clusterOf(pod), func(r *roll) {
-		if free = r.watched[pod.Name] == nil && r.pending[pod.Name] == nil; free {
+		free = r.watched[pod.Name] == nil && r.pending[pod.Name] == nil
+		if free {
 			r.pending[pod.Name] = &pending{pod: pod}
 		}
 	})
@@ -220,7 +221,8 @@ func (c *census) overdue(key types.NamespacedName, now time.Time, patience time.
 			if owed(p.pod) {
 				continue
 			}
-			if waiting = true; now.Sub(p.since) >= patience {
+			waiting = true
+			if now.Sub(p.since) >= patience {
 				late, p.since = append(late, p.pod), now
 			}
 		}

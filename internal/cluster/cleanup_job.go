@@ -51,7 +51,8 @@ func (p *pass) followCleanupJob(ctx context.Context, late bool) (state cleanup) 
 	if finding == nil {
 		return state
 	}
-	if p.memory.notes[cleanupRefusal{}] = *finding; news && ctx.Err() == nil {
+	p.memory.notes[cleanupRefusal{}] = *finding
+	if news && ctx.Err() == nil {
 		p.warn(ctx, "FailedToCreateRedisCleanupJob", *finding)
 	}
 	return cleanup{why: *finding}
@@ -88,7 +89,8 @@ func (p *pass) cleanupJob(ctx context.Context, late bool) (*batchv1.Job, error) 
 		}
 	}
 	job = desired.CleanupJob(p.cluster, p.options)
-	if err = p.client.Create(ctx, job); err == nil {
+	err = p.client.Create(ctx, job)
+	if err == nil {
 		p.event(ctx, corev1.EventTypeNormal, "CreatedRedisCleanupJob", "created Job %s to remove %s", job.Name, describeKeys(desired.KeysOf(p.cluster)))
 	}
 	return job, err
@@ -132,7 +134,8 @@ func (p *pass) judgeCleanupJob(ctx context.Context, job *batchv1.Job) cleanup {
 		return state
 	}
 	why := diagnose.Pod(pod)
-	if why.Message = "Job " + job.Name + ": " + why.Message; !why.Fault() {
+	why.Message = "Job " + job.Name + ": " + why.Message
+	if !why.Fault() {
 		why.Reason = rayv1.ReasonTerminating
 	}
 	return cleanup{why: why}

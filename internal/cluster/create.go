@@ -36,7 +36,8 @@ func (p *pass) createPods(ctx context.Context, creations []creation, seen observ
 		blocked := p.try(ctx, "create/"+group, failure, func() *diagnose.Finding {
 			pods, err := p.createGroup(ctx, missing, seen)
 			made = append(made, pods...)
-			if overtaken = errors.Is(err, errOvertaken); overtaken {
+			overtaken = errors.Is(err, errOvertaken)
+			if overtaken {
 				return nil
 			}
 			return diagnose.Refused(diagnose.Subject(group)+": cannot create a Pod", err)
@@ -136,7 +137,8 @@ func (p *pass) createPod(ctx context.Context, place, model *corev1.Pod) error {
 	err := p.client.Create(ctx, pod)
 	if apierrors.IsAlreadyExists(err) {
 		pod = &corev1.Pod{}
-		if err = p.client.Live.Get(ctx, client.ObjectKeyFromObject(place), pod); err != nil {
+		err = p.client.Live.Get(ctx, client.ObjectKeyFromObject(place), pod)
+		if err != nil {
 			p.census.sent(place, nil, true, p.clock.Now())
 			return fmt.Errorf("looking for Pod %s, which is said to exist: %w", place.Name, err)
 		}

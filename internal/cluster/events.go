@@ -65,7 +65,8 @@ func (p *pass) announceRemoved(ctx context.Context, removals []removal) {
 		case isHead(r.pod):
 			p.event(ctx, corev1.EventTypeNormal, "DeletedHeadPod", "deleted head Pod %s: %s", r.pod.Name, why)
 		default:
-			if workers[why] = append(workers[why], r.pod); !slices.Contains(causes, why) {
+			workers[why] = append(workers[why], r.pod)
+			if !slices.Contains(causes, why) {
 				causes = append(causes, why)
 			}
 		}

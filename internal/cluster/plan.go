@@ -82,7 +82,8 @@ func makePlan(c *rayv1.RayCluster, seen observed, now time.Time) plan {
 	case (wanted || begun) && len(seen.groups) == 0:
 		p.phase = suspended
 	case wanted || begun:
-		if p.phase = suspending; begun {
+		p.phase = suspending
+		if begun {
 			p.removeAll(seen, causeSuspended)
 		}
 	case seen.refused:

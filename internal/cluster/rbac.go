@@ -169,7 +169,8 @@ func (r *rbacPass) step(ctx context.Context, object client.Object, do func() err
 	finding, news := r.memory.retries.Try(stepOf(object), r.now, func() *diagnose.Finding {
 		err := do()
 		// The garbage collector edits owners too, so a conflict is no news.
-		if done = err == nil; apierrors.IsConflict(err) {
+		done = err == nil
+		if apierrors.IsConflict(err) {
 			r.wakeAt(r.now.Add(rbacRecheck))
 			return nil
 		}

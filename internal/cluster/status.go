@@ -64,7 +64,8 @@ func (p *pass) status(phase phase, seen observed, cause *diagnose.Finding, healt
 	setAddresses(status, seen.head(), p.headService)
 
 	conditions := diagnose.Conditions{List: &status.Conditions, Generation: p.cluster.Generation, Now: p.now}
-	if status.Reason = ""; cause == nil {
+	status.Reason = ""
+	if cause == nil {
 		conditions.Ready(rayv1.ReasonReady, pods.readyMessage())
 	} else {
 		conditions.NotReady(*cause)
@@ -95,7 +96,8 @@ func setState(status *rayv1.RayClusterStatus, state rayv1.ClusterState, at diagn
 	if status.State == state {
 		return
 	}
-	if status.State = state; status.StateTransitionTimes == nil {
+	status.State = state
+	if status.StateTransitionTimes == nil {
 		status.StateTransitionTimes = map[rayv1.ClusterState]*metav1.Time{}
 	}
 	status.StateTransitionTimes[state] = &metav1.Time{Time: at.Now}
@@ -104,7 +106,8 @@ func setState(status *rayv1.RayClusterStatus, state rayv1.ClusterState, at diagn
 // setAddresses keeps what it knew of the Service when this pass has not read it.
 func setAddresses(status *rayv1.RayClusterStatus, head *corev1.Pod, service *corev1.Service) {
 	headless := status.Head.ServiceName != "" && status.Head.ServiceIP == status.Head.PodIP
-	if status.Head.PodName, status.Head.PodIP = "", ""; head != nil {
+	status.Head.PodName, status.Head.PodIP = "", ""
+	if head != nil {
 		status.Head.PodName, status.Head.PodIP = head.Name, head.Status.PodIP
 	}
 	if service != nil {
@@ -112,7 +115,8 @@ func setAddresses(status *rayv1.RayClusterStatus, head *corev1.Pod, service *cor
 		status.Head.ServiceName, status.Head.ServiceIP = service.Name, service.Spec.ClusterIP
 		status.Endpoints = map[string]string{}
 		for _, port := range service.Spec.Ports {
-			if status.Endpoints[port.Name] = port.TargetPort.String(); port.NodePort != 0 {
+			status.Endpoints[port.Name] = port.TargetPort.String()
+			if port.NodePort != 0 {
 				status.Endpoints[port.Name] = strconv.Itoa(int(port.NodePort))
 			}
 		}

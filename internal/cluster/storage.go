@@ -31,7 +31,8 @@ func (p *pass) keepFinalizer(ctx context.Context) (kept bool) {
 	}
 	p.try(ctx, "finalizer", "", func() *diagnose.Finding {
 		err := p.setFinalizers(ctx, append(slices.Clone(p.cluster.Finalizers), rayv1.FinalizerRedisCleanup))
-		if kept = err == nil; stored.Overtaken(err) {
+		kept = err == nil
+		if stored.Overtaken(err) {
 			return nil
 		}
 		return diagnose.Refused("cannot add the finalizer that removes the cluster's keys from Redis", err)

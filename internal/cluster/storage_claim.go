@@ -41,13 +41,15 @@ func (p *pass) keepClaim(ctx context.Context) (kept bool) {
 // findOrCreate reads the claim of want's name into have, or else creates want.
 func (p *pass) findOrCreate(ctx context.Context, want, have *corev1.PersistentVolumeClaim) (made bool, err error) {
 	key := client.ObjectKeyFromObject(want)
-	if err = p.client.Fresh(ctx, key, have); apierrors.IsNotFound(err) {
+	err = p.client.Fresh(ctx, key, have)
+	if apierrors.IsNotFound(err) {
 		err = p.client.Live.Get(ctx, key, have) // The cache holds only labelled objects.
 	}
 	if !apierrors.IsNotFound(err) {
 		return false, err
 	}
-	if err = p.client.Create(ctx, want); err == nil {
+	err = p.client.Create(ctx, want)
+	if err == nil {
 		p.client.Wrote(want)
 	}
 	return err == nil, err

@@ -96,7 +96,8 @@ func (p *pass) ensureChild(ctx context.Context, want client.Object) (client.Obje
 		if err != nil {
 			return nil, owned.Update, err
 		}
-		if want = found; differs {
+		want = found
+		if differs {
 			p.postpone("changing Service " + child.Name + " to what the spec says")
 		}
 	case *networkingv1.Ingress:

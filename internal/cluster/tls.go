@@ -55,7 +55,8 @@ func (p *pass) keepTLS(ctx context.Context, seen observed) (podsMayStart bool) {
 			continue
 		}
 		usable := issuance.Usable(p.now)
-		if podsMayStart = podsMayStart && usable; !usable || len(waiting) > 0 {
+		podsMayStart = podsMayStart && usable
+		if !usable || len(waiting) > 0 {
 			causes = append(causes, p.issuanceCauses(append(slices.Clip(authority), issuance))...)
 		}
 	}

@@ -100,7 +100,8 @@ func (p *pass) findToken(ctx context.Context, name client.ObjectKey, key string,
 		token := make([]byte, tokenBytes)
 		_, _ = rand.Read(token) // It never fails.
 		secret = desired.TokenSecret(p.cluster, base64.StdEncoding.EncodeToString(token))
-		if err = p.client.Create(ctx, secret); err != nil {
+		err = p.client.Create(ctx, secret)
+		if err != nil {
 			return "", diagnose.Refused(fmt.Sprintf("cannot create Secret %q", name.Name), err)
 		}
 	}

@@ -44,7 +44,8 @@ func (w *world) pass(t *rapid.T, steps int, blind bool) {
 			w.collect()
 		},
 		func() {
-			if w.cron.Status = *nextStatus(&w.cron.RayCronJob, p, p.due, nil, w.now); w.pruned {
+			w.cron.Status = *nextStatus(&w.cron.RayCronJob, p, p.due, nil, w.now)
+			if w.pruned {
 				w.cron.Status = rayv1.RayCronJobStatus{LastScheduleTime: w.cron.Status.LastScheduleTime}
 			}
 		},

@@ -69,7 +69,8 @@ func (p *pass) start(ctx context.Context, plan plan) error {
 	if err := p.client.Live.Get(ctx, client.ObjectKeyFromObject(p.object), &live); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	if p.overtaken = live.ResourceVersion != p.object.ResourceVersion; p.overtaken {
+	p.overtaken = live.ResourceVersion != p.object.ResourceVersion
+	if p.overtaken {
 		return nil
 	}
 	job := &stored.RayJob{RayJob: *desired.ScheduledJob(&p.object.RayCronJob, plan.due)}

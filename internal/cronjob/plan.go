@@ -83,7 +83,8 @@ func (p *plan) readSchedule(object *stored.RayCronJob, origin time.Time) (*sched
 		return nil, object.Unreadable
 	}
 	errs, deferred := takeover.Tolerate(object, validate.CronJob(&object.RayCronJob))
-	if p.deferred = deferred; len(errs) > 0 {
+	p.deferred = deferred
+	if len(errs) > 0 {
 		return nil, errs
 	}
 	// Validation has just read both.

@@ -117,7 +117,8 @@ func TestHistory(t *testing.T) {
 	}
 	// The job of 07:00 always stays, as the only record of its tick.
 	for limit, want := range map[string][]int{"": nil, "-1": nil, "0": {1, 3, 5}, "2": {1, 3}, "3": {1}, "4": nil} {
-		if clear(cron.Annotations); limit != "" {
+		clear(cron.Annotations)
+		if limit != "" {
 			cron.Annotations[rayv1.AnnotationHistoryLimit] = limit
 		}
 		var got []int

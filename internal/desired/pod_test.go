@@ -18,7 +18,8 @@ func envOf(t *testing.T, container corev1.Container) texts {
 		if _, twice := env[e.Name]; twice {
 			t.Errorf("%s is set twice", e.Name)
 		}
-		if env[e.Name] = e.Value; e.ValueFrom != nil {
+		env[e.Name] = e.Value
+		if e.ValueFrom != nil {
 			env[e.Name] = e.ValueFrom.FieldRef.FieldPath
 		}
 	}

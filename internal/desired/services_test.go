@@ -54,7 +54,8 @@ func TestSelectorFollowsEveryOverride(t *testing.T) {
 	for key := range desired.HeadPod(newCluster(), defaults).Labels {
 		for _, inGroup := range []bool{false, true} {
 			c := newCluster()
-			if head(c).Template.Labels = (texts{key: "template"}); inGroup {
+			head(c).Template.Labels = (texts{key: "template"})
+			if inGroup {
 				head(c).Labels = texts{key: "group"}
 			}
 			service := desired.HeadService(c, defaults)

@@ -35,7 +35,8 @@ func DeletionTimeout(annotations map[string]string) (timeout time.Duration, vali
 // cuts it, so that a Job which KubeRay started is found.
 func CleanupJobName(c *rayv1.RayCluster) string {
 	name := c.Name + "-redis-cleanup"
-	if name = name[max(0, len(name)-validation.LabelValueMaxLength):]; name[0] == '-' {
+	name = name[max(0, len(name)-validation.LabelValueMaxLength):]
+	if name[0] == '-' {
 		return "r" + name[1:]
 	}
 	return name

@@ -88,7 +88,8 @@ func Count(n int, noun string) string {
 // one: a traceback has its cause last.
 func Abridge(message string) string {
 	const front, back = 200, 450
-	if message = strings.TrimSpace(scrub.Text(message)); len(message) > front+back {
+	message = strings.TrimSpace(scrub.Text(message))
+	if len(message) > front+back {
 		message = message[:front] + " [...] " + message[len(message)-back:]
 	}
 	return strings.ToValidUTF8(message, "")

@@ -18,7 +18,8 @@ var (
 // Exception returns the last exception that Python reports in a program's output, or "".
 func Exception(output string) (last string) {
 	for line := range strings.Lines(colour.ReplaceAllString(output, "")) {
-		if line = strings.TrimSpace(line); exception.MatchString(line) {
+		line = strings.TrimSpace(line)
+		if exception.MatchString(line) {
 			last = line
 		}
 	}

@@ -55,12 +55,14 @@ func ReadSidecarLog(tail string) SidecarLog {
 		switch {
 		case strings.Contains(line, listedMark):
 			log.Progress, restarts = strings.Clone(Clip(line, maxQuoted)), 0
-			if listings++; log.last != nil && listings >= log.last.overAfter() {
+			listings++
+			if log.last != nil && listings >= log.last.overAfter() {
 				log.last = nil
 			}
 		case strings.HasPrefix(line, supervisorMark):
 			// One restart is routine: it follows each new token.
-			if restarts++; restarts > 1 && lastWords != "" && (log.last == nil || listings > 0) {
+			restarts++
+			if restarts > 1 && lastWords != "" && (log.last == nil || listings > 0) {
 				log.last, listings = &failure{text: lastWords}, 0
 			}
 			trace, lastWords = nil, ""

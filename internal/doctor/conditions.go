@@ -51,7 +51,8 @@ func (e *exam) conditions(ctx context.Context, object Ref, list []metav1.Conditi
 			cause.Message, cause.Fix = splitFix(scrubbed(c.Message))
 		}
 		f := from(cause, object, fmt.Sprintf("condition %s has been %s for %s", c.Type, c.Status, e.age(c.LastTransitionTime.Time)))
-		if f.Severity = kind.severity; f.Message == "" {
+		f.Severity = kind.severity
+		if f.Message == "" {
 			f.Message = "the operator gives no message"
 		}
 		if c.Reason == rayv1.ReasonQuotaExceeded {

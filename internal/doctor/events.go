@@ -74,7 +74,8 @@ func (e *exam) refusal(ctx context.Context, kind string, object metav1.Object, c
 		severity = Warning
 	}
 	f := from(cause, refTo(kind, object), origin)
-	if f.Severity = severity; cause.Reason == rayv1.ReasonQuotaExceeded {
+	f.Severity = severity
+	if cause.Reason == rayv1.ReasonQuotaExceeded {
 		f.Evidence = append(e.quotaUse(ctx, object.GetNamespace(), text), f.Evidence...)
 	}
 	e.find(f)

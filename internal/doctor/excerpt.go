@@ -25,7 +25,8 @@ func excerpt(text string) string {
 func lastLines(text string, n int) (lines []string) {
 	// A private key is known only by its first line.
 	for _, line := range slices.Backward(strings.Split(scrubbed(text), "\n")) {
-		if line = excerpt(line); line != "" && len(lines) < n {
+		line = excerpt(line)
+		if line != "" && len(lines) < n {
 			lines = append(lines, line)
 		}
 		if len(lines) == n {

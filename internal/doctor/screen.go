@@ -105,7 +105,8 @@ func (s *screen) finding(f Finding, index int) {
 	if f.Object.Name != "" {
 		title += " in " + strings.TrimSpace(f.Object.Kind+" "+s.name(f.Object))
 	}
-	if s.field(label, colour, title); index >= shownFindings && !s.All {
+	s.field(label, colour, title)
+	if index >= shownFindings && !s.All {
 		return
 	}
 	s.field("", "", f.Message)
@@ -121,7 +122,8 @@ func (s *screen) finding(f Finding, index int) {
 	for _, command := range f.Commands {
 		lines, quotes := wrap(clean(command), width-labelWidth-4), 0
 		for i, line := range lines {
-			if quotes += strings.Count(line, "'"); i < len(lines)-1 && quotes%2 == 0 {
+			quotes += strings.Count(line, "'")
+			if i < len(lines)-1 && quotes%2 == 0 {
 				line += ` \`
 			}
 			fmt.Fprintf(s, "%*s%s\n", labelWidth+2, "", line)

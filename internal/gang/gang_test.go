@@ -109,7 +109,8 @@ func TestKubernetesFormsGangsOfFixedSizeOnly(t *testing.T) {
 	for m, want := range map[manifest]string{{}: "demo-cluster", {spec: "enableInTreeAutoscaling: true"}: ""} {
 		c, got := m.cluster(t), ""
 		pod := desired.HeadPod(c, o)
-		if MarkPod(pod, c, o); pod.Spec.SchedulingGroup != nil {
+		MarkPod(pod, c, o)
+		if pod.Spec.SchedulingGroup != nil {
 			got = *pod.Spec.SchedulingGroup.PodGroupName
 		}
 		if objects := ClusterObjects(c, nil, o); got != want || (len(objects) > 0) != (want != "") {
@@ -126,7 +127,8 @@ func TestMarkedPodsAreInsideAndTheManifestIsLeftAlone(t *testing.T) {
 		if counted := len(ClusterObjects(c, nil, o)) > 0; Outside(pod, o) != counted {
 			t.Errorf("%s: an unmarked Pod is outside: %t", scheduler, !counted)
 		}
-		if MarkPod(pod, c, o); Outside(pod, o) {
+		MarkPod(pod, c, o)
+		if Outside(pod, o) {
 			t.Errorf("%s: a marked Pod is outside", scheduler)
 		}
 		if diff := cmp.Diff(m.cluster(t), c); diff != "" {

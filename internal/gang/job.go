@@ -63,7 +63,8 @@ func MarkSubmitter(submitter *batchv1.Job, job *rayv1.RayJob, c *rayv1.RayCluste
 	case Volcano:
 		markVolcano(&pod.ObjectMeta, job.Labels, job.Name, submitterGroup)
 	case YuniKorn:
-		if labelYuniKorn(&pod.ObjectMeta, job.Labels); jobOf(c) == job.Name {
+		labelYuniKorn(&pod.ObjectMeta, job.Labels)
+		if jobOf(c) == job.Name {
 			markYuniKorn(&pod.ObjectMeta, c, submitterGroup, o)
 		}
 	case Plugins:

@@ -38,7 +38,8 @@ func (h *held[T]) Get(ctx context.Context) (T, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	now := h.now()
-	if h.used.Store(now.Unix()); h.trusted.Load() || now.Before(h.next) {
+	h.used.Store(now.Unix())
+	if h.trusted.Load() || now.Before(h.next) {
 		return h.value, h.err
 	}
 	value, err := h.read(ctx)

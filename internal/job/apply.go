@@ -130,7 +130,8 @@ func (p *pass) try(ctx context.Context, event, attempt string, do func() error) 
 	if finding == nil {
 		return
 	}
-	if p.blocked = append(p.blocked, *finding); news && ctx.Err() == nil {
+	p.blocked = append(p.blocked, *finding)
+	if news && ctx.Err() == nil {
 		p.announce(ctx, corev1.EventTypeWarning, event, finding.String())
 	}
 }

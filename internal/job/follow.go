@@ -78,7 +78,8 @@ func (f *follower) Close() { f.jobs.Close() }
 
 func (f *follower) Step(ctx context.Context, request []byte) (word, time.Duration) {
 	err := f.poll(ctx, request)
-	if f.word.denial = f.access.Explain(err); err != nil {
+	f.word.denial = f.access.Explain(err)
+	if err != nil {
 		if f.word.silence == "" {
 			f.word.silentSince, f.word.silence = f.clock.Now(), err.Error()
 			return f.word, firstRetry
@@ -127,7 +128,8 @@ func (f *follower) look(ctx context.Context) (err error) {
 	defer cancel()
 	var job *ray.Job
 	if f.jobID != "" {
-		if job, err = f.jobs.Get(ctx, f.jobID); err != nil {
+		job, err = f.jobs.Get(ctx, f.jobID)
+		if err != nil {
 			return err
 		}
 	}

@@ -157,7 +157,8 @@ func (p *pass) askRay() (err error) {
 	if p.attempt != nil {
 		q.bound, q.session = true, p.attempt.Session
 		if p.attempt.Mode == rayv1.HTTPMode && !p.attempt.Adopted && p.job.Status.JobStatus == "" && p.invalid == nil && !q.last && !q.stop {
-			if request, err = desired.JobRequest(p.job, q.jobID); err != nil {
+			request, err = desired.JobRequest(p.job, q.jobID)
+			if err != nil {
 				return fmt.Errorf("writing the request to Ray: %w", err)
 			}
 		}

@@ -141,7 +141,8 @@ func (m *machine) headKeepsFailing() bool {
 func (m *machine) clusterReady() bool {
 	name := m.status.RayClusterName
 	if m.cluster == nil {
-		if m.createCluster = sharedCluster(m.job) == ""; m.createCluster {
+		m.createCluster = sharedCluster(m.job) == ""
+		if m.createCluster {
 			m.because(rayv1.ReasonStarting, "waiting for RayCluster "+name, "")
 		} else {
 			m.because(rayv1.ReasonClusterNotFound, fmt.Sprintf("RayCluster %q does not exist", name), "Create it, or correct spec.clusterSelector.")

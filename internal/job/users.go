@@ -30,7 +30,8 @@ func (u *users) set(job types.NamespacedName, name string) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if old, found := u.clusterOf[job]; found {
-		if delete(u.clusterOf, job); u.jobsOf[old].Delete(job).Len() == 0 {
+		delete(u.clusterOf, job)
+		if u.jobsOf[old].Delete(job).Len() == 0 {
 			delete(u.jobsOf, old)
 		}
 	}
@@ -38,7 +39,8 @@ func (u *users) set(job types.NamespacedName, name string) {
 		return
 	}
 	cluster := types.NamespacedName{Namespace: job.Namespace, Name: name}
-	if u.clusterOf[job] = cluster; u.jobsOf[cluster] == nil {
+	u.clusterOf[job] = cluster
+	if u.jobsOf[cluster] == nil {
 		u.jobsOf[cluster] = sets.New[types.NamespacedName]()
 	}
 	u.jobsOf[cluster].Insert(job)
@@ -48,7 +50,8 @@ func (u *users) set(job types.NamespacedName, name string) {
 func (u *users) wake(_ context.Context, object client.Object) (requests []reconcile.Request) {
 	cluster := client.ObjectKeyFromObject(object)
 	if pod, isPod := object.(*corev1.Pod); isPod {
-		if cluster.Name = pod.Labels[rayv1.LabelCluster]; pod.Labels[rayv1.LabelNodeType] != rayv1.NodeTypeHead {
+		cluster.Name = pod.Labels[rayv1.LabelCluster]
+		if pod.Labels[rayv1.LabelNodeType] != rayv1.NodeTypeHead {
 			return nil
 		}
 	}

@@ -112,7 +112,8 @@ func (q Query) read(ctx context.Context, kind schema.GroupVersionKind, name stri
 			return nil, err
 		}
 		items = append(items, page.Items...)
-		if next = page.GetContinue(); next == "" {
+		next = page.GetContinue()
+		if next == "" {
 			return items, nil
 		}
 	}

@@ -41,22 +41,26 @@ func (o *Object) judge(options desired.Options) (errs field.ErrorList, notes []v
 	spec := field.NewPath("spec")
 	switch object := o.created().(type) {
 	case *rayv1.RayCluster:
-		if errs = validate.ClusterUnder(object, options); len(errs) == 0 {
+		errs = validate.ClusterUnder(object, options)
+		if len(errs) == 0 {
 			notes = slices.Concat(validate.Unsupported(object), validate.Warnings(object), validate.GangWarnings(object, options),
 				validate.Traps(&object.Spec, spec))
 		}
 	case *rayv1.RayJob:
-		if errs = validate.JobUnder(object, options); len(errs) == 0 {
+		errs = validate.JobUnder(object, options)
+		if len(errs) == 0 {
 			notes = slices.Concat(validate.JobUnsupported(object), validate.JobWarnings(object), validate.JobGangWarnings(object, options),
 				validate.JobTraps(&object.Spec, spec))
 		}
 	case *rayv1.RayService:
-		if errs = validate.ServiceUnder(object, options); len(errs) == 0 {
+		errs = validate.ServiceUnder(object, options)
+		if len(errs) == 0 {
 			notes = slices.Concat(validate.ServiceUnsupported(object), validate.ServiceWarnings(object), validate.ServiceGangWarnings(object, options),
 				validate.Traps(&object.Spec.RayClusterConfig, spec.Child("rayClusterConfig")))
 		}
 	case *rayv1.RayCronJob:
-		if errs = slices.Concat(validate.CronJobGates(object, options.Gates), validate.CronJob(object)); len(errs) == 0 {
+		errs = slices.Concat(validate.CronJobGates(object, options.Gates), validate.CronJob(object))
+		if len(errs) == 0 {
 			notes = slices.Concat(validate.CronJobWarnings(object), validate.JobTraps(&object.Spec.JobTemplate, spec.Child("jobTemplate")))
 		}
 	}

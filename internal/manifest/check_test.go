@@ -127,7 +127,8 @@ func TestTheWalkerKnowsAllOfTheSchemas(t *testing.T) {
 		if !slices.Contains([]string{"", "int32", "int64", "date-time"}, s.Format) || len(choices(&s)) != len(s.Enum) {
 			t.Errorf("%s: the format %q, or an enum that is not of strings, goes unchecked", path, s.Format)
 		}
-		if s.Properties, s.Items, s.AdditionalProperties = nil, nil, nil; s.XIntOrString {
+		s.Properties, s.Items, s.AdditionalProperties = nil, nil, nil
+		if s.XIntOrString {
 			s.AnyOf = nil
 		}
 		var keywords map[string]any

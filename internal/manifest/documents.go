@@ -75,7 +75,8 @@ func yamlDocument(text string, first int) (*yaml.Node, *fault) {
 	}
 	if after, separated := strings.CutPrefix(text, "---"); separated {
 		after, text, _ = strings.Cut(after, "\n")
-		if after = strings.TrimSpace(after); after != "" && after[0] != '#' {
+		after = strings.TrimSpace(after)
+		if after != "" && after[0] != '#' {
 			return nil, &fault{line: first, message: "kubectl allows only a comment after ---; put the three dashes on a line of their own"}
 		}
 		first++

@@ -63,7 +63,8 @@ func (r *jsonReader) value(level int) (*yaml.Node, *fault) {
 	case string:
 		node.Value, node.Style = token, yaml.DoubleQuotedStyle
 	case json.Delim:
-		if node.Kind = yaml.SequenceNode; token == '{' {
+		node.Kind = yaml.SequenceNode
+		if token == '{' {
 			node.Kind = yaml.MappingNode
 		}
 		for r.More() {

@@ -31,7 +31,8 @@ func measure(document *yaml.Node, room *int) *fault {
 			if fault != nil {
 				return size, fault
 			}
-			if size = (extent{size.bytes + inner.bytes, max(size.depth, inner.depth+1)}); size.bytes > MaxDocumentBytes {
+			size = (extent{size.bytes + inner.bytes, max(size.depth, inner.depth+1)})
+			if size.bytes > MaxDocumentBytes {
 				return size, tooLarge(child.Line)
 			}
 		}
@@ -41,7 +42,8 @@ func measure(document *yaml.Node, room *int) *fault {
 		return size, nil
 	}
 	size, refused := walk(document, 0)
-	if *room -= size.bytes; refused == nil && *room < 0 {
+	*room -= size.bytes
+	if refused == nil && *room < 0 {
 		return &fault{document.Line, fmt.Sprintf("the file is larger than the limit of %d MiB, counting what its aliases stand for; split it", MaxFileBytes>>20), true}
 	}
 	return refused

@@ -50,7 +50,8 @@ func Read(paths []string, recursive bool, stdin io.Reader) *Input {
 			in.read(Stdin, stdin)
 		} else if info, err := os.Stat(path); err == nil && info.IsDir() {
 			before := len(in.Files)
-			if in.readDirectory(path, recursive); len(in.Files) == before {
+			in.readDirectory(path, recursive)
+			if len(in.Files) == before {
 				in.refuse(path, 0, "holds no .yaml, .yml or .json file; name a file, or a directory that holds one")
 			}
 		} else if strings.Contains(path, "://") && err != nil {

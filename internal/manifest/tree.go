@@ -151,7 +151,8 @@ func (c *converter) key(from *yaml.Node, path *field.Path) (key string, ok bool)
 	case string:
 		return n.text(), true
 	case bool, int64, float64:
-		if key = fmt.Sprint(n.value); key != n.written {
+		key = fmt.Sprint(n.value)
+		if key != n.written {
 			c.report(Warning, n.line, path.Child(key), "kubectl reads the key %s as %s; put it in quotes", short(n.written), key)
 		}
 		return key, true

@@ -33,7 +33,8 @@ func (c *Config) ReadEnvironment(get func(string) string) error {
 	} {
 		if text := get(option.name); text != "" {
 			on, err := strconv.ParseBool(strings.ToLower(text))
-			if *option.setting = on != option.inverted; err != nil {
+			*option.setting = on != option.inverted
+			if err != nil {
 				errs = append(errs, fmt.Errorf("%s is %q: set it to true or false", option.name, text))
 			}
 		}
@@ -48,7 +49,8 @@ func (c *Config) ReadEnvironment(get func(string) string) error {
 	} {
 		if text := get(name); text != "" {
 			seconds, err := strconv.ParseInt(text, 10, 32)
-			if *setting = time.Duration(seconds) * time.Second; err != nil || seconds < 1 {
+			*setting = time.Duration(seconds) * time.Second
+			if err != nil || seconds < 1 {
 				errs = append(errs, fmt.Errorf("%s is %q: give a whole number of seconds, 1 or more", name, text))
 			}
 		}

@@ -77,7 +77,8 @@ func (c *Config) takeFile(text []byte) error {
 			"Remove it, or set DELETE_RAYJOB_CR_AFTER_JOB_FINISHES=true to have them deleted")
 	}
 	if list := file.WatchNamespace; list != nil {
-		if c.Namespaces = nil; *list != "" {
+		c.Namespaces = nil
+		if *list != "" {
 			c.Namespaces = strings.Split(*list, ",")
 		}
 	}

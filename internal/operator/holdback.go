@@ -83,7 +83,8 @@ func (r *rivals) visible(ctx context.Context) []string {
 			request, cancel := context.WithTimeout(ctx, leaseTimeout)
 			defer cancel()
 			answer, err := r.me.client.AuthorizationV1().SelfSubjectAccessReviews().Create(request, question, metav1.CreateOptions{})
-			if everywhere = err == nil && answer.Status.Allowed; err != nil && ctx.Err() == nil {
+			everywhere = err == nil && answer.Status.Allowed
+			if err != nil && ctx.Err() == nil {
 				log.FromContext(ctx).Error(err, "cannot find out where to look for other operators")
 			}
 			return err == nil || final(err), nil
@@ -113,7 +114,8 @@ func (r *rivals) review(ctx context.Context) (changed <-chan struct{}, due <-cha
 		}
 		if why := r.judge(ctx, last, &a); why != "" {
 			active = append(active, rival{namespace, a.holder, why})
-			if next = owned.Earliest(next, last.expires()); next.Before(time.Now()) {
+			next = owned.Earliest(next, last.expires())
+			if next.Before(time.Now()) {
 				next = time.Now().Add(retryPeriod)
 			}
 		}

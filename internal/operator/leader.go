@@ -113,7 +113,8 @@ func (me *candidate) term(ctx context.Context, act func(context.Context) error) 
 	case leading := <-elected:
 		defer context.AfterFunc(leading, yield)()
 		running.Go(func() { me.record(ctx, corev1.EventTypeNormal, "LeaderElection", me.identity+" became leader") })
-		if err = act(ctx); leading.Err() != nil {
+		err = act(ctx)
+		if leading.Err() != nil {
 			stop()
 			return errors.Join(fmt.Errorf("lost the Lease %s/%s: it could not be renewed for %s", me.namespace, access.LeaseName, renewDeadline), err)
 		}

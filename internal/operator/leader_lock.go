@@ -99,7 +99,8 @@ func (l *lock) write(ctx context.Context, lease *coordinationv1.Lease, send func
 	ctx, cancel := context.WithTimeout(ctx, leaseTimeout)
 	defer cancel()
 	written, err := send(ctx)
-	if l.wrote = true; err == nil {
+	l.wrote = true
+	if err == nil {
 		l.since = *lease.Spec.AcquireTime
 	}
 	return written, err

@@ -114,7 +114,8 @@ func (c *changing[T]) get() (T, <-chan struct{}) {
 func (c *changing[T]) update(next func(T) T) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.value = next(c.value); c.changed != nil {
+	c.value = next(c.value)
+	if c.changed != nil {
 		close(c.changed)
 		c.changed = nil
 	}

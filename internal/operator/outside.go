@@ -20,7 +20,8 @@ func ConfigOf(args []string, getenv func(string) string, readFile func(path stri
 	words := make([]string, len(args))
 	for i, word := range args {
 		// KubeRay takes a long flag after one dash too.
-		if words[i] = word; strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "--") {
+		words[i] = word
+		if strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "--") {
 			words[i] = "-" + word
 		}
 	}

@@ -49,7 +49,8 @@ func Ensure(ctx context.Context, c *stored.Client, want client.Object) (client.O
 		if !apierrors.IsAlreadyExists(refusal) && !apierrors.IsForbidden(refusal) {
 			return nil, Create, refusal
 		}
-		if err = c.Live.Get(ctx, key, have); err != nil {
+		err = c.Live.Get(ctx, key, have)
+		if err != nil {
 			return nil, Create, refusal
 		}
 	}

@@ -56,7 +56,8 @@ func claim(ctx context.Context, c *stored.Client, have *corev1.Service) (err err
 		return nil
 	}
 	metav1.SetMetaDataLabel(&have.ObjectMeta, rayv1.LabelCreatedBy, rayv1.CreatedBy)
-	if err = c.Update(ctx, have); err == nil {
+	err = c.Update(ctx, have)
+	if err == nil {
 		c.Wrote(have)
 	}
 	return err

@@ -35,7 +35,8 @@ func (r *Retries) Try(step string, now time.Time, do func() *diagnose.Finding) (
 		b.wanted = true
 		return &b.finding, false
 	}
-	if finding = do(); finding == nil {
+	finding = do()
+	if finding == nil {
 		delete(r.blocked, step)
 		return nil, false
 	}
@@ -71,7 +72,8 @@ func (r *Retries) Next() time.Time {
 
 // Earliest returns the first of the times that is not zero, or the zero time.
 func Earliest(times ...time.Time) time.Time {
-	if times = slices.DeleteFunc(times, time.Time.IsZero); len(times) == 0 {
+	times = slices.DeleteFunc(times, time.Time.IsZero)
+	if len(times) == 0 {
 		return time.Time{}
 	}
 	return slices.MinFunc(times, time.Time.Compare)

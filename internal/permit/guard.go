@@ -85,7 +85,8 @@ func (g *Guard) tell(ctx context.Context, object client.Object, finding *diagnos
 	_, conditions := statusOf(object)
 	shown := meta.FindStatusCondition(*conditions, rayv1.ConditionPermissionsGranted)
 	if finding == nil {
-		if g.told.Delete(key); shown == nil {
+		g.told.Delete(key)
+		if shown == nil {
 			return nil
 		}
 		_, err := g.write(ctx, object, nil, false)
@@ -94,7 +95,8 @@ func (g *Guard) tell(ctx context.Context, object client.Object, finding *diagnos
 	entry, _ := g.told.LoadOrStore(key, &notice{})
 	last, same := entry.(*notice), shown != nil && shown.Message == diagnose.Clip(finding.String(), diagnose.MaxMessage)
 	if last.uid != object.GetUID() || last.finding != *finding {
-		if *last = (notice{uid: object.GetUID(), finding: *finding}); !same {
+		*last = (notice{uid: object.GetUID(), finding: *finding})
+		if !same {
 			owned.Announce(ctx, g.Events, object, corev1.EventTypeWarning, finding.Reason, finding.String())
 		}
 	}
@@ -128,7 +130,8 @@ func (g *Guard) write(ctx context.Context, object client.Object, finding *diagno
 	object = object.DeepCopyObject().(client.Object)
 	status, list := statusOf(object)
 	conditions := diagnose.Conditions{List: list, Generation: object.GetGeneration(), Now: time.Now()}
-	if conditions.Show(rayv1.ConditionPermissionsGranted, false, finding); inReady {
+	conditions.Show(rayv1.ConditionPermissionsGranted, false, finding)
+	if inReady {
 		conditions.NotReady(*finding)
 	}
 	if err := g.Client.PatchStatus(ctx, object, status); err != nil {

@@ -73,7 +73,8 @@ func newRig(t *testing.T, like client.Object, prunes bool) *rig {
 	diagnose.Conditions{List: conditions}.NotReady(diagnose.Finding{Reason: rayv1.ReasonStarting, Message: "it is starting"})
 	server := fake.NewClientBuilder().WithScheme(scheme).WithObjects(r.object).WithInterceptorFuncs(interceptor.Funcs{
 		SubResourcePatch: func(ctx context.Context, c client.Client, _ string, reply client.Object, patch client.Patch, _ ...client.SubResourcePatchOption) (err error) {
-			if r.writes++; !prunes {
+			r.writes++
+			if !prunes {
 				err = c.Patch(ctx, r.object, patch)
 			}
 			reply.SetResourceVersion(r.object.GetResourceVersion())
@@ -141,7 +142,8 @@ func TestWritesEndUnderACRDThatPrunesConditions(t *testing.T) {
 	for _, order := range orders(3) {
 		r := newRig(t, &stored.RayCluster{}, true)
 		for i, next := range order {
-			if r.play(next); r.play(next) > 0 {
+			r.play(next)
+			if r.play(next) > 0 {
 				t.Fatalf("after %v: the same pass wrote again", order[:i+1])
 			}
 		}

@@ -22,7 +22,8 @@ func review(ctx context.Context, server authorizationclient.AuthorizationV1Inter
 	rules, allowed := map[string][]authorizationv1.ResourceRule{}, map[authorizationv1.ResourceAttributes]bool{}
 	for _, need := range needs {
 		if _, listed := rules[need.Namespace]; !listed {
-			if rules[need.Namespace], err = listRules(ctx, server, need.Namespace); err != nil {
+			rules[need.Namespace], err = listRules(ctx, server, need.Namespace)
+			if err != nil {
 				return nil, fmt.Errorf("listing the operator's rules: %w", err)
 			}
 		}

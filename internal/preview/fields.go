@@ -52,7 +52,8 @@ func editable(u *unstructured.Unstructured) map[string]any {
 			metadata[key] = value
 		}
 	}
-	if unstructured.RemoveNestedField(metadata, "annotations", corev1.LastAppliedConfigAnnotation); reflect.DeepEqual(metadata["annotations"], map[string]any{}) {
+	unstructured.RemoveNestedField(metadata, "annotations", corev1.LastAppliedConfigAnnotation)
+	if reflect.DeepEqual(metadata["annotations"], map[string]any{}) {
 		delete(metadata, "annotations")
 	}
 	return map[string]any{"metadata": metadata, "spec": u.Object["spec"]}
@@ -69,7 +70,8 @@ func blend(a, b any, path string, take func(string) bool) any {
 			both := maps.Clone(left)
 			maps.Copy(both, right)
 			for key := range both {
-				if both[key] = blendField(left[key], right[key], childPath(path, key), take); both[key] == nil {
+				both[key] = blendField(left[key], right[key], childPath(path, key), take)
+				if both[key] == nil {
 					delete(both, key)
 				}
 			}
@@ -127,7 +129,8 @@ func blendNamed(left, right []any, path string, take func(string) bool) (items [
 		if at, kept := was[nameOf(item)]; kept {
 			old = left[at]
 		}
-		if item = blend(old, item, fmt.Sprintf("%s[%d]", path, i), take); item != nil {
+		item = blend(old, item, fmt.Sprintf("%s[%d]", path, i), take)
+		if item != nil {
 			items = append(items, item)
 		}
 	}

@@ -131,7 +131,8 @@ func finishedJob(live, edited *stored.RayJob, is job.Forecast) []Change {
 	spec := edited.Spec
 	// These can still act later.
 	spec.ShutdownAfterJobFinishes, spec.TTLSecondsAfterFinished = live.Spec.ShutdownAfterJobFinishes, live.Spec.TTLSecondsAfterFinished
-	if spec.DeletionStrategy = live.Spec.DeletionStrategy; equality.Semantic.DeepEqual(spec, live.Spec) {
+	spec.DeletionStrategy = live.Spec.DeletionStrategy
+	if equality.Semantic.DeepEqual(spec, live.Spec) {
 		return nil
 	}
 	return []Change{change(Nothing, "the job has finished, and does not run again: delete it, and apply again")}

@@ -83,7 +83,8 @@ func Render(manifest *unstructured.Unstructured, s Settings) ([]*unstructured.Un
 	}
 	documents := make([]*unstructured.Unstructured, len(objects))
 	for i, object := range objects {
-		if documents[i], err = document(object); err != nil {
+		documents[i], err = document(object)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -213,7 +214,8 @@ func (s Settings) podsOf(c *rayv1.RayCluster) []*corev1.Pod {
 	for i := range c.Spec.WorkerGroupSpecs {
 		group := &c.Spec.WorkerGroupSpecs[i]
 		pod := desired.WorkerPod(c, group, s.Options)
-		if pod.Labels[rayv1.LabelReplicaIndex] = "0"; desired.Hosts(group) > 1 {
+		pod.Labels[rayv1.LabelReplicaIndex] = "0"
+		if desired.Hosts(group) > 1 {
 			pod.Labels[rayv1.LabelReplicaName], pod.Labels[rayv1.LabelHostIndex] = fmt.Sprintf("%.57s-%s", group.GroupName, Suffix), "0"
 		}
 		pods = append(pods, pod)

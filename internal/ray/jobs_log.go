@@ -53,7 +53,8 @@ func readLogTail(in *bufio.Reader, limit int) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if start = append(start, c); len(start) > 64 {
+		start = append(start, c)
+		if len(start) > 64 {
 			return "", errors.New("the reply is not Ray's")
 		}
 	}
@@ -83,7 +84,8 @@ func stringEnd(in *bufio.Reader, keep int) ([]byte, error) {
 		case err != nil:
 			return nil, err
 		case escaped:
-			if escaped = false; c == 'u' {
+			escaped = false
+			if c == 'u' {
 				owed = 4
 			}
 		case owed > 0:
@@ -91,7 +93,8 @@ func stringEnd(in *bufio.Reader, keep int) ([]byte, error) {
 		case c == '"':
 			return append(older, newer...), nil
 		default:
-			if escaped = c == '\\'; len(newer) >= keep {
+			escaped = c == '\\'
+			if len(newer) >= keep {
 				older, newer = newer, older[:0]
 			}
 		}

@@ -98,7 +98,8 @@ func (j *Jobs) FollowLog(ctx context.Context, id string, seen int64, out io.Writ
 		} else if err != nil {
 			return seen, err
 		}
-		if read += int64(len(text)); read > seen {
+		read += int64(len(text))
+		if read > seen {
 			if _, err := io.WriteString(out, hide(string(text[int64(len(text))-(read-seen):]), token)); err != nil {
 				return seen, err
 			}

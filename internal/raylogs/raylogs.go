@@ -146,7 +146,8 @@ func (s Saver) saveOutput(ctx context.Context, root *os.Root, pod *corev1.Pod, n
 		return err
 	}
 	defer func() { _ = output.Close() }()
-	if err = write(root, name, output); err == nil {
+	err = write(root, name, output)
+	if err == nil {
 		saved.Files++
 	}
 	return err
@@ -171,7 +172,8 @@ func (s Saver) saveDir(ctx context.Context, root *os.Root, source Source, saved 
 		_ = to.CloseWithError(err)
 	}()
 	files, skipped, err := unpack(root, from, limits{maxBytes, maxEntries})
-	if saved.Files += files; len(skipped) > 0 {
+	saved.Files += files
+	if len(skipped) > 0 {
 		saved.Notes = append(saved.Notes, fmt.Sprintf("left out %d entries that are not plain files, have unsafe names or pass %d GiB, such as %q", len(skipped), maxBytes>>30, skipped[0]))
 	}
 	if err == nil {

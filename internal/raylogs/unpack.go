@@ -28,7 +28,8 @@ func unpack(root *os.Root, from io.Reader, left limits) (files int, skipped []st
 		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return files, skipped, err
 		}
-		if left.entries--; left.entries < 0 {
+		left.entries--
+		if left.entries < 0 {
 			return files, skipped, errors.New("it holds too many files; fetch the rest with kubectl cp")
 		}
 		name := filepath.FromSlash(header.Name)

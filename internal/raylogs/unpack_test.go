@@ -60,7 +60,8 @@ func TestUnpack(t *testing.T) {
 			var got []string
 			_ = fs.WalkDir(os.DirFS(top), ".", func(path string, entry fs.DirEntry, _ error) error {
 				if info, _ := entry.Info(); !entry.IsDir() && path != "out/planted" {
-					if got = append(got, path); info.Mode() != 0o600 {
+					got = append(got, path)
+					if info.Mode() != 0o600 {
 						t.Errorf("%s has the mode %s", path, info.Mode())
 					}
 				}

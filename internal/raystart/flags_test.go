@@ -57,7 +57,8 @@ func TestFlags(t *testing.T) {
 				}
 				got = strings.Replace(got, always, "", 1)
 			}
-			if got = strings.TrimSpace(got); got != tt.want {
+			got = strings.TrimSpace(got)
+			if got != tt.want {
 				t.Errorf("got  %s\nwant %s", got, tt.want)
 			}
 		})

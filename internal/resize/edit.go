@@ -52,7 +52,8 @@ func Apply(ctx context.Context, c client.Client, key client.ObjectKey, plan Plan
 		if err != nil || len(edit.Changes) == 0 {
 			return edit, err
 		}
-		if _, refusal = stored.NewClient(c, c).PatchSpec(ctx, &cluster.RayCluster, edit.Changes...); !apierrors.IsInvalid(refusal) {
+		_, refusal = stored.NewClient(c, c).PatchSpec(ctx, &cluster.RayCluster, edit.Changes...)
+		if !apierrors.IsInvalid(refusal) {
 			return edit, refusal
 		}
 		tried = cluster

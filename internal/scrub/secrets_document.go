@@ -27,7 +27,8 @@ func (s *Secrets) document(text string) string {
 	s.node(&root, "", false)
 	var out strings.Builder
 	encoder := yamlv3.NewEncoder(&out)
-	if encoder.SetIndent(2); encoder.Encode(&root) != nil || encoder.Close() != nil {
+	encoder.SetIndent(2)
+	if encoder.Encode(&root) != nil || encoder.Close() != nil {
 		return Removed
 	}
 	return out.String()

@@ -44,7 +44,8 @@ func Parse(yamlText string) (config []byte, err error) {
 		}
 		seen[name] = i
 	}
-	if config = encode(root); len(config) > maxConfig {
+	config = encode(root)
+	if len(config) > maxConfig {
 		return nil, fmt.Errorf("is %d bytes as JSON, over the limit of 100 KiB; move bulky args or user_config into working_dir or the image", len(config))
 	}
 	return config, nil

@@ -27,7 +27,8 @@ func TestComposeChangesOnlyCounts(t *testing.T) {
 			floors := []Floor{{App: "default", Deployment: "D", Autoscaling: []byte("{" + c.autoscaling + "}"), Replicas: 4}}
 			for raised, want := range map[bool]string{true: c.raised, false: c.lowered} {
 				got, err := Compose([]byte(withOverrides(c.own)), floors, raised, nil)
-				if want = withOverrides(override(want, c.rest)); err != nil || string(got) != want {
+				want = withOverrides(override(want, c.rest))
+				if err != nil || string(got) != want {
 					t.Errorf("raised %t: %v\n got %s\nwant %s", raised, err, got, want)
 				}
 			}

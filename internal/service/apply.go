@@ -53,7 +53,8 @@ func (p *pass) try(ctx context.Context, step string, do func() *diagnose.Finding
 	if finding == nil {
 		return nil
 	}
-	if p.blocked = append(p.blocked, *finding); news && ctx.Err() == nil {
+	p.blocked = append(p.blocked, *finding)
+	if news && ctx.Err() == nil {
 		p.announce(ctx, corev1.EventTypeWarning, finding.Reason, finding.String())
 	}
 	return finding
@@ -73,7 +74,8 @@ func (p *pass) keep(ctx context.Context, want client.Object) (have client.Object
 	name := owned.Kind(want) + " " + want.GetName()
 	blocked = p.try(ctx, name, func() *diagnose.Finding {
 		object, action, err := p.ensureChild(ctx, want)
-		if have = object; err == nil && action == owned.Create {
+		have = object
+		if err == nil && action == owned.Create {
 			p.announce(ctx, corev1.EventTypeNormal, "Created"+owned.Kind(want), "created "+name)
 		}
 		if meta.IsNoMatchError(err) {
@@ -91,7 +93,8 @@ func (p *pass) remove(ctx context.Context, object client.Object) {
 	name := owned.Kind(object) + " " + object.GetName()
 	p.write(ctx, "cannot delete "+name, func() error {
 		err := p.client.Remove(ctx, object)
-		if p.memory.Removed[object.GetUID()] = err == nil; err == nil {
+		p.memory.Removed[object.GetUID()] = err == nil
+		if err == nil {
 			p.announce(ctx, corev1.EventTypeNormal, "Deleted"+owned.Kind(object), "deleted "+name)
 		}
 		return err

@@ -118,10 +118,12 @@ func (f *facts) ordersFor(s *side) (in orders, err error) {
 		return &order{config: config, body: body, digest: digest(body)}, err
 	}
 	in.record = s.serve
-	if in.fallback, err = compose(s.serve.Config); err != nil {
+	in.fallback, err = compose(s.serve.Config)
+	if err != nil {
 		in.fallback = nil // A damaged record is as good as none.
 	}
-	if in.wanted = in.fallback; !f.follows(s) {
+	in.wanted = in.fallback
+	if !f.follows(s) {
 		return in, nil
 	}
 	in.wanted, err = compose(f.config)

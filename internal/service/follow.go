@@ -149,7 +149,8 @@ func (f *follower) deploy(ctx context.Context, next *order) error {
 		return nil
 	}
 	// Even a request that failed may have replaced what ran.
-	if f.word.taken = (receipt{}); err == nil {
+	f.word.taken = (receipt{})
+	if err == nil {
 		err = f.look(ctx)
 	}
 	if err == nil {

@@ -54,7 +54,8 @@ type machine struct {
 
 func step(f *facts) plan {
 	m := &machine{facts: f, plan: plan{status: f.service.Status.DeepCopy()}}
-	switch m.phase = f.currentPhase(); m.phase {
+	m.phase = f.currentPhase()
+	switch m.phase {
 	case suspending, suspended:
 		// Suspending is stored before anything goes, so that it completes whatever happens next.
 		m.removeAll = meta.IsStatusConditionTrue(m.status.Conditions, rayv1.ConditionServiceSuspending)

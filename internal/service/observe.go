@@ -43,7 +43,8 @@ func (p *pass) observe(ctx context.Context) error {
 	if err := p.addClaimed(ctx); err != nil {
 		return err
 	}
-	if p.children = len(p.clusters.Items) + len(p.services.Items); p.active.cluster != nil || p.pending.cluster != nil {
+	p.children = len(p.clusters.Items) + len(p.services.Items)
+	if p.active.cluster != nil || p.pending.cluster != nil {
 		p.children = max(p.children, 1) // The cache's index may lag behind a create.
 	}
 	p.weighSpec()

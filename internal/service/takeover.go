@@ -88,7 +88,8 @@ func (p *pass) ensureChild(ctx context.Context, want client.Object) (client.Obje
 		if err != nil {
 			return nil, owned.Update, err
 		}
-		if want = found; differs {
+		want = found
+		if differs {
 			p.deferred = append(p.deferred, "changing Service "+service.Name+" to what the spec says")
 		}
 	}

@@ -180,7 +180,8 @@ func unquote(source string) string {
 			(quote == 0 || quote == '"' && strings.IndexByte("$`\"\\\n", source[i+1]) >= 0)
 		switch {
 		case escapes:
-			if i++; source[i] != '\n' {
+			i++
+			if source[i] != '\n' {
 				text.WriteByte(source[i])
 			}
 		case quote == 0 && (c == '\'' || c == '"'):

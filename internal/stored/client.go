@@ -104,7 +104,8 @@ func (c *Client) Fresh(ctx context.Context, key client.ObjectKey, object client.
 	if client.IgnoreNotFound(err) != nil || !c.behind(id, object.GetResourceVersion()) {
 		return err
 	}
-	if err = c.Live.Get(ctx, key, object); apierrors.IsNotFound(err) {
+	err = c.Live.Get(ctx, key, object)
+	if apierrors.IsNotFound(err) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		delete(c.written, id)

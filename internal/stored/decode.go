@@ -118,7 +118,8 @@ func leafFault(value any, t reflect.Type) string {
 func holdsAbsurdNumber(data []byte) bool {
 	for text := range bytes.SplitSeq(data, []byte{'"'}) {
 		// A Quantity may have space around it, and no digit before its exponent.
-		if text = bytes.TrimSpace(text); len(text) == 0 || (text[0] > '9' && text[0] != 'e' && text[0] != 'E') || text[0] < '+' {
+		text = bytes.TrimSpace(text)
+		if len(text) == 0 || (text[0] > '9' && text[0] != 'e' && text[0] != 'E') || text[0] < '+' {
 			continue
 		}
 		suffix := bytes.TrimLeft(text, "+-.0123456789")

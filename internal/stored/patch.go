@@ -107,7 +107,8 @@ func (c *Client) patchPod(ctx context.Context, pod *corev1.Pod, part, key, value
 		return err
 	}
 	reply := pod.DeepCopy()
-	if err = c.Patch(ctx, reply, client.RawPatch(types.MergePatchType, patch)); err == nil {
+	err = c.Patch(ctx, reply, client.RawPatch(types.MergePatchType, patch))
+	if err == nil {
 		c.Wrote(reply)
 	}
 	return client.IgnoreNotFound(err)

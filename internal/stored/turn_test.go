@@ -91,7 +91,8 @@ func TestWritesToOtherObjectsDoNotWait(t *testing.T) {
 				}
 			})
 		}
-		if writes.Wait(); time.Since(start) != time.Second {
+		writes.Wait()
+		if time.Since(start) != time.Second {
 			t.Errorf("two writes took %s on the simulated clock, want the time of one", time.Since(start))
 		}
 	})

@@ -53,7 +53,8 @@ func (r *Runner) follow(ctx context.Context, jobs *ray.Jobs, job *rayv1.RayJob) 
 			r.Waiting("")
 			before, again := seen, whole
 			seen, err = jobs.FollowLog(ctx, id, seen, r.Log)
-			if heard, whole = time.Now(), err == nil; whole && (seen > before || !again) {
+			heard, whole = time.Now(), err == nil
+			if whole && (seen > before || !again) {
 				continue
 			} else if whole {
 				whole = false

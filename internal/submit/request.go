@@ -59,7 +59,8 @@ func Entrypoint(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		name := assignment.FindString(word)
-		if leading = leading && name != ""; !leading {
+		leading = leading && name != ""
+		if !leading {
 			name = ""
 		}
 		quoted[i] = name + shellword.Quote(word[len(name):])
@@ -110,7 +111,8 @@ func (p *Plan) makeBody(ctx context.Context, r Request, packer *workdir.Packer) 
 		return errors.New("the job has no entrypoint; put it after --, as in: -- python train.py")
 	}
 	if r.Metadata != "" {
-		if asked.Spec.Metadata = nil; json.Unmarshal([]byte(r.Metadata), &asked.Spec.Metadata) != nil {
+		asked.Spec.Metadata = nil
+		if json.Unmarshal([]byte(r.Metadata), &asked.Spec.Metadata) != nil {
 			return errors.New(`--metadata-json must be a JSON object of strings, such as {"team": "search"}`)
 		}
 	}
@@ -127,7 +129,8 @@ func (p *Plan) makeBody(ctx context.Context, r Request, packer *workdir.Packer) 
 	if r.WorkingDir != "" {
 		env["working_dir"] = r.WorkingDir
 	}
-	if p.Packages, err = packer.Pack(ctx, env); err != nil {
+	p.Packages, err = packer.Pack(ctx, env)
+	if err != nil {
 		return err
 	}
 	text, err := json.Marshal(env)
@@ -144,7 +147,8 @@ func (p *Plan) makeBody(ctx context.Context, r Request, packer *workdir.Packer) 
 		}
 		return errs.ToAggregate()
 	}
-	if p.Body, err = desired.JobRequest(asked, spec.JobID); err == nil && r.Memory > 0 {
+	p.Body, err = desired.JobRequest(asked, spec.JobID)
+	if err == nil && r.Memory > 0 {
 		// A RayJob has no such field.
 		p.Body = fmt.Appendf(p.Body[:len(p.Body)-1], `,"entrypoint_memory":%d}`, r.Memory)
 	}
@@ -154,7 +158,8 @@ func (p *Plan) makeBody(ctx context.Context, r Request, packer *workdir.Packer) 
 // readEnv reads JSON as JSON: YAML lacks the surrogate pairs that Python writes.
 func readEnv(text string) (env map[string]any, err error) {
 	decoder := json.NewDecoder(strings.NewReader(text))
-	if decoder.UseNumber(); json.Valid([]byte(text)) && decoder.Decode(&env) == nil {
+	decoder.UseNumber()
+	if json.Valid([]byte(text)) && decoder.Decode(&env) == nil {
 		return env, nil
 	}
 	return desired.RuntimeEnv(text)

@@ -91,14 +91,16 @@ func (f *faultyRay) stream(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer func() { _ = conn.Close() }()
-	if f.drops--; f.drops >= 0 {
+	f.drops--
+	if f.drops >= 0 {
 		_ = conn.WriteMessage(websocket.TextMessage, []byte("één\n"))
 		if f.dropped != nil {
 			f.dropped()
 		}
 		return
 	}
-	if f.early--; f.early < 0 {
+	f.early--
+	if f.early < 0 {
 		f.status = cmp.Or(f.end, "SUCCEEDED")
 		_ = conn.WriteMessage(websocket.TextMessage, []byte("één\ntwee\n"))
 	}

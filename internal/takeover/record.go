@@ -41,7 +41,8 @@ func Of(object metav1.Object, kind string) *Record {
 func Store(ctx context.Context, c *stored.Client, object client.Object, record *Record) error {
 	annotations := map[string]string{}
 	maps.Copy(annotations, object.GetAnnotations())
-	if delete(annotations, rayv1.AnnotationInherited); record != nil {
+	delete(annotations, rayv1.AnnotationInherited)
+	if record != nil {
 		text, _ := json.Marshal(record) // Strings and a bool always encode.
 		annotations[rayv1.AnnotationInherited] = string(text)
 	}

@@ -87,7 +87,8 @@ func (s *Session) Run(ctx context.Context) error {
 func (s *Session) look(ctx context.Context, current *link) (*link, error) {
 	head, why, err := s.find(ctx)
 	if err == nil && head != nil && (current == nil || current.Pod.UID != head.Pod.UID) {
-		if err = s.Pods.Check(ctx, head.Pod); err == nil {
+		err = s.Pods.Check(ctx, head.Pod)
+		if err == nil {
 			s.Connected(head)
 			next := &link{Head: head}
 			next.ctx, next.end = context.WithCancel(ctx)

@@ -34,7 +34,8 @@ func sayWhere(w http.ResponseWriter, r *http.Request) {
 	}
 	conn := spdy.NewResponseUpgrader().UpgradeResponse(w, r, func(stream httpstream.Stream, replied <-chan struct{}) error {
 		go func() {
-			if <-replied; stream.Headers().Get(corev1.StreamType) == corev1.StreamTypeData {
+			<-replied
+			if stream.Headers().Get(corev1.StreamType) == corev1.StreamTypeData {
 				_, _ = io.WriteString(stream, r.URL.Path+":"+stream.Headers().Get(corev1.PortHeader))
 			}
 			_ = stream.Close()
@@ -106,7 +107,8 @@ func TestARefusedTunnelIsForbidden(t *testing.T) {
 	for body, want := range map[string]string{`{"kind": "Status", "message": "not for you"}`: "not for you", "<html>": "403"} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, body, http.StatusForbidden) }))
 		err := Pods{&rest.Config{Host: server.URL}}.Check(t.Context(), new(corev1.Pod))
-		if server.Close(); !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), want) {
+		server.Close()
+		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v", body, err)
 		}
 	}

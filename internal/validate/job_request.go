@@ -28,7 +28,8 @@ func (j jobCheck) requestErrors() field.ErrorList {
 	for _, problem := range runtimeEnvProblems(env, j.mode != rayv1.HTTPMode) {
 		errs = append(errs, field.Invalid(envPath, field.OmitValueType{}, problem))
 	}
-	if errs = slices.Concat(errs, j.entrypointErrors(), j.amountErrors()); len(errs) > 0 || j.mode == rayv1.HTTPMode {
+	errs = slices.Concat(errs, j.entrypointErrors(), j.amountErrors())
+	if len(errs) > 0 || j.mode == rayv1.HTTPMode {
 		return errs
 	}
 	if request, _ := desired.JobRequest(j.job, ""); len(request) > maxArgument {

@@ -147,7 +147,8 @@ func TestRuntimeEnv(t *testing.T) {
 		job := jobWith(t, "submissionMode: HTTPMode", manifest{})
 		job.Spec.RuntimeEnvYAML = test[0]
 		errs := Job(job)
-		if expect(t, test[0], errs, unless(test[1] == "", "spec.runtimeEnvYAML")); len(errs) == 1 && !strings.Contains(errs[0].Detail, test[1]) {
+		expect(t, test[0], errs, unless(test[1] == "", "spec.runtimeEnvYAML"))
+		if len(errs) == 1 && !strings.Contains(errs[0].Detail, test[1]) {
 			t.Errorf("%s: got %v, want %q", test[0], errs, test[1])
 		}
 	}

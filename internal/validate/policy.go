@@ -27,7 +27,8 @@ func networkPolicy(spec *rayv1.RayClusterSpec, _ map[string]string, path *field.
 	known := map[string]bool{}
 	for i := range spec.WorkerGroupSpecs {
 		name := spec.WorkerGroupSpecs[i].GroupName
-		if known[name] = true; name != "" && len(validation.IsDNS1123Label(name)) > 0 {
+		known[name] = true
+		if name != "" && len(validation.IsDNS1123Label(name)) > 0 {
 			errs = append(errs, field.Invalid(path.Child("workerGroupSpecs").Index(i).Child("groupName"), name,
 				"ends the name of a NetworkPolicy, so it must be at most 63 lower-case letters, digits and '-'; rename the group"))
 		}

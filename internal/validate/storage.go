@@ -108,7 +108,8 @@ func embeddedOptions(options *rayv1.GCSFaultToleranceOptions, at *field.Path) fi
 		"redisUsername": options.RedisUsername != nil, "redisPassword": options.RedisPassword != nil,
 	})
 	storage := options.Storage
-	if at = at.Child("storage"); storage == nil {
+	at = at.Child("storage")
+	if storage == nil {
 		return errs
 	}
 	if storage.ClaimName != "" {

@@ -46,7 +46,8 @@ func TestFaultTolerance(t *testing.T) {
 		{spec: embedded(""), ray: "volumeMounts: [{name: a, mountPath: /data/gcs/}]"}: atHead + atRay + "volumeMounts[0]",
 	} {
 		errs := Cluster(m.cluster(t))
-		if expect(t, m, errs, want); strings.Contains(fmt.Sprint(errs), "sesame") {
+		expect(t, m, errs, want)
+		if strings.Contains(fmt.Sprint(errs), "sesame") {
 			t.Errorf("%v quotes the password", errs)
 		}
 	}

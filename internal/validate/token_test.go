@@ -23,7 +23,8 @@ func TestAuthErrors(t *testing.T) {
 		"rayVersion: 2.55.0, authOptions: {mode: token, secretName: 'Pasted+Token='}":             "spec.authOptions.secretName",
 	} {
 		errs := Cluster(manifest{spec: spec}.cluster(t))
-		if expect(t, spec, errs, want); len(errs) > 0 && strings.Contains(errs[0].Error(), "Pasted") {
+		expect(t, spec, errs, want)
+		if len(errs) > 0 && strings.Contains(errs[0].Error(), "Pasted") {
 			t.Errorf("the error quotes what may be a token: %v", errs[0])
 		}
 	}

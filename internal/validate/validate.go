@@ -109,7 +109,8 @@ func limits(spec *rayv1.RayClusterSpec, path *field.Path) field.ErrorList {
 			return field.ErrorList{field.Invalid(path.Index(i).Child("numOfHosts"), g.NumOfHosts, fmt.Sprintf("must be from 1 to %d", MaxHosts))}
 		}
 		replicas := desired.Replicas(g)
-		if pods += int64(replicas) * int64(desired.Hosts(g)); pods > MaxPods {
+		pods += int64(replicas) * int64(desired.Hosts(g))
+		if pods > MaxPods {
 			name := "replicas"
 			if replicas == desired.MinReplicas(g) {
 				name = "minReplicas"

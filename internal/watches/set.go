@@ -106,14 +106,16 @@ func (s *Set) watch(kind schema.GroupVersionKind, namespace string) (*watch, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if w = s.watches[id]; w != nil {
+	w = s.watches[id]
+	if w != nil {
 		return w, nil
 	}
 	w, err := s.newWatch(id)
 	if err != nil {
 		return nil, err
 	}
-	if s.watches[id] = w; s.launch != nil {
+	s.watches[id] = w
+	if s.launch != nil {
 		s.launch(w)
 	}
 	return w, nil

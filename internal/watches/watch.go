@@ -178,7 +178,8 @@ func (w *watch) persist(ctx context.Context, request func() error) error {
 		if apierrors.IsNotFound(err) { // The CRD was deleted. No reader may take that for a missing object.
 			err = &meta.NoKindMatchError{GroupKind: w.kind.GroupKind(), SearchedVersions: []string{w.kind.Version}}
 		}
-		if w.reportIfKnown(err); !refusal(err) {
+		w.reportIfKnown(err)
+		if !refusal(err) {
 			return err
 		}
 		var due <-chan time.Time

@@ -72,13 +72,15 @@ func (p *Packer) Pack(ctx context.Context, env map[string]any) (packages []Packa
 		return "gcs://" + made.Name, nil
 	}
 	if env["working_dir"] != nil {
-		if env["working_dir"], err = replace("working_dir", env["working_dir"], false); err != nil {
+		env["working_dir"], err = replace("working_dir", env["working_dir"], false)
+		if err != nil {
 			return nil, err
 		}
 	}
 	modules, _ := env["py_modules"].([]any)
 	for i := range modules {
-		if modules[i], err = replace("py_modules", modules[i], true); err != nil {
+		modules[i], err = replace("py_modules", modules[i], true)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -103,7 +105,8 @@ func (p *Packer) pack(ctx context.Context, path string, module bool, excludes []
 			prefix = base + "/"
 		}
 		var entries []entry
-		if entries, err = p.walk(ctx, path, "", []ignoreList{parseIgnore("", excludes)}, []fs.FileInfo{info}); err == nil {
+		entries, err = p.walk(ctx, path, "", []ignoreList{parseIgnore("", excludes)}, []fs.FileInfo{info})
+		if err == nil {
 			made.Data, err = p.archive(ctx, prefix, entries)
 		}
 	case module && extension == ".py":
@@ -141,7 +144,8 @@ func inlineRequirements(env map[string]any) error {
 		}
 		lines := []any{}
 		for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
-			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			line = strings.TrimSpace(line)
+			if line != "" && line[0] != '#' {
 				lines = append(lines, line)
 			}
 		}

@@ -78,7 +78,8 @@ func syntaxError(err error) error {
 type yamlReader struct{ room int }
 
 func (r *yamlReader) value(node *yaml.Node, depth int) (any, error) {
-	if r.room -= len(node.Value) + 4; r.room < 0 {
+	r.room -= len(node.Value) + 4
+	if r.room < 0 {
 		return nil, errSize
 	}
 	if depth > maxDepth {
@@ -93,7 +94,8 @@ func (r *yamlReader) value(node *yaml.Node, depth int) (any, error) {
 		list := make([]any, len(node.Content))
 		for i, item := range node.Content {
 			var err error
-			if list[i], err = r.value(item, depth+1); err != nil {
+			list[i], err = r.value(item, depth+1)
+			if err != nil {
 				return nil, err
 			}
 		}

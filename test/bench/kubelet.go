@@ -78,7 +78,8 @@ func (k *kubelet) start(ctx context.Context, pod *corev1.Pod) error {
 		if !apierrors.IsConflict(err) {
 			return err
 		}
-		if pod, err = pods.Get(ctx, pod.Name, metav1.GetOptions{}); err != nil {
+		pod, err = pods.Get(ctx, pod.Name, metav1.GetOptions{})
+		if err != nil {
 			return err
 		}
 	}

@@ -88,11 +88,13 @@ func parseFlags() (o options, names []string, err error) {
 	scale := flag.Int("scale", 1, "multiplies every size but -workers")
 	flag.Parse()
 	for _, size := range []*int{&o.clusters, &o.wideWorkers, &o.others, &o.jobs, &o.services, &o.finishedJobs} {
-		if *size *= *scale; min(*size, *scale, o.workers) < 1 {
+		*size *= *scale
+		if min(*size, *scale, o.workers) < 1 {
 			return o, nil, errors.New("every size, and -scale, must be 1 or more")
 		}
 	}
-	if names = flag.Args(); len(names) == 0 {
+	names = flag.Args()
+	if len(names) == 0 {
 		names = []string{"fleet", "wide", "crowd"}
 	}
 	for _, name := range names {

@@ -70,19 +70,22 @@ func newPlane(dir, chart string) *plane {
 // connect makes the administrator's clients, and the operator's account and kubeconfig.
 func (p *plane) connect(ctx context.Context, config *rest.Config, chart string) (err error) {
 	config.QPS = -1
-	if p.dynamic, err = dynamic.NewForConfig(config); err != nil {
+	p.dynamic, err = dynamic.NewForConfig(config)
+	if err != nil {
 		return err
 	}
 	binary := rest.CopyConfig(config)
 	binary.ContentType = "application/vnd.kubernetes.protobuf"
-	if p.core, err = corev1client.NewForConfig(binary); err != nil {
+	p.core, err = corev1client.NewForConfig(binary)
+	if err != nil {
 		return err
 	}
 	kinds := runtime.NewScheme()
 	if err := errors.Join(scheme.AddToScheme(kinds), rayv1.AddToScheme(kinds)); err != nil {
 		return err
 	}
-	if p.admin, err = client.New(config, client.Options{Scheme: kinds}); err != nil {
+	p.admin, err = client.New(config, client.Options{Scheme: kinds})
+	if err != nil {
 		return err
 	}
 	account, err := installRoles(ctx, p.admin, chart)

@@ -99,7 +99,8 @@ func (r *run) startOperator(ctx context.Context, name string) error {
 	r.process = process
 	go func() {
 		// The floor is timed after the operator has been killed.
-		if _ = process.Wait(); process.ProcessState.Exited() {
+		_ = process.Wait()
+		if process.ProcessState.Exited() {
 			r.fail(fmt.Errorf("the operator ended: %v", process.ProcessState))
 		}
 	}()
@@ -122,7 +123,8 @@ func (r *run) idle(ctx context.Context) error {
 			return ctx.Err()
 		}
 		var err error
-		if spent[i], err = r.usage(); err != nil {
+		spent[i], err = r.usage()
+		if err != nil {
 			return err
 		}
 	}

@@ -42,7 +42,8 @@ func (s *scene) waitEndpoint(address, path string) (text string) {
 		}
 		defer reply.Body.Close()
 		body, err := io.ReadAll(reply.Body)
-		if text = string(body); reply.StatusCode != http.StatusOK {
+		text = string(body)
+		if reply.StatusCode != http.StatusOK {
 			return fmt.Errorf("%s: %s: %s", path, reply.Status, text)
 		}
 		return err

@@ -80,7 +80,8 @@ func TestJobNeverGoesToASuccessor(t *testing.T) {
 				if away {
 					s.stopOperator()
 				}
-				if tc.strike(s, j); away {
+				tc.strike(s, j)
+				if away {
 					s.startOperator()
 				}
 				j.waitFailed(rayv1.ReasonAppFailed, tc.cause)

@@ -71,7 +71,8 @@ func (s *scene) leaseHolder() string {
 func (s *scene) waitLeaseHolder(not ...string) (holder string) {
 	s.Helper()
 	s.eventually(func() error {
-		if holder = s.leaseHolder(); holder == "" || slices.Contains(not, holder) {
+		holder = s.leaseHolder()
+		if holder == "" || slices.Contains(not, holder) {
 			return fmt.Errorf("the Lease's holder is %q", holder)
 		}
 		return nil

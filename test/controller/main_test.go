@@ -93,17 +93,20 @@ func withAPIServer(m *testing.M) (err error) {
 	defer func() { err = errors.Join(err, env.Stop()) }()
 
 	config.QPS = -1
-	if admin, err = client.NewWithWatch(config, client.Options{}); err != nil {
+	admin, err = client.NewWithWatch(config, client.Options{})
+	if err != nil {
 		return err
 	}
-	if adminTyped, err = kubernetes.NewForConfig(config); err != nil {
+	adminTyped, err = kubernetes.NewForConfig(config)
+	if err != nil {
 		return err
 	}
 	if err := admin.Create(context.Background(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: releaseNamespace}}); err != nil {
 		return err
 	}
 	asOperator = rest.AnonymousClientConfig(config)
-	if asOperator.BearerToken, err = installRoles(context.Background(), releaseNamespace); err != nil {
+	asOperator.BearerToken, err = installRoles(context.Background(), releaseNamespace)
+	if err != nil {
 		return fmt.Errorf("installing the chart's roles: %w", err)
 	}
 	m.Run()

@@ -52,7 +52,8 @@ func (n storedPolicies) passes(pod netEnd, direction networkingv1.PolicyType, fi
 	isolated := false
 	for _, p := range n.policies {
 		if p.Namespace == pod.namespace && slices.Contains(p.Spec.PolicyTypes, direction) && n.selects(&p.Spec.PodSelector, pod.labels) {
-			if isolated = true; fits(p.Spec) {
+			isolated = true
+			if fits(p.Spec) {
 				return true
 			}
 		}

@@ -163,7 +163,8 @@ func (s *scene) addComparable(objects map[string]any, u *unstructured.Unstructur
 		if strings.Trim(labels[rayv1.LabelReplicaIndex]+labels[rayv1.LabelHostIndex], "0") != "" {
 			return
 		}
-		if u.SetName(u.GetGenerateName() + preview.Suffix); labels[rayv1.LabelReplicaName] != "" {
+		u.SetName(u.GetGenerateName() + preview.Suffix)
+		if labels[rayv1.LabelReplicaName] != "" {
 			names = append(names, labels[rayv1.LabelReplicaName], labels[rayv1.LabelGroup]+"-"+preview.Suffix)
 		}
 	}

@@ -52,7 +52,8 @@ func (s *scene) endCleanupJob(succeeded bool) {
 	job, now := &batchv1.Job{}, metav1.Now()
 	s.must(s.client.Get(s.Context(), client.ObjectKeyFromObject(s.cleanupJob().get()), job))
 	kinds := []batchv1.JobConditionType{batchv1.JobFailureTarget, batchv1.JobFailed}
-	if job.Status.StartTime = &now; succeeded {
+	job.Status.StartTime = &now
+	if succeeded {
 		kinds, job.Status.CompletionTime = []batchv1.JobConditionType{batchv1.JobSuccessCriteriaMet, batchv1.JobComplete}, &now
 	}
 	for _, kind := range kinds {
@@ -158,7 +159,8 @@ func TestRedisCannotBlockDeletion(t *testing.T) {
 			if test.before != nil {
 				test.before(s, c)
 			}
-			if c.delete(); test.after != nil {
+			c.delete()
+			if test.after != nil {
 				test.after(s, c)
 			}
 			c.waitNotReady(test.reason, "keys to leave Redis", test.why)
@@ -190,7 +192,8 @@ func TestRedisKeysAreLeftAtOnce(t *testing.T) {
 	} {
 		c := s.readyCluster(set("/metadata/name", name), withRedis, remove(groups))
 		keys := c.redisKeys()
-		if c.edit(test.edits...); name == "shared" {
+		c.edit(test.edits...)
+		if name == "shared" {
 			keys = "RAYshared@*"
 		}
 		if test.policy == "" {

@@ -58,7 +58,8 @@ func needsCommandLine(t *testing.T) {
 
 // It runs alone, since it removes the operator that all other tests share.
 func TestCheckupOfBrokenInstalls(t *testing.T) {
-	if needsCommandLine(t); !*longer || !*install {
+	needsCommandLine(t)
+	if !*longer || !*install {
 		t.Skip("a longer test that installs the chart: it runs with -full and -install")
 	}
 	s, other := newSerialScene(t), newSerialScene(t)

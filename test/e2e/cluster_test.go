@@ -138,7 +138,8 @@ func (c cluster) waitRay(workers int) (seen survey) {
 		for _, node := range seen.Nodes {
 			ranOn = append(ranOn, node.TaskRanOn)
 		}
-		if slices.Sort(ranOn); !slices.Equal(ranOn, pods) {
+		slices.Sort(ranOn)
+		if !slices.Equal(ranOn, pods) {
 			return fmt.Errorf("tasks ran on %q, but the Pods are %q", ranOn, pods)
 		}
 		return nil

@@ -121,7 +121,8 @@ func (w work) do(verb string) []string {
 func (w work) waitHosts() (hosts []string) {
 	w.d.s.Helper()
 	w.d.s.eventually(func() error {
-		if hosts = w.do("hosts"); len(hosts) == 0 {
+		hosts = w.do("hosts")
+		if len(hosts) == 0 {
 			return fmt.Errorf("the work %s still waits", w.name)
 		}
 		return nil

@@ -100,7 +100,8 @@ func (c cluster) deleteRunningJobs() {
 		c.s.kubectl("delete", "rayjob", j.name, "--timeout", patience.String())
 		c.s.eventually(func() error {
 			var record rayRecord
-			if c.askDashboard(&record, "/api/jobs/"+id); record.Status != rayv1.JobStopped {
+			c.askDashboard(&record, "/api/jobs/"+id)
+			if record.Status != rayv1.JobStopped {
 				return fmt.Errorf("%s is %s in Ray", id, record.Status)
 			}
 			return nil

@@ -56,7 +56,8 @@ func (c cluster) waitTaskOnNewWorker(old []corev1.Pod) {
 		output, err := c.s.try("", "exec", c.head(), "--", "python", "-c",
 			"import ray, socket; print('ran on', ray.get(ray.remote(lambda: socket.gethostname()).remote(), timeout=30))")
 		_, host, ran := strings.Cut(output, "ran on ")
-		if host = strings.TrimSpace(host); !ran || slices.Contains(names(old), host) {
+		host = strings.TrimSpace(host)
+		if !ran || slices.Contains(names(old), host) {
 			return fmt.Errorf("no task ran on a new worker: %q, %w", output, err)
 		}
 		return nil

@@ -40,7 +40,8 @@ func (s *scene) runPlugin(status int, stdin string, arguments ...string) (stdout
 	command := s.plugin(arguments...)
 	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(stdin), &out, &messages
 	err := command.Run()
-	if s.Logf("raykeeper %q\n%s%s", arguments, &messages, &out); command.ProcessState.ExitCode() != status {
+	s.Logf("raykeeper %q\n%s%s", arguments, &messages, &out)
+	if command.ProcessState.ExitCode() != status {
 		s.Fatalf("want the exit status %d, got %v", status, err)
 	}
 	return out.String(), messages.String()

@@ -79,7 +79,8 @@ func (s *scene) step(name string, do func()) {
 	s.Helper()
 	start := time.Now()
 	s.Log(name)
-	if do(); s.Failed() {
+	do()
+	if s.Failed() {
 		s.FailNow()
 	}
 	s.Logf("%s: done in %s", name, time.Since(start).Round(time.Second))

@@ -78,7 +78,8 @@ func (r rayService) waitStatus(check func(rayv1.RayServiceStatus) error) (status
 	r.s.Helper()
 	r.s.eventually(func() error {
 		object := r.get()
-		if status = object.Status; status.ObservedGeneration != object.Generation {
+		status = object.Status
+		if status.ObservedGeneration != object.Generation {
 			return fmt.Errorf("the status is of generation %d, not %d", status.ObservedGeneration, object.Generation)
 		}
 		return check(status)

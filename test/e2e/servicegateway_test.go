@@ -18,7 +18,8 @@ func (s *scene) startGateway() {
 	s.Helper()
 	module, err := run(s.Context(), "", "go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/gateway-api")
 	s.must(err)
-	if module = strings.TrimSpace(module); module == "" {
+	module = strings.TrimSpace(module)
+	if module == "" {
 		s.Fatal("the module sigs.k8s.io/gateway-api is missing: run `go mod download` outside the lab")
 	}
 	s.kubectl("apply", "--server-side", "-f", filepath.Join(module, "config", "crd", "standard"))

@@ -130,7 +130,8 @@ func (l *load) start(url string) (stop func()) {
 		pace := time.NewTicker(time.Second / requestsPerSecond)
 		defer pace.Stop()
 		for id := 0; id < maxRequests && ctx.Err() == nil; id++ {
-			if <-pace.C; l.eased.Load() {
+			<-pace.C
+			if l.eased.Load() {
 				time.Sleep(100 * time.Millisecond)
 			}
 			ids <- id

@@ -89,7 +89,8 @@ func (i issuer) round() error {
 	caSecrets := map[string]string{} // Empty for an Issuer that self-signs.
 	for _, o := range list.Items {
 		if o.Kind == "Issuer" {
-			if caSecrets[o.Metadata.Name] = o.Spec.CA.SecretName; len(o.Status.Conditions) == 0 {
+			caSecrets[o.Metadata.Name] = o.Spec.CA.SecretName
+			if len(o.Status.Conditions) == 0 {
 				err = i.setReady(o, map[string]any{})
 			}
 		} else if secret, known := caSecrets[o.Spec.IssuerRef.Name]; known && (secret == "" || i.issued[secret] != nil) {
@@ -106,7 +107,8 @@ func (i issuer) issue(o issuable, ca *keyPair) (err error) {
 	pair := &keyPair{generation: o.Metadata.Generation}
 	switch old := i.issued[o.Spec.SecretName]; {
 	case old == nil:
-		if pair.key, err = rsa.GenerateKey(rand.Reader, o.Spec.PrivateKey.Size); err != nil {
+		pair.key, err = rsa.GenerateKey(rand.Reader, o.Spec.PrivateKey.Size)
+		if err != nil {
 			return err
 		}
 	case old.generation == pair.generation:
@@ -114,14 +116,16 @@ func (i issuer) issue(o issuable, ca *keyPair) (err error) {
 	default:
 		pair.key = old.key
 	}
-	if pair.certificate = o.template(); ca == nil {
+	pair.certificate = o.template()
+	if ca == nil {
 		ca = pair
 	}
 	der, err := x509.CreateCertificate(rand.Reader, pair.certificate, ca.certificate, pair.key.Public(), ca.key)
 	if err != nil {
 		return err
 	}
-	if pair.certificate, err = x509.ParseCertificate(der); err != nil {
+	pair.certificate, err = x509.ParseCertificate(der)
+	if err != nil {
 		return err
 	}
 	armour := func(kind string, der []byte) []byte { return pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}) }

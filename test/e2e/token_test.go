@@ -46,7 +46,8 @@ func (c cluster) keepsTokenSecret() {
 		"the objects":        c.s.kubectl("get", "rayclusters,rayjobs,rayservices,pods,jobs,events", "-o", "json"),
 		"the operator's log": c.s.kubectl("logs", "--namespace", operator.namespace, "-l", operatorLabel, "--tail=-1"),
 	} {
-		if c.s.holds(where, text, c.s.namespace); strings.Contains(text, string(token)) || strings.Contains(text, encoded) {
+		c.s.holds(where, text, c.s.namespace)
+		if strings.Contains(text, string(token)) || strings.Contains(text, encoded) {
 			c.s.Errorf("the token is in %s", where)
 		}
 	}

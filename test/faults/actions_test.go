@@ -121,10 +121,12 @@ func (p *player) harm(s subject) {
 	var victim *corev1.Pod
 	p.withHead(s, func(h *head, pod *corev1.Pod, owner types.UID) {
 		p.ledger.harmed[owner] = p.ledger.harmed[owner] || how != "delete a worker" || s == rayService
-		switch victim = pod; how {
+		victim = pod
+		switch how {
 		case "delete a worker":
 			pods := children[*corev1.Pod](p.world, h.cluster)
-			if victim = pods[len(pods)-1]; isHead(victim) {
+			victim = pods[len(pods)-1]
+			if isHead(victim) {
 				victim = nil
 			}
 		case "restart Ray":

@@ -97,7 +97,8 @@ func (p *plane) installRoles(t *testing.T) {
 	must(t, err)
 	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(text)); ; {
 		object := &unstructured.Unstructured{}
-		if err = decoder.Decode(&object.Object); errors.Is(err, io.EOF) {
+		err = decoder.Decode(&object.Object)
+		if errors.Is(err, io.EOF) {
 			return
 		}
 		must(t, err)

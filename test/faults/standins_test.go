@@ -73,7 +73,8 @@ func (w *world) chores(ips map[types.UID]string) map[string]func() error {
 		case isPod && pod.Status.Phase == corev1.PodPending:
 			if ips[pod.UID] == "" {
 				n := addresses.Add(1)
-				if ips[pod.UID] = net.IPv4(127, byte(1+n>>16), byte(n>>8), byte(n)).String(); isHead(pod) {
+				ips[pod.UID] = net.IPv4(127, byte(1+n>>16), byte(n>>8), byte(n)).String()
+				if isHead(pod) {
 					w.startRay(pod, ips[pod.UID])
 				}
 			}
@@ -84,7 +85,8 @@ func (w *world) chores(ips map[types.UID]string) map[string]func() error {
 		}
 	}
 	for _, h := range w.heads {
-		if w.collectSubmissions(h); !h.gone && w.find(h.pod) == nil {
+		w.collectSubmissions(h)
+		if !h.gone && w.find(h.pod) == nil {
 			h.gone = true
 			h.Close()
 		}

@@ -257,7 +257,8 @@ func (p *process) watch(r *http.Request) (*http.Response, error) {
 func (w *watch) Read(into []byte) (int, error) {
 	n, err := w.ReadCloser.Read(into)
 	var gate chan struct{}
-	if w.wire.with(func() { gate = w.wire.lagging[w.resource] }); gate != nil {
+	w.wire.with(func() { gate = w.wire.lagging[w.resource] })
+	if gate != nil {
 		select {
 		case <-gate:
 		case <-w.ctx.Done():

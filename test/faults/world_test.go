@@ -92,7 +92,8 @@ func (w *world) change(key string, object client.Object) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	old := w.objects[key]
-	if w.objects[key] = object; object == nil {
+	w.objects[key] = object
+	if object == nil {
 		delete(w.objects, key)
 	}
 	w.note("    %s: %s", strings.Replace(key, w.namespace+"/", "", 1), summary(object))

@@ -26,7 +26,8 @@ func forAll(t *testing.T, property func(r *rand.Rand, in *Input) error) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		in := randomCluster(r)
 		if err := property(r, &in); err != nil {
-			if failures++; failures <= 3 {
+			failures++
+			if failures <= 3 {
 				t.Errorf("-seed %d -seeds 1: %v\n%s", seed, err, sketch(in))
 			}
 		}

@@ -135,7 +135,8 @@ func (c *catalog) shape(r ray.Request) *shape {
 	for _, n := range needs {
 		s.size += float64(n.amount)
 		var common bool
-		if n.column, common = c.columns[n.name]; common {
+		n.column, common = c.columns[n.name]
+		if common {
 			s.common = append(s.common, n)
 			continue
 		}

@@ -99,7 +99,8 @@ func TestAllWorkHasAWaitWithACause(t *testing.T) {
 				return fmt.Errorf("%s are not among: %s", words, strings.Join(named, "; "))
 			}
 		}
-		if want += int64(len(in.Gangs)); count != want {
+		want += int64(len(in.Gangs))
+		if count != want {
 			return fmt.Errorf("the waits count %d of %d", count, want)
 		}
 		return nil

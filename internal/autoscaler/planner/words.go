@@ -67,7 +67,8 @@ func (p *packing) why(g *group) string {
 				continue
 			}
 			seen[it.work()] = true
-			if total++; total <= maxListed {
+			total++
+			if total <= maxListed {
 				clauses = append(clauses, p.causeWords(it))
 			}
 		}

@@ -86,7 +86,8 @@ func (c *Container) startInside(cmd *exec.Cmd) error {
 	if err := errors.Join(err, joined); err != nil {
 		return errors.Join(errors.New("the container is not running"), err)
 	}
-	if cmd.Path, err = c.spec.lookPath(cmd.Args[0]); err != nil {
+	cmd.Path, err = c.spec.lookPath(cmd.Args[0])
+	if err != nil {
 		return err
 	}
 	return cmd.Start()

@@ -34,7 +34,8 @@ func enterRoot(spec Spec) error {
 	trees := make([]tree, len(mounts))
 	for i, mount := range mounts {
 		var err error
-		if trees[i], err = detach(mount); err != nil {
+		trees[i], err = detach(mount)
+		if err != nil {
 			return err
 		}
 	}

@@ -88,7 +88,8 @@ func (s Store) ray(tag string) (Image, error) {
 	if err != nil {
 		version = programs.DefaultRay
 		warning = fmt.Sprintf("Running Ray %s in place of tag %q: %v", version, tag, err)
-		if env, err = programs.Ray(version); err != nil {
+		env, err = programs.Ray(version)
+		if err != nil {
 			return Image{}, err
 		}
 	}

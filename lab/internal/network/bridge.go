@@ -57,7 +57,8 @@ func (b *Bridge) allocate() netip.Addr {
 	defer b.mu.Unlock()
 	pods := netip.MustParsePrefix(PodRange)
 	for {
-		if b.last = b.last.Next(); !pods.Contains(b.last.Next()) {
+		b.last = b.last.Next()
+		if !pods.Contains(b.last.Next()) {
 			b.last = pods.Addr().Next()
 		}
 		if !b.used[b.last] {

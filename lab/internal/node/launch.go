@@ -48,7 +48,8 @@ func (r *runner) prepare(ctx context.Context) (launch, string, error) {
 	if err != nil {
 		return launch{}, reasonConfig, err
 	}
-	if spec.Mounts, err = r.mounts(c, img, variables); err != nil {
+	spec.Mounts, err = r.mounts(c, img, variables)
+	if err != nil {
 		return launch{}, reasonConfig, err
 	}
 	if img.Warning != "" {

@@ -55,7 +55,8 @@ func (s Source) Resource(ref *corev1.ResourceFieldSelector, container string) (s
 	name := corev1.ResourceName(rest)
 	amount := all[i].Resources.Requests[name]
 	if kind == "limits" {
-		if amount = all[i].Resources.Limits[name]; amount.IsZero() {
+		amount = all[i].Resources.Limits[name]
+		if amount.IsZero() {
 			amount = s.Allocatable[name]
 		}
 	}

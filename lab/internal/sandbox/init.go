@@ -41,7 +41,8 @@ func Init() (int, error) {
 	service := 0
 	if spec.Service != nil {
 		var err error
-		if service, err = startService(spec.Service); err != nil {
+		service, err = startService(spec.Service)
+		if err != nil {
 			return 0, err
 		}
 	}

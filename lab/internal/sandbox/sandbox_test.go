@@ -83,7 +83,8 @@ func TestCtrlCArrivesOnce(t *testing.T) {
 	defer terminal.Close()
 	_, _ = bufio.NewReader(terminal).ReadString('\n')
 	_, _ = terminal.WriteString("\x03")
-	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 1 {
+	_ = cmd.Wait()
+	if cmd.ProcessState.ExitCode() != 1 {
 		t.Errorf("got %v, want the command to count 1 signal", cmd.ProcessState)
 	}
 }
