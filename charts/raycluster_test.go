@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/validate"
+	"github.com/raykeeper/raykeeper/internal/model/validate"
 )
 
 // renderCluster returns the chart's RayCluster, once the API server and the operator's validation have accepted it.

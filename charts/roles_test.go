@@ -12,16 +12,16 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/raykeeper/raykeeper/internal/access"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
 // rulesWith returns the rules for watched namespaces, with these opt-in features and less the unused ones.
-func rulesWith(optIn, unused []access.Feature) []rbacv1.PolicyRule {
+func rulesWith(optIn, unused []rbac.Feature) []rbacv1.PolicyRule {
 	var usual, added []rbacv1.PolicyRule
-	for _, p := range access.Permissions(access.WatchedNamespaces) {
+	for _, p := range rbac.Permissions(rbac.WatchedNamespaces) {
 		if slices.Contains(optIn, p.Feature) {
 			added = append(added, p.Rule())
-		} else if !slices.Contains(access.OptIn, p.Feature) && !slices.Contains(unused, p.Feature) {
+		} else if !slices.Contains(rbac.OptIn, p.Feature) && !slices.Contains(unused, p.Feature) {
 			usual = append(usual, p.Rule())
 		}
 	}
@@ -29,9 +29,9 @@ func rulesWith(optIn, unused []access.Feature) []rbacv1.PolicyRule {
 }
 
 func TestRolesGrantExactlyTheAccessTable(t *testing.T) {
-	watched, own := access.Rules(access.WatchedNamespaces), access.Rules(access.OwnNamespace)
-	with := func(features ...access.Feature) []rbacv1.PolicyRule {
-		return append(rulesWith(features, nil), rulesWith([]access.Feature{access.Nodes}, nil)[len(watched):]...)
+	watched, own := rbac.Rules(rbac.WatchedNamespaces), rbac.Rules(rbac.OwnNamespace)
+	with := func(features ...rbac.Feature) []rbacv1.PolicyRule {
+		return append(rulesWith(features, nil), rulesWith([]rbac.Feature{rbac.Nodes}, nil)[len(watched):]...)
 	}
 	const extraRules = "rbac: {extraRules: [{apiGroups: [''], resources: [configmaps], verbs: [get]}]}"
 	extra := []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get"}}}
@@ -50,14 +50,14 @@ func TestRolesGrantExactlyTheAccessTable(t *testing.T) {
 		extraRules: {"": slices.Concat(with(), extra), "own": own},
 		"{singleNamespaceInstall: true, watchNamespace: [a], " + extraRules + "}": {"a": slices.Concat(watched, extra), "own": own},
 
-		"batchScheduler: {name: volcano}":                       {"": with(access.Volcano), "own": own},
-		"batchScheduler: {enabled: true}":                       {"": with(access.Volcano), "own": own},
-		"batchScheduler: {name: scheduler-plugins}":             {"": with(access.SchedulerPlugins), "own": own},
+		"batchScheduler: {name: volcano}":                       {"": with(rbac.Volcano), "own": own},
+		"batchScheduler: {enabled: true}":                       {"": with(rbac.Volcano), "own": own},
+		"batchScheduler: {name: scheduler-plugins}":             {"": with(rbac.SchedulerPlugins), "own": own},
 		"batchScheduler: {name: yunikorn}":                      {"": with(), "own": own},
-		"useKubernetesProxy: true":                              {"": with(access.Proxy), "own": own},
-		"featureGates: [{name: KubernetesWAS, enabled: true}]":  {"": with(access.Workloads), "own": own},
+		"useKubernetesProxy: true":                              {"": with(rbac.Proxy), "own": own},
+		"featureGates: [{name: KubernetesWAS, enabled: true}]":  {"": with(rbac.Workloads), "own": own},
 		"featureGates: [{name: KubernetesWAS, enabled: false}]": {"": with(), "own": own},
-		"rbac: {unusedFeatures: [Route, RayJob]}":               {"": rulesWith([]access.Feature{access.Nodes}, []access.Feature{access.Routes, access.Jobs}), "own": own},
+		"rbac: {unusedFeatures: [Route, RayJob]}":               {"": rulesWith([]rbac.Feature{rbac.Nodes}, []rbac.Feature{rbac.Routes, rbac.Jobs}), "own": own},
 	} {
 		objects := render(t, values)
 		account := all[corev1.ServiceAccount](t, objects, "ServiceAccount")[0]

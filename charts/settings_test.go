@@ -13,7 +13,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/raykeeper/raykeeper/internal/gates"
+	"github.com/raykeeper/raykeeper/internal/model/featuregate"
 	"github.com/raykeeper/raykeeper/internal/operator"
 )
 
@@ -65,7 +65,7 @@ func TestArguments(t *testing.T) {
 
 func TestOperatorTakesKubeRaysValues(t *testing.T) {
 	config := settings(t, read(t, "testdata/kuberay-operator-values.yaml"))
-	sameYAML(t, "the settings", asJSON(t, []any{config.Concurrency, config.QPS, config.Log.File, config.Pods.Gates.On(gates.CronJob)}),
+	sameYAML(t, "the settings", asJSON(t, []any{config.Concurrency, config.QPS, config.Log.File, config.Pods.Gates.On(featuregate.CronJob)}),
 		"[1, 100, /var/log/operator/operator.log, false]")
 	if defaults := asJSON(t, config.Pods.Defaults); !strings.Contains(defaults, "FROM_CHART") {
 		t.Errorf("the config file did not arrive: %s", defaults)
@@ -94,10 +94,10 @@ func TestOperatorTakesEveryChoice(t *testing.T) {
 
 func TestChartDropsTheGatesThatTheOperatorRefuses(t *testing.T) {
 	for _, name := range choices(t, "properties/featureGates/else/items/properties/name") {
-		gate := gates.Gate(name)
-		flipped := !gates.Set{}.On(gate)
+		gate := featuregate.Gate(name)
+		flipped := !featuregate.Set{}.On(gate)
 		config := settings(t, fmt.Sprintf("featureGates: [{name: %s, enabled: %t}]", gate, flipped))
-		if got, want := config.Pods.Gates.On(gate) == flipped, (gates.Set{gate: flipped}).Check() == nil; got != want {
+		if got, want := config.Pods.Gates.On(gate) == flipped, (featuregate.Set{gate: flipped}).Check() == nil; got != want {
 			t.Errorf("%s=%t reaches the operator: %t, want %t", gate, flipped, got, want)
 		}
 	}

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/raykeeper/raykeeper/internal/access"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
 const (
 	permissionsPage = "docs/permissions.md"
-	permissionsMark = "<!-- The rest is written by `make generate`, from internal/access. -->\n"
+	permissionsMark = "<!-- The rest is written by `make generate`, from internal/model/rbac. -->\n"
 )
 
 // permissions rewrites the tables at the end of the page on permissions.
@@ -28,15 +28,15 @@ func permissions() (files, error) {
 	page = append(prose, permissionsMark...)
 	for _, part := range []struct {
 		title string
-		scope access.Scope
+		scope rbac.Scope
 	}{
-		{"In each watched namespace", access.WatchedNamespaces},
-		{"In the operator's own namespace", access.OwnNamespace},
+		{"In each watched namespace", rbac.WatchedNamespaces},
+		{"In the operator's own namespace", rbac.OwnNamespace},
 	} {
 		page = fmt.Appendf(page, "\n### %s\n\n| Feature | Resource | Verbs | Needed to |\n| --- | --- | --- | --- |\n", part.title)
-		for _, p := range access.Permissions(part.scope) {
-			feature, resource := string(p.Feature), "`"+access.Qualified(p.Group, p.Resource)+"`"
-			if slices.Contains(access.OptIn, p.Feature) {
+		for _, p := range rbac.Permissions(part.scope) {
+			feature, resource := string(p.Feature), "`"+rbac.Qualified(p.Group, p.Resource)+"`"
+			if slices.Contains(rbac.OptIn, p.Feature) {
 				feature += " (if turned on)"
 			}
 			for _, name := range p.Names {

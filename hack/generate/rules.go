@@ -7,20 +7,20 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/raykeeper/raykeeper/internal/access"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
 // rules gives the chart a list of RBAC rules per scope, and one per feature that is off by default.
 // Each rule stands under its reason.
 func rules() (files, error) {
 	generated := files{}
-	for name, scope := range map[string]access.Scope{
-		"watched-namespaces": access.WatchedNamespaces,
-		"own-namespace":      access.OwnNamespace,
+	for name, scope := range map[string]rbac.Scope{
+		"watched-namespaces": rbac.WatchedNamespaces,
+		"own-namespace":      rbac.OwnNamespace,
 	} {
-		for _, p := range access.Permissions(scope) {
+		for _, p := range rbac.Permissions(scope) {
 			path := rulesDir + "/" + name + ".yaml"
-			if slices.Contains(access.OptIn, p.Feature) {
+			if slices.Contains(rbac.OptIn, p.Feature) {
 				path = rulesDir + "/" + string(p.Feature) + ".yaml"
 			}
 			rule, err := yaml.Marshal([]rbacv1.PolicyRule{p.Rule()})

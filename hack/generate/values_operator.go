@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"github.com/raykeeper/raykeeper/internal/access"
-	"github.com/raykeeper/raykeeper/internal/gates"
+	"github.com/raykeeper/raykeeper/internal/model/featuregate"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
 // operatorValues are the values of charts/raykeeper, whose values.yaml says what each means.
@@ -153,9 +153,9 @@ func (namespaceList) schema() jsonSchema {
 type gateName string
 
 func (gateName) schema() jsonSchema {
-	return jsonSchema{"enum": []gates.Gate{
-		gates.StatusConditions, gates.JobDeletionPolicy, gates.MultiHostIndexing, gates.IncrementalUpgrade, gates.CronJob,
-		gates.SubmitterRestart, gates.NetworkPolicy, gates.EmbeddedStorage, gates.MutualTLS, gates.HistoryServer, gates.Workloads,
+	return jsonSchema{"enum": []featuregate.Gate{
+		featuregate.StatusConditions, featuregate.JobDeletionPolicy, featuregate.MultiHostIndexing, featuregate.IncrementalUpgrade, featuregate.CronJob,
+		featuregate.SubmitterRestart, featuregate.NetworkPolicy, featuregate.EmbeddedStorage, featuregate.MutualTLS, featuregate.HistoryServer, featuregate.Workloads,
 	}}
 }
 
@@ -163,9 +163,9 @@ func (gateName) schema() jsonSchema {
 type optionalFeature string
 
 func (optionalFeature) schema() jsonSchema {
-	fixed := append([]access.Feature{access.Clusters}, access.OptIn...)
-	var features []access.Feature
-	for _, p := range access.Permissions(access.WatchedNamespaces) {
+	fixed := append([]rbac.Feature{rbac.Clusters}, rbac.OptIn...)
+	var features []rbac.Feature
+	for _, p := range rbac.Permissions(rbac.WatchedNamespaces) {
 		if !slices.Contains(fixed, p.Feature) {
 			features = append(features, p.Feature)
 		}

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/scrub"
+	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
 // connection holds kubectl's connection flags.
@@ -29,7 +29,7 @@ type connection struct {
 	overrides     clientcmd.ConfigOverrides
 	allNamespaces bool
 	// secrets are those of the manifests that the command sends.
-	secrets *scrub.Scrubber
+	secrets *redact.Scrubber
 }
 
 // scrubbedWarnings shows the API server's warnings, in which an admission policy may quote any value.

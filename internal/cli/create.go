@@ -12,10 +12,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/raykeeper/raykeeper/internal/await"
-	"github.com/raykeeper/raykeeper/internal/blueprint"
-	"github.com/raykeeper/raykeeper/internal/resize"
-	"github.com/raykeeper/raykeeper/internal/scrub"
+	"github.com/raykeeper/raykeeper/internal/task/create"
+	"github.com/raykeeper/raykeeper/internal/task/scale"
+	"github.com/raykeeper/raykeeper/internal/task/wait"
+	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
 func createCommand() *cobra.Command {
@@ -28,7 +28,7 @@ func createCommand() *cobra.Command {
 type clusterCreation struct {
 	conn *connection
 	out  *output
-	plan *blueprint.Cluster
+	plan *create.Cluster
 	// shape holds the flags that a file stands in for.
 	shape        *pflag.FlagSet
 	file         string
@@ -37,7 +37,7 @@ type clusterCreation struct {
 }
 
 func createClusterCommand(conn *connection) *cobra.Command {
-	c := &clusterCreation{conn: conn, plan: blueprint.New(), shape: pflag.NewFlagSet("", pflag.ContinueOnError)}
+	c := &clusterCreation{conn: conn, plan: create.New(), shape: pflag.NewFlagSet("", pflag.ContinueOnError)}
 	cmd := &cobra.Command{
 		Use: "cluster NAME", Aliases: []string{"raycluster"}, Short: "Create a RayCluster from flags, or from a short file",
 		Example: `  kubectl ray create cluster demo --ray-version 2.54.0 --worker-replicas 3 --wait
@@ -68,7 +68,7 @@ func (c *clusterCreation) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	object, err := blueprint.Manifest(cluster)
+	object, err := create.Manifest(cluster)
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func (c *clusterCreation) run(cmd *cobra.Command, args []string) error {
 		if err != nil {
 			return err
 		}
-		c.conn.secrets = scrub.Of(cluster)
+		c.conn.secrets = redact.Of(cluster)
 		if err := server.Client.Create(cmd.Context(), object); apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("%w in namespace %q: choose another name, or change it with `scale cluster` or `create workergroup`", err, cluster.Namespace)
 		} else if err != nil {
@@ -104,7 +104,7 @@ func (c *clusterCreation) run(cmd *cobra.Command, args []string) error {
 	}
 
 	shown := startProgress(cmd.ErrOrStderr())
-	err = await.Cluster(cmd.Context(), server.Client, client.ObjectKeyFromObject(cluster), c.timeout, shown.update)
+	err = wait.Cluster(cmd.Context(), server.Client, client.ObjectKeyFromObject(cluster), c.timeout, shown.update)
 	shown.stop()
 	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("%s was deleted before it was provisioned", name)
@@ -154,7 +154,7 @@ func (c *clusterCreation) readFile(cmd *cobra.Command) (err error) {
 	}
 	if c.file == "-" {
 		c.file = "standard input"
-		c.plan, err = blueprint.Read(c.file, cmd.InOrStdin())
+		c.plan, err = create.Read(c.file, cmd.InOrStdin())
 		return err
 	}
 	file, err := os.Open(c.file)
@@ -162,12 +162,12 @@ func (c *clusterCreation) readFile(cmd *cobra.Command) (err error) {
 		return fmt.Errorf("--file: %w", err)
 	}
 	defer file.Close()
-	c.plan, err = blueprint.Read(c.file, file)
+	c.plan, err = create.Read(c.file, file)
 	return err
 }
 
 func createGroupCommand(conn *connection) *cobra.Command {
-	plan := blueprint.New()
+	plan := create.New()
 	var cluster string
 	cmd := &cobra.Command{
 		Use: "workergroup NAME -c CLUSTER", Short: "Add a worker group to a RayCluster",
@@ -189,7 +189,7 @@ func createGroupCommand(conn *connection) *cobra.Command {
 		if err := plan.CheckGroup(); err != nil {
 			return err
 		}
-		if _, err := editCluster(cmd, conn, name, resize.Append(plan.GroupFor)); err != nil {
+		if _, err := editCluster(cmd, conn, name, scale.Append(plan.GroupFor)); err != nil {
 			return err
 		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "worker group %s added to raycluster.ray.io/%s\n", args[0], name)

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/manifest"
+	"github.com/raykeeper/raykeeper/internal/task/manifest"
 )
 
 func deleteCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/raykeeper/raykeeper/internal/preview"
-	"github.com/raykeeper/raykeeper/internal/scrub"
+	"github.com/raykeeper/raykeeper/internal/task/preview"
+	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
 func diffCommand() *cobra.Command {
@@ -55,7 +55,7 @@ func diffCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			conn.secrets = scrub.Of(u.Object)
+			conn.secrets = redact.Of(u.Object)
 			outcome, err := differ.Diff(cmd.Context(), u)
 			if err != nil {
 				return fmt.Errorf("%s: %w", object, err)

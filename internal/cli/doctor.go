@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/raykeeper/raykeeper/internal/bundle"
-	"github.com/raykeeper/raykeeper/internal/doctor"
-	"github.com/raykeeper/raykeeper/internal/manifest"
+	"github.com/raykeeper/raykeeper/internal/task/doctor"
+	"github.com/raykeeper/raykeeper/internal/task/doctor/bundle"
+	"github.com/raykeeper/raykeeper/internal/task/manifest"
 )
 
 func doctorCommand() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/raykeeper/raykeeper/internal/listing"
+	"github.com/raykeeper/raykeeper/internal/task/list"
 )
 
 // listed is one of the things that get prints.
@@ -17,7 +17,7 @@ type listed struct {
 	word, short string
 	// kind is empty for the parts of a cluster.
 	kind string
-	list func(context.Context, listing.Query) (*listing.Table, error)
+	list func(context.Context, list.Query) (*list.Table, error)
 }
 
 func getCommand() *cobra.Command {
@@ -26,12 +26,12 @@ func getCommand() *cobra.Command {
 	cmd.Example = "  kubectl ray get clusters -A\n  kubectl ray get nodes -c demo -o wide\n  kubectl ray get token demo"
 	conn := addConnection(cmd)
 	for _, what := range []listed{
-		{"cluster", "List RayClusters", "RayCluster", listing.Clusters},
-		{"workergroup", "List worker groups", "", listing.Groups},
-		{"node", "List the Pods that run Ray", "", listing.Nodes},
-		{"job", "List RayJobs", "RayJob", listing.Jobs},
-		{"service", "List RayServices", "RayService", listing.Services},
-		{"cronjob", "List RayCronJobs", "RayCronJob", listing.CronJobs},
+		{"cluster", "List RayClusters", "RayCluster", list.Clusters},
+		{"workergroup", "List worker groups", "", list.Groups},
+		{"node", "List the Pods that run Ray", "", list.Nodes},
+		{"job", "List RayJobs", "RayJob", list.Jobs},
+		{"service", "List RayServices", "RayService", list.Services},
+		{"cronjob", "List RayCronJobs", "RayCronJob", list.CronJobs},
 	} {
 		cmd.AddCommand(what.command(conn))
 	}
@@ -40,7 +40,7 @@ func getCommand() *cobra.Command {
 }
 
 func (l listed) command(conn *connection) *cobra.Command {
-	var query listing.Query
+	var query list.Query
 	cmd := &cobra.Command{Use: l.word + " [NAME]", Aliases: []string{l.word + "s"}, Short: l.short, Args: atMostOneName}
 	conn.addAllNamespaces(cmd)
 	out := addOutput(cmd, "json", "yaml", "wide", "name")
@@ -83,7 +83,7 @@ func (l listed) command(conn *connection) *cobra.Command {
 	return cmd
 }
 
-func (l listed) print(cmd *cobra.Command, out *output, query listing.Query, table *listing.Table) error {
+func (l listed) print(cmd *cobra.Command, out *output, query list.Query, table *list.Table) error {
 	where := "in any namespace"
 	if query.Namespace != "" {
 		where = fmt.Sprintf("in namespace %q", query.Namespace)
@@ -133,7 +133,7 @@ func getTokenCommand(conn *connection) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			token, err := listing.Token(cmd.Context(), listing.Query{Reader: server.Client, Namespace: server.Namespace, Name: name})
+			token, err := list.Token(cmd.Context(), list.Query{Reader: server.Client, Namespace: server.Namespace, Name: name})
 			if err != nil {
 				return objectError(err, server.Namespace)
 			}
@@ -144,11 +144,11 @@ func getTokenCommand(conn *connection) *cobra.Command {
 }
 
 // completeParts completes the names of groups or of nodes.
-func completeParts(cmd *cobra.Command, conn *connection, list func(context.Context, listing.Query) (*listing.Table, error), cluster, typed string) ([]string, cobra.ShellCompDirective) {
+func completeParts(cmd *cobra.Command, conn *connection, read func(context.Context, list.Query) (*list.Table, error), cluster, typed string) ([]string, cobra.ShellCompDirective) {
 	conn.overrides.Timeout = completionTimeout.String()
 	var names []string
 	if server, err := conn.open(); err == nil {
-		if table, err := list(cmd.Context(), listing.Query{Reader: server.Client, Namespace: server.Namespace, Cluster: cluster}); err == nil {
+		if table, err := read(cmd.Context(), list.Query{Reader: server.Client, Namespace: server.Namespace, Cluster: cluster}); err == nil {
 			for _, row := range table.Rows {
 				names = append(names, oneLine(row.Cells[slices.Index(table.Columns, "NAME")]))
 			}

@@ -13,12 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/blueprint"
-	"github.com/raykeeper/raykeeper/internal/desired"
-	"github.com/raykeeper/raykeeper/internal/manifest"
-	"github.com/raykeeper/raykeeper/internal/submit"
-	"github.com/raykeeper/raykeeper/internal/tunnel"
-	"github.com/raykeeper/raykeeper/internal/workdir"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/task/create"
+	"github.com/raykeeper/raykeeper/internal/task/manifest"
+	"github.com/raykeeper/raykeeper/internal/task/portforward"
+	"github.com/raykeeper/raykeeper/internal/task/submit"
+	"github.com/raykeeper/raykeeper/internal/task/submit/upload"
 )
 
 // submission holds the flags of job submit.
@@ -39,7 +39,7 @@ type submission struct {
 
 func jobCommand() *cobra.Command {
 	parent := &cobra.Command{Use: "job", Short: "Run Ray jobs", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	plan := blueprint.New()
+	plan := create.New()
 	s := &submission{conn: addConnection(parent), shape: pflag.NewFlagSet("", pflag.ContinueOnError), clusterSpec: plan.Spec}
 	cmd := &cobra.Command{
 		Use:   "submit [-f FILE] [flags] -- ENTRYPOINT...",
@@ -120,7 +120,7 @@ func (s *submission) run(cmd *cobra.Command, words []string) error {
 	if s.verbose || s.dryRun {
 		voice.say("Entrypoint: " + plan.Entrypoint)
 		for _, p := range plan.Packages {
-			voice.say(fmt.Sprintf("Package: %s (%s) as gcs://%s", p.Source, workdir.Size(int64(len(p.Data))), p.Name))
+			voice.say(fmt.Sprintf("Package: %s (%s) as gcs://%s", p.Source, upload.Size(int64(len(p.Data))), p.Name))
 		}
 	}
 	if s.dryRun {
@@ -133,7 +133,7 @@ func (s *submission) run(cmd *cobra.Command, words []string) error {
 		return err
 	}
 	runner := submit.Runner{
-		Client: server.Client, Pods: tunnel.Pods{Server: server.Config}, Route: route, Token: os.Getenv(desired.EnvAuthToken),
+		Client: server.Client, Pods: portforward.Pods{Server: server.Config}, Route: route, Token: os.Getenv(desired.EnvAuthToken),
 		Timeout: s.timeout, Patience: 5 * time.Minute, Interval: time.Second,
 		Log: voice, Say: func(text string) { voice.say(text) }, Waiting: voice.wait,
 	}
@@ -182,7 +182,7 @@ func (s *submission) prepare(cmd *cobra.Command, words []string, voice *narrator
 	if i := slices.IndexFunc(words, func(word string) bool { return slices.Contains([]string{"&&", "||", "|", ">", ">>", "<"}, word) }); i > 0 {
 		warn(words[i] + " is passed on as an argument. For the shell to read it, quote the whole command as one word")
 	}
-	return submit.Prepare(cmd.Context(), job, request, workdir.NewPacker(warn))
+	return submit.Prepare(cmd.Context(), job, request, upload.NewPacker(warn))
 }
 
 // rayJob reads the file, or else builds a RayJob from the flags.

@@ -14,9 +14,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/await"
-	"github.com/raykeeper/raykeeper/internal/raylogs"
-	"github.com/raykeeper/raykeeper/internal/tunnel"
+	"github.com/raykeeper/raykeeper/internal/task/logs"
+	"github.com/raykeeper/raykeeper/internal/task/portforward"
+	"github.com/raykeeper/raykeeper/internal/task/wait"
 )
 
 // podsAtOnce spares the API server, which carries every byte.
@@ -34,9 +34,9 @@ into a directory for each Pod. The exit status is 1 if any of it could not be re
 		Args: cobra.ExactArgs(1),
 	}
 	conn := addConnection(cmd)
-	nodeTypes := []string{raylogs.AllNodes, rayv1.NodeTypeHead, rayv1.NodeTypeWorker}
+	nodeTypes := []string{logs.AllNodes, rayv1.NodeTypeHead, rayv1.NodeTypeWorker}
 	dir := cmd.Flags().String("out-dir", "", "directory to write into (default: ./NAME)")
-	nodeType := cmd.Flags().String("node-type", raylogs.AllNodes, "which Pods: all, head or worker")
+	nodeType := cmd.Flags().String("node-type", logs.AllNodes, "which Pods: all, head or worker")
 	link := cmd.Flags().String("link", "", "gke: save nothing, and print a link to the logs in Google Cloud")
 	cmd.MarkFlagsMutuallyExclusive("link", "out-dir")
 	_ = cmd.RegisterFlagCompletionFunc("node-type", cobra.FixedCompletions(nodeTypes, cobra.ShellCompDirectiveNoFileComp))
@@ -51,14 +51,14 @@ into a directory for each Pod. The exit status is 1 if any of it could not be re
 		if err != nil {
 			return err
 		}
-		clusters := tunnel.Clusters(object)
+		clusters := portforward.Clusters(object)
 		if len(clusters) == 0 {
 			return fmt.Errorf("%s has no RayCluster, and so no logs; see why with: %s doctor %[1]s", args[0], cmd.Root().DisplayName())
 		}
 		if *link != "" {
 			return printGKELink(cmd, conn, server.Namespace, clusters, *nodeType)
 		}
-		sources, err := raylogs.Sources(cmd.Context(), server.Client, object, *nodeType)
+		sources, err := logs.Sources(cmd.Context(), server.Client, object, *nodeType)
 		if err != nil {
 			return err
 		} else if len(sources) == 0 {
@@ -74,14 +74,14 @@ func printGKELink(cmd *cobra.Command, conn *connection, namespace string, cluste
 	if err != nil {
 		return err
 	}
-	link, err := raylogs.GKELink(cmp.Or(conn.overrides.CurrentContext, config.CurrentContext), namespace, clusters, nodeType)
+	link, err := logs.GKELink(cmp.Or(conn.overrides.CurrentContext, config.CurrentContext), namespace, clusters, nodeType)
 	if err == nil {
 		_, err = fmt.Fprintln(cmd.OutOrStdout(), link)
 	}
 	return err
 }
 
-func saveRayLogs(ctx context.Context, voice *narrator, server *apiServer, sources []raylogs.Source, dir string) error {
+func saveRayLogs(ctx context.Context, voice *narrator, server *apiServer, sources []logs.Source, dir string) error {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return fmt.Errorf("%w; choose another --out-dir", err)
 	}
@@ -91,7 +91,7 @@ func saveRayLogs(ctx context.Context, voice *narrator, server *apiServer, source
 	}
 	defer func() { _ = root.Close() }()
 	defer voice.progress.stop()
-	saver := raylogs.Saver{Core: server.Typed.CoreV1(), Pods: tunnel.Pods{Server: server.Config}, Root: root}
+	saver := logs.Saver{Core: server.Typed.CoreV1(), Pods: portforward.Pods{Server: server.Config}, Root: root}
 	var group errgroup.Group
 	var incomplete atomic.Int32
 	group.SetLimit(podsAtOnce)
@@ -101,7 +101,7 @@ func saveRayLogs(ctx context.Context, voice *narrator, server *apiServer, source
 			voice.progress.update(fmt.Sprintf("reading Pod %d of %d, %s", i+1, len(sources), name))
 			saved := saver.Save(ctx, source)
 			if ctx.Err() != nil {
-				return fmt.Errorf("%w; %s holds what had arrived", await.ErrInterrupted, dir)
+				return fmt.Errorf("%w; %s holds what had arrived", wait.ErrInterrupted, dir)
 			}
 			voice.say(fmt.Sprintf("%s: %d files", filepath.Join(dir, name), saved.Files))
 			for _, note := range saved.Notes {

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
 	"github.com/raykeeper/raykeeper/internal/operator"
-	"github.com/raykeeper/raykeeper/internal/scrub"
+	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
 // A log file and its predecessors take at most 400 MB.
@@ -27,7 +27,7 @@ func startLogging(stdout io.Writer, options zap.Options, settings operator.Loggi
 	if err != nil {
 		return err
 	}
-	logger := scrub.Logger(zapr.NewLogger(raw), nil)
+	logger := redact.Logger(zapr.NewLogger(raw), nil)
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 	return nil

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/raykeeper/raykeeper/internal/scrub"
+	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
 // narrator keeps a long command's messages, its progress line and a job's log out of each other's way.
@@ -19,7 +19,7 @@ type narrator struct {
 	// record puts the time before each message, and redraws nothing.
 	record bool
 	// secrets are taken out of messages. The job's log stays as it is.
-	secrets *scrub.Scrubber
+	secrets *redact.Scrubber
 
 	mu     sync.Mutex
 	reason string

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/term"
 	"sigs.k8s.io/yaml"
 
-	"github.com/raykeeper/raykeeper/internal/scrub"
+	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
 // output is the flag -o. Its format is empty unless one was asked for.
@@ -96,7 +96,7 @@ var escapeSequence = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // oneLine makes any text fit for a cell, a warning or a line of progress. It takes out what looks like a secret.
-func oneLine(text string) string { return strings.Join(strings.Fields(scrub.Text(clean(text))), " ") }
+func oneLine(text string) string { return strings.Join(strings.Fields(redact.Text(clean(text))), " ") }
 
 // terminalWidth is 0 for a stream that is no terminal.
 func terminalWidth(stream any) int {

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/raykeeper/raykeeper/internal/manifest"
 	"github.com/raykeeper/raykeeper/internal/operator"
-	"github.com/raykeeper/raykeeper/internal/preview"
+	"github.com/raykeeper/raykeeper/internal/task/manifest"
+	"github.com/raykeeper/raykeeper/internal/task/preview"
 )
 
 // previewFlags are what render and diff share: the files, and the operator's settings.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/raykeeper/raykeeper/internal/scrub"
+	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
 // The names under which kubectl looks for the plugin and for its completions.
@@ -65,7 +65,7 @@ func execute(ctx context.Context, root *cobra.Command, args []string, stdout, st
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	_, _ = fmt.Fprintf(stderr, "%s: %s\n", root.DisplayName(), strings.TrimSpace(scrub.Text(clean(err.Error()))))
+	_, _ = fmt.Fprintf(stderr, "%s: %s\n", root.DisplayName(), strings.TrimSpace(redact.Text(clean(err.Error()))))
 	switch {
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		return interrupted

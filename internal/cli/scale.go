@@ -7,14 +7,14 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/raykeeper/raykeeper/internal/listing"
-	"github.com/raykeeper/raykeeper/internal/resize"
+	"github.com/raykeeper/raykeeper/internal/task/list"
+	"github.com/raykeeper/raykeeper/internal/task/scale"
 )
 
 func scaleCommand() *cobra.Command {
 	verb := verbCommand("scale", "Change the size of a worker group")
 	conn := addConnection(verb)
-	var scale resize.Scale
+	var size scale.Scale
 	cmd := &cobra.Command{
 		Use: "cluster NAME -w GROUP", Aliases: []string{"raycluster"}, Short: "Change the replicas, or the bounds, of one of a RayCluster's worker groups",
 		Example: "  kubectl ray scale cluster demo -w gpu -r 3\n  kubectl ray scale cluster demo -w gpu --min-replicas 0 --max-replicas 20",
@@ -22,12 +22,12 @@ func scaleCommand() *cobra.Command {
 	}
 	verb.AddCommand(cmd)
 	flags := cmd.Flags()
-	flags.StringVarP(&scale.Group, "worker-group", "w", "", "the group; may be left out if the cluster has only one")
+	flags.StringVarP(&size.Group, "worker-group", "w", "", "the group; may be left out if the cluster has only one")
 	flags.Int32P("replicas", "r", 0, "number of replicas")
 	flags.Int32("min-replicas", 0, "fewest replicas that the group may have")
 	flags.Int32("max-replicas", 0, "most replicas that the group may have")
 	_ = cmd.RegisterFlagCompletionFunc("worker-group", func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return completeParts(cmd, conn, listing.Groups, strings.Join(args, ""), typed)
+		return completeParts(cmd, conn, list.Groups, strings.Join(args, ""), typed)
 	})
 	given := func(flag string) *int32 {
 		if n, err := flags.GetInt32(flag); err == nil && flags.Changed(flag) {
@@ -40,11 +40,11 @@ func scaleCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		scale.Replicas, scale.Min, scale.Max = given("replicas"), given("min-replicas"), given("max-replicas")
-		if err := scale.Check(); err != nil {
+		size.Replicas, size.Min, size.Max = given("replicas"), given("min-replicas"), given("max-replicas")
+		if err := size.Check(); err != nil {
 			return err
 		}
-		edit, err := editCluster(cmd, conn, name, scale.Plan)
+		edit, err := editCluster(cmd, conn, name, size.Plan)
 		if err != nil {
 			return err
 		}
@@ -58,14 +58,14 @@ func scaleCommand() *cobra.Command {
 	return verb
 }
 
-func editCluster(cmd *cobra.Command, conn *connection, name string, plan resize.Plan) (resize.Edit, error) {
+func editCluster(cmd *cobra.Command, conn *connection, name string, plan scale.Plan) (scale.Edit, error) {
 	server, err := conn.open()
 	if err != nil {
-		return resize.Edit{}, err
+		return scale.Edit{}, err
 	}
-	edit, err := resize.Apply(cmd.Context(), server.Client, client.ObjectKey{Namespace: server.Namespace, Name: name}, plan)
+	edit, err := scale.Apply(cmd.Context(), server.Client, client.ObjectKey{Namespace: server.Namespace, Name: name}, plan)
 	if err != nil {
-		return resize.Edit{}, objectError(err, server.Namespace)
+		return scale.Edit{}, objectError(err, server.Namespace)
 	}
 	printWarnings(cmd, edit.Warnings)
 	return edit, nil

@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/desired"
-	"github.com/raykeeper/raykeeper/internal/tunnel"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/task/portforward"
 )
 
 // kindsWithHeads are those that session and log take.
@@ -37,15 +37,15 @@ The ports stay open when the head is replaced or a service moves to a new cluste
 		if err != nil {
 			return err
 		}
-		ports, err := tunnel.Ports(object, *chosen)
+		ports, err := portforward.Ports(object, *chosen)
 		if err != nil {
 			return err
 		}
 		voice, first := newNarrator(cmd, "auto", "auto"), true
 		defer voice.progress.stop()
-		session := tunnel.Session{
-			Reader: server.Client, Pods: tunnel.Pods{Server: server.Config}, Object: object, Ports: ports, Waiting: voice.wait,
-			Connected: func(head *tunnel.Head) {
+		session := portforward.Session{
+			Reader: server.Client, Pods: portforward.Pods{Server: server.Config}, Object: object, Ports: ports, Waiting: voice.wait,
+			Connected: func(head *portforward.Head) {
 				voice.say(fmt.Sprintf("Forwarding to Pod %s of RayCluster %s. Ctrl-C ends the session.", head.Pod.Name, head.Cluster.Name))
 				if !first {
 					return

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/raykeeper/raykeeper/internal/desired"
-	"github.com/raykeeper/raykeeper/internal/diagnose"
-	"github.com/raykeeper/raykeeper/internal/gang"
-	"github.com/raykeeper/raykeeper/internal/manifest"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/gang"
+	"github.com/raykeeper/raykeeper/internal/task/manifest"
 )
 
 func validateCommand() *cobra.Command {

@@ -14,7 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/raykeeper/raykeeper/internal/checkup"
+	"github.com/raykeeper/raykeeper/internal/task/doctor/install"
 )
 
 // Version is set by the linker, or else is the module's, which go install records.
@@ -103,9 +103,9 @@ func operatorVersions(ctx context.Context, conn *connection) ([]operatorVersion,
 // operatorIn also knows KubeRay by its label, as KubeRay's own plugin does.
 func operatorIn(deployment *appsv1.Deployment) (product, image string) {
 	pod := &deployment.Spec.Template.Spec
-	product, image = checkup.OperatorImage(pod)
+	product, image = install.OperatorImage(pod)
 	if name := deployment.Labels["app.kubernetes.io/name"]; product == "" && (name == "kuberay-operator" || name == "kuberay") {
-		return checkup.KubeRay, pod.Containers[0].Image
+		return install.KubeRay, pod.Containers[0].Image
 	}
 	return product, image
 }

@@ -11,59 +11,59 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/cluster"
-	"github.com/raykeeper/raykeeper/internal/job"
-	"github.com/raykeeper/raykeeper/internal/stored"
-	"github.com/raykeeper/raykeeper/internal/takeover"
-	"github.com/raykeeper/raykeeper/internal/watches"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster"
+	"github.com/raykeeper/raykeeper/internal/controller/rayjob"
+	"github.com/raykeeper/raykeeper/internal/controller/takeover"
+	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/kube/cache"
 )
 
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(batchv1.AddToScheme(scheme), corev1.AddToScheme(scheme), networkingv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), stored.AddToScheme(scheme))
+	return scheme, errors.Join(batchv1.AddToScheme(scheme), corev1.AddToScheme(scheme), networkingv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), apiclient.AddToScheme(scheme))
 }
 
 // newCache returns the watches, and a client that reads from them. The manager's own cache stays empty.
-func newCache(mgr manager.Manager, c Config) (*watches.Set, *stored.Client, error) {
+func newCache(mgr manager.Manager, c Config) (*cache.Set, *apiclient.Client, error) {
 	options := client.Options{HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()}
 	live, err := client.NewWithWatch(mgr.GetConfig(), options)
 	if err != nil {
 		return nil, nil, err
 	}
-	set := watches.New(live, c.Namespaces, c.held)
+	set := cache.New(live, c.Namespaces, c.held)
 	options.Cache = &client.CacheOptions{Reader: set, Unstructured: true}
 	cached, err := client.New(mgr.GetConfig(), options)
 	if err != nil {
 		return nil, nil, err
 	}
-	return set, stored.NewClient(cached, live), mgr.Add(set)
+	return set, apiclient.NewClient(cached, live), mgr.Add(set)
 }
 
 // held selects by label, so that memory does not grow with other people's objects.
 func (c Config) held(kind schema.GroupVersionKind) (labels.Selector, toolscache.TransformFunc, error) {
 	switch {
 	case kind == rayv1.GroupVersion.WithKind("RayJob"):
-		return labels.Everything(), trimming(func(o *stored.RayJob) runtime.Object {
+		return labels.Everything(), trimming(func(o *apiclient.RayJob) runtime.Object {
 			takeover.TrimManagedFields(o)
-			return job.Pack(o, c.Jobs)
+			return rayjob.Pack(o, c.Jobs)
 		}), nil
 	case kind.Group == rayv1.GroupVersion.Group:
 		return labels.Everything(), trimming(takeover.TrimManagedFields), nil
 	case kind == corev1.SchemeGroupVersion.WithKind("Pod"):
 		rayPods, err := labels.Parse(rayv1.LabelCluster + "," + rayv1.LabelNodeType + " in (" + rayv1.NodeTypeHead + "," + rayv1.NodeTypeWorker + ")")
-		return rayPods, trimming(cluster.TrimPod), err
+		return rayPods, trimming(raycluster.TrimPod), err
 	case kind == batchv1.SchemeGroupVersion.WithKind("Job"):
 		submitters, err := labels.Parse(rayv1.LabelCreatedBy + "=" + rayv1.CreatedBy + ",!" + rayv1.LabelRetired)
-		return submitters, trimming(job.TrimSubmitter), err
+		return submitters, trimming(rayjob.TrimSubmitter), err
 	case kind == corev1.SchemeGroupVersion.WithKind("Secret"):
 		return nil, nil, errors.New("no Secret is ever listed or cached: read it by name")
 	default:
-		return labels.SelectorFromSet(labels.Set{rayv1.LabelCreatedBy: rayv1.CreatedBy}), cache.TransformStripManagedFields(), nil
+		return labels.SelectorFromSet(labels.Set{rayv1.LabelCreatedBy: rayv1.CreatedBy}), ctrlcache.TransformStripManagedFields(), nil
 	}
 }
 

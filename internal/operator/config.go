@@ -14,12 +14,12 @@ import (
 	"k8s.io/utils/clock"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/access"
-	"github.com/raykeeper/raykeeper/internal/desired"
-	"github.com/raykeeper/raykeeper/internal/gang"
-	"github.com/raykeeper/raykeeper/internal/job"
-	"github.com/raykeeper/raykeeper/internal/service"
-	"github.com/raykeeper/raykeeper/internal/validate"
+	"github.com/raykeeper/raykeeper/internal/controller/rayjob"
+	"github.com/raykeeper/raykeeper/internal/controller/rayservice"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/gang"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
+	"github.com/raykeeper/raykeeper/internal/model/validate"
 )
 
 // Config is everything that can be set about the operator.
@@ -40,8 +40,8 @@ type Config struct {
 	Pods  desired.Options
 	// DefaultAutoscaler is the mode of new autoscaled clusters that do not choose one.
 	DefaultAutoscaler string
-	Jobs              job.Settings
-	Services          service.Settings
+	Jobs              rayjob.Settings
+	Services          rayservice.Settings
 	// UseProxy sends calls to Ray through the API server.
 	UseProxy bool
 	// KubeRayMetrics adds the metrics that have KubeRay's names.
@@ -67,7 +67,7 @@ type Logging struct {
 func DefaultConfig() Config {
 	return Config{
 		MetricsAddr: ":8080", ProbeAddr: ":8082", LeaderElection: true, Concurrency: 16, Burst: 200,
-		DefaultAutoscaler: rayv1.AutoscalerSidecar, Jobs: job.DefaultSettings(), Clock: clock.RealClock{},
+		DefaultAutoscaler: rayv1.AutoscalerSidecar, Jobs: rayjob.DefaultSettings(), Clock: clock.RealClock{},
 		Pods: desired.Options{Operator: desired.OperatorPods{Labels: map[string]string{"app.kubernetes.io/name": "raykeeper"}}},
 	}
 }
@@ -76,7 +76,7 @@ func DefaultConfig() Config {
 func (c *Config) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.MetricsAddr, "metrics-addr", c.MetricsAddr, `address of /metrics; "0" for none`)
 	flags.StringVar(&c.ProbeAddr, "health-probe-bind-address", c.ProbeAddr, `address of /healthz and /readyz; "0" for none`)
-	flags.BoolVar(&c.LeaderElection, "enable-leader-election", c.LeaderElection, "act only while holding the Lease "+access.LeaseName)
+	flags.BoolVar(&c.LeaderElection, "enable-leader-election", c.LeaderElection, "act only while holding the Lease "+rbac.LeaseName)
 	flags.StringVar(&c.LeaseNamespace, "leader-election-namespace", c.LeaseNamespace, "namespace of the Lease (default: the operator's own, or the kubeconfig's)")
 	flags.StringSliceVar(&c.Namespaces, "watch-namespace", c.Namespaces, "namespaces to manage, separated by commas (default: all)")
 	flags.IntVar(&c.Concurrency, "reconcile-concurrency", c.Concurrency, "objects of each kind to work on at once in one namespace; twice as many in all")
@@ -166,8 +166,8 @@ func checkNamespaces(flag string, names []string) error {
 
 func checkFeatures(unused []string) error {
 	optional := map[string]bool{}
-	for _, p := range slices.Concat(access.Permissions(access.WatchedNamespaces), access.Permissions(access.OwnNamespace)) {
-		if p.Feature != access.Clusters && p.Feature != access.LeaderElection {
+	for _, p := range slices.Concat(rbac.Permissions(rbac.WatchedNamespaces), rbac.Permissions(rbac.OwnNamespace)) {
+		if p.Feature != rbac.Clusters && p.Feature != rbac.LeaderElection {
 			optional[string(p.Feature)] = true
 		}
 	}

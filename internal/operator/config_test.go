@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/raykeeper/raykeeper/internal/gates"
+	"github.com/raykeeper/raykeeper/internal/model/featuregate"
 )
 
 const fileHead = "apiVersion: config.ray.io/v1alpha1\nkind: Configuration\n"
@@ -68,7 +68,7 @@ func TestEachSettingChangesItsFieldAlone(t *testing.T) {
 		{"--log-stdout-encoder=console", "logStdoutEncoder: console", func(c *Config) { c.Log.StdoutEncoder = "console" }},
 		{"", "defaultPodLabels: {a: b}", func(c *Config) { c.Pods.Defaults.Labels = map[string]string{"a": "b"} }},
 		{"--feature-gates=RayCronJob=false,RayMultiHostIndexing=true, --feature-gates=KubernetesWAS=true", "", func(c *Config) {
-			c.Pods.Gates = gates.Set{gates.CronJob: false, gates.MultiHostIndexing: true, gates.Workloads: true}
+			c.Pods.Gates = featuregate.Set{featuregate.CronJob: false, featuregate.MultiHostIndexing: true, featuregate.Workloads: true}
 		}},
 		{"--unused-features=Ingress,Route", "", func(c *Config) { c.UnusedFeatures = []string{"Ingress", "Route"} }},
 		{"--ignore-leases-in=a", "", func(c *Config) { c.IgnoreLeasesIn = []string{"a"} }},

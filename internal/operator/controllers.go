@@ -12,16 +12,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/access"
-	"github.com/raykeeper/raykeeper/internal/cluster"
-	"github.com/raykeeper/raykeeper/internal/cronjob"
-	"github.com/raykeeper/raykeeper/internal/heads"
-	"github.com/raykeeper/raykeeper/internal/job"
-	"github.com/raykeeper/raykeeper/internal/metrics"
-	"github.com/raykeeper/raykeeper/internal/owned"
-	"github.com/raykeeper/raykeeper/internal/permit"
-	"github.com/raykeeper/raykeeper/internal/service"
-	"github.com/raykeeper/raykeeper/internal/wiring"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster"
+	"github.com/raykeeper/raykeeper/internal/controller/raycronjob"
+	"github.com/raykeeper/raykeeper/internal/controller/rayjob"
+	"github.com/raykeeper/raykeeper/internal/controller/rayservice"
+	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
+	"github.com/raykeeper/raykeeper/internal/kube/children"
+	"github.com/raykeeper/raykeeper/internal/kube/permissions"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
+	"github.com/raykeeper/raykeeper/internal/operator/metrics"
 )
 
 // reporter names the operator in events.
@@ -31,7 +31,7 @@ var errNoCRDs = errors.New("the ray.io CRDs are not installed: run kubectl apply
 
 // addControllers adds the controllers to a manager, and the metrics of their objects to a registry.
 // ready fails while a watch has not caught up.
-func addControllers(mgr manager.Manager, c Config, registry prometheus.Registerer, permits *permit.Monitor) (ready healthz.Checker, err error) {
+func addControllers(mgr manager.Manager, c Config, registry prometheus.Registerer, permits *permissions.Monitor) (ready healthz.Checker, err error) {
 	if _, err := mgr.GetRESTMapper().RESTMapping(rayv1.GroupVersion.WithKind("RayCluster").GroupKind(), rayv1.GroupVersion.Version); meta.IsNoMatchError(err) {
 		return nil, errNoCRDs
 	}
@@ -40,21 +40,21 @@ func addControllers(mgr manager.Manager, c Config, registry prometheus.Registere
 		return nil, err
 	}
 	permits.OnChange(set.Retry)
-	shared := wiring.Shared{
+	shared := reconcile.Shared{
 		Manager: mgr, Client: client, Watches: set, Permits: permits, Events: mgr.GetEventRecorder(reporter), Options: c.Pods,
-		Heads:       &heads.Dialer{Secrets: client.Live, Server: mgr.GetConfig(), Proxy: c.UseProxy},
+		Heads:       &raywatch.Dialer{Secrets: client.Live, Server: mgr.GetConfig(), Proxy: c.UseProxy},
 		Concurrency: c.Concurrency,
 	}
 	off := c.Install().Off
-	shared.Inquirer = owned.Inquirer{Live: client.Live, Events: !slices.Contains(off, access.PodEvents), Nodes: !slices.Contains(off, access.Nodes)}
-	if slices.Contains(off, access.Events) {
+	shared.Inquirer = children.Inquirer{Live: client.Live, Events: !slices.Contains(off, rbac.PodEvents), Nodes: !slices.Contains(off, rbac.Nodes)}
+	if slices.Contains(off, rbac.Events) {
 		shared.Events = noEvents{}
 	}
-	for feature, setup := range map[access.Feature]func() error{
-		access.Clusters: func() error { return cluster.Setup(shared, c.DefaultAutoscaler) },
-		access.Jobs:     func() error { return job.Setup(shared, c.Jobs) },
-		access.CronJobs: func() error { return cronjob.Setup(shared, c.Clock) },
-		access.Services: func() error { return service.Setup(shared, c.Services) },
+	for feature, setup := range map[rbac.Feature]func() error{
+		rbac.Clusters: func() error { return raycluster.Setup(shared, c.DefaultAutoscaler) },
+		rbac.Jobs:     func() error { return rayjob.Setup(shared, c.Jobs) },
+		rbac.CronJobs: func() error { return raycronjob.Setup(shared, c.Clock) },
+		rbac.Services: func() error { return rayservice.Setup(shared, c.Services) },
 	} {
 		if !slices.Contains(off, feature) {
 			err = errors.Join(err, setup())

@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/raykeeper/raykeeper/internal/access"
-	"github.com/raykeeper/raykeeper/internal/owned"
+	"github.com/raykeeper/raykeeper/internal/kube/children"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
 // clockSkew is how far behind ours a rival's clock may be. A Lease that looks older than that when
@@ -33,7 +33,7 @@ type rival struct{ namespace, holder, why string }
 
 func (r rival) String() string {
 	return fmt.Sprintf("holding back: %q holds the Lease %s/%s and %s. Stop that operator, or give the two different namespaces with --watch-namespace. "+
-		"If it manages none of ours, pass --ignore-leases-in=%[2]s", r.holder, r.namespace, access.LeaseName, r.why)
+		"If it manages none of ours, pass --ignore-leases-in=%[2]s", r.holder, r.namespace, rbac.LeaseName, r.why)
 }
 
 // rivals keeps the list of the operators that hold this one back.
@@ -77,7 +77,7 @@ func (r *rivals) visible(ctx context.Context) []string {
 	everywhere := len(r.me.managed) == 0
 	if !everywhere {
 		question := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "list", Group: coordinationv1.GroupName, Resource: "leases", Name: access.LeaseName},
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "list", Group: coordinationv1.GroupName, Resource: "leases", Name: rbac.LeaseName},
 		}}
 		_ = wait.PollUntilContextCancel(ctx, retryPeriod, true, func(ctx context.Context) (bool, error) {
 			request, cancel := context.WithTimeout(ctx, leaseTimeout)
@@ -114,7 +114,7 @@ func (r *rivals) review(ctx context.Context) (changed <-chan struct{}, due <-cha
 		}
 		if why := r.judge(ctx, last, &a); why != "" {
 			active = append(active, rival{namespace, a.holder, why})
-			next = owned.Earliest(next, last.expires())
+			next = children.Earliest(next, last.expires())
 			if next.Before(time.Now()) {
 				next = time.Now().Add(retryPeriod)
 			}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/raykeeper/raykeeper/internal/wiring"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 )
 
 const (
@@ -29,16 +29,16 @@ var (
 // inFlight bounds the requests that await the API server's answer. Each needs a place in its lane,
 // and those of one namespace get them in the order of arrival.
 type inFlight struct {
-	work, events *wiring.Places
+	work, events *reconcile.Places
 }
 
 func newInFlight(concurrency int) inFlight {
-	return inFlight{work: wiring.NewPlaces(max(fewestPlaces, 4*concurrency)), events: wiring.NewPlaces(eventPlaces)}
+	return inFlight{work: reconcile.NewPlaces(max(fewestPlaces, 4*concurrency)), events: reconcile.NewPlaces(eventPlaces)}
 }
 
 // lane is nil for a watch and for a relayed call. Their number follows that of the watched kinds and
 // heads, and a place held by a hung head would delay everybody else.
-func (f inFlight) lane(request *http.Request) *wiring.Places {
+func (f inFlight) lane(request *http.Request) *reconcile.Places {
 	switch path := request.URL.Path; {
 	case request.URL.Query().Get("watch") == "true", relayedPath.MatchString(path):
 		return nil
@@ -85,7 +85,7 @@ func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
 	return reply, err
 }
 
-func awaitPlace(ctx context.Context, lane *wiring.Places, namespace string) error {
+func awaitPlace(ctx context.Context, lane *reconcile.Places, namespace string) error {
 	granted := make(chan struct{})
 	leave := lane.Take(namespace, func() { close(granted) })
 	if leave == nil {

@@ -21,7 +21,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/raykeeper/raykeeper/internal/access"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
 // The times of Kubernetes' own controllers. A leader that cannot renew stops within
@@ -66,10 +66,10 @@ func lead(ctx context.Context, server *rest.Config, c Config, registry prometheu
 
 	var watching sync.WaitGroup
 	defer watching.Wait()
-	ctx, cancel := context.WithCancel(log.IntoContext(ctx, log.FromContext(ctx).WithValues("lease", c.LeaseNamespace+"/"+access.LeaseName)))
+	ctx, cancel := context.WithCancel(log.IntoContext(ctx, log.FromContext(ctx).WithValues("lease", c.LeaseNamespace+"/"+rbac.LeaseName)))
 	defer cancel()
 	me.own.start(ctx, &watching, c.LeaseNamespace)
-	if !slices.Contains(c.UnusedFeatures, string(access.HoldBack)) {
+	if !slices.Contains(c.UnusedFeatures, string(rbac.HoldBack)) {
 		me.rivals.start(ctx, &watching)
 	}
 	for {
@@ -88,9 +88,9 @@ func lead(ctx context.Context, server *rest.Config, c Config, registry prometheu
 func (me *candidate) term(ctx context.Context, act func(context.Context) error) error {
 	lock, elected := newLock(me), make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Name: access.LeaseName, LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
+		Name: rbac.LeaseName, LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
 		Lock: &resourcelock.LeaseLock{
-			LeaseMeta: metav1.ObjectMeta{Namespace: me.namespace, Name: access.LeaseName},
+			LeaseMeta: metav1.ObjectMeta{Namespace: me.namespace, Name: rbac.LeaseName},
 			Client:    lock, LockConfig: resourcelock.ResourceLockConfig{Identity: me.identity},
 		},
 		Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: func(ctx context.Context) { elected <- ctx }, OnStoppedLeading: func() {}},
@@ -116,7 +116,7 @@ func (me *candidate) term(ctx context.Context, act func(context.Context) error) 
 		err = act(ctx)
 		if leading.Err() != nil {
 			stop()
-			return errors.Join(fmt.Errorf("lost the Lease %s/%s: it could not be renewed for %s", me.namespace, access.LeaseName, renewDeadline), err)
+			return errors.Join(fmt.Errorf("lost the Lease %s/%s: it could not be renewed for %s", me.namespace, rbac.LeaseName, renewDeadline), err)
 		}
 	}
 	stop()
@@ -139,14 +139,14 @@ func (me *candidate) nameLeaders(ctx context.Context) {
 // record puts an event on this operator's Lease.
 func (me *candidate) record(ctx context.Context, kind, reason, message string) {
 	now := metav1.Now()
-	subject := corev1.ObjectReference{APIVersion: coordinationv1.SchemeGroupVersion.String(), Kind: "Lease", Namespace: me.namespace, Name: access.LeaseName}
+	subject := corev1.ObjectReference{APIVersion: coordinationv1.SchemeGroupVersion.String(), Kind: "Lease", Namespace: me.namespace, Name: rbac.LeaseName}
 	if seen, _ := me.own.seen.get(); seen[me.namespace].lease != nil {
 		subject.UID = seen[me.namespace].lease.UID
 	}
 	request, cancel := context.WithTimeout(ctx, leaseTimeout)
 	defer cancel()
 	_, err := me.client.CoreV1().Events(me.namespace).Create(request, &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: access.LeaseName + "."}, InvolvedObject: subject, Source: corev1.EventSource{Component: reporter},
+		ObjectMeta: metav1.ObjectMeta{GenerateName: rbac.LeaseName + "."}, InvolvedObject: subject, Source: corev1.EventSource{Component: reporter},
 		Type: kind, Reason: reason, Message: message, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}, metav1.CreateOptions{})
 	if err != nil && ctx.Err() == nil {

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/raykeeper/raykeeper/internal/access"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
 // annotationManages, on a Lease, is "<holder> <namespace>,<namespace>", with no namespace for all. It
@@ -114,7 +114,7 @@ func (l *lock) release(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, leaseTimeout)
 	defer cancel()
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		lease, err := l.LeaseInterface.Get(ctx, access.LeaseName, metav1.GetOptions{})
+		lease, err := l.LeaseInterface.Get(ctx, rbac.LeaseName, metav1.GetOptions{})
 		if err != nil || ptr.Deref(lease.Spec.HolderIdentity, "") != l.me.identity {
 			return client.IgnoreNotFound(err)
 		}

@@ -16,10 +16,10 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/raykeeper/raykeeper/internal/access"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
-const byLeaseName = "metadata.name=" + access.LeaseName
+const byLeaseName = "metadata.name=" + rbac.LeaseName
 
 // sighting is one version of a Lease. It runs out by our clock, since the holder's may differ.
 type sighting struct {
@@ -42,7 +42,7 @@ func (s sighting) duration() time.Duration {
 
 func (s sighting) expires() time.Time { return s.at.Add(s.duration()) }
 
-// leaseWatch follows the Leases named access.LeaseName.
+// leaseWatch follows the Leases named rbac.LeaseName.
 type leaseWatch struct {
 	client kubernetes.Interface
 	// seen is keyed by namespace.

@@ -16,7 +16,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/permit"
+	"github.com/raykeeper/raykeeper/internal/kube/permissions"
 )
 
 // Run runs the operator until ctx ends or leadership is lost.
@@ -27,7 +27,7 @@ func Run(ctx context.Context, server *rest.Config, c Config) error {
 	if err := checkServer(ctx, server); err != nil {
 		return err
 	}
-	permits, shown := permit.NewMonitor(server, c.Install()), newEndpoints()
+	permits, shown := permissions.NewMonitor(server, c.Install()), newEndpoints()
 	if err := shown.registry.Register(permits); err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func checkServer(ctx context.Context, server *rest.Config) error {
 
 // runControllers acts until ctx ends. Each call starts from new watches, so it sees all that another
 // operator did in between.
-func runControllers(ctx context.Context, server *rest.Config, c Config, permits *permit.Monitor, shown *endpoints) error {
+func runControllers(ctx context.Context, server *rest.Config, c Config, permits *permissions.Monitor, shown *endpoints) error {
 	mgr, err := newManager(server, c)
 	if err != nil {
 		return fmt.Errorf("connecting to the API server at %s: %w", server.Host, err)

@@ -16,7 +16,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
-	"github.com/raykeeper/raykeeper/internal/manifest"
+	"github.com/raykeeper/raykeeper/internal/task/manifest"
 )
 
 type crdSchema = apiextensionsv1.JSONSchemaProps

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/raykeeper/raykeeper/internal/desired"
-	"github.com/raykeeper/raykeeper/internal/manifest"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/task/manifest"
 )
 
 func TestValidateAcceptsTheClusterChart(t *testing.T) {

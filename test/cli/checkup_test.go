@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	"github.com/raykeeper/raykeeper/internal/checkup"
+	"github.com/raykeeper/raykeeper/internal/task/doctor/install"
 )
 
 // site is the whole API server. Its tests are no scripts, because those run in parallel and these
@@ -115,7 +115,7 @@ func (s site) finds(user, want string, words ...string) {
 	config.Impersonate.UserName = user
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readsOnly{next, s.T} })
 	for deadline := time.Now().Add(*patience); ; time.Sleep(200 * time.Millisecond) {
-		report := checkup.Run(s.Context(), config, checkup.Question{Namespaces: []string{"team"}, Kinds: []string{"RayJob"}})
+		report := install.Run(s.Context(), config, install.Question{Namespaces: []string{"team"}, Kinds: []string{"RayJob"}})
 		var got []string
 		text := fmt.Sprintln(report.Operators, report.Unchecked)
 		for _, f := range report.Findings {

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/preview"
+	"github.com/raykeeper/raykeeper/internal/task/preview"
 )
 
 // noDisruption is what is seen of the effects that create and delete no Pod or cluster.

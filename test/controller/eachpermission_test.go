@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/access"
-	"github.com/raykeeper/raykeeper/internal/gates"
+	"github.com/raykeeper/raykeeper/internal/model/featuregate"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
 	"github.com/raykeeper/raykeeper/internal/operator"
 )
 
@@ -22,7 +22,7 @@ var alwaysMissing = grant{"patch", "events.k8s.io", "events"}
 func (s *scene) keepOnStandby() {
 	s.config.LeaderElection, s.config.LeaseNamespace, s.config.Namespaces = true, s.namespace, nil
 	s.must(s.client.Create(s.Context(), &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Name: access.LeaseName, Annotations: map[string]string{"raykeeper.io/manages": "leader " + s.namespace}},
+		ObjectMeta: metav1.ObjectMeta{Name: rbac.LeaseName, Annotations: map[string]string{"raykeeper.io/manages": "leader " + s.namespace}},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("leader"), LeaseDurationSeconds: new(int32(24 * 3600)), RenewTime: new(metav1.NowMicro())},
 	}))
 }
@@ -53,7 +53,7 @@ func TestEachPermissionIsMissedByName(t *testing.T) {
 	}{
 		{"volcano", "batchScheduler.name=volcano", "scheduling.volcano.sh", func(c *operator.Config) { c.Pods.BatchScheduler = "volcano" }},
 		{"plugins", "batchScheduler.name=scheduler-plugins", "scheduling.x-k8s.io", func(c *operator.Config) { c.Pods.BatchScheduler = "scheduler-plugins" }},
-		{"workloads", "featureGates[0].name=KubernetesWAS,featureGates[0].enabled=true", "scheduling.k8s.io", func(c *operator.Config) { c.Pods.Gates = gates.Set{gates.Workloads: true} }},
+		{"workloads", "featureGates[0].name=KubernetesWAS,featureGates[0].enabled=true", "scheduling.k8s.io", func(c *operator.Config) { c.Pods.Gates = featuregate.Set{featuregate.Workloads: true} }},
 		{"proxy", "useKubernetesProxy=true", "pods/proxy", func(c *operator.Config) { c.UseProxy = true }},
 	}
 	for share, install := range installs {
@@ -84,7 +84,7 @@ func TestEachPermissionIsMissedByName(t *testing.T) {
 				if !slices.Contains(everywhere.grants(), g) {
 					place = "in namespace " + s.namespace
 				}
-				s.waitLogged("the operator may not "+g.verb, " "+access.Qualified(g.group, g.resource)+" ", place, "addRule")
+				s.waitLogged("the operator may not "+g.verb, " "+rbac.Qualified(g.group, g.resource)+" ", place, "addRule")
 			}
 			everywhere.without()
 			atHome.without()

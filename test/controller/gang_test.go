@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/gang"
+	"github.com/raykeeper/raykeeper/internal/model/gang"
 )
 
 var asksForGang = withGangLabels(`ray.io/gang-scheduling-enabled: "true"`)

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/raykeeper/raykeeper/internal/gang"
-	"github.com/raykeeper/raykeeper/internal/gates"
+	"github.com/raykeeper/raykeeper/internal/model/featuregate"
+	"github.com/raykeeper/raykeeper/internal/model/gang"
 )
 
 // The schemas of the specs that gangs and Routes have: the fields that the operator writes, and some
@@ -67,7 +67,7 @@ func (s *scene) useScheduler(name string) {
 	s.Helper()
 	values := "batchScheduler.name=" + name
 	if name == gang.Kubernetes {
-		s.config.Pods.Gates, values = gates.Set{gates.Workloads: true}, "featureGates[0].name=KubernetesWAS,featureGates[0].enabled=true"
+		s.config.Pods.Gates, values = featuregate.Set{featuregate.Workloads: true}, "featureGates[0].name=KubernetesWAS,featureGates[0].enabled=true"
 	} else {
 		s.config.Pods.BatchScheduler = name
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/gang"
+	"github.com/raykeeper/raykeeper/internal/model/gang"
 )
 
 var volcanoMarks = []string{"scheduling.k8s.io/group-name", "volcano.sh/task-spec", gang.LabelVolcanoQueue}

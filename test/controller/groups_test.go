@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/takeover"
+	"github.com/raykeeper/raykeeper/internal/controller/takeover"
 )
 
 // groupHolder is a manifest with the one worker group "pool", which makes no Pod.

@@ -9,7 +9,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/raykeeper/raykeeper/internal/access"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
 func TestHoldBackWhileKubeRayLeadsElsewhere(t *testing.T) {
@@ -22,7 +22,7 @@ func TestHoldBackWhileKubeRayLeadsElsewhere(t *testing.T) {
 			c := s.createCluster()
 			s.startOperator()
 			s.waitHeldBack(there)
-			why := []string{kubeRayHolder, there + "/" + access.LeaseName, "manages namespace " + s.namespace}
+			why := []string{kubeRayHolder, there + "/" + rbac.LeaseName, "manages namespace " + s.namespace}
 			s.waitLogged(why...)
 			s.waitEvent("HeldBack", why...)
 			s.wantNoWork()

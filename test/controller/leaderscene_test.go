@@ -15,7 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/raykeeper/raykeeper/internal/access"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
 // newLeaderScene is an idle scene with leader election, and the Lease in its own namespace.
@@ -64,7 +64,7 @@ func (s *scene) elsewhere() *scene {
 func (s *scene) leaseHolder() string {
 	s.Helper()
 	var lease coordinationv1.Lease
-	s.must(client.IgnoreNotFound(admin.Get(s.Context(), client.ObjectKey{Namespace: s.config.LeaseNamespace, Name: access.LeaseName}, &lease)))
+	s.must(client.IgnoreNotFound(admin.Get(s.Context(), client.ObjectKey{Namespace: s.config.LeaseNamespace, Name: rbac.LeaseName}, &lease)))
 	return ptr.Deref(lease.Spec.HolderIdentity, "")
 }
 
@@ -133,7 +133,7 @@ func (s *scene) kubeRayLeads(namespace string, seconds int32, arguments ...strin
 		}))
 	}
 	k := &leaseKeeper{s: s, lease: &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: access.LeaseName},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: rbac.LeaseName},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new(kubeRayHolder), LeaseDurationSeconds: &seconds, RenewTime: new(metav1.NowMicro())},
 	}}
 	s.must(admin.Create(s.Context(), k.lease))

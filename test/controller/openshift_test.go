@@ -6,7 +6,7 @@ import (
 	"time"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/desired"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
 )
 
 func TestOpenShiftGetsRoutes(t *testing.T) {

@@ -15,13 +15,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/access"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
 // grant is one verb on one resource.
 type grant struct{ verb, group, resource string }
 
-func (g grant) String() string { return g.verb + " " + access.Qualified(g.group, g.resource) }
+func (g grant) String() string { return g.verb + " " + rbac.Qualified(g.group, g.resource) }
 
 // chartRole is a Role or ClusterRole as the chart made it.
 type chartRole struct {

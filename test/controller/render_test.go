@@ -18,9 +18,9 @@ import (
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/desired"
-	"github.com/raykeeper/raykeeper/internal/gang"
-	"github.com/raykeeper/raykeeper/internal/preview"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/gang"
+	"github.com/raykeeper/raykeeper/internal/task/preview"
 )
 
 // TestRenderIsWhatTheOperatorCreates is not parallel, since it lends the shared API server some CRDs.

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/desired"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
 )
 
 // backedUp are the kinds of a backup, children before their owners.

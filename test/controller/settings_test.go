@@ -7,13 +7,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/desired"
-	"github.com/raykeeper/raykeeper/internal/gates"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/featuregate"
 )
 
 func TestSettingsGateRefusesItsFieldUntilItIsOn(t *testing.T) {
 	s := newIdleScene(t)
-	s.config.Pods.Gates = gates.Set{gates.NetworkPolicy: false, gates.JobDeletionPolicy: false}
+	s.config.Pods.Gates = featuregate.Set{featuregate.NetworkPolicy: false, featuregate.JobDeletionPolicy: false}
 	s.startOperator()
 	c := s.createCluster(set("/spec/networkPolicy", inline("{}")))
 	c.waitNotReady(rayv1.ReasonInvalidSpec, "spec.networkPolicy", "--feature-gates=RayClusterNetworkPolicy=true")
@@ -32,7 +32,7 @@ func TestSettingsGateStopsASchedule(t *testing.T) {
 	s := newCronScene(t)
 	s.waitNext(1)
 	s.stopOperator()
-	s.config.Pods.Gates = gates.Set{gates.CronJob: false}
+	s.config.Pods.Gates = featuregate.Set{featuregate.CronJob: false}
 	s.startOperator()
 	s.moveTo(s.tick(1))
 	s.cron.waitNotReady(rayv1.ReasonInvalidSpec, "--feature-gates=RayCronJob=true")

@@ -6,7 +6,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/desired"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
 // KubeRay itself does not run here. This follows the steps of docs/migration.md that come before it
@@ -32,7 +32,7 @@ func TestWayBackToKubeRay(t *testing.T) {
 
 	for _, c := range []cluster{c.cluster, v.active()} {
 		head := c.head()
-		s.equal(c.name+" has a sidecar", desired.HasSidecar(&head.Spec), true)
+		s.equal(c.name+" has a sidecar", rayspec.HasSidecar(&head.Spec), true)
 		s.waitAllowed(head.Spec.ServiceAccountName, true, act{"patch", "ray.io", "rayclusters", "", c.name})
 		s.equal("the head's version", head.Annotations["ray.io/kuberay-version"], "raykeeper")
 		s.equal("heads by KubeRay's labels", len(s.pods(client.MatchingLabels(kubeRayLabels(c, "head")))), 1)

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/doctor"
+	"github.com/raykeeper/raykeeper/internal/task/doctor"
 )
 
 // gpuActors starts actors that take a share of a GPU, and no CPU.

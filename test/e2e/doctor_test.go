@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/doctor"
+	"github.com/raykeeper/raykeeper/internal/task/doctor"
 )
 
 // doctor returns what the command prints, and its exit status.

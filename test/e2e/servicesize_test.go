@@ -9,7 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
 // autoscaled lets the first group grow from one worker to three.

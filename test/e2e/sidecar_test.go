@@ -8,7 +8,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/doctor"
+	"github.com/raykeeper/raykeeper/internal/task/doctor"
 )
 
 // credentials is where Ray's autoscaler looks for its token and the API server's certificate.

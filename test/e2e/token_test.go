@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/heads"
+	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
 )
 
 const tokenExample = "../../examples/raycluster-token.yaml"
@@ -86,7 +86,7 @@ func TestTokenScalesAndPassesTheProxy(t *testing.T) {
 		s.must(err)
 		secrets, err := client.New(server, client.Options{})
 		s.must(err)
-		dialer := &heads.Dialer{Secrets: secrets, Server: server, Proxy: true}
+		dialer := &raywatch.Dialer{Secrets: secrets, Server: server, Proxy: true}
 		// Only the port counts, which an address that cannot be dialled shows.
 		head, address := dialer.Head(new(c.get()), new(s.pod(c.head()))), net.JoinHostPort("unused.invalid", "8265")
 		jobs := head.Jobs(address)

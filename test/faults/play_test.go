@@ -117,7 +117,7 @@ func (p *player) finish() {
 	p.settle()
 	p.await("cleaning up", p.empty)
 	// What follows a head, and its connection to it, must end with the object.
-	eventually(p.t, "with no object left", func() error { return p.goroutines("/internal/watcher.", "net/http.(*persistConn)") })
+	eventually(p.t, "with no object left", func() error { return p.goroutines("/internal/controller/raywatch.", "net/http.(*persistConn)") })
 	p.replicas.stop()
 	eventually(p.t, "with the operators stopped", func() error { return p.goroutines("") })
 	p.catchUp()

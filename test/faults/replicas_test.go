@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/raykeeper/raykeeper/internal/access"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
 	"github.com/raykeeper/raykeeper/internal/operator"
 )
 
@@ -71,8 +71,8 @@ func (w *world) runProcess(ctx context.Context) {
 	c := operator.DefaultConfig()
 	c.MetricsAddr, c.ProbeAddr, c.Clock = "0", "0", &w.clock
 	c.Namespaces, c.LeaseNamespace = []string{w.namespace}, w.namespace
-	c.UnusedFeatures = []string{string(access.HoldBack)} // It would follow the Lease of every other seed.
-	c.Jobs.StatusTimeout = day                           // However slow the machine, no fault lasts that long.
+	c.UnusedFeatures = []string{string(rbac.HoldBack)} // It would follow the Lease of every other seed.
+	c.Jobs.StatusTimeout = day                         // However slow the machine, no fault lasts that long.
 	pprof.Do(ctx, pprof.Labels("operator", w.namespace), func(ctx context.Context) {
 		err = operator.Run(ctx, &rest.Config{Host: w.plane.asOperator.Host, BearerToken: w.plane.asOperator.BearerToken, Transport: p}, c)
 	})
@@ -87,7 +87,7 @@ func (p *process) expireLease() {
 	p.replicas.fence.Lock()
 	defer p.replicas.fence.Unlock()
 	if p.replicas.leader.Load() == p {
-		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: access.LeaseName}}
+		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: rbac.LeaseName}}
 		// If this fails, the Lease runs out by itself.
 		_ = p.user.Patch(p.t.Context(), lease, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"holderIdentity": ""}}`)))
 	}

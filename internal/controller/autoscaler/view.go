@@ -1,0 +1,48 @@
+// Package autoscaler scales RayClusters natively, and watches over Ray's own autoscaler sidecar.
+package autoscaler
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+)
+
+// View is a cluster as its controller last saw it. Nothing in it may be changed.
+type View struct {
+	Cluster *apiclient.RayCluster
+	// Head, when a watcher gets it, has an IP, and Ray runs in it. Like all Pods here it is trimmed by cluster.TrimPod.
+	Head *corev1.Pod
+	// GCS is the address of the head's GCS.
+	GCS string
+	// Replicas holds, by group, the workers that exist and are not on their way out.
+	Replicas map[string][][]*corev1.Pod
+	// Named holds the names in workersToDelete whose Pods have yet to be deleted.
+	Named map[string]bool
+	// Refused holds, by group, why its Pods cannot be created.
+	Refused map[string]diagnose.Finding
+	// SpecHash is that of Pods made from the present spec.
+	SpecHash string
+}
+
+// Health is the content of the AutoscalerReady condition.
+type Health struct {
+	Status metav1.ConditionStatus
+	diagnose.Finding
+}
+
+// callTimeout bounds one call to the GCS or the API server.
+const callTimeout = 10 * time.Second
+
+// shortfall counts the replicas that are wanted and do not exist.
+func (v View) shortfall() (missing int) {
+	for i := range v.Cluster.Spec.WorkerGroupSpecs {
+		group := &v.Cluster.Spec.WorkerGroupSpecs[i]
+		missing += max(int(rayspec.Replicas(group))-len(v.Replicas[group.GroupName]), 0)
+	}
+	return missing
+}

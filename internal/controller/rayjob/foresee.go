@@ -1,0 +1,92 @@
+package rayjob
+
+import (
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/takeover"
+	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/gang"
+	"github.com/raykeeper/raykeeper/internal/ray"
+)
+
+// Parts are the objects of one attempt. Each is nil if the job has none.
+type Parts struct {
+	PodGroup    *desired.Partial
+	Cluster     *rayv1.RayCluster
+	Submitter   *batchv1.Job
+	HeadService *corev1.Service
+}
+
+// FirstAttempt returns what a new job gets once it is not suspended. suffix stands for the random
+// end of a name, and session for Ray's name for the run of its head. A cluster that the job only
+// selects is taken to have the default ports.
+func FirstAttempt(job *rayv1.RayJob, suffix, session string, o desired.Options) (parts Parts) {
+	job = job.DeepCopy()
+	job.Spec.Suspend, job.Status, job.DeletionTimestamp = false, rayv1.RayJobStatus{}, nil
+	p := &pass{reconciler: &reconciler{options: o}, facts: facts{job: job, suffixes: [2]string{suffix, suffix}}}
+	job.Status = *step(p.facts).status
+	p.cluster = &rayv1.RayCluster{ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: job.Status.RayClusterName}}
+	if sharedCluster(job) == "" {
+		p.cluster = p.newCluster()
+		parts.Cluster, parts.HeadService = p.cluster, desired.JobHeadService(job, p.cluster, o)
+	}
+	if p.mode() == rayv1.K8sJobMode {
+		p.attempt = &attempt{Session: session}
+		parts.Submitter = p.newSubmitter()
+	}
+	members := gang.Parts{Cluster: parts.Cluster, Submitter: parts.Submitter != nil}
+	if group, exists := gang.JobGroup(job, members, o); exists && members != (gang.Parts{}) {
+		parts.PodGroup = &group
+	}
+	return parts
+}
+
+// Forecast is what the next pass would do to a job.
+type Forecast struct {
+	Refusal *diagnose.Finding
+	Status  *rayv1.RayJobStatus
+	// Finished means that no attempt follows, and Submitted that the present one has its entrypoint.
+	Finished, Submitted                       bool
+	RemoveCluster, SuspendWorkers, RemoveSelf bool
+	Inherited                                 bool
+}
+
+// Foresee steps through edited, which is to take the place of live, as if Ray still said what the
+// status does. cluster is the one that the status names, or nil. It makes no request.
+func Foresee(live, edited *apiclient.RayJob, cluster *apiclient.RayCluster, pods []*corev1.Pod, o desired.Options, settings Settings, now time.Time) Forecast {
+	edited = edited.DeepCopyObject().(*apiclient.RayJob)
+	job := &edited.RayJob
+	if record := takeover.Of(live, kindRayJob); record != nil {
+		takeover.Carry(&job.ObjectMeta, record, edition(job, record.Settled))
+	}
+	f := facts{Settings: settings, job: job, now: now, attempt: attemptOf(job), inherited: takeover.Of(job, kindRayJob), suffixes: [2]string{"xxxxx", "xxxxx"}}
+	f.judge(edited, o)
+	if cluster != nil {
+		f.cluster, f.ownedCluster = &cluster.RayCluster, metav1.IsControlledBy(cluster, job)
+		for _, pod := range pods {
+			if pod.Name == cluster.Status.Head.PodName && metav1.IsControlledBy(pod, cluster) {
+				f.head = pod
+			}
+		}
+	}
+	running := job.Status.JobDeploymentStatus == rayv1.JobDeploymentRunning
+	if running {
+		f.word, f.submitter.exists = &word{}, true
+		if job.Status.JobStatus != "" {
+			f.word.job = &ray.Job{Status: string(job.Status.JobStatus)}
+		}
+	}
+	plan := step(f)
+	return Forecast{
+		Refusal: f.invalid, Status: plan.status, Inherited: f.inherited != nil,
+		Finished: finished(job.Status.JobDeploymentStatus), Submitted: running,
+		RemoveCluster: plan.removeCluster, SuspendWorkers: plan.suspendWorkers, RemoveSelf: plan.removeSelf,
+	}
+}

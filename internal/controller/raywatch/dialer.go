@@ -1,0 +1,93 @@
+// It goes by the head Pod and not by the cluster's spec, which can change under a running head. So
+// a head is only ever sent a token that its own container was given, and never the operator's.
+package raywatch
+
+import (
+	"context"
+	"crypto/tls"
+	"maps"
+	"net/http"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/ray"
+)
+
+// keepUnused is how long the token of a head that nobody calls is remembered.
+const keepUnused = time.Hour
+
+// Dialer opens clients to heads.
+type Dialer struct {
+	// Secrets reads from the API server, by name.
+	Secrets client.Reader
+	// Server is the operator's connection to the API server.
+	Server *rest.Config
+	// Proxy sends calls to Ray's HTTP servers through the API server, which cannot carry those to a GCS.
+	Proxy bool
+
+	mu sync.Mutex
+	// tokens outlive clients, since a head keeps its token when the Secret changes. By the Pod's UID.
+	tokens map[types.UID]*held[string]
+	swept  time.Time
+	server http.RoundTripper
+}
+
+// Head opens clients to one head Pod.
+type Head struct {
+	pod     client.ObjectKey
+	auth    desired.Auth
+	options []ray.Option
+}
+
+// Head makes no request: Secrets are read when a client first needs them.
+func (d *Dialer) Head(cluster *rayv1.RayCluster, pod *corev1.Pod) *Head {
+	h := &Head{pod: client.ObjectKeyFromObject(pod), auth: desired.AuthOf(pod)}
+	if h.auth.Secret != "" || h.auth.Literal != "" {
+		h.options = append(h.options, ray.WithToken(d.token(pod.UID, h)))
+	}
+	if desired.SpeaksTLS(pod) {
+		key := client.ObjectKey{Namespace: pod.Namespace, Name: desired.HeadTLSSecretName(cluster)}
+		h.options = append(h.options, ray.WithTLS(hold(func(ctx context.Context) (*tls.Config, error) { return readTLS(ctx, d.Secrets, key) })))
+	}
+	if d.Proxy {
+		h.options = append(h.options, ray.WithRelay(&relay{dialer: d, pod: h.pod}))
+	}
+	return h
+}
+
+func (d *Dialer) token(pod types.UID, h *Head) *held[string] {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if time.Since(d.swept) > keepUnused {
+		d.swept = time.Now()
+		maps.DeleteFunc(d.tokens, func(_ types.UID, token *held[string]) bool { return token.unusedFor(keepUnused) })
+	}
+	if d.tokens == nil {
+		d.tokens = map[types.UID]*held[string]{}
+	}
+	if d.tokens[pod] == nil {
+		d.tokens[pod] = hold(func(ctx context.Context) (string, error) { return h.readToken(ctx, d.Secrets) })
+	}
+	return d.tokens[pod]
+}
+
+// Jobs returns a client of the dashboard at the Pod's IP:PORT.
+func (h *Head) Jobs(address string) *ray.Jobs { return ray.NewJobs(address, h.options...) }
+
+// Serve returns a client of the dashboard at the Pod's IP:PORT.
+func (h *Head) Serve(address string) *ray.Serve { return ray.NewServe(address, h.options...) }
+
+// GCS returns a client of the GCS at the Pod's IP:PORT. It always connects directly.
+func (h *Head) GCS(address string) (*ray.GCS, error) { return ray.DialGCS(address, h.options...) }
+
+// ProxyHealthy reports whether the Serve proxy at the Pod's IP:PORT takes requests.
+func (h *Head) ProxyHealthy(ctx context.Context, address string) bool {
+	return ray.ProxyHealthy(ctx, address, h.options...)
+}

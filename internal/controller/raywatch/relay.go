@@ -1,0 +1,91 @@
+package raywatch
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+)
+
+// maxStatus is more than any Status of the API server's takes.
+const maxStatus = 16 << 10
+
+// relay sends requests for a Pod through the API server, which takes the operator's own token off them.
+type relay struct {
+	dialer *Dialer
+	pod    client.ObjectKey
+}
+
+func (r *relay) RoundTrip(request *http.Request) (*http.Response, error) {
+	// The API server decodes and cleans the path, and Ray would answer 404 for a job that it has.
+	if plain := request.URL.Path; strings.Contains(request.URL.EscapedPath(), "%2F") || path.Clean(plain) != strings.TrimSuffix(plain, "/") {
+		return nil, &fault{diagnose.Finding{
+			Reason: rayv1.ReasonDashboardUnreachable, Message: "the API server's proxy cannot carry a job id that has a slash, or only dots",
+			Fix: "Choose another spec.jobId, or run the operator without --use-kubernetes-proxy.",
+		}}
+	}
+	server, _, err := rest.DefaultServerUrlFor(r.dialer.Server)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := r.dialer.serverTransport()
+	if err != nil {
+		return nil, err
+	}
+	relayed := request.Clone(request.Context())
+	relayed.Host, relayed.URL = "", server
+	server.Path = path.Join("/", server.Path, "api/v1/namespaces", r.pod.Namespace, "pods", r.pod.Name+":"+request.URL.Port(), "proxy") + request.URL.Path
+	server.RawQuery = request.URL.RawQuery
+	reply, err := transport.RoundTrip(relayed)
+	if err != nil || reply.StatusCode == http.StatusOK {
+		return reply, err
+	}
+	if err := r.serversOwn(reply); err != nil {
+		_ = reply.Body.Close()
+		return nil, err
+	}
+	return reply, nil
+}
+
+// serversOwn returns an error if a reply is the API server's. Its 404 must not pass for Ray's "no
+// such job", nor its 403 for a wrong token.
+func (r *relay) serversOwn(reply *http.Response) error {
+	body := bufio.NewReaderSize(reply.Body, maxStatus)
+	reply.Body = struct {
+		io.Reader
+		io.Closer
+	}{body, reply.Body}
+	start, err := body.Peek(maxStatus)
+	if err != nil && err != io.EOF {
+		return err
+	}
+	var status metav1.Status
+	if isStatus := json.Unmarshal(start, &status) == nil && status.Kind == "Status"; !isStatus {
+		return nil
+	}
+	refusal := &apierrors.StatusError{ErrStatus: status}
+	if apierrors.IsForbidden(refusal) {
+		return &fault{diagnose.Refusal("cannot call Pod "+r.pod.Name+" through the API server", refusal)}
+	}
+	return fmt.Errorf("the API server's proxy answered %d: %w", reply.StatusCode, refusal)
+}
+
+func (d *Dialer) serverTransport() (_ http.RoundTripper, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.server == nil {
+		d.server, err = rest.TransportFor(d.Server)
+	}
+	return d.server, err
+}

@@ -1,0 +1,66 @@
+package takeover
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+)
+
+// GroupOwners records who applied an object's worker groups, ahead of a pass. It does so once for each object that
+// the operator meets: while the CRD's list is still atomic the API server undoes the change, and that must not loop.
+type GroupOwners struct {
+	reconcile.Reconciler
+	Kind   schema.GroupVersionKind
+	Client *apiclient.Client
+
+	// pending holds the requests of the objects that are still to be done.
+	pending sync.Map
+}
+
+// Handler takes the events of a cache that uses TrimManagedFields.
+func (g *GroupOwners) Handler() handler.EventHandler {
+	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+	return handler.Funcs{CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) {
+		if len(e.Object.GetManagedFields()) > 0 {
+			request := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(e.Object)}
+			g.pending.Store(request, true)
+			q.Add(request)
+		}
+	}}
+}
+
+// Reconcile implements reconcile.Reconciler. A failure to record holds up no pass, and the next one tries again.
+func (g *GroupOwners) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	if _, pending := g.pending.Load(request); pending {
+		if err := client.IgnoreNotFound(g.record(ctx, request.NamespacedName)); err == nil {
+			g.pending.Delete(request)
+		} else if !apiclient.Overtaken(err) {
+			log.FromContext(ctx).Error(err, "cannot record who applied the worker groups")
+		}
+	}
+	return g.Reconciler.Reconcile(ctx, request)
+}
+
+func (g *GroupOwners) record(ctx context.Context, key client.ObjectKey) error {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(g.Kind)
+	if err := g.Client.Live.Get(ctx, key, object); err != nil {
+		return fmt.Errorf("reading the object: %w", err)
+	}
+	entries, err := ownersByGroup(object)
+	if err != nil || entries == nil {
+		return err
+	}
+	return g.Client.PatchFields(ctx, object, apiclient.Change{Path: "/metadata/managedFields", Value: entries})
+}

@@ -1,0 +1,54 @@
+package children
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+)
+
+// In rayv1.AnnotationManagedKeys, keys are joined by commas, and a semicolon parts the labels from
+// the annotations. Neither sign is legal in a key.
+const (
+	keySeparator  = ","
+	listSeparator = ";"
+)
+
+// withManagedKeys records which keys come from the user's manifest, and so may leave it again.
+func withManagedKeys(want client.Object) client.Object {
+	labels := slices.DeleteFunc(slices.Sorted(maps.Keys(want.GetLabels())), func(key string) bool {
+		return strings.HasPrefix(key, "ray.io/") || key == rayv1.LabelAppName || key == rayv1.LabelCreatedBy
+	})
+	annotations := slices.Sorted(maps.Keys(want.GetAnnotations()))
+	if len(labels)+len(annotations) == 0 {
+		return want
+	}
+	want = want.DeepCopyObject().(client.Object)
+	record := strings.Join(labels, keySeparator) + listSeparator + strings.Join(annotations, keySeparator)
+	want.SetAnnotations(merge(want.GetAnnotations(), map[string]string{rayv1.AnnotationManagedKeys: record}, ""))
+	return want
+}
+
+// mendMetadata sets our labels and annotations, and keeps those that others added.
+func mendMetadata(have, want client.Object) {
+	labels, annotations, _ := strings.Cut(have.GetAnnotations()[rayv1.AnnotationManagedKeys], listSeparator)
+	have.SetLabels(merge(have.GetLabels(), want.GetLabels(), labels))
+	have.SetAnnotations(merge(have.GetAnnotations(), want.GetAnnotations(), annotations+keySeparator+rayv1.AnnotationManagedKeys))
+}
+
+func merge(have, want map[string]string, oldKeys string) map[string]string {
+	for key := range strings.SplitSeq(oldKeys, keySeparator) {
+		delete(have, key)
+	}
+	if have == nil && len(want) > 0 {
+		have = map[string]string{}
+	}
+	maps.Copy(have, want)
+	return have
+}
+
+// AsCreated returns want as Ensure sends it.
+func AsCreated(want client.Object) client.Object { return withManagedKeys(want) }

@@ -1,0 +1,52 @@
+package desired
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
+	"github.com/raykeeper/raykeeper/internal/text/shellword"
+)
+
+// EnvAutoscalerV2 is the head's variable that chooses the version of Ray's autoscaler protocol.
+const EnvAutoscalerV2 = "RAY_enable_autoscaler_v2"
+
+// GCSPort returns the port of the cluster's GCS, or Ray's default if only the container knows it.
+func GCSPort(c *rayv1.RayCluster) int32 {
+	port, _ := HeadGroup(&c.Spec, c.Annotations).Port("port", startcmd.GCSPort)
+	return port
+}
+
+// prepareAutoscaling sets what either autoscaler needs of a Ray node.
+func (b *podBuilder) prepareAutoscaling() {
+	mode := rayspec.AutoscalerMode(b.cluster)
+	if mode == "" {
+		// The controller reads a head's mode here, so a template cannot claim one.
+		delete(b.pod.Annotations, rayv1.AnnotationAutoscaler)
+		return
+	}
+	b.pod.Annotations[rayv1.AnnotationAutoscaler] = mode
+	var version rayv1.AutoscalerVersion
+	if options := b.cluster.Spec.AutoscalerOptions; options != nil {
+		version = options.Version
+	}
+	if version == rayv1.AutoscalerV2 {
+		b.pod.Spec.RestartPolicy = corev1.RestartPolicyNever
+	}
+	if pod := &b.pod.Spec; mode == rayv1.AutoscalerNative && rayspec.AccountOf(pod) == "" && pod.AutomountServiceAccountToken == nil {
+		pod.AutomountServiceAccountToken = new(false)
+	}
+	if !b.group.Head {
+		return
+	}
+	b.flags["no-monitor"] = shellword.Literal("true")
+	switch {
+	case mode == rayv1.AutoscalerNative:
+		setEnv(b.ray(), corev1.EnvVar{Name: EnvAutoscalerV2, Value: "1"})
+	case version == rayv1.AutoscalerV2:
+		setEnv(b.ray(), corev1.EnvVar{Name: EnvAutoscalerV2, Value: "true"})
+	case version == rayv1.AutoscalerV1:
+		setEnv(b.ray(), corev1.EnvVar{Name: EnvAutoscalerV2, Value: "false"})
+	}
+}

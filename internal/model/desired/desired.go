@@ -1,0 +1,77 @@
+// Package desired turns a manifest into the objects that should exist for it.
+//
+// Its functions are pure: they never change their arguments, and share no memory with their results.
+// They expect a cluster that passed validation, but return promptly on any other.
+package desired
+
+import (
+	"maps"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/featuregate"
+)
+
+// Options are the operator's settings that shape objects. The zero value gives the defaults.
+type Options struct {
+	// ClusterDomain is Kubernetes' DNS domain; empty means cluster.local.
+	ClusterDomain string
+	// Version is the operator's version.
+	Version string
+	// NoInitContainer lets workers start without waiting for the GCS.
+	NoInitContainer bool
+	// NoProbes adds no probes to Ray containers.
+	NoProbes bool
+	// LoginShell runs generated commands in a login shell.
+	LoginShell bool
+	// FixedHeadName gives the head Pod a name without a random suffix.
+	FixedHeadName bool
+	// HeadClusterIP gives the head Service a cluster IP instead of making it headless.
+	HeadClusterIP bool
+	// NoRedisCleanup leaves a deleted cluster's keys in Redis.
+	NoRedisCleanup bool
+	// RandomPodDelete lets a lower replicas remove any worker of an autoscaled cluster.
+	RandomPodDelete bool
+	// IngressOnOpenShift exposes a dashboard with an Ingress even where there are Routes.
+	IngressOnOpenShift bool
+	// BatchScheduler names the gang scheduler of all Ray Pods; empty means none.
+	BatchScheduler string
+	Gates          featuregate.Set
+	Defaults       PodDefaults
+	// Operator is who a NetworkPolicy lets in to the head.
+	Operator OperatorPods
+	// SpecHash, if set, must be SpecHash of the cluster's spec. It saves hashing every group
+	// again for each Pod.
+	SpecHash string
+}
+
+func ownedBy(c *rayv1.RayCluster) []metav1.OwnerReference {
+	return []metav1.OwnerReference{*metav1.NewControllerRef(c, rayv1.GroupVersion.WithKind("RayCluster"))}
+}
+
+// childMeta is the metadata of any child but a Pod. The operator's cache finds children by the two
+// labels set here, so nothing overrides them.
+func childMeta(c *rayv1.RayCluster, name string, labels ...map[string]string) metav1.ObjectMeta {
+	ours := map[string]string{rayv1.LabelCluster: c.Name, rayv1.LabelCreatedBy: rayv1.CreatedBy}
+	return metav1.ObjectMeta{
+		Name:            name,
+		Namespace:       c.Namespace,
+		Labels:          merged(merged(labels...), ours),
+		OwnerReferences: ownedBy(c),
+	}
+}
+
+// merged returns a new map in which later layers win; nil if all are empty.
+func merged(layers ...map[string]string) map[string]string {
+	all := map[string]string{}
+	for _, layer := range layers {
+		maps.Copy(all, layer)
+	}
+	if len(all) == 0 {
+		return nil
+	}
+	return all
+}
+
+func ofRayService(c *rayv1.RayCluster) bool { return c.Labels[rayv1.LabelOriginKind] == "RayService" }

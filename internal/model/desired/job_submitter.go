@@ -1,0 +1,176 @@
+package desired
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+	"github.com/raykeeper/raykeeper/internal/text/shellword"
+)
+
+// Variables of a submitter. A user's own command gets only the first two, which are KubeRay's.
+const (
+	EnvDashboardAddress = "RAY_DASHBOARD_ADDRESS"
+	EnvSubmissionID     = "RAY_JOB_SUBMISSION_ID"
+	// EnvJobRequest holds JobRequest.
+	EnvJobRequest = "RAYKEEPER_JOB_REQUEST"
+	// EnvJobSession holds the only Ray session that may get the job.
+	EnvJobSession = "RAYKEEPER_SESSION"
+	// envAnnotationsFile names the file of the Pod's annotations. A sidecar finds the session there instead.
+	envAnnotationsFile = "RAYKEEPER_ANNOTATIONS_FILE"
+)
+
+const (
+	// SubmitterVerdict is the exit code of a submitter that another try would not help.
+	SubmitterVerdict = 3
+	// SubmitterVolume names the volume through which a submitter reads its Pod's annotations.
+	SubmitterVolume = "raykeeper-submit"
+
+	submitterMount   = "/var/run/raykeeper"
+	submitterRetries = 2
+)
+
+//go:embed job_submitter.py
+var submitterProgram string
+
+// OwnSubmitter reports whether the job is submitted by a command of the user's.
+func OwnSubmitter(job *rayv1.RayJob) bool {
+	template := job.Spec.SubmitterPodTemplate
+	return rayspec.JobMode(job) == rayv1.K8sJobMode && template != nil && len(rayContainer(template).Command) > 0
+}
+
+// SubmitterJob returns the Job that submits job.Status.JobID to this Ray session of the cluster.
+func SubmitterJob(job *rayv1.RayJob, cluster *rayv1.RayCluster, session string, o Options) *batchv1.Job {
+	template := submitterTemplate(job, &cluster.Spec.HeadGroupSpec.Template)
+	template.Labels = merged(template.Labels, submitterPass(job, cluster))
+	submitter := &template.Spec.Containers[0]
+	prepareSubmitter(submitter, job, DashboardURL(cluster, o))
+	auth := sharedAuth(cluster)
+	giveToken(submitter, auth)
+	mountAccount(&template.Spec, submitter, auth)
+
+	spec := batchv1.JobSpec{BackoffLimit: new(int32(submitterRetries))}
+	if config := job.Spec.SubmitterConfig; config != nil && config.BackoffLimit != nil {
+		spec.BackoffLimit = new(*config.BackoffLimit)
+	}
+	if !OwnSubmitter(job) {
+		runSubmitter(submitter, job, o.LoginShell)
+		setEnv(submitter, literalEnv(EnvJobSession, session))
+		showAnnotations(&template.Spec, submitter)
+		// Kubernetes allows a failure policy under no other restart policy.
+		if template.Spec.RestartPolicy == corev1.RestartPolicyNever {
+			spec.PodFailurePolicy = failOnVerdict(submitter.Name)
+		}
+	}
+	spec.Template = *template
+	return &batchv1.Job{ObjectMeta: jobChildMeta(job, job.Name, jobChildLabels(job)), Spec: spec}
+}
+
+// submitterTemplate completes the user's template, if any, from the head's.
+func submitterTemplate(job *rayv1.RayJob, head *corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
+	template := cmp.Or(job.Spec.SubmitterPodTemplate.DeepCopy(), &corev1.PodTemplateSpec{})
+	template.Labels = merged(template.Labels, jobChildLabels(job))
+	pod := &template.Spec
+	pod.RestartPolicy = cmp.Or(pod.RestartPolicy, corev1.RestartPolicyNever)
+	if len(pod.Containers) == 0 {
+		pod.Containers = []corev1.Container{{Resources: submitterResources()}}
+	}
+	submitter := &pod.Containers[0]
+	submitter.Name = cmp.Or(submitter.Name, rayv1.SubmitterContainer)
+	if submitter.Image == "" {
+		submitter.Image = rayContainer(head).Image
+		submitter.ImagePullPolicy = cmp.Or(submitter.ImagePullPolicy, rayContainer(head).ImagePullPolicy)
+		if len(pod.ImagePullSecrets) == 0 {
+			pod.ImagePullSecrets = slices.Clone(head.Spec.ImagePullSecrets)
+		}
+		pod.SecurityContext = cmp.Or(pod.SecurityContext, podRestrictions(head.Spec.SecurityContext))
+		submitter.SecurityContext = cmp.Or(submitter.SecurityContext, restrictions(rayContainer(head).SecurityContext))
+	}
+	return template
+}
+
+func addSubmitterSidecar(job *rayv1.RayJob, c *rayv1.RayCluster, o Options) {
+	head := &c.Spec.HeadGroupSpec.Template
+	ray := rayContainer(head)
+	sidecar := corev1.Container{
+		Name:            rayv1.SubmitterContainer,
+		Image:           ray.Image,
+		ImagePullPolicy: ray.ImagePullPolicy,
+		SecurityContext: ray.SecurityContext.DeepCopy(),
+		Resources:       submitterResources(),
+	}
+	host := "127.0.0.1"
+	if bound := c.Spec.HeadGroupSpec.RayStartParams["dashboard-host"]; shellword.Parse(bound).Expands {
+		// Such a dashboard listens on the Pod's address alone.
+		host = "$(RAYKEEPER_POD_IP)"
+		setEnv(&sidecar, fromField("RAYKEEPER_POD_IP", "status.podIP"))
+	}
+	prepareSubmitter(&sidecar, job, fmt.Sprintf("%s:%d", host, DashboardListenPort(c)))
+	runSubmitter(&sidecar, job, o.LoginShell)
+	showAnnotations(&head.Spec, &sidecar)
+
+	// Only the operator may let the sidecar start.
+	delete(head.Annotations, rayv1.AnnotationSubmit)
+	head.Spec.RestartPolicy = corev1.RestartPolicyNever
+	head.Spec.Containers = append(head.Spec.Containers, sidecar)
+}
+
+// showAnnotations lets a submitter read its Pod's annotations, through which the operator speaks to it.
+func showAnnotations(pod *corev1.PodSpec, submitter *corev1.Container) {
+	setEnv(submitter, literalEnv(envAnnotationsFile, submitterMount+"/annotations"))
+	submitter.VolumeMounts = append(submitter.VolumeMounts, corev1.VolumeMount{Name: SubmitterVolume, MountPath: submitterMount, ReadOnly: true})
+	// The file of a single annotation would not tell an absent one from a session without a name.
+	file := corev1.DownwardAPIVolumeFile{Path: "annotations", FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations"}}
+	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: SubmitterVolume, VolumeSource: corev1.VolumeSource{
+		DownwardAPI: &corev1.DownwardAPIVolumeSource{Items: []corev1.DownwardAPIVolumeFile{file}},
+	}})
+}
+
+// prepareSubmitter sets what every submitter gets, whoever wrote its command.
+func prepareSubmitter(container *corev1.Container, job *rayv1.RayJob, dashboard string) {
+	setEnv(container, literalEnv("PYTHONUNBUFFERED", "1"))
+	setEnv(container, corev1.EnvVar{Name: EnvDashboardAddress, Value: dashboard})
+	setEnv(container, literalEnv(EnvSubmissionID, job.Status.JobID))
+	container.TerminationMessagePolicy = cmp.Or(container.TerminationMessagePolicy, corev1.TerminationMessageFallbackToLogsOnError)
+	if job.Annotations[rayv1.AnnotationLogTail] == "false" {
+		container.TerminationMessagePolicy = corev1.TerminationMessageReadFile
+	}
+}
+
+// runWithRay, unlike a probe's Python, needs site-packages.
+const runWithRay = findPython + `exec $p -c "$0"`
+
+func runSubmitter(container *corev1.Container, job *rayv1.RayJob, login bool) {
+	// Validation refuses a job without a request. Given none, the program says so and fails.
+	request, _ := JobRequest(job, job.Status.JobID)
+	setEnv(container, literalEnv(EnvJobRequest, string(request)))
+	container.Command, container.Args = bash(login), []string{runWithRay, shellword.Escape(submitterProgram)}
+}
+
+func failOnVerdict(container string) *batchv1.PodFailurePolicy {
+	return &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
+		Action: batchv1.PodFailurePolicyActionFailJob,
+		OnExitCodes: &batchv1.PodFailurePolicyOnExitCodesRequirement{
+			ContainerName: &container, Operator: batchv1.PodFailurePolicyOnExitCodesOpIn, Values: []int32{SubmitterVerdict},
+		},
+	}}}
+}
+
+func submitterResources() corev1.ResourceRequirements {
+	return corev1.ResourceRequirements{
+		Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("500m"), corev1.ResourceMemory: resource.MustParse("200Mi")},
+		Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1"), corev1.ResourceMemory: resource.MustParse("1Gi")},
+	}
+}
+
+// literalEnv returns a variable in which Kubernetes expands nothing.
+func literalEnv(name, value string) corev1.EnvVar {
+	return corev1.EnvVar{Name: name, Value: shellword.Escape(value)}
+}

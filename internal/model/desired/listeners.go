@@ -1,0 +1,174 @@
+package desired
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/ray/serveconfig"
+	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
+	"github.com/raykeeper/raykeeper/internal/text/shellword"
+)
+
+// The usual names of Ray's ports.
+const (
+	portGCS       = "gcs-server"
+	portDashboard = "dashboard"
+	portClient    = "client"
+	portMetrics   = "metrics"
+	portAgent     = "dashboard-agent"
+	portServe     = "serve"
+	portServeGRPC = "serve-grpc"
+)
+
+// rayServer is a server that an option of `ray start` gives a port.
+type rayServer struct {
+	// names are those that manifests give its port. The first is ours.
+	names    []string
+	option   string
+	usual    int32
+	headOnly bool
+}
+
+var rayServers = []rayServer{
+	{[]string{portGCS, "gcs"}, "port", startcmd.GCSPort, true},
+	{[]string{portDashboard}, "dashboard-port", startcmd.DashboardPort, true},
+	{[]string{portClient}, "ray-client-server-port", startcmd.ClientPort, true},
+	{[]string{portMetrics}, "metrics-export-port", startcmd.MetricsPort, false},
+	{[]string{portAgent}, "dashboard-agent-listen-port", startcmd.AgentPort, false},
+}
+
+// listener is a server of Ray whose port is known.
+type listener struct {
+	rayServer
+	port int32
+	// chosen means that the user gave Ray the port.
+	chosen bool
+}
+
+// listeners returns the servers that container ports and Services follow. A port that the user has
+// not chosen counts only for the GCS and the dashboard: one named metrics or client may be that of
+// the user's own program.
+func (g Group) listeners(proxy serveconfig.Proxy) []listener {
+	var list []listener
+	for _, server := range rayServers {
+		port, known := g.Port(server.option, server.usual)
+		name, chosen := server.names[0], g.SetsPort(server.option)
+		switch {
+		case !known || (server.headOnly && !g.Head):
+		case name == portDashboard && g.hidesDashboard():
+		case chosen || (!g.KeepsCommand() && (name == portGCS || name == portDashboard)):
+			list = append(list, listener{server, port, chosen})
+		}
+	}
+	if proxy.HTTPPort != 0 {
+		list = append(list, listener{rayServer{names: []string{portServe}, usual: startcmd.ServePort}, proxy.HTTPPort, true})
+	}
+	if proxy.GRPCPort != 0 {
+		list = append(list, listener{rayServer{names: []string{portServeGRPC}}, proxy.GRPCPort, true})
+	}
+	return list
+}
+
+// hidesDashboard reports whether no other Pod can reach the dashboard itself.
+func (g Group) hidesDashboard() bool {
+	on, set := startcmd.ParseBool(shellword.Parse(g.Params["include-dashboard"]).Text)
+	host := shellword.Parse(g.Params["dashboard-host"]).Text
+	return (set && !on) || host == "localhost" || host == "::1" || strings.HasPrefix(host, "127.")
+}
+
+// listenerFor returns the server that a port of this name should lead to, if it has another number.
+// A number that another container declares stays: that is a proxy in front of Ray, often one that
+// asks for a login. A container need not declare its port, so where the head is exposed, any other
+// one is taken for such a proxy: guessing wrong would open Ray to the outside.
+func (g Group) listenerFor(listeners []listener, name string, number int32) (listener, bool) {
+	i := slices.IndexFunc(listeners, func(l listener) bool { return slices.Contains(l.names, name) })
+	if i < 0 || listeners[i].port == number {
+		return listener{}, false
+	}
+	proxied := slices.ContainsFunc(g.sidecars(), func(c corev1.Container) bool {
+		return g.exposed || slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == number })
+	})
+	return listeners[i], !proxied
+}
+
+// sidecars returns the user's containers that run beside Ray.
+func (g Group) sidecars() []corev1.Container {
+	pod := &g.Template.Spec
+	native := slices.DeleteFunc(slices.Clone(pod.InitContainers), func(c corev1.Container) bool { return c.RestartPolicy == nil })
+	others := append(native, pod.Containers[min(1, len(pod.Containers)):]...)
+	return slices.DeleteFunc(others, func(c corev1.Container) bool { return c.Name == rayv1.SubmitterContainer })
+}
+
+// containerPorts returns declared with the numbers that Ray was given, and with a port for metrics.
+func (g Group) containerPorts(declared []corev1.ContainerPort, proxy serveconfig.Proxy) []corev1.ContainerPort {
+	ports, listeners := slices.Clone(declared), g.listeners(proxy)
+	for i := range ports {
+		port := &ports[i]
+		server, moved := g.listenerFor(listeners, port.Name, port.ContainerPort)
+		if !moved {
+			continue
+		}
+		if g.Template.Spec.HostNetwork && port.HostPort != 0 {
+			port.HostPort = server.port // Kubernetes demands that the two are equal.
+		}
+		port.ContainerPort = server.port
+	}
+	metrics, _ := g.Port("metrics-export-port", startcmd.MetricsPort)
+	taken := func(p corev1.ContainerPort) bool { return p.Name == portMetrics || p.ContainerPort == metrics }
+	if !slices.ContainsFunc(ports, taken) {
+		ports = append(ports, corev1.ContainerPort{Name: portMetrics, ContainerPort: metrics})
+	}
+	return ports
+}
+
+// ServeProxy returns where Serve takes requests on a cluster with these annotations.
+func ServeProxy(annotations map[string]string) serveconfig.Proxy {
+	var proxy serveconfig.Proxy
+	valid := func(port int32) bool { return port == 0 || len(validation.IsValidPortNum(int(port))) == 0 }
+	err := json.Unmarshal([]byte(annotations[rayv1.AnnotationServeProxy]), &proxy)
+	if err != nil || !valid(proxy.HTTPPort) || !valid(proxy.GRPCPort) {
+		return serveconfig.Proxy{}
+	}
+	return proxy
+}
+
+// StartEnv returns the variable by which AsStarted knows a head's ports, for a cache to keep.
+func StartEnv(env []corev1.EnvVar) []corev1.EnvVar {
+	if i := slices.IndexFunc(env, named(startcmd.EnvCommand)); i >= 0 {
+		return []corev1.EnvVar{env[i]}
+	}
+	return nil
+}
+
+// AsStarted returns the cluster with the ports that its running head was given, which an edit of
+// the spec does not change. The head may be nil. The result shares memory with c, and is only for
+// building what leads to the head.
+func AsStarted(c *rayv1.RayCluster, head *corev1.Pod) *rayv1.RayCluster {
+	if head == nil {
+		return c
+	}
+	env := StartEnv(RayContainer(head).Env)
+	if len(env) == 0 {
+		return c
+	}
+	started, params, edited := startcmd.PortParams(env[0].Value), c.Spec.HeadGroupSpec.RayStartParams, map[string]string{}
+	for _, server := range rayServers {
+		was, wasKnown := startcmd.PortOf(started, server.option, server.usual)
+		is, isKnown := startcmd.PortOf(params, server.option, server.usual)
+		if wasKnown && (!isKnown || is != was) {
+			edited[server.option] = strconv.Itoa(int(was))
+		}
+	}
+	if len(edited) == 0 {
+		return c
+	}
+	running := *c
+	running.Spec.HeadGroupSpec.RayStartParams = merged(params, edited)
+	return &running
+}

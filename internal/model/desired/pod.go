@@ -1,0 +1,163 @@
+package desired
+
+import (
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
+)
+
+const (
+	sharedMemoryVolume = "shared-mem"
+	sharedMemoryPath   = "/dev/shm"
+)
+
+// podBuilder is the state that the steps of building one Pod share.
+type podBuilder struct {
+	cluster *rayv1.RayCluster
+	group   Group
+	options Options
+	flags   startcmd.Flags
+	pod     *corev1.Pod
+}
+
+// podSteps run in order. Those that change flags belong before setCommand.
+var podSteps = []func(*podBuilder){
+	(*podBuilder).setMetadata,
+	(*podBuilder).setServiceAccount,
+	(*podBuilder).addDefaults,
+	(*podBuilder).addWaitForGCS,
+	(*podBuilder).addHeadAddress,
+	(*podBuilder).addEnv,
+	(*podBuilder).addFaultTolerance,
+	(*podBuilder).prepareAutoscaling,
+	(*podBuilder).setPorts,
+	(*podBuilder).addSharedMemory,
+	(*podBuilder).addProbes,
+	(*podBuilder).setCommand,
+	(*podBuilder).addSidecar,
+	(*podBuilder).addCollector,
+	(*podBuilder).restrictSidecars,
+	(*podBuilder).addToken,
+	(*podBuilder).addTLS,
+	(*podBuilder).addDefaultSidecars,
+}
+
+// HeadPod returns the cluster's head. It has a Name with FixedHeadName, and otherwise a
+// GenerateName to which the caller adds five random characters.
+func HeadPod(c *rayv1.RayCluster, o Options) *corev1.Pod {
+	pod := buildPod(c, HeadGroup(&c.Spec, c.Annotations), o)
+	if o.FixedHeadName {
+		pod.Name = FixedHeadName(c)
+	} else {
+		pod.GenerateName = podPrefix(c.Name, rayv1.NodeTypeHead)
+	}
+	return pod
+}
+
+// WorkerPod returns a Pod of the group, without a name or the labels of its replica. Two groups
+// may have the same GenerateName.
+func WorkerPod(c *rayv1.RayCluster, g *rayv1.WorkerGroupSpec, o Options) *corev1.Pod {
+	group := WorkerGroup(g, c.Annotations)
+	group.Address = gcsAddress(c, headHost(c, o))
+	pod := buildPod(c, group, o)
+	pod.GenerateName = podPrefix(c.Name+"-"+g.GroupName, rayv1.NodeTypeWorker)
+	return pod
+}
+
+func buildPod(c *rayv1.RayCluster, g Group, o Options) *corev1.Pod {
+	return build(c, g, o, podSteps...).pod
+}
+
+func build(c *rayv1.RayCluster, g Group, o Options, steps ...func(*podBuilder)) *podBuilder {
+	b := &podBuilder{cluster: c, group: g, options: o, flags: g.Flags()}
+	b.pod = &corev1.Pod{Spec: *g.Template.Spec.DeepCopy()}
+	if len(b.pod.Spec.Containers) == 0 {
+		b.pod.Spec.Containers = []corev1.Container{{}}
+	}
+	for _, step := range steps {
+		step(b)
+	}
+	return b
+}
+
+func (b *podBuilder) ray() *corev1.Container { return &b.pod.Spec.Containers[0] }
+
+func (b *podBuilder) setMetadata() {
+	ours := map[string]string{rayv1.AnnotationSpecHash: b.options.SpecHash, rayv1.AnnotationRayContainer: b.ray().Name}
+	if b.options.SpecHash == "" {
+		ours[rayv1.AnnotationSpecHash] = SpecHash(&b.cluster.Spec)
+	}
+	if b.group.Overwrite {
+		ours[rayv1.AnnotationOverwriteCommand] = "true"
+	}
+	if b.group.Head {
+		ours[rayv1.AnnotationKubeRayVersion] = "raykeeper"
+		ours[rayv1.AnnotationFaultTolerance] = strconv.FormatBool(rayspec.FaultTolerant(&b.cluster.Spec, b.cluster.Annotations))
+	}
+	b.pod.ObjectMeta = metav1.ObjectMeta{
+		Namespace:       b.cluster.Namespace,
+		Labels:          b.group.podLabels(b.cluster),
+		Annotations:     merged(b.group.Template.Annotations, ours),
+		Finalizers:      slices.Clone(b.group.Template.Finalizers),
+		OwnerReferences: ownedBy(b.cluster),
+	}
+}
+
+func (b *podBuilder) setServiceAccount() {
+	if b.group.Head {
+		b.pod.Spec.ServiceAccountName = HeadServiceAccountName(b.cluster)
+	}
+}
+
+func (b *podBuilder) setPorts() {
+	b.ray().Ports = b.group.containerPorts(b.ray().Ports, ServeProxy(b.cluster.Annotations))
+}
+
+// addSharedMemory makes room for Ray's object store: a container's own /dev/shm holds 64 MiB.
+func (b *podBuilder) addSharedMemory() {
+	ray := b.ray()
+	_, elsewhere := b.flags["plasma-directory"]
+	if elsewhere || mountAt(ray, sharedMemoryPath) != nil {
+		return
+	}
+	ray.VolumeMounts = append(ray.VolumeMounts, corev1.VolumeMount{Name: sharedMemoryVolume, MountPath: sharedMemoryPath})
+	if b.hasVolume(sharedMemoryVolume) {
+		return
+	}
+	dir := &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}
+	for _, list := range []corev1.ResourceList{ray.Resources.Limits, ray.Resources.Requests} {
+		if size, set := list[corev1.ResourceMemory]; set && dir.SizeLimit == nil {
+			dir.SizeLimit = new(size.DeepCopy())
+		}
+	}
+	b.addVolume(sharedMemoryVolume, corev1.VolumeSource{EmptyDir: dir})
+}
+
+func (b *podBuilder) setCommand() {
+	ray := b.ray()
+	variable := b.group.Variable(b.flags)
+	if variable.Resources != "" {
+		setEnv(ray, corev1.EnvVar{Name: startcmd.EnvResources, Value: variable.Resources})
+	}
+	// Last, since Kubernetes expands $(NAME) only from earlier variables.
+	ray.Env = slices.DeleteFunc(ray.Env, named(startcmd.EnvCommand))
+	ray.Env = append(ray.Env, corev1.EnvVar{Name: startcmd.EnvCommand, Value: variable.Command})
+	if !b.group.KeepsCommand() {
+		script, login := b.group.Script(b.flags)
+		ray.Command, ray.Args = bash(login || b.options.LoginShell), []string{script}
+	}
+}
+
+// bash returns the command that runs the next argument as a script.
+func bash(login bool) []string {
+	if login {
+		return []string{"/bin/bash", "-cl", "--"}
+	}
+	return []string{"/bin/bash", "-c", "--"}
+}

@@ -1,0 +1,179 @@
+package desired
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/ray/serveconfig"
+	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
+)
+
+var defaultPorts = []corev1.ContainerPort{
+	{Name: portClient, ContainerPort: startcmd.ClientPort},
+	{Name: portDashboard, ContainerPort: startcmd.DashboardPort},
+	{Name: portGCS, ContainerPort: startcmd.GCSPort},
+	{Name: portServe, ContainerPort: startcmd.ServePort},
+}
+
+// HeadPorts returns the head Service's ports: those of a custom headService, then the generated
+// ones whose names and numbers are still free.
+func HeadPorts(c *rayv1.RayCluster) []corev1.ServicePort {
+	return distinct(append(retargeted(c, c.Spec.HeadGroupSpec.HeadService), generatedPorts(c)...))
+}
+
+// addChosenPorts gives the head Service the ports that Ray was given and the template leaves out.
+// A headless one leads to any port as it is, and the other types would open them to the outside.
+func addChosenPorts(spec *corev1.ServiceSpec, c *rayv1.RayCluster) {
+	if spec.Type != corev1.ServiceTypeClusterIP || spec.ClusterIP == corev1.ClusterIPNone {
+		return
+	}
+	for _, server := range HeadGroup(&c.Spec, c.Annotations).listeners(serveconfig.Proxy{}) {
+		if server.chosen && server.names[0] != portAgent {
+			spec.Ports = distinct(append(spec.Ports, tcpPort(server.names[0], server.port)))
+		}
+	}
+}
+
+// ServePorts returns the head's ports that are named serve or serve-*. With none of those, it
+// returns the HTTP port that Serve is given, if there is one.
+func ServePorts(c *rayv1.RayCluster) []corev1.ServicePort {
+	ports := declaredServePorts(c)
+	if port := ServeProxy(c.Annotations).HTTPPort; len(ports) == 0 && port != 0 {
+		return []corev1.ServicePort{tcpPort(portServe, port)}
+	}
+	return ports
+}
+
+func declaredServePorts(c *rayv1.RayCluster) []corev1.ServicePort {
+	ports := append(retargeted(c, c.Spec.HeadGroupSpec.HeadService), generatedPorts(c)...)
+	ports = slices.DeleteFunc(ports, func(p corev1.ServicePort) bool {
+		return p.Name != portServe && !strings.HasPrefix(p.Name, portServe+"-")
+	})
+	for i := range ports {
+		ports[i].NodePort = 0 // the head Service holds it
+	}
+	return distinct(ports)
+}
+
+// addGRPCPort gives a serve Service the gRPC port that the template leaves out, unless that would
+// open it to the outside.
+func addGRPCPort(spec *corev1.ServiceSpec, c *rayv1.RayCluster) {
+	port := ServeProxy(c.Annotations).GRPCPort
+	taken := func(p corev1.ServicePort) bool {
+		return p.Name == portServeGRPC || p.Port == port || p.TargetPort.IntVal == port
+	}
+	if port != 0 && spec.Type == corev1.ServiceTypeClusterIP && !slices.ContainsFunc(spec.Ports, taken) {
+		spec.Ports = append(spec.Ports, tcpPort(portServeGRPC, port))
+	}
+}
+
+// serviceType is the type of a Service that is built on custom, which may be nil.
+func serviceType(custom *corev1.Service, head *rayv1.HeadGroupSpec) corev1.ServiceType {
+	if custom != nil && custom.Spec.Type != "" {
+		return custom.Spec.Type
+	}
+	return cmp.Or(head.ServiceType, corev1.ServiceTypeClusterIP)
+}
+
+// retargeted returns the ports of a user's Service. One that aims at the declared or the usual port
+// of a server keeps its number, and leads to the port that the server was given.
+func retargeted(c *rayv1.RayCluster, custom *corev1.Service) []corev1.ServicePort {
+	head, ports := HeadGroup(&c.Spec, c.Annotations), completedPorts(custom)
+	listeners := head.listeners(ServeProxy(c.Annotations))
+	for i := range ports {
+		port, target := &ports[i], ports[i].TargetPort.IntVal
+		server, moved := head.listenerFor(listeners, port.Name, target)
+		if !moved || target == 0 || (target != server.usual && target != declaredPort(head.Container, port.Name)) {
+			continue
+		}
+		port.TargetPort = intstr.FromInt32(server.port)
+		if custom.Spec.ClusterIP == corev1.ClusterIPNone {
+			port.Port = server.port // Clients of a headless Service dial the Pod itself.
+		}
+	}
+	return ports
+}
+
+// declaredPort returns the number of the container's port of this name, or 0.
+func declaredPort(container *corev1.Container, name string) int32 {
+	for _, p := range container.Ports {
+		if p.Name == name {
+			return p.ContainerPort
+		}
+	}
+	return 0
+}
+
+// CustomPorts returns the ports of a custom headService, each with a name, protocol and target.
+func CustomPorts(head *rayv1.HeadGroupSpec) []corev1.ServicePort {
+	return completedPorts(head.HeadService)
+}
+
+func completedPorts(custom *corev1.Service) []corev1.ServicePort {
+	if custom == nil {
+		return nil
+	}
+	var ports []corev1.ServicePort
+	for _, p := range custom.Spec.Ports {
+		ports = append(ports, completed(*p.DeepCopy()))
+	}
+	return ports
+}
+
+func generatedPorts(c *rayv1.RayCluster) []corev1.ServicePort {
+	head := HeadGroup(&c.Spec, c.Annotations)
+	declared := head.Container.Ports
+	if len(declared) == 0 {
+		declared = defaultPorts
+	}
+	var ports []corev1.ServicePort
+	for _, p := range head.containerPorts(declared, ServeProxy(c.Annotations)) {
+		if p.Protocol == "" || p.Protocol == corev1.ProtocolTCP {
+			ports = append(ports, tcpPort(p.Name, p.ContainerPort))
+		} else {
+			ports = append(ports, completed(corev1.ServicePort{Name: p.Name, Port: p.ContainerPort, Protocol: p.Protocol}))
+		}
+	}
+	ports = distinct(ports)
+	slices.SortFunc(ports, func(a, b corev1.ServicePort) int { return cmp.Compare(a.Name, b.Name) })
+	return ports
+}
+
+func tcpPort(name string, number int32) corev1.ServicePort {
+	return completed(corev1.ServicePort{Name: name, Port: number, AppProtocol: new("tcp")})
+}
+
+// completed fills in what the API server would, so that a stored port compares equal.
+func completed(p corev1.ServicePort) corev1.ServicePort {
+	p.Protocol = cmp.Or(p.Protocol, corev1.ProtocolTCP)
+	if p.Name == "" {
+		p.Name = fmt.Sprintf("%d-port", p.Port)
+		if p.Protocol != corev1.ProtocolTCP {
+			p.Name += "-" + strings.ToLower(string(p.Protocol))
+		}
+	}
+	if p.TargetPort == intstr.FromInt32(0) || p.TargetPort == intstr.FromString("") {
+		p.TargetPort = intstr.FromInt32(p.Port)
+	}
+	return p
+}
+
+// distinct keeps the first port of each name and of each number, as a Service requires.
+func distinct(ports []corev1.ServicePort) []corev1.ServicePort {
+	names, numbers := map[string]bool{}, map[string]bool{}
+	var kept []corev1.ServicePort
+	for _, p := range ports {
+		number := fmt.Sprint(p.Port, p.Protocol)
+		if !names[p.Name] && !numbers[number] {
+			names[p.Name], numbers[number] = true, true
+			kept = append(kept, p)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,118 @@
+package desired
+
+import (
+	_ "embed"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
+	"github.com/raykeeper/raykeeper/internal/text/shellword"
+)
+
+// probeProgram uses a bare socket: urllib is slow to import, and obeys proxy variables.
+//
+//go:embed probe.py
+var probeProgram string
+
+const findPython = `p=python; command -v $p >/dev/null || p=python3; `
+
+// runPython skips site-packages (-S), and the working directory and PYTHON variables (-I).
+const runPython = findPython + `exec $p -I -S -c "$0" "$@"`
+
+// oneHealthPath is the minor version of Ray 2 from which /api/healthz covers the raylet and the GCS.
+const oneHealthPath = 53
+
+func (b *podBuilder) addProbes() {
+	if b.options.NoProbes {
+		return
+	}
+	ray := b.ray()
+	if ray.LivenessProbe == nil {
+		ray.LivenessProbe = b.probe(b.nodeCheck(), 30, 120)
+	}
+	if !b.group.Head && proxiesOnWorkers(b.cluster) {
+		b.addServeProbes()
+	} else if ray.ReadinessProbe == nil {
+		ray.ReadinessProbe = b.probe(b.nodeCheck(), 0, 10)
+	}
+}
+
+// addServeProbes makes a worker ready only while it has a Serve proxy. That leaves it to the startup
+// probe to say that Ray is up.
+func (b *podBuilder) addServeProbes() {
+	ray := b.ray()
+	if startup := b.probe(b.nodeCheck(), 0, 600); ray.StartupProbe == nil && startup != nil {
+		startup.PeriodSeconds = 1
+		ray.StartupProbe = startup
+	}
+	if ray.ReadinessProbe == nil {
+		proxy := fmt.Sprintf("localhost:%d/-/healthz", proxyPort(b.cluster, ray))
+		ray.ReadinessProbe = b.probe(b.fetch(append(b.healthURLs(), proxy)), 0, 2)
+		ray.ReadinessProbe.PeriodSeconds = 2
+	}
+}
+
+func (b *podBuilder) probe(check *corev1.ProbeHandler, delay, failures int32) *corev1.Probe {
+	if check == nil {
+		return nil
+	}
+	probe := &corev1.Probe{
+		ProbeHandler:        *check,
+		InitialDelaySeconds: delay,
+		PeriodSeconds:       5,
+		TimeoutSeconds:      2,
+		SuccessThreshold:    1,
+		FailureThreshold:    failures,
+	}
+	if b.group.Head {
+		probe.TimeoutSeconds = 5
+	}
+	return probe
+}
+
+func (b *podBuilder) nodeCheck() *corev1.ProbeHandler {
+	if port, known := b.agentPort(); known && startcmd.AtLeast(b.cluster.Spec.RayVersion, oneHealthPath) {
+		return &corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/api/healthz", Port: intstr.FromInt32(port)}}
+	}
+	return b.fetch(b.healthURLs())
+}
+
+func (b *podBuilder) fetch(urls []string) *corev1.ProbeHandler {
+	if len(urls) == 0 {
+		return nil
+	}
+	command := append(bash(b.options.LoginShell), runPython, probeProgram)
+	return &corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: append(command, urls...)}}
+}
+
+// healthURLs leaves out a server whose address is not known: probing a guess would kill a healthy Pod.
+func (b *podBuilder) healthURLs() []string {
+	var urls []string
+	if port, known := b.agentPort(); known {
+		urls = append(urls, fmt.Sprintf("localhost:%d/api/local_raylet_healthz", port))
+	}
+	if address, known := b.dashboardAddress(); known {
+		urls = append(urls, address+"/api/gcs_healthz")
+	}
+	return urls
+}
+
+func (b *podBuilder) agentPort() (int32, bool) {
+	return b.group.Port("dashboard-agent-listen-port", startcmd.AgentPort)
+}
+
+func (b *podBuilder) dashboardAddress() (string, bool) {
+	port, known := b.group.Port("dashboard-port", startcmd.DashboardPort)
+	if include, set := b.flags["include-dashboard"]; set {
+		on, _ := startcmd.ParseBool(include.Text)
+		known = known && on
+	}
+	host := b.flags["dashboard-host"]
+	switch host.Text {
+	case "", "0.0.0.0", "::":
+		host.Text = "localhost"
+	}
+	return fmt.Sprintf("%s:%d", shellword.Escape(host.Text), port), b.group.Head && known && !host.Expands
+}

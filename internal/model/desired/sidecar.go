@@ -1,0 +1,152 @@
+package desired
+
+import (
+	"cmp"
+	_ "embed"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
+	"github.com/raykeeper/raykeeper/internal/text/shellword"
+)
+
+// EnvAutoscalerCommand holds the line that starts Ray's autoscaler, for users who write their own command.
+const EnvAutoscalerCommand = "KUBERAY_GEN_AUTOSCALER_START_CMD"
+
+const (
+	autoscalerLine = "ray kuberay-autoscaler --cluster-name $(RAY_CLUSTER_NAME) --cluster-namespace $(RAY_CLUSTER_NAMESPACE)"
+
+	logsVolume = "ray-logs"
+	logsPath   = "/tmp/ray"
+
+	// tokenVolume must not start with kube-api-access-, or admission would mount it in every container.
+	tokenVolume = "autoscaler-token"
+	tokenPath   = "/var/run/secrets/kubernetes.io/serviceaccount" //nolint:gosec // A path, not a secret.
+	// tokenSeconds is the one lifetime that the API server extends for clients that never read a token again.
+	tokenSeconds = 3607
+)
+
+// supervisor follows lines that set token and the positional parameters.
+//
+//go:embed supervise.sh
+var supervisor string
+
+func (b *podBuilder) addSidecar() {
+	if !b.group.Head || rayspec.AutoscalerMode(b.cluster) != rayv1.AutoscalerSidecar {
+		return
+	}
+	options := cmp.Or(b.cluster.Spec.AutoscalerOptions.DeepCopy(), &rayv1.AutoscalerOptions{})
+	size := corev1.ResourceList{
+		corev1.ResourceCPU:    resource.MustParse("500m"),
+		corev1.ResourceMemory: resource.MustParse("512Mi"),
+	}
+	sidecar := corev1.Container{
+		Name:            rayv1.AutoscalerContainer,
+		Image:           cmp.Or(options.Image, b.ray().Image),
+		ImagePullPolicy: cmp.Or(options.ImagePullPolicy, corev1.PullIfNotPresent),
+		Resources:       *cmp.Or(options.Resources, &corev1.ResourceRequirements{Requests: size, Limits: size.DeepCopy()}),
+		SecurityContext: options.SecurityContext,
+		Env: append([]corev1.EnvVar{
+			fromField("RAY_CLUSTER_NAME", "metadata.labels['"+rayv1.LabelCluster+"']"),
+			fromField("RAY_CLUSTER_NAMESPACE", "metadata.namespace"),
+			fromField("RAY_HEAD_POD_NAME", "metadata.name"),
+			{Name: "KUBERAY_CRD_VER", Value: rayv1.GroupVersion.Version},
+			{Name: EnvAutoscalerCommand, Value: autoscalerLine},
+		}, options.Env...),
+		EnvFrom:      options.EnvFrom,
+		VolumeMounts: options.VolumeMounts,
+
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+	}
+	sidecar.Command, sidecar.Args = sidecarCommand(options, b.options.LoginShell)
+	b.shareLogs(&sidecar)
+	b.mountToken(&sidecar)
+	b.pod.Spec.Containers = append(b.pod.Spec.Containers, sidecar)
+}
+
+// sidecarCommand completes a user's command, or args, with the other half as KubeRay writes it.
+func sidecarCommand(options *rayv1.AutoscalerOptions, login bool) (command, args []string) {
+	command, args = options.Command, options.Args
+	switch {
+	case len(args) > 0:
+	case len(command) > 0:
+		args = []string{startcmd.RaiseFileLimit + "; " + autoscalerLine}
+	default:
+		args = []string{startcmd.RaiseFileLimit + "\nset -- " + autoscalerLine + "\ntoken=" + tokenPath + "/token\n" + shellword.Escape(supervisor)}
+	}
+	if len(command) == 0 {
+		command = bash(login)
+	}
+	return command, args
+}
+
+// shareLogs gives the sidecar the Ray container's /tmp/ray, where the dashboard looks for its log.
+func (b *podBuilder) shareLogs(sidecar *corev1.Container) {
+	ray := b.ray()
+	if mountAt(ray, logsPath) == nil {
+		ray.VolumeMounts = append(ray.VolumeMounts, corev1.VolumeMount{Name: logsVolume, MountPath: logsPath})
+		if !b.hasVolume(logsVolume) {
+			b.addVolume(logsVolume, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+		}
+	}
+	if mountAt(sidecar, logsPath) != nil {
+		return
+	}
+	mount := mountAt(ray, logsPath)
+	sidecar.VolumeMounts = append(sidecar.VolumeMounts,
+		corev1.VolumeMount{Name: mount.Name, MountPath: logsPath, SubPath: mount.SubPath, SubPathExpr: mount.SubPathExpr})
+	// The kubelet does not start a container that lacks a variable of its subPathExpr.
+	for _, variable := range ray.Env {
+		if strings.Contains(mount.SubPathExpr, "$("+variable.Name+")") && !slices.ContainsFunc(sidecar.Env, named(variable.Name)) {
+			sidecar.Env = append(sidecar.Env, *variable.DeepCopy())
+		}
+	}
+}
+
+// mountToken writes what the ServiceAccount admission plugin would, but for the sidecar alone.
+func (b *podBuilder) mountToken(sidecar *corev1.Container) {
+	if mountAt(sidecar, tokenPath) != nil {
+		return
+	}
+	name := tokenVolume
+	for b.hasVolume(name) {
+		name += "-x"
+	}
+	sidecar.VolumeMounts = append(sidecar.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: tokenPath, ReadOnly: true})
+	b.addVolume(name, corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
+		DefaultMode: new(corev1.ProjectedVolumeSourceDefaultMode),
+		Sources: []corev1.VolumeProjection{
+			{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token", ExpirationSeconds: new(int64(tokenSeconds))}},
+			{ConfigMap: &corev1.ConfigMapProjection{
+				LocalObjectReference: corev1.LocalObjectReference{Name: "kube-root-ca.crt"},
+				Items:                []corev1.KeyToPath{{Key: "ca.crt", Path: "ca.crt"}},
+			}},
+			{DownwardAPI: &corev1.DownwardAPIProjection{Items: []corev1.DownwardAPIVolumeFile{
+				{Path: "namespace", FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "metadata.namespace"}},
+			}}},
+		},
+	}})
+}
+
+func (b *podBuilder) hasVolume(name string) bool {
+	return slices.ContainsFunc(b.pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name })
+}
+
+func (b *podBuilder) addVolume(name string, source corev1.VolumeSource) {
+	b.pod.Spec.Volumes = append(b.pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+}
+
+func mountAt(container *corev1.Container, dir string) *corev1.VolumeMount {
+	for i := range container.VolumeMounts {
+		if path.Clean(container.VolumeMounts[i].MountPath) == dir {
+			return &container.VolumeMounts[i]
+		}
+	}
+	return nil
+}

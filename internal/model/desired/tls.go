@@ -1,0 +1,119 @@
+package desired
+
+import (
+	_ "embed"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+	"github.com/raykeeper/raykeeper/internal/text/shellword"
+)
+
+const (
+	// TLSWaitContainerName names the init container in which a Pod waits for its certificate.
+	TLSWaitContainerName = "wait-for-tls-ip-san"
+	// TLSServerName is in every certificate of a cluster, whatever addresses its Pods have.
+	TLSServerName = "localhost"
+	// TLSAuthorityKey is the key of the CA's certificate in a Secret, beside tls.crt and tls.key.
+	TLSAuthorityKey = "ca.crt"
+	// TLSVolume holds a Pod's certificate.
+	TLSVolume = "ray-tls"
+	// TLSPath is where every container that speaks to Ray finds it.
+	TLSPath = "/etc/ray/tls"
+
+	tlsCertificateFile = TLSPath + "/" + corev1.TLSCertKey
+)
+
+// tlsWaitProgram is in Python, which every image of Ray has, unlike openssl.
+//
+//go:embed tls_wait.py
+var tlsWaitProgram string
+
+// TLSEnv returns the variables that turn on mutual TLS in Ray.
+func TLSEnv() []corev1.EnvVar {
+	return []corev1.EnvVar{
+		{Name: "RAY_USE_TLS", Value: "1"},
+		{Name: "RAY_TLS_SERVER_CERT", Value: tlsCertificateFile},
+		{Name: "RAY_TLS_SERVER_KEY", Value: TLSPath + "/" + corev1.TLSPrivateKeyKey},
+		{Name: "RAY_TLS_CA_CERT", Value: TLSPath + "/" + TLSAuthorityKey},
+	}
+}
+
+// SpeaksTLS reports whether a Pod was made with mutual TLS, which the spec may have changed since.
+func SpeaksTLS(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == TLSWaitContainerName })
+}
+
+// HeadTLSSecretName names the Secret of the head's certificate, which is valid for a client too.
+func HeadTLSSecretName(c *rayv1.RayCluster) string { return tlsSecretName(c, rayv1.NodeTypeHead) }
+
+func tlsSecretName(c *rayv1.RayCluster, nodeType string) string {
+	return "ray-" + nodeType + "-secret-" + c.Name
+}
+
+// addTLS gives the key only to the containers that use Ray's gRPC. Submitters and the history
+// collector use HTTP.
+func (b *podBuilder) addTLS() {
+	if !rayspec.WantsTLS(&b.cluster.Spec) {
+		return
+	}
+	pod := &b.pod.Spec
+	b.addVolume(TLSVolume, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: tlsSecretName(b.cluster, b.group.nodeType())}})
+	for i := range pod.Containers {
+		if i == 0 || (b.group.Head && pod.Containers[i].Name == rayv1.AutoscalerContainer) {
+			useTLS(&pod.Containers[i])
+		}
+	}
+	for i := range pod.InitContainers {
+		if pod.InitContainers[i].Name == WaitContainerName {
+			useTLS(&pod.InitContainers[i])
+		}
+	}
+	pod.InitContainers = slices.Insert(pod.InitContainers, 0, b.waitForCertificate())
+}
+
+func useTLS(container *corev1.Container) {
+	for _, variable := range TLSEnv() {
+		setEnv(container, variable)
+	}
+	if mountAt(container, TLSPath) == nil {
+		container.VolumeMounts = append(container.VolumeMounts, tlsMount())
+	}
+}
+
+func tlsMount() corev1.VolumeMount {
+	return corev1.VolumeMount{Name: TLSVolume, MountPath: TLSPath, ReadOnly: true}
+}
+
+// waitForCertificate holds Ray back: its processes dial each other by Pod IP, and read their
+// certificate only as they start.
+func (b *podBuilder) waitForCertificate() corev1.Container {
+	ray := b.ray()
+	size := corev1.ResourceList{
+		corev1.ResourceCPU:    resource.MustParse("50m"),
+		corev1.ResourceMemory: resource.MustParse("64Mi"),
+	}
+	// The template's PATH may be what finds Python, and may be built from any variable before it.
+	var env []corev1.EnvVar
+	if i := slices.IndexFunc(ray.Env, named("PATH")); i >= 0 {
+		env = ray.DeepCopy().Env[:i+1]
+	}
+	wait := corev1.Container{
+		Name:            TLSWaitContainerName,
+		Image:           ray.Image,
+		ImagePullPolicy: ray.ImagePullPolicy,
+		Command:         bash(b.options.LoginShell),
+		Args:            []string{runPython, shellword.Escape(tlsWaitProgram), tlsCertificateFile},
+		Env:             env,
+		VolumeMounts:    []corev1.VolumeMount{tlsMount()},
+		SecurityContext: ray.SecurityContext.DeepCopy(),
+		Resources:       corev1.ResourceRequirements{Requests: size, Limits: size.DeepCopy()},
+
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+	}
+	setEnv(&wait, fromField("POD_IP", "status.podIP"))
+	return wait
+}

@@ -1,0 +1,67 @@
+package featuregate
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var known = []Gate{
+	StatusConditions, JobDeletionPolicy, MultiHostIndexing, IncrementalUpgrade, CronJob, SubmitterRestart,
+	NetworkPolicy, EmbeddedStorage, MutualTLS, HistoryServer, Workloads,
+}
+
+// fixed says, for each gate that cannot leave its default, why.
+var fixed = map[Gate]string{
+	StatusConditions:  "conditions are how raykeeper says why a cluster is not ready",
+	MultiHostIndexing: "the index labels are how raykeeper knows which Pods form a replica",
+	SubmitterRestart:  "raykeeper never restarts a sidecar submitter, which reconnects to Ray by itself",
+}
+
+// Set reads "A=true,B=false", as the value of a flag that may be repeated.
+func (s *Set) Set(text string) error {
+	for pair := range strings.SplitSeq(text, ",") {
+		if strings.TrimSpace(pair) == "" {
+			continue
+		}
+		name, value, _ := strings.Cut(pair, "=")
+		gate := Gate(strings.TrimSpace(name))
+		on, err := strconv.ParseBool(strings.TrimSpace(value))
+		if err != nil {
+			return fmt.Errorf("write %s=true or %[1]s=false", gate)
+		}
+		if *s == nil {
+			*s = Set{}
+		}
+		(*s)[gate] = on
+	}
+	return nil
+}
+
+// String is the inverse of Set.
+func (s Set) String() string {
+	var pairs []string
+	for _, gate := range slices.Sorted(maps.Keys(s)) {
+		pairs = append(pairs, fmt.Sprintf("%s=%t", gate, s[gate]))
+	}
+	return strings.Join(pairs, ",")
+}
+
+// Type names the flag's value in the help.
+func (Set) Type() string { return "gates" }
+
+// Check names each gate that is unknown, or set to what the operator cannot do.
+func (s Set) Check() error {
+	var errs []error
+	for _, gate := range slices.Sorted(maps.Keys(s)) {
+		if !slices.Contains(known, gate) {
+			errs = append(errs, fmt.Errorf("--feature-gates: %q is unknown: choose among %v", gate, known))
+		} else if why := fixed[gate]; why != "" && s[gate] != (Set{}).On(gate) {
+			errs = append(errs, fmt.Errorf("--feature-gates: %s=%t is not supported, since %s: remove it", gate, s[gate], why))
+		}
+	}
+	return errors.Join(errs...)
+}

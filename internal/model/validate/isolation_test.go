@@ -1,0 +1,89 @@
+package validate
+
+import (
+	"os"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+func TestTLSErrors(t *testing.T) {
+	const on, atPod = "tlsOptions: {enabled: true}", atHead + "template.spec."
+	for m, want := range map[manifest]string{
+		{spec: on}: "",
+		{spec: "tlsOptions: {enabled: false}", ray: "env: [{name: RAY_USE_TLS}]"}:    "",
+		{spec: on, ray: "volumeMounts: [{name: a, mountPath: /etc/ray/tls-other}]"}:  "",
+		{spec: on, ray: "env: [{name: A}, {name: RAY_TLS_CA_CERT}]"}:                 atHead + atRay + "env[1].name",
+		{spec: on, ray: "volumeMounts: [{name: a, mountPath: /etc/ray/tls/}]"}:       atHead + atRay + "volumeMounts[0].mountPath",
+		{spec: on, ray: "volumeMounts: [{name: a, mountPath: /etc/ray/tls/ca.crt}]"}: atHead + atRay + "volumeMounts[0].mountPath",
+		{spec: on, pod: "volumes: [{name: ray-tls}]"}:                                atPod + "volumes[0].name",
+		{spec: on, pod: "initContainers: [{name: wait-for-tls-ip-san}]"}:             atPod + "initContainers[0].name",
+		{spec: on + ", autoscalerOptions: {env: [{name: RAY_USE_TLS, value: '0'}]}"}: "spec.autoscalerOptions.env[0].name",
+	} {
+		expect(t, m, Cluster(m.cluster(t)), want)
+	}
+}
+
+func TestNetworkPolicyErrors(t *testing.T) {
+	const at, atRule = "spec.networkPolicy.", "spec.networkPolicy.head.egressRules[0]."
+	rule := func(text string) string { return "head: {egressRules: [{" + text + "}]}" }
+	for policy, want := range map[string]string{
+		"": "",
+		"mode: DenyAllIngress, head: {ingressRules: [{}]}":                           "",
+		"mode: DenyAllIngress, worker: {egressRules: [{}]}":                          at + "worker.egressRules",
+		"mode: DenyAllEgress, workerGroups: [{groupName: pool, ingressRules: [{}]}]": at + "workerGroups[0].ingressRules",
+		"workerGroups: [{groupName: typo}]":                                          at + "workerGroups[0].groupName",
+		"worker: {ingressRules: [{from: [{}]}]}":                                     at + "worker.ingressRules[0].from[0]",
+
+		rule("to: [{ipBlock: {cidr: '::/0', except: ['fd00::/8']}}, {podSelector: {}}], ports: [{port: 1, endPort: 9}, {port: dns}, {}]"): "",
+
+		rule("to: [{ipBlock: {cidr: 10.0.0.1}}]"):                          atRule + "to[0].ipBlock.cidr",
+		rule("to: [{ipBlock: {cidr: 10.0.0.0/8, except: [11.0.0.0/16]}}]"): atRule + "to[0].ipBlock.except[0]",
+		rule("to: [{ipBlock: {cidr: 10.0.0.0/8}, podSelector: {}}]"):       atRule + "to[0].ipBlock",
+		rule("to: [{podSelector: {matchLabels: {a: 'b c'}}}]"):             atRule + "to[0].podSelector.matchLabels",
+		rule("ports: [{protocol: tcp}]"):                                   atRule + "ports[0].protocol",
+		rule("ports: [{port: 65536}]"):                                     atRule + "ports[0].port",
+		rule("ports: [{port: '53'}]"):                                      atRule + "ports[0].port",
+		rule("ports: [{endPort: 9}]"):                                      atRule + "ports[0].endPort",
+		rule("ports: [{port: 10, endPort: 9}]"):                            atRule + "ports[0].endPort",
+	} {
+		m := manifest{spec: "networkPolicy: {" + policy + "}"}
+		expect(t, m, Cluster(m.cluster(t)), want)
+	}
+	m := manifest{spec: "networkPolicy: {}", groupName: "GPU_pool"}
+	expect(t, m, Cluster(m.cluster(t)), atGroup+"groupName")
+}
+
+func TestNetworkPolicyWarnings(t *testing.T) {
+	const (
+		at      = "spec.networkPolicy."
+		dns     = "{ports: [{port: 53, protocol: UDP}, {port: 53}]}"
+		sidecar = "enableInTreeAutoscaling: true, networkPolicy: {worker: {egressRules: [{}]}, "
+	)
+	for spec, want := range map[string]string{
+		"networkPolicy: {mode: DenyAllIngress}":                                  "",
+		"networkPolicy: {}":                                                      at + "worker.egressRules",
+		"networkPolicy: {worker: {egressRules: [{ports: [{port: 53}]}]}}":        at + "worker.egressRules",
+		"networkPolicy: {worker: {egressRules: [" + dns + "]}}":                  "",
+		"networkPolicy: {workerGroups: [{groupName: pool}]}":                     at + "workerGroups[0].egressRules",
+		sidecar + "head: {egressRules: [" + dns + "]}}":                          at + "head.egressRules",
+		sidecar + "head: {egressRules: [" + dns + ", {ports: [{port: 6443}]}]}}": "",
+	} {
+		m := manifest{spec: spec}
+		var n notes
+		n.onNetworkPolicy(m.cluster(t), field.NewPath("spec"))
+		expectNotes(t, m, n, want)
+	}
+}
+
+func TestIsolationExamplesAreClean(t *testing.T) {
+	for _, name := range []string{"tls", "network-policy"} {
+		text, err := os.ReadFile("../../../examples/raycluster-" + name + ".yaml")
+		if err != nil {
+			t.Fatal(err)
+		}
+		c := decode(t, text)
+		expect(t, name, Cluster(c), "")
+		expectNotes(t, manifest{name: name}, append(Warnings(c), Unsupported(c)...), "")
+	}
+}

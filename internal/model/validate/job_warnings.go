@@ -1,0 +1,181 @@
+package validate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"mvdan.cc/sh/v3/syntax"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+)
+
+// JobWarnings returns what is accepted, but surely not what the user meant. It includes the
+// warnings on the job's own cluster.
+func JobWarnings(job *rayv1.RayJob) []Note {
+	j := newJobCheck(&job.Spec, job.Annotations, field.NewPath("spec"))
+	var n notes
+	n.onIgnoredRequest(j)
+	n.onIgnoredSettings(j)
+	if j.submits() {
+		env, _ := desired.RuntimeEnv(j.RuntimeEnvYAML)
+		n.onRuntimeEnvKeys(j, env)
+		n.onSubmitterVariables(j, env)
+	}
+	n.onDashboardPort(j)
+	n = append(n, embeddedNotes(job, Warnings)...)
+	return n[:min(len(n), MaxNotes)]
+}
+
+// JobUnsupported returns Unsupported's notes on the job's own cluster.
+func JobUnsupported(job *rayv1.RayJob) []Note { return embeddedNotes(job, Unsupported) }
+
+func embeddedNotes(job *rayv1.RayJob, find func(*rayv1.RayCluster) []Note) []Note {
+	if job.Spec.RayClusterSpec == nil || len(job.Spec.ClusterSelector) > 0 {
+		return nil
+	}
+	return moved(find(&rayv1.RayCluster{ObjectMeta: job.ObjectMeta, Spec: *job.Spec.RayClusterSpec}), "rayClusterSpec")
+}
+
+// moved points a cluster's notes at the field of its owner's spec that holds the cluster's.
+func moved(found []Note, name string) []Note {
+	for i := range found {
+		if rest, inSpec := strings.CutPrefix(found[i].Field, "spec."); inSpec {
+			found[i].Field = "spec." + name + "." + rest
+		}
+	}
+	return found
+}
+
+func (n *notes) onIgnoredRequest(j jobCheck) {
+	if j.submits() {
+		return
+	}
+	message := "has no effect, since the command in submitterPodTemplate submits the job; pass it there, or remove that command"
+	if j.mode == rayv1.InteractiveMode {
+		message = "has no effect in InteractiveMode; pass it when you submit the job"
+	}
+	set := map[string]bool{
+		"entrypoint": j.Entrypoint != "", "runtimeEnvYAML": j.RuntimeEnvYAML != "", "metadata": len(j.Metadata) > 0,
+		"entrypointNumCpus": j.EntrypointNumCPUs != 0, "entrypointNumGpus": j.EntrypointNumGPUs != 0, "entrypointResources": j.EntrypointResources != "",
+	}
+	for _, name := range keys(set) {
+		if set[name] {
+			n.add(j.path.Child(name), message)
+		}
+	}
+}
+
+func (n *notes) onIgnoredSettings(j jobCheck) {
+	if j.mode == rayv1.HTTPMode || j.mode == rayv1.InteractiveMode {
+		message := fmt.Sprintf("has no effect, since %s has no submitter Pod; remove it, or use K8sJobMode", j.mode)
+		if j.SubmitterPodTemplate != nil {
+			n.add(j.path.Child("submitterPodTemplate"), message)
+		}
+		if j.SubmitterConfig != nil {
+			n.add(j.path.Child("submitterConfig"), message)
+		}
+	}
+	if j.shared() && j.RayClusterSpec != nil {
+		n.add(j.path.Child("rayClusterSpec"), "has no effect, since clusterSelector names a cluster; remove one of them")
+	}
+	if j.shared() && j.ShutdownAfterJobFinishes && j.DeletionStrategy == nil {
+		n.add(j.path.Child("shutdownAfterJobFinishes"), "never deletes the cluster in clusterSelector; to delete the RayJob, use a DeleteSelf rule in deletionStrategy")
+	}
+	for _, key := range keys(j.ClusterSelector) {
+		if key != rayv1.LabelCluster {
+			n.add(j.path.Child("clusterSelector").Key(key), "has no effect, since only "+rayv1.LabelCluster+" selects; remove it")
+		}
+	}
+}
+
+func (n *notes) onRuntimeEnvKeys(j jobCheck, env map[string]any) {
+	bare := strings.NewReplacer("_", "", "-", "")
+	meant := map[string]string{"env": "env_vars", "workdir": "working_dir"}
+	for known := range runtimeEnvRules {
+		meant[bare.Replace(known)] = known
+	}
+	for _, key := range keys(env) {
+		if known := meant[bare.Replace(strings.ToLower(key))]; known != "" && known != strings.TrimPrefix(key, "_") {
+			n.add(j.path.Child("runtimeEnvYAML"), fmt.Sprintf("Ray ignores the key %q; write %s", shortened(key), known))
+		}
+	}
+}
+
+// onSubmitterVariables finds the variables that KubeRay's submitter would have expanded.
+func (n *notes) onSubmitterVariables(j jobCheck, env map[string]any) {
+	if j.mode == rayv1.HTTPMode {
+		return
+	}
+	only := map[string]bool{desired.EnvDashboardAddress: true, desired.EnvSubmissionID: true}
+	if template := j.SubmitterPodTemplate; template != nil && len(template.Spec.Containers) > 0 {
+		for _, variable := range template.Spec.Containers[0].Env {
+			only[variable.Name] = true
+		}
+	}
+	if j.RayClusterSpec != nil && !j.shared() {
+		for _, variable := range desired.HeadGroup(j.RayClusterSpec, nil).Container.Env {
+			delete(only, variable.Name)
+		}
+	}
+	// Ray sets these for every driver.
+	delete(only, "RAY_ADDRESS")
+	delete(only, "PYTHONUNBUFFERED")
+	variables, _ := env["env_vars"].(map[string]any)
+	for _, name := range usedVariables(j.Entrypoint) {
+		if only[name] && variables[name] == nil {
+			n.add(j.path.Child("entrypoint"), "uses "+shortened(name)+", which only the submitter defines, but Ray's shell expands it on the cluster; set it in the head's env, or in env_vars of runtimeEnvYAML")
+		}
+	}
+	for _, name := range keys(variables) {
+		value, _ := variables[name].(string)
+		if used := strings.Trim(value, "$(){}"); strings.HasPrefix(value, "$") && only[used] {
+			n.add(j.path.Child("runtimeEnvYAML"), "env_vars."+shortened(name)+" uses "+shortened(used)+", which only the submitter defines, and the submitter expands nothing; set it in the env of the cluster's Pods")
+		}
+	}
+}
+
+// usedVariables returns the names that a script reads as $NAME or Kubernetes' $(NAME), and does not set.
+func usedVariables(script string) []string {
+	// The parser recurses, so its depth is bounded by this.
+	if len(script) > maxArgument || !strings.Contains(script, "$") {
+		return nil
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return nil
+	}
+	used, assigned := map[string]bool{}, map[string]bool{}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.ParamExp:
+			if node.Param != nil {
+				used[node.Param.Value] = true
+			}
+		case *syntax.Assign:
+			if node.Name != nil {
+				assigned[node.Name.Value] = true
+			}
+		case *syntax.CmdSubst:
+			used[strings.Trim(script[node.Pos().Offset():node.End().Offset()], "$()")] = true
+		}
+		return true
+	})
+	return slices.DeleteFunc(keys(used), func(name string) bool { return assigned[name] })
+}
+
+// onDashboardPort passes over a headless Service, through which the submitter reaches any port.
+func (n *notes) onDashboardPort(j jobCheck) {
+	if j.mode != rayv1.K8sJobMode || j.shared() || j.RayClusterSpec == nil {
+		return
+	}
+	cluster := &rayv1.RayCluster{ObjectMeta: j.job.ObjectMeta, Spec: *j.RayClusterSpec}
+	port, exposed := desired.DashboardPort(cluster)
+	if !exposed && desired.HeadService(cluster, desired.Options{}).Spec.ClusterIP != corev1.ClusterIPNone {
+		n.add(headPortsPath(j.path.Child("rayClusterSpec", "headGroupSpec")), fmt.Sprintf(
+			"the head Service lacks the dashboard's port, so the job cannot be submitted; add {name: dashboard, containerPort: %d}", port))
+	}
+}

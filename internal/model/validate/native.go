@@ -1,0 +1,87 @@
+package validate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
+)
+
+const (
+	// nativeSince is the oldest minor version of Ray 2 that the native autoscaler is tested with.
+	nativeSince   = 39
+	backToSidecar = "set the annotation " + rayv1.AnnotationAutoscaler + " to " + rayv1.AutoscalerSidecar + ", then delete the head Pod"
+)
+
+// NativeObstacle returns why the native autoscaler cannot scale the cluster at all, or nil. It does
+// not ask which autoscaler the cluster has chosen.
+func NativeObstacle(c *rayv1.RayCluster) *Note {
+	head := groupsOf(&rayv1.RayClusterSpec{HeadGroupSpec: c.Spec.HeadGroupSpec}, nil, field.NewPath("spec"))[0]
+	obstacle := func(at *field.Path, problem, fix string) *Note {
+		return &Note{Field: at.String(), Message: "the native autoscaler " + problem + "; " + fix + ", or " + backToSidecar}
+	}
+	if version, at := rayVersion(&c.Spec, head); startcmd.Before(version, nativeSince) {
+		return obstacle(at, fmt.Sprintf("needs Ray 2.%d or later, not %s", nativeSince, shortened(version)), "upgrade Ray")
+	}
+	for i, variable := range head.Container.Env {
+		if problem := nativeEnvProblem(variable); problem != "" {
+			return obstacle(head.containerPath().Child("env").Index(i), problem, "remove "+variable.Name)
+		}
+	}
+	if problem := nativeAuthProblem(c); problem != "" {
+		if i := slices.IndexFunc(head.Container.Env, func(e corev1.EnvVar) bool { return e.Name == desired.EnvAuthMode }); i >= 0 {
+			return obstacle(head.containerPath().Child("env").Index(i), problem, "use authOptions with a shared token")
+		}
+		return obstacle(field.NewPath("spec", "authOptions"), problem, "use a shared token from a Secret")
+	}
+	if _, known := startcmd.PortOf(head.Params, "port", startcmd.GCSPort); !known {
+		return obstacle(head.path.Child("rayStartParams", "port"), "cannot find a GCS whose port is chosen in the container", "write a number")
+	}
+	return nil
+}
+
+// nativeEnvProblem assumes the worst of a value that only the container knows.
+func nativeEnvProblem(variable corev1.EnvVar) string {
+	hidden := variable.ValueFrom != nil || strings.Contains(variable.Value, "$(")
+	switch {
+	case variable.Name == "RAY_USE_TLS" && (hidden || isOn(variable.Value)):
+		return "has no certificate for a GCS that uses TLS"
+	case variable.Name == desired.EnvAutoscalerV2 && !hidden && !isOn(variable.Value):
+		return "needs version 2 of Ray's autoscaler protocol, which this turns off"
+	}
+	return ""
+}
+
+// isOn reads a variable as Ray reads its switches.
+func isOn(value string) bool { return value == "1" || strings.EqualFold(value, "true") }
+
+// onSidecarOptions notes each option that means nothing without the sidecar.
+func (n *notes) onSidecarOptions(c *rayv1.RayCluster) {
+	if rayspec.AutoscalerMode(c) != rayv1.AutoscalerNative {
+		return
+	}
+	o := cmp.Or(c.Spec.AutoscalerOptions, &rayv1.AutoscalerOptions{})
+	set := map[string]bool{
+		"image": o.Image != "", "imagePullPolicy": o.ImagePullPolicy != "", "resources": o.Resources != nil,
+		"securityContext": o.SecurityContext != nil, "command": len(o.Command) > 0, "args": len(o.Args) > 0,
+		"env": len(o.Env) > 0, "envFrom": len(o.EnvFrom) > 0, "volumeMounts": len(o.VolumeMounts) > 0,
+		"version": o.Version == rayv1.AutoscalerV1,
+	}
+	if c.Annotations[rayv1.AnnotationResize] != "" {
+		n.add(annotationPath(rayv1.AnnotationResize),
+			"is for the sidecar, and the native autoscaler resizes no Pod; remove it, or "+backToSidecar)
+	}
+	for _, name := range keys(set) {
+		if set[name] {
+			n.add(field.NewPath("spec", "autoscalerOptions", name), "is for the sidecar, and the native autoscaler has none; remove it, or "+backToSidecar)
+		}
+	}
+}

@@ -1,0 +1,118 @@
+package validate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+)
+
+const dnsPort = 53
+
+func networkPolicy(spec *rayv1.RayClusterSpec, _ map[string]string, path *field.Path) field.ErrorList {
+	policy, at := spec.NetworkPolicy, path.Child("networkPolicy")
+	if policy == nil {
+		return nil
+	}
+	errs := slices.Concat(networkRuleErrors(policy, policy.Head, at.Child("head")), networkRuleErrors(policy, policy.Worker, at.Child("worker")))
+	known := map[string]bool{}
+	for i := range spec.WorkerGroupSpecs {
+		name := spec.WorkerGroupSpecs[i].GroupName
+		known[name] = true
+		if name != "" && len(validation.IsDNS1123Label(name)) > 0 {
+			errs = append(errs, field.Invalid(path.Child("workerGroupSpecs").Index(i).Child("groupName"), name,
+				"ends the name of a NetworkPolicy, so it must be at most 63 lower-case letters, digits and '-'; rename the group"))
+		}
+	}
+	for i := range policy.WorkerGroups {
+		entry, entryPath := &policy.WorkerGroups[i], at.Child("workerGroups").Index(i)
+		if !known[entry.GroupName] {
+			errs = append(errs, field.Invalid(entryPath.Child("groupName"), entry.GroupName, "names no group in workerGroupSpecs; correct it, or remove the entry"))
+		}
+		errs = append(errs, networkRuleErrors(policy, &entry.NetworkRules, entryPath)...)
+	}
+	return errs
+}
+
+func networkRuleErrors(policy *rayv1.NetworkPolicy, rules *rayv1.NetworkRules, path *field.Path) field.ErrorList {
+	if rules == nil {
+		return nil
+	}
+	var errs field.ErrorList
+	const open = "mode %s allows all %s traffic, so these rules would restrict nothing; remove them, or use mode DenyAll"
+	ingress, egress := rayspec.Restricts(policy)
+	if !ingress && len(rules.IngressRules) > 0 {
+		errs = append(errs, field.Forbidden(path.Child("ingressRules"), fmt.Sprintf(open, policy.Mode, "incoming")))
+	}
+	if !egress && len(rules.EgressRules) > 0 {
+		errs = append(errs, field.Forbidden(path.Child("egressRules"), fmt.Sprintf(open, policy.Mode, "outgoing")))
+	}
+	for i, rule := range rules.IngressRules {
+		at := path.Child("ingressRules").Index(i)
+		errs = append(errs, slices.Concat(peerErrors(rule.From, at.Child("from")), policyPortErrors(rule.Ports, at.Child("ports")))...)
+	}
+	for i, rule := range rules.EgressRules {
+		at := path.Child("egressRules").Index(i)
+		errs = append(errs, slices.Concat(peerErrors(rule.To, at.Child("to")), policyPortErrors(rule.Ports, at.Child("ports")))...)
+	}
+	return errs
+}
+
+// onNetworkPolicy warns of the traffic that Ray needs to start, and that only the user's rules allow.
+func (n *notes) onNetworkPolicy(c *rayv1.RayCluster, path *field.Path) {
+	policy, at := c.Spec.NetworkPolicy, path.Child("networkPolicy")
+	if _, egress := rayspec.Restricts(policy); !egress {
+		return
+	}
+	const addDNS = "add {ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]}, unless another NetworkPolicy allows DNS"
+	const noDNS = "no rule allows DNS, so workers cannot find the head; " + addDNS
+	for i := range policy.WorkerGroups {
+		if !mayLeave(&policy.WorkerGroups[i].NetworkRules, reachesDNS) {
+			n.add(at.Child("workerGroups").Index(i).Child("egressRules"), noDNS)
+		}
+	}
+	if len(c.Spec.WorkerGroupSpecs) > len(policy.WorkerGroups) && !mayLeave(policy.Worker, reachesDNS) {
+		n.add(at.Child("worker", "egressRules"), noDNS)
+	}
+	if rayspec.AutoscalerMode(c) != rayv1.AutoscalerSidecar {
+		return
+	}
+	if !mayLeave(policy.Head, reachesDNS) || !mayLeave(policy.Head, mayReachAPIServer) {
+		n.add(at.Child("head", "egressRules"), "Ray's autoscaler sidecar needs DNS and the API server; allow both"+orNative)
+	}
+}
+
+// mayLeave reports whether some egress rule opens a port of this sort, to whatever peers.
+func mayLeave(rules *rayv1.NetworkRules, fits func(networkingv1.NetworkPolicyPort) bool) bool {
+	return rules != nil && slices.ContainsFunc(rules.EgressRules, func(rule networkingv1.NetworkPolicyEgressRule) bool {
+		return len(rule.Ports) == 0 || slices.ContainsFunc(rule.Ports, fits)
+	})
+}
+
+// reachesDNS allows for named ports, and for OpenShift, whose DNS Pods listen on 5353.
+func reachesDNS(p networkingv1.NetworkPolicyPort) bool {
+	if ptr.Deref(p.Protocol, corev1.ProtocolTCP) != corev1.ProtocolUDP {
+		return false
+	}
+	if p.Port == nil || p.Port.Type == intstr.String {
+		return true
+	}
+	covers := func(port int32) bool {
+		return p.Port.IntVal <= port && port <= cmp.Or(ptr.Deref(p.EndPort, 0), p.Port.IntVal)
+	}
+	return covers(dnsPort) || covers(5353)
+}
+
+// mayReachAPIServer takes any TCP port but DNS's, since the API server's differs between clusters.
+func mayReachAPIServer(p networkingv1.NetworkPolicyPort) bool {
+	return ptr.Deref(p.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP && (p.Port == nil || p.Port.IntVal != dnsPort || p.EndPort != nil)
+}

@@ -1,0 +1,146 @@
+// Package metrics describes the ray.io objects, and the native autoscaler's work, to Prometheus.
+//
+// A series about an object is made from the cache at each scrape, so it goes when the object does,
+// and is the same after a restart. No label holds a message or any other free text.
+package metrics
+
+import (
+	"context"
+
+	"github.com/prometheus/client_golang/prometheus"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/kube/cache"
+)
+
+var (
+	objectCount = describe("raykeeper_objects", "Objects that this operator manages.", "kind", "namespace", "state")
+	notReady    = describe("raykeeper_objects_not_ready", "Objects that are not as their spec asks, by reason.", "kind", "namespace", "state", "reason")
+	whyNotReady = describe("raykeeper_object_not_ready", "1 for each object that is not as its spec asks.", "kind", "namespace", "name", "state", "reason")
+	endpoints   = describe("raykeeper_service_endpoints", "Ready Pods that take a RayService's requests.", "namespace", "name")
+)
+
+// descriptions is complete once the package is initialized.
+var descriptions []*prometheus.Desc
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	desc := prometheus.NewDesc(name, help, labels, nil)
+	descriptions = append(descriptions, desc)
+	return desc
+}
+
+// Cache is the part of cache.Set that a scrape reads.
+type Cache interface {
+	Each(ctx context.Context, like client.ObjectList, visit func(client.Object), options ...client.ListOption) error
+}
+
+// Objects returns a collector that reads the objects from a cache at each scrape. kubeRay adds the
+// series that have KubeRay's names.
+func Objects(held Cache, kubeRay bool) prometheus.Collector { return objects{held, kubeRay} }
+
+type objects struct {
+	held    Cache
+	kubeRay bool
+}
+
+func (objects) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range descriptions {
+		out <- desc
+	}
+}
+
+func (o objects) Collect(out chan<- prometheus.Metric) {
+	s := scrape{out: out, counts: map[bucket]int{}, shared: newSharedParts()}
+	each(o.held, func(c *apiclient.RayCluster) {
+		if o.kubeRay {
+			s.kubeRayCluster(&c.RayCluster)
+		}
+		if rayv1.ManagedHere(c.Spec.ManagedBy) {
+			s.object("RayCluster", c, standingOf(c.Status.Conditions))
+			s.scaling(&c.RayCluster)
+		}
+	})
+	each(o.held, func(j *apiclient.RayJob) {
+		if o.kubeRay {
+			s.kubeRayJob(&j.RayJob)
+		}
+		if rayv1.ManagedHere(j.Spec.ManagedBy) {
+			s.object("RayJob", j, jobStanding(&j.Status))
+		}
+	})
+	each(o.held, func(v *apiclient.RayService) {
+		if o.kubeRay {
+			s.kubeRayService(&v.RayService)
+		}
+		if rayv1.ManagedHere(v.Spec.ManagedBy) {
+			s.object("RayService", v, serviceStanding(v.Status.Conditions))
+			s.gauge(endpoints, float64(v.Status.NumServeEndpoints), v.Namespace, v.Name)
+		}
+	})
+	each(o.held, func(c *apiclient.RayCronJob) { s.object("RayCronJob", c, cronStanding(&c.Status)) })
+	s.totals()
+}
+
+// each visits the cache's own copies, which must not be changed. A kind that cannot be read, as for
+// want of a permission, has no series: failing the scrape would hide the metric that says why.
+func each[T any, P interface {
+	*T
+	client.Object
+}](held Cache, visit func(*T)) {
+	typed := func(object client.Object) { visit(object.(P)) }
+	if err := held.Each(context.Background(), &apiclient.List[T, P]{}, typed, client.UnsafeDisableDeepCopy, cache.NoWait); err != nil {
+		log.Log.V(1).Info("a kind is left out of the metrics", "error", err)
+	}
+}
+
+// scrape is one reading of all objects.
+type scrape struct {
+	out    chan<- prometheus.Metric
+	counts map[bucket]int
+	shared sharedParts
+}
+
+type bucket struct {
+	kind, namespace string
+	standing
+}
+
+func (s scrape) object(kind string, object metav1.Object, at standing) {
+	s.counts[bucket{kind, object.GetNamespace(), at}]++
+	if at.state != stateReady {
+		s.gauge(whyNotReady, 1, kind, object.GetNamespace(), object.GetName(), at.state, at.reason)
+	}
+}
+
+func (s scrape) totals() {
+	byState := map[bucket]int{}
+	for b, n := range s.counts {
+		if b.state != stateReady {
+			s.gauge(notReady, float64(n), b.kind, b.namespace, b.state, b.reason)
+		}
+		b.reason = ""
+		byState[b] += n
+	}
+	for b, n := range byState {
+		s.gauge(objectCount, float64(n), b.kind, b.namespace, b.state)
+	}
+}
+
+func (s scrape) gauge(desc *prometheus.Desc, value float64, labels ...string) {
+	s.send(desc, prometheus.GaugeValue, value, labels...)
+}
+
+func (s scrape) send(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
+	// Only a label that is not UTF-8 is refused, and that must cost no other series.
+	metric, err := prometheus.NewConstMetric(desc, kind, value, labels...)
+	if err == nil {
+		metric, err = s.shared.share(metric)
+	}
+	if err == nil {
+		s.out <- metric
+	}
+}

@@ -1,0 +1,212 @@
+package bundle
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
+	"github.com/raykeeper/raykeeper/internal/task/doctor/install"
+)
+
+const (
+	requestTimeout = 30 * time.Second
+	pageSize       = 500
+	mostEvents     = 2000
+)
+
+type object = *unstructured.Unstructured
+
+// collection is what was read, with its secrets still in it.
+type collection struct {
+	client  kubernetes.Interface
+	dynamic dynamic.Interface
+
+	server string
+	// objects go into the bundle. seen has them, and other ray.io objects whose values may recur.
+	objects, seen []object
+	events        []event
+	logs          []file
+	leftOut       []string
+	saved         map[types.UID]bool
+	// blind is set if an object that may hold secrets could not be read, so they would not be known in a log.
+	blind bool
+}
+
+func collect(ctx context.Context, server *rest.Config, request Request) (c *collection, err error) {
+	server = rest.CopyConfig(server)
+	server.QPS, server.RateLimiter, server.Timeout = -1, nil, cmp.Or(server.Timeout, requestTimeout)
+	c = &collection{saved: map[types.UID]bool{}}
+	c.client, err = kubernetes.NewForConfig(server)
+	if err != nil {
+		return nil, err
+	}
+	c.dynamic, err = dynamic.NewForConfig(server)
+	if err != nil {
+		return nil, err
+	}
+	version, err := c.client.Discovery().ServerVersion()
+	if err == nil {
+		c.server = version.GitVersion
+	} else if !apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("reaching the cluster: %w", err)
+	}
+
+	namespaces := slices.Compact(slices.Sorted(slices.Values(request.Namespaces)))
+	if len(namespaces) == 0 || namespaces[0] == metav1.NamespaceAll {
+		namespaces = []string{metav1.NamespaceAll}
+	}
+	for _, operator := range request.Operators {
+		c.operator(ctx, operator)
+	}
+	operators := len(c.objects)
+	var rays []object
+	for _, namespace := range namespaces {
+		for _, resource := range []string{"raycronjobs", "rayservices", "rayjobs", "rayclusters"} {
+			found, ok := c.list(ctx, rayv1.GroupVersion.WithResource(resource), namespace, metav1.ListOptions{})
+			rays, c.blind = append(rays, found...), c.blind || !ok
+		}
+	}
+	c.workloads(ctx, rays, request.Roots)
+	c.seen = append(slices.DeleteFunc(rays, func(o object) bool { return c.saved[o.GetUID()] }), c.objects...)
+	if c.blind {
+		c.leftOut = append(c.leftOut, "all events and logs: they may quote secrets of the objects that could not be read")
+	} else {
+		c.readEvents(ctx)
+		c.readLogs(ctx, operators)
+	}
+	return c, ctx.Err()
+}
+
+// list notes a failure. A kind that the cluster does not have is none.
+func (c *collection) list(ctx context.Context, resource schema.GroupVersionResource, namespace string, options metav1.ListOptions) (found []object, ok bool) {
+	for options.Limit = pageSize; ; {
+		page, err := c.dynamic.Resource(resource).Namespace(namespace).List(ctx, options)
+		if apierrors.IsNotFound(err) {
+			return nil, true
+		} else if err != nil {
+			c.leaveOut(resource.Resource+" in "+cmp.Or(namespace, "all namespaces"), err)
+			return found, false
+		}
+		for i := range page.Items {
+			found = append(found, &page.Items[i])
+		}
+		options.Continue = page.GetContinue()
+		if options.Continue == "" {
+			return found, true
+		}
+	}
+}
+
+func (c *collection) leaveOut(what string, err error) {
+	why := diagnose.Quote(err.Error())
+	if apierrors.IsForbidden(err) {
+		why = "you may not read that"
+	}
+	if note := what + ": " + why; !slices.Contains(c.leftOut, note) {
+		c.leftOut = append(c.leftOut, note)
+	}
+}
+
+func (c *collection) save(objects ...object) {
+	for _, o := range objects {
+		if !c.saved[o.GetUID()] {
+			c.saved[o.GetUID()], c.objects = true, append(c.objects, o)
+		}
+	}
+}
+
+func resource(group, name string) schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: group, Version: "v1", Resource: name}
+}
+
+func named(name string) metav1.ListOptions {
+	return metav1.ListOptions{FieldSelector: "metadata.name=" + name}
+}
+
+func (c *collection) operator(ctx context.Context, operator install.Operator) {
+	leases, _ := c.list(ctx, resource("coordination.k8s.io", "leases"), operator.Namespace, named(rbac.LeaseName))
+	c.save(leases...)
+	if operator.Name == "" {
+		return
+	}
+	deployments, _ := c.list(ctx, resource("apps", "deployments"), operator.Namespace, named(operator.Name))
+	for _, deployment := range deployments {
+		c.save(deployment)
+		if selector, _, _ := unstructured.NestedStringMap(deployment.Object, "spec", "selector", "matchLabels"); len(selector) > 0 {
+			options := metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(&metav1.LabelSelector{MatchLabels: selector})}
+			pods, _ := c.list(ctx, resource("", "pods"), operator.Namespace, options)
+			c.save(pods...)
+		}
+	}
+}
+
+// workloads saves the roots, all that belongs to them, and the limits of their namespaces.
+func (c *collection) workloads(ctx context.Context, rays []object, roots []string) {
+	var namespaces []string
+	for _, o := range rays {
+		if len(roots) == 0 || slices.ContainsFunc(roots, func(root string) bool { return strings.EqualFold(root, o.GetKind()+"/"+o.GetName()) }) {
+			c.save(o)
+			namespaces = append(namespaces, o.GetNamespace())
+		}
+	}
+	// Owners come before what they own, here and in rays.
+	const rbac, networking = "rbac.authorization.k8s.io", "networking.k8s.io"
+	kinds := []schema.GroupVersionResource{
+		resource("batch", "jobs"), resource("", "pods"), resource("", "services"), resource("discovery.k8s.io", "endpointslices"),
+		resource("", "serviceaccounts"), resource(rbac, "roles"), resource(rbac, "rolebindings"), resource("", "persistentvolumeclaims"),
+		resource(networking, "ingresses"), resource(networking, "networkpolicies"),
+		resource("gateway.networking.k8s.io", "gateways"), resource("gateway.networking.k8s.io", "httproutes"),
+		resource("", "resourcequotas"), resource("", "limitranges"),
+	}
+	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(namespaces))) {
+		clusters := map[string]bool{}
+		take := func(candidates []object) {
+			for _, o := range candidates {
+				if o.GetNamespace() != namespace || (!c.saved[o.GetUID()] && !c.belongs(o, clusters)) {
+					continue
+				}
+				c.save(o)
+				if o.GetKind() == "RayCluster" {
+					clusters[o.GetName()] = true
+				} else if selected, _, _ := unstructured.NestedString(o.Object, "spec", "clusterSelector", rayv1.LabelCluster); selected != "" {
+					clusters[selected] = true
+				}
+			}
+		}
+		take(rays)
+		for _, kind := range kinds {
+			found, _ := c.list(ctx, kind, namespace, metav1.ListOptions{})
+			take(found)
+		}
+	}
+}
+
+func (c *collection) belongs(o object, clusters map[string]bool) bool {
+	kind := o.GetKind()
+	return kind == "ResourceQuota" || kind == "LimitRange" || clusters[o.GetLabels()[rayv1.LabelCluster]] ||
+		// A Role or binding of the cluster's name matters most when it is somebody else's.
+		(slices.Contains([]string{"RayCluster", "Role", "RoleBinding", "ServiceAccount"}, kind) && clusters[o.GetName()]) ||
+		slices.ContainsFunc(o.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return c.saved[owner.UID] })
+}
+
+func (c *collection) namespaces() (names []string) {
+	for _, o := range c.objects {
+		names = append(names, o.GetNamespace())
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}

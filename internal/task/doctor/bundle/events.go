@@ -1,0 +1,68 @@
+package bundle
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
+	"github.com/raykeeper/raykeeper/internal/text/redact"
+)
+
+type event = *corev1.Event
+
+// readEvents keeps the latest events of the saved objects, and of Pods that they once had.
+func (c *collection) readEvents(ctx context.Context) {
+	for _, namespace := range c.namespaces() {
+		var owners []string
+		for _, o := range c.objects {
+			if kind := o.GetKind(); o.GetNamespace() == namespace && (kind == "Deployment" || strings.HasPrefix(kind, "Ray")) {
+				owners = append(owners, o.GetName()+"-")
+			}
+		}
+		for options := (metav1.ListOptions{Limit: pageSize}); ; {
+			page, err := c.client.CoreV1().Events(namespace).List(ctx, options)
+			if err != nil {
+				c.leaveOut("events in "+namespace, err)
+				break
+			}
+			for _, e := range page.Items {
+				about := e.InvolvedObject
+				former := (about.Kind == "Pod" || about.Kind == "ReplicaSet") && slices.ContainsFunc(owners, func(owner string) bool { return strings.HasPrefix(about.Name, owner) })
+				if c.saved[about.UID] || former || about.Name == rbac.LeaseName {
+					c.events = append(c.events, &e)
+				}
+			}
+			options.Continue = page.Continue
+			if page.Continue == "" {
+				break
+			}
+		}
+	}
+	slices.SortStableFunc(c.events, func(a, b event) int { return lastSeen(a).Compare(lastSeen(b)) })
+	if older := len(c.events) - mostEvents; older > 0 {
+		c.events, c.leftOut = c.events[older:], append(c.leftOut, fmt.Sprintf("%d older events: a bundle holds %d", older, mostEvents))
+	}
+}
+
+func lastSeen(e event) time.Time {
+	times := []time.Time{e.CreationTimestamp.Time, e.LastTimestamp.Time}
+	if e.Series != nil {
+		times = append(times, e.Series.LastObservedTime.Time)
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
+}
+
+func eventLine(e event, s *redact.Scrubber) string {
+	count := max(1, e.Count)
+	if e.Series != nil {
+		count = e.Series.Count
+	}
+	return fmt.Sprintf("%s %s %s %s/%s x%d %s: %s\n", lastSeen(e).UTC().Format(time.RFC3339), e.Type, e.InvolvedObject.Kind, e.Namespace, e.InvolvedObject.Name,
+		count, e.Reason, strings.ReplaceAll(s.Text(e.Message), "\n", "\n\t"))
+}

@@ -1,0 +1,125 @@
+package bundle
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+)
+
+const (
+	logLines = 2000
+	logBytes = 256 << 10
+	// logRead bounds what is read of one log, whose lines may be of any length.
+	logRead    = 8 << 20
+	mostLogs   = 100
+	logsAtOnce = 4
+)
+
+// source is one run of one container.
+type source struct {
+	pod       *corev1.Pod
+	container string
+	previous  bool
+	operator  bool
+}
+
+// rank puts first what a bug report needs most.
+func (s source) rank() int {
+	return slices.Index([]bool{s.operator, s.pod.Labels[rayv1.LabelNodeType] != rayv1.NodeTypeWorker, !diagnose.PodReady(s.pod), true}, true)
+}
+
+func (s source) name() string {
+	name := path.Join(s.pod.Namespace, "logs", s.pod.Name, s.container)
+	if s.previous {
+		name += ".previous"
+	}
+	return name + ".log"
+}
+
+// readLogs reads the logs of the saved Pods. The first objects are the operators'.
+func (c *collection) readLogs(ctx context.Context, operators int) {
+	var sources []source
+	for i, o := range c.objects {
+		var pod corev1.Pod
+		if o.GetKind() != "Pod" || runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &pod) != nil {
+			continue
+		}
+		for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+			if status.State.Waiting == nil {
+				sources = append(sources, source{&pod, status.Name, false, i < operators})
+			}
+			if status.LastTerminationState.Terminated != nil {
+				sources = append(sources, source{&pod, status.Name, true, i < operators})
+			}
+		}
+	}
+	slices.SortStableFunc(sources, func(a, b source) int { return cmp.Compare(a.rank(), b.rank()) })
+	if more := len(sources) - mostLogs; more > 0 {
+		sources, c.leftOut = sources[:mostLogs], append(c.leftOut, fmt.Sprintf("%d more logs: a bundle holds %d", more, mostLogs))
+	}
+	texts, errs := make([]string, len(sources)), make([]error, len(sources))
+	var group errgroup.Group
+	group.SetLimit(logsAtOnce)
+	for i, s := range sources {
+		group.Go(func() error { texts[i], errs[i] = c.readLog(ctx, s); return nil })
+	}
+	_ = group.Wait() // Each log has its own error.
+	for i, s := range sources {
+		if errs[i] != nil {
+			c.leaveOut(s.name(), errs[i])
+			continue
+		}
+		if s.operator {
+			texts[i] = about(texts[i], c.namespaces())
+		}
+		c.logs = append(c.logs, file{s.name(), texts[i]})
+	}
+}
+
+func (c *collection) readLog(ctx context.Context, s source) (string, error) {
+	options := &corev1.PodLogOptions{Container: s.container, Previous: s.previous, TailLines: new(int64(logLines))}
+	stream, err := c.client.CoreV1().Pods(s.pod.Namespace).GetLogs(s.pod.Name, options).Stream(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer stream.Close()
+	return tail(stream)
+}
+
+// tail cuts only between lines: the rest of a line may be a secret without the word that marks it.
+func tail(log io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(log, logRead))
+	text, end := string(data), ""
+	if len(text) == logRead {
+		text, end = text[:strings.LastIndexByte(text, '\n')+1], "[later lines left out]\n"
+	}
+	if len(text) > logBytes {
+		_, text, _ = strings.Cut(text[len(text)-logBytes:], "\n")
+		text = "[earlier lines left out]\n" + text
+	}
+	return text + end, err
+}
+
+// about drops an operator's lines on other namespaces, whose secrets are not known.
+func about(log string, namespaces []string) string {
+	field := regexp.MustCompile(`"namespace": ?"([^"]+)"`)
+	var kept strings.Builder
+	for line := range strings.Lines(log) {
+		if match := field.FindStringSubmatch(line); match == nil || slices.Contains(namespaces, match[1]) {
+			kept.WriteString(line)
+		}
+	}
+	return kept.String()
+}

@@ -1,0 +1,195 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+)
+
+// headDue is how long a new cluster may have no head Pod unremarked.
+const headDue = time.Minute
+
+// group is the head, a worker group, or a job's submitter.
+type group struct {
+	name string
+	want int
+	pods []*corev1.Pod
+	// template is nil for a group that the spec no longer has.
+	template *corev1.PodSpec
+}
+
+func (g group) ready() (n int) {
+	for _, pod := range g.pods {
+		if diagnose.PodReady(pod) || diagnose.ServeIdle(pod) {
+			n++
+		}
+	}
+	return n
+}
+
+// live returns a Pod that is not being deleted, or nil.
+func (g group) live() *corev1.Pod {
+	if i := slices.IndexFunc(g.pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil }); i >= 0 {
+		return g.pods[i]
+	}
+	return nil
+}
+
+// cluster makes its findings in the order of cause and effect: the head's before the workers'.
+func (e *exam) cluster(ctx context.Context, c *rayv1.RayCluster) *Node {
+	mark, node := len(e.findings), &Node{Ref: refTo(kindCluster, c)}
+	if elsewhere(node, c.Spec.ManagedBy) {
+		return node
+	}
+	pods, err := e.from.pods(ctx, c.Namespace, rayv1.LabelCluster)
+	if err != nil {
+		e.skip("Pods, their logs and the autoscaler", "list pods", c.Namespace, err)
+		node.Health, node.State = Unknown, "its Pods cannot be read"
+		e.deleting(node, c)
+		e.conditions(ctx, node.Ref, c.Status.Conditions, mark)
+		e.withoutCause(ctx, c, c.Status.State != rayv1.ClusterReady && c.Status.State != rayv1.ClusterSuspended)
+		return e.conclude(node, mark)
+	}
+	groups := groupsOf(c, pods)
+	head := groups[0].live()
+	var ready, want int
+	lacking := false
+	for _, g := range groups {
+		ready, want, lacking = ready+g.ready(), want+g.want, lacking || len(g.pods) < g.want
+		if g.name != rayv1.HeadGroupName && g.template != nil {
+			e.versions(c, groups[0], g)
+		}
+		// Workers wait for a head that is not ready, which says nothing about them.
+		blocked := g.name != rayv1.HeadGroupName && groups[0].ready() == 0
+		node.Children = append(node.Children, e.group(ctx, node.Ref, g, blocked))
+	}
+	node.Health, node.State = standing(ready, want)
+	if ptr.Deref(c.Spec.Suspend, false) {
+		node.Health, node.State = Idle, "suspended"
+	}
+	if e.deleting(node, c) {
+		return e.conclude(node, mark)
+	}
+	if heads := slices.DeleteFunc(slices.Clone(groups[0].pods), func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }); len(heads) > 1 {
+		e.find(Finding{
+			Severity: Fault, Reason: rayv1.ReasonMultipleHeads, Object: node.Ref, Message: fmt.Sprintf("it has %d head Pods", len(heads)),
+			Evidence: []string{"Pods " + heads[0].Name + " and " + heads[1].Name}, Fix: "Delete all but the one that the workers have joined.",
+		})
+	}
+	if head != nil {
+		log := e.sidecar(ctx, c, head, mark)
+		e.demand(ctx, c, head, log)
+	}
+	e.pastKills(ctx, c, mark)
+	e.conditions(ctx, node.Ref, c.Status.Conditions, mark)
+	e.pastLoss(c, mark)
+	e.statedVersion(c, groups[0])
+	e.withoutCause(ctx, c, lacking)
+	if len(groups[0].pods) < groups[0].want && len(c.Status.Conditions) == 0 && len(e.findings) == mark && e.now.Sub(c.CreationTimestamp.Time) > headDue {
+		e.find(Finding{
+			Severity: Fault, Reason: ReasonNoHead, Object: node.Ref, Message: "it has no head Pod, and no operator has said why",
+			Evidence: []string{"created " + e.age(c.CreationTimestamp.Time) + " ago, and its status has no condition"},
+			Fix:      "Read the operator's log, and check the manifest with `raykeeper validate -f FILE`.",
+		})
+	}
+	return e.conclude(node, mark)
+}
+
+// withoutCause looks for a refusal if Pods are lacking. KubeRay writes no Ready condition on a cluster.
+func (e *exam) withoutCause(ctx context.Context, c *rayv1.RayCluster, lacking bool) {
+	if lacking && meta.FindStatusCondition(c.Status.Conditions, rayv1.ConditionReady) == nil {
+		e.refusal(ctx, kindCluster, c, c.Status.Conditions)
+	}
+}
+
+// elsewhere reports whether another controller runs the object, and if so says so in its node.
+func elsewhere(node *Node, managedBy *string) bool {
+	if rayv1.ManagedHere(managedBy) {
+		return false
+	}
+	node.Health, node.State = Unknown, "managed by "+*managedBy
+	return true
+}
+
+func standing(ready, want int) (Health, string) {
+	state := fmt.Sprintf("%d of %s ready", ready, diagnose.Count(want, "Pod"))
+	switch {
+	case ready < want:
+		return Waiting, state
+	case want == 0 && ready == 0:
+		return Idle, "no Pods wanted"
+	}
+	return Healthy, state
+}
+
+// groupsOf returns the head, the spec's worker groups, and then those that only Pods name.
+func groupsOf(c *rayv1.RayCluster, pods []corev1.Pod) []group {
+	byGroup := map[string][]*corev1.Pod{}
+	for i := range pods {
+		pod := &pods[i]
+		owner := metav1.GetControllerOfNoCopy(pod)
+		if pod.Labels[rayv1.LabelCluster] != c.Name || owner != nil && owner.UID != c.UID {
+			continue
+		}
+		switch pod.Labels[rayv1.LabelNodeType] {
+		case rayv1.NodeTypeHead:
+			byGroup[rayv1.HeadGroupName] = append(byGroup[rayv1.HeadGroupName], pod)
+		case rayv1.NodeTypeWorker:
+			byGroup[pod.Labels[rayv1.LabelGroup]] = append(byGroup[pod.Labels[rayv1.LabelGroup]], pod)
+		}
+	}
+	var groups []group
+	add := func(name string, want int, template *corev1.PodSpec) {
+		if ptr.Deref(c.Spec.Suspend, false) || c.DeletionTimestamp != nil {
+			want = 0
+		}
+		slices.SortFunc(byGroup[name], func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
+		groups = append(groups, group{name, want, byGroup[name], template})
+		delete(byGroup, name)
+	}
+	add(rayv1.HeadGroupName, 1, &c.Spec.HeadGroupSpec.Template.Spec)
+	for i := range c.Spec.WorkerGroupSpecs {
+		g := &c.Spec.WorkerGroupSpecs[i]
+		add(g.GroupName, int(rayspec.Replicas(g))*int(rayspec.Hosts(g)), &g.Template.Spec)
+	}
+	for _, name := range slices.Sorted(maps.Keys(byGroup)) {
+		add(name, 0, nil)
+	}
+	return groups
+}
+
+// pastKills finds an out-of-memory kill whose Pod has since been replaced.
+func (e *exam) pastKills(ctx context.Context, c *rayv1.RayCluster, mark int) {
+	event := e.lastEvent(ctx, kindCluster, c, func(event *corev1.Event) bool { return strings.Contains(event.Message, oomKilled) })
+	if event != nil && !e.known(mark, rayv1.ReasonOutOfMemory) {
+		e.find(Finding{
+			Severity: Fault, Reason: rayv1.ReasonOutOfMemory, Object: refTo(kindCluster, c), Past: true,
+			Message: "a Pod ran out of memory, and has been replaced", Evidence: []string{e.cite(event)}, Fix: diagnose.FixMemory,
+		})
+	}
+}
+
+// pastLoss mentions a Pod that was lately evicted, preempted or lost with its node.
+func (e *exam) pastLoss(c *rayv1.RayCluster, mark int) {
+	loss := meta.FindStatusCondition(c.Status.Conditions, rayv1.ConditionLastPodLoss)
+	if loss == nil || e.now.Sub(loss.LastTransitionTime.Time) >= recent || e.known(mark, loss.Reason) {
+		return
+	}
+	message, _ := splitFix(loss.Message)
+	e.find(Finding{
+		Severity: Warning, Reason: loss.Reason, Object: refTo(kindCluster, c), Past: true,
+		Message: message, Evidence: []string{"that was " + e.age(loss.LastTransitionTime.Time) + " ago"},
+	})
+}

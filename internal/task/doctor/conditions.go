@@ -1,0 +1,84 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+)
+
+// benign has the reasons that mean no fault, beyond those that diagnose knows.
+var benign = []string{
+	rayv1.ReasonAutoscalerStarting, rayv1.ReasonAutoscalerPaused, rayv1.ReasonInitializing,
+	rayv1.ReasonSuspendRequested, rayv1.ReasonSuspendInProgress, rayv1.ReasonSuspendComplete, rayv1.ReasonResumed,
+}
+
+// conditions adds what the operator says of an object, unless a finding since the mark covers it.
+func (e *exam) conditions(ctx context.Context, object Ref, list []metav1.Condition, mark int) {
+	// A RayService's Ready only says whether it serves. The other two hold the cause.
+	explained := meta.IsStatusConditionTrue(list, rayv1.ConditionStalled) || meta.IsStatusConditionTrue(list, rayv1.ConditionReconciling)
+	for _, kind := range []struct {
+		name     string
+		bad      metav1.ConditionStatus
+		severity Severity
+	}{
+		{rayv1.ConditionPermissionsGranted, metav1.ConditionFalse, Fault},
+		{rayv1.ConditionStalled, metav1.ConditionTrue, Fault},
+		{rayv1.ConditionReconciling, metav1.ConditionTrue, Fault},
+		{rayv1.ConditionReady, metav1.ConditionFalse, Fault},
+		{rayv1.ConditionAutoscalerReady, metav1.ConditionFalse, Fault},
+		{rayv1.ConditionFieldsSupported, metav1.ConditionFalse, Warning},
+		{rayv1.ConditionSpecWarning, metav1.ConditionTrue, Warning},
+		{rayv1.ConditionDeferred, metav1.ConditionTrue, Warning},
+	} {
+		c := meta.FindStatusCondition(list, kind.name)
+		if c == nil || c.Status != kind.bad || kind.name == rayv1.ConditionReady && explained ||
+			slices.Contains(benign, c.Reason) || !(diagnose.Finding{Reason: c.Reason}).Fault() || e.known(mark, c.Reason) {
+			continue
+		}
+		cause := diagnose.Finding{Reason: c.Reason, Message: strings.TrimSuffix(c.Message, ".")}
+		switch {
+		case c.Reason == rayv1.ReasonInvalidSpec || c.Reason == rayv1.ReasonValidationFailed:
+			cause.Fix = fixManifest
+		case kind.severity == Fault:
+			cause.Message, cause.Fix = splitFix(scrubbed(c.Message))
+		}
+		f := from(cause, object, fmt.Sprintf("condition %s has been %s for %s", c.Type, c.Status, e.age(c.LastTransitionTime.Time)))
+		f.Severity = kind.severity
+		if f.Message == "" {
+			f.Message = "the operator gives no message"
+		}
+		if c.Reason == rayv1.ReasonQuotaExceeded {
+			f.Evidence = append(e.quotaUse(ctx, object.Namespace, c.Message), f.Evidence...)
+		}
+		e.find(f)
+	}
+}
+
+const fixManifest = "Correct the manifest. `raykeeper validate -f FILE` gives the line."
+
+// lastSentence matches a message that ends in a fix, as diagnose.Finding writes it.
+var lastSentence = regexp.MustCompile(`(?s)^(.*)\. ([A-Z].*)$`)
+
+func splitFix(text string) (message, fix string) {
+	if parts := lastSentence.FindStringSubmatch(text); parts != nil {
+		return parts[1], parts[2]
+	}
+	return strings.TrimSuffix(text, "."), ""
+}
+
+// from makes a fault of one of the operator's findings. A command that ends its fix gets its own line.
+func from(cause diagnose.Finding, object Ref, evidence ...string) Finding {
+	f := Finding{Severity: Fault, Reason: cause.Reason, Object: object, Message: cause.Message, Evidence: evidence, Fix: cause.Fix}
+	if words, command, found := strings.Cut(cause.Fix, "kubectl -n "); found && (words == "" || strings.HasSuffix(words, ": ")) {
+		f.Fix, f.Commands = strings.TrimSpace(words), []string{"kubectl -n " + command}
+	}
+	return f
+}

@@ -1,0 +1,73 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+)
+
+const (
+	// stuckAfter is how long a finalizer may hold an object unremarked.
+	stuckAfter = 30 * time.Second
+	// cleanupTime is how long those may take that wait for work to be done.
+	cleanupTime = 6 * time.Minute
+)
+
+// finalizerTasks says what the known finalizers wait for.
+var finalizerTasks = map[string]string{
+	rayv1.FinalizerJob:               "the operator to stop the job in Ray",
+	rayv1.FinalizerService:           "the operator",
+	rayv1.FinalizerRedisCleanup:      "the operator's Job that removes the cluster's keys from Redis",
+	desired.FinalizerTick:            "the operator to record the run in its RayCronJob",
+	metav1.FinalizerDeleteDependents: "the objects that this one owns to go",
+}
+
+// stuck explains an object that a finalizer keeps from going, or returns nil.
+func (e *exam) stuck(kind string, object metav1.Object) *Finding {
+	deleted, finalizers := object.GetDeletionTimestamp(), object.GetFinalizers()
+	if deleted == nil || len(finalizers) == 0 || e.now.Sub(deleted.Time) < stuckAfter {
+		return nil
+	}
+	// A stranger's finalizer is the likelier cause.
+	i := max(0, slices.IndexFunc(finalizers, func(name string) bool { return finalizerTasks[name] == "" }))
+	name := finalizers[i]
+	f := &Finding{
+		Severity: Fault, Reason: ReasonStuckFinalizer, Object: refTo(kind, object),
+		Message:  fmt.Sprintf("it was deleted %s ago, and the finalizer %s still holds it", e.age(deleted.Time), name),
+		Evidence: []string{"metadata.finalizers: " + strings.Join(finalizers, ", ")},
+		Fix:      "Get the controller that owns the finalizer running. If it is gone for good, remove the finalizer, which skips its clean-up:",
+		// The test keeps the command from removing another finalizer if the list has changed.
+		Commands: []string{fmt.Sprintf(`kubectl -n %s patch %s %s --type=json -p '[{"op":"test", "path":"/metadata/finalizers/%d", "value":%q}, {"op":"remove", "path":"/metadata/finalizers/%[4]d"}]'`,
+			object.GetNamespace(), strings.ToLower(kind), object.GetName(), i, strings.ReplaceAll(name, "'", ""))},
+	}
+	if task := finalizerTasks[name]; task != "" {
+		f.Evidence = append(f.Evidence, "it waits for "+task)
+		allowed := cleanupTime
+		if timeout, _ := rayspec.DeletionTimeout(object.GetAnnotations()); name == rayv1.FinalizerRedisCleanup {
+			allowed = max(allowed, timeout)
+		}
+		if e.now.Sub(deleted.Time) < allowed {
+			f.Severity = Warning
+		}
+	}
+	return f
+}
+
+// deleting reports whether the object is being deleted, and if so says so in its node.
+func (e *exam) deleting(node *Node, object metav1.Object) bool {
+	if object.GetDeletionTimestamp() == nil {
+		return false
+	}
+	node.Health, node.State = Waiting, "being deleted"
+	if f := e.stuck(node.Kind, object); f != nil {
+		e.find(*f)
+	}
+	return true
+}

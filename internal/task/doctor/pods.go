@@ -1,0 +1,245 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+)
+
+const (
+	oomKilled = "OOMKilled"
+
+	// slowStart is how long a Pod may be unready unremarked. Ray's images take minutes to pull.
+	slowStart = 10 * time.Minute
+	// slowMount is how long a volume may fail to mount. A first failure is common.
+	slowMount = 15 * time.Second
+)
+
+// group makes one finding for all Pods that share a cause, and shows the first of them in it.
+func (e *exam) group(ctx context.Context, owner Ref, g group, blocked bool) *Node {
+	mark, node := len(e.findings), &Node{Ref: Ref{kindGroup, owner.Namespace, g.name}}
+	node.Health, node.State = standing(g.ready(), g.want)
+	type alike struct {
+		Finding
+		pod   *corev1.Pod
+		count int
+	}
+	var causes []alike
+	for _, pod := range g.pods {
+		child := &Node{Ref: refTo(kindPod, pod)}
+		node.Children = append(node.Children, child)
+		f := e.pod(ctx, child, pod, blocked)
+		if f == nil {
+			continue
+		}
+		if pod.DeletionTimestamp != nil && f.Reason != ReasonStuckFinalizer && g.ready() >= g.want {
+			f.Severity = Warning // It has been replaced.
+		}
+		if f.Severity == Fault {
+			child.Health = Broken
+		}
+		if i := slices.IndexFunc(causes, func(a alike) bool { return a.Reason == f.Reason && a.Severity == f.Severity }); i >= 0 {
+			causes[i].count++
+		} else {
+			causes = append(causes, alike{*f, pod, 1})
+		}
+	}
+	for _, cause := range causes {
+		f, subject := cause.Finding, diagnose.Subject(g.name)
+		if owner.Kind == kindJob {
+			subject = "submitter"
+		}
+		e.investigate(ctx, &f, cause.pod)
+		if slices.Contains([]string{rayv1.ReasonCrashLoop, ReasonPodStuck, rayv1.ReasonVersionMismatch}, f.Reason) && e.mismatched(owner, g.name) {
+			continue
+		}
+		pods := "Pod " + cause.pod.Name
+		if cause.count > 1 {
+			pods += fmt.Sprintf(" and %d more", cause.count-1)
+		}
+		f.Object, f.Message, f.Evidence = owner, subject+": "+f.Message, append([]string{pods}, f.Evidence...)
+		explains := []string{cause.Reason}
+		if cause.Reason == ReasonPodStuck {
+			explains = append(explains, rayv1.ReasonContainerConfig)
+		}
+		e.find(f, explains...)
+	}
+	if e.mismatched(owner, g.name) {
+		node.Health = Broken
+	}
+	return e.conclude(node, mark)
+}
+
+// pod fills in a Pod's node, and returns what is wrong with it, if anything.
+func (e *exam) pod(ctx context.Context, node *Node, pod *corev1.Pod, blocked bool) *Finding {
+	cause := diagnose.Pod(pod)
+	cause.Message = scrubbed(strings.TrimPrefix(cause.Message, "Pod "+pod.Name+": "))
+	switch {
+	case pod.DeletionTimestamp != nil:
+		node.Health, node.State = Waiting, "being deleted"
+		return cmp.Or(e.stuck(kindPod, pod), e.leaving(node, pod, cause))
+	case diagnose.PodReady(pod):
+		node.Health, node.State = Healthy, "ready"
+	case diagnose.ServeIdle(pod) && !cause.Fault():
+		node.Health, node.State = Healthy, "runs Ray, holds no Serve replica"
+	case cause.Reason == rayv1.ReasonSubmitterEnded:
+		node.Health, node.State = Healthy, "its submitter has ended"
+	case cause.Fault():
+		node.State = cause.Reason
+		return new(from(cause, Ref{}))
+	case cause.Reason == rayv1.ReasonSchedulingGated:
+		node.Health, node.State = Waiting, "waits to be admitted"
+	case blocked:
+		node.Health, node.State = Waiting, "waits for the head"
+	default:
+		node.Health, node.State = Waiting, "starting"
+		if f := e.slow(ctx, pod, cause); f != nil {
+			return f
+		}
+	}
+	f := e.killed(pod)
+	if f != nil {
+		node.State += ", after an out-of-memory kill"
+	}
+	return f
+}
+
+// leaving explains a Pod that was disrupted, or that does not go.
+func (e *exam) leaving(node *Node, pod *corev1.Pod, cause diagnose.Finding) *Finding {
+	if diagnose.Overdue(pod, e.now) && len(pod.Finalizers) == 0 {
+		cause = diagnose.Lingering(pod)
+		cause.Message = strings.TrimPrefix(cause.Message, "Pod "+pod.Name+": ")
+	}
+	if !cause.Fault() {
+		return nil
+	}
+	node.State = cause.Reason
+	return new(from(cause, Ref{}))
+}
+
+// killed finds a container that runs again after an out-of-memory kill. An old kill is a warning.
+func (e *exam) killed(pod *corev1.Pod) *Finding {
+	for _, status := range pod.Status.ContainerStatuses {
+		last := status.LastTerminationState.Terminated
+		if last == nil || last.Reason != oomKilled {
+			continue
+		}
+		f := &Finding{
+			Severity: Fault, Reason: rayv1.ReasonOutOfMemory, Fix: diagnose.MemoryFix(pod, status.Name),
+			Message: fmt.Sprintf("container %q ran out of memory %s ago, and was restarted", status.Name, e.age(last.FinishedAt.Time)),
+		}
+		if e.now.Sub(last.FinishedAt.Time) >= recent {
+			f.Severity = Warning
+		}
+		return f
+	}
+	return nil
+}
+
+// slow explains a Pod whose status shows no fault, but which has been unready for too long.
+func (e *exam) slow(ctx context.Context, pod *corev1.Pod, cause diagnose.Finding) *Finding {
+	since := pod.CreationTimestamp.Time
+	if ready := diagnose.PodCondition(pod, corev1.PodReady); ready != nil && ready.LastTransitionTime.After(since) {
+		since = ready.LastTransitionTime.Time
+	}
+	waited := e.now.Sub(since)
+	if waited < slowMount {
+		return nil
+	}
+	event := e.lastEvent(ctx, kindPod, pod, isWarning)
+	unbuilt := false
+	if latest := e.lastEvent(ctx, kindPod, pod, func(*corev1.Event) bool { return true }); latest != nil && pod.Status.PodIP == "" {
+		if f := diagnose.Unbuilt(pod, []corev1.Event{*latest}); f != nil {
+			unbuilt, cause.Message = true, f.Message
+		}
+	}
+	if !unbuilt && waited < slowStart {
+		return nil
+	}
+	f := from(cause, Ref{})
+	f.Reason, f.Message, f.Fix = ReasonPodStuck, fmt.Sprintf("not ready for %s: %s", e.age(since), cause.Message), "Read its events:"
+	if event != nil {
+		f.Evidence = []string{e.cite(event)}
+	} else if !containerName.MatchString(cause.Message) {
+		f.Severity = Warning // Nothing runs yet, so it may still be pulling.
+	}
+	return &f
+}
+
+var containerName = regexp.MustCompile(`container "([^"]+)"`)
+
+// investigate adds evidence from the spec and the log of one Pod. The log may show a deeper cause.
+func (e *exam) investigate(ctx context.Context, f *Finding, pod *corev1.Pod) {
+	name := ""
+	if match := containerName.FindStringSubmatch(f.Message); match != nil {
+		name = match[1]
+	}
+	switch f.Reason {
+	case rayv1.ReasonUnschedulable:
+		f.Evidence = append(f.Evidence, needs(pod))
+	case rayv1.ReasonOutOfMemory:
+		for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+			if limit := c.Resources.Limits.Memory(); c.Name == name && limit.IsZero() {
+				f.Evidence, f.Fix = append(f.Evidence, "it has no memory limit, so its node ran out"), "Raise the container's memory request, or run less in it."
+			} else if c.Name == name {
+				f.Evidence = append(f.Evidence, "its memory limit is "+limit.String())
+			}
+		}
+	case rayv1.ReasonCrashLoop, ReasonPodStuck:
+		statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+		i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool {
+			return s.Name == name || name == "" && s.State.Terminated != nil && s.State.Terminated.ExitCode != 0
+		})
+		if i < 0 {
+			return
+		}
+		status := statuses[i]
+		log, err := e.from.log(ctx, pod, status.Name, f.Reason == rayv1.ReasonCrashLoop && status.State.Running != nil && status.RestartCount > 0)
+		if err != nil {
+			e.skip("the logs of failing containers", "get pods/log", pod.Namespace, err)
+		}
+		if mismatch := diagnose.LoggedMismatch(log); mismatch != "" {
+			f.Reason, f.Message, f.Fix, f.Commands = rayv1.ReasonVersionMismatch, mismatch, diagnose.FixVersions, nil
+			f.Evidence = append(f.Evidence, fmt.Sprintf("the log of container %q gives both versions", status.Name))
+			return
+		}
+		for _, line := range lastLines(log, 3) {
+			f.Evidence = append(f.Evidence, "log: "+line)
+		}
+	}
+}
+
+// needs says what a Pod asks of a node.
+func needs(pod *corev1.Pod) string {
+	total := corev1.ResourceList{}
+	for _, c := range pod.Spec.Containers {
+		for name, amount := range c.Resources.Requests {
+			sum := total[name]
+			sum.Add(amount)
+			total[name] = sum
+		}
+	}
+	var requests, labels []string
+	for name, amount := range total {
+		requests = append(requests, fmt.Sprintf("%s %s", name, &amount))
+	}
+	for key, value := range pod.Spec.NodeSelector {
+		labels = append(labels, key+"="+value)
+	}
+	slices.Sort(requests)
+	slices.Sort(labels)
+	text := "it requests " + cmp.Or(strings.Join(requests, ", "), "nothing")
+	if len(labels) > 0 {
+		text += ", on a node with " + strings.Join(labels, ", ")
+	}
+	return text
+}

@@ -1,0 +1,192 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
+	"github.com/raykeeper/raykeeper/internal/model/validate"
+)
+
+// sidecar examines Ray's own autoscaler, if the head has one, and returns the end of its log.
+func (e *exam) sidecar(ctx context.Context, c *rayv1.RayCluster, head *corev1.Pod, mark int) string {
+	if !rayspec.Autoscaled(&c.Spec) || !rayspec.HasSidecar(&head.Spec) {
+		return ""
+	}
+	first, tail := len(e.findings), e.sidecarLog(ctx, head)
+	log := diagnose.ReadSidecarLog(scrubbed(tail))
+	replaced := false
+	if log.Unauthorized() {
+		account, err := e.from.account(ctx, head.Namespace, diagnose.HeadAccount(head))
+		if err != nil && !apierrors.IsNotFound(err) {
+			e.skip("whether the head's ServiceAccount was replaced", "get serviceaccounts", head.Namespace, err)
+		}
+		replaced = apierrors.IsNotFound(err) || err == nil && diagnose.AccountReplaced(head, account)
+	}
+	failure := diagnose.Sidecar(head, log, replaced)
+	forbidden := failure != nil && failure.Reason == rayv1.ReasonForbidden
+	evidence := "log of container autoscaler: " + excerpt(log.Failure())
+
+	if f := e.rights(ctx, c, diagnose.HeadAccount(head), forbidden); f != nil {
+		if forbidden {
+			f.Evidence, failure = append(f.Evidence, evidence), nil
+		}
+		e.find(*f, rayv1.ReasonForbidden, rayv1.ReasonAutoscalerFailing)
+	}
+	if f := tokenFault(c, head); f != nil {
+		var explains []string
+		if failure != nil && failure.Reason == rayv1.ReasonUnauthorized {
+			f.Severity, f.Evidence, failure, explains = Fault, append(f.Evidence, evidence), nil, []string{rayv1.ReasonUnauthorized}
+			f.Message = "the autoscaler is refused (401): " + f.Message
+		}
+		e.find(*f, explains...)
+	}
+	if failure != nil {
+		e.find(from(*failure, refTo(kindCluster, c), evidence), rayv1.ReasonAutoscalerFailing)
+	}
+	// With no supervisor a failing autoscaler crashes, which is only the effect.
+	if log.Failing() && len(e.findings) > first {
+		for i := first - 1; i >= mark; i-- {
+			if f := e.findings[i]; f.Reason == rayv1.ReasonCrashLoop && strings.HasPrefix(f.Message, `head: container "autoscaler"`) {
+				last := len(e.findings) - 1
+				e.explained[last] = append(e.explained[last], rayv1.ReasonCrashLoop)
+				e.findings, e.explained = slices.Delete(e.findings, i, i+1), slices.Delete(e.explained, i, i+1)
+			}
+		}
+	}
+	return tail
+}
+
+// sidecarLog includes the run before if the present one has yet to get anywhere.
+func (e *exam) sidecarLog(ctx context.Context, head *corev1.Pod) string {
+	status := diagnose.Container(head, rayv1.AutoscalerContainer)
+	if status == nil || status.State.Waiting != nil && status.RestartCount == 0 && status.LastTerminationState.Terminated == nil {
+		return ""
+	}
+	tail, err := e.from.log(ctx, head, status.Name, false)
+	if err != nil {
+		e.skip("the autoscaler's log", "get pods/log", head.Namespace, err)
+		return ""
+	}
+	if log := diagnose.ReadSidecarLog(tail); status.RestartCount > 0 && log.Progress == "" && !log.Failing() {
+		// The node may have removed that log.
+		before, _ := e.from.log(ctx, head, status.Name, true)
+		tail = before + "\n" + tail
+	}
+	return tail
+}
+
+// tokenFault warns of an autoscaler that will go on using its token after it has expired.
+func tokenFault(c *rayv1.RayCluster, head *corev1.Pod) *Finding {
+	sidecar := head.Spec.Containers[slices.IndexFunc(head.Spec.Containers, func(c corev1.Container) bool { return c.Name == rayv1.AutoscalerContainer })]
+	version := cmp.Or(validate.ImageVersion(sidecar.Image), c.Spec.RayVersion)
+	if !validate.ReadsTokenOnce(version) || diagnose.Supervised(&sidecar) {
+		return nil
+	}
+	return &Finding{
+		Severity: Warning, Reason: ReasonTokenFault, Object: refTo(kindCluster, c),
+		Message:  fmt.Sprintf("Ray %s reads its Kubernetes token only once, so scaling stops when that token expires", version),
+		Evidence: []string{"container autoscaler runs " + sidecar.Image + ", and nothing restarts it on a new token"},
+		Fix: "Use Ray 2.42 or later; or run under raykeeper, with no command or args in autoscalerOptions. " +
+			"Either takes a new head Pod, which restarts Ray:",
+		Commands: []string{fmt.Sprintf("kubectl -n %s delete pod %s", head.Namespace, head.Name)},
+	}
+}
+
+// rights checks that the head's account may do what the autoscaler does. Any binding may grant that,
+// so the cluster's own is proof only beside a review, or a 403 in the log.
+func (e *exam) rights(ctx context.Context, c *rayv1.RayCluster, account string, forbidden bool) *Finding {
+	denied, err := e.denied(ctx, c, account)
+	if err != nil {
+		e.skip("the autoscaler's rights", "create localsubjectaccessreviews", c.Namespace, err)
+	} else if len(denied) == 0 {
+		return nil
+	}
+	f := &Finding{
+		Severity: Fault, Reason: rayv1.ReasonForbidden, Object: refTo(kindCluster, c),
+		Message: fmt.Sprintf("the autoscaler's ServiceAccount %q lacks rights, so the cluster cannot scale", account),
+		Fix:     fmt.Sprintf("Grant these in Role %q, and bind it to that account.", c.Name),
+	}
+	forScaling := func(request string) bool { return !strings.HasPrefix(request, "patch pods") }
+	if len(denied) > 0 && !slices.ContainsFunc(denied, forScaling) {
+		f.Message = fmt.Sprintf("the autoscaler's ServiceAccount %q lacks rights, so it cannot resize Pods as %s asks",
+			account, rayv1.AnnotationResize)
+	}
+	if len(denied) > 0 {
+		f.Evidence = []string{fmt.Sprintf("%s may not %s", account, strings.Join(denied, ", "))}
+	} else if !forbidden {
+		f.Severity = Warning
+	}
+	binding, err := e.from.binding(ctx, c.Namespace, c.Name)
+	bind := []string{fmt.Sprintf("kubectl -n %s create rolebinding %s-%s --role=%[2]s --serviceaccount=%[1]s:%[3]s", c.Namespace, c.Name, account)}
+	switch {
+	case apierrors.IsNotFound(err):
+		f.Evidence = append(f.Evidence, fmt.Sprintf("RoleBinding %q does not exist", c.Name))
+		f.Fix, f.Commands = "Bind the cluster's Role to that account:", bind
+	case err != nil:
+		e.skip("the autoscaler's RoleBinding", "get rolebindings", c.Namespace, err)
+	case !slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return names(s, c.Namespace, account) }):
+		var bound []string
+		for _, s := range binding.Subjects {
+			bound = append(bound, s.Kind+" "+strings.TrimPrefix(s.Namespace+"/"+s.Name, "/"))
+		}
+		f.Reason = ReasonWrongAccount
+		f.Message = fmt.Sprintf("the autoscaler runs as ServiceAccount %q, but RoleBinding %q is for %s", account, c.Name, cmp.Or(strings.Join(bound, ", "), "nobody"))
+		f.Fix, f.Commands = "Bind the Role to the account that the head runs as. No Pod has to restart:", bind
+		return f
+	}
+	if len(denied) == 0 {
+		return nil
+	}
+	return f
+}
+
+func (e *exam) denied(ctx context.Context, c *rayv1.RayCluster, account string) (denied []string, err error) {
+	for _, rule := range desired.Role(c).Rules {
+		for _, verb := range rule.Verbs {
+			need := rbac.Need{Namespace: c.Namespace, Verb: verb, Group: rule.APIGroups[0], Resource: rule.Resources[0]}
+			request := need.Attributes()
+			if len(rule.ResourceNames) > 0 {
+				request.Name = rule.ResourceNames[0]
+			}
+			allowed, err := e.from.allows(ctx, account, request)
+			if err != nil {
+				return nil, err
+			}
+			if !allowed {
+				denied = append(denied, verb+" "+need.Resource)
+			}
+		}
+	}
+	return denied, nil
+}
+
+// names reports whether a subject of a RoleBinding in this namespace includes the account.
+func names(s rbacv1.Subject, namespace, account string) bool {
+	switch s.Kind {
+	case rbacv1.ServiceAccountKind:
+		return s.Name == account && cmp.Or(s.Namespace, namespace) == namespace
+	case rbacv1.GroupKind:
+		return slices.Contains(accountGroups(namespace), s.Name)
+	}
+	return s.Name == accountUser(namespace, account)
+}
+
+func accountUser(namespace, name string) string {
+	return "system:serviceaccount:" + namespace + ":" + name
+}
+
+func accountGroups(namespace string) []string {
+	return []string{"system:serviceaccounts", "system:serviceaccounts:" + namespace, "system:authenticated"}
+}

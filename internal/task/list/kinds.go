@@ -1,0 +1,140 @@
+package list
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+	"github.com/raykeeper/raykeeper/internal/task/wait"
+)
+
+// Clusters lists RayClusters. Their size comes from the spec, so that it shows before any status does.
+func Clusters(ctx context.Context, q Query) (*Table, error) {
+	objects, err := fetch[apiclient.RayCluster](ctx, q, rayv1.GroupVersion.WithKind("RayCluster"), q.Name, nil)
+	table := &Table{
+		Columns: []string{"NAME", "NAMESPACE", "DESIRED WORKERS", "AVAILABLE WORKERS", "CPUS", "GPUS", "TPUS", "MEMORY", "CONDITION", "STATUS", "AGE", "REASON"},
+		Wide:    []string{"RAY VERSION", "HEAD POD IP", "MESSAGE"},
+	}
+	for _, o := range objects {
+		c := &o.typed.RayCluster
+		size, cause := rayspec.Totals(c), unlessDeleted(c, wait.Cause(c))
+		table.Rows = append(table.Rows, o.row(slices.Concat(
+			[]string{c.Name, c.Namespace, fmt.Sprint(size.Desired), fmt.Sprint(c.Status.AvailableWorkerReplicas)},
+			amounts(size),
+			[]string{mainCondition(c.Status.Conditions), string(c.Status.State), q.age(&c.CreationTimestamp), cause.Reason},
+			[]string{c.Spec.RayVersion, c.Status.Head.PodIP, cause.Message},
+		)...))
+	}
+	return table, err
+}
+
+func amounts(s rayspec.Sums) []string {
+	return []string{s.CPU.String(), s.GPU.String(), s.TPU.String(), s.Memory.String()}
+}
+
+// mainCondition is the most telling of KubeRay's conditions that holds.
+func mainCondition(conditions []metav1.Condition) string {
+	for _, kind := range []string{
+		rayv1.ConditionSuspended, rayv1.ConditionSuspending, rayv1.ConditionReplicaFailure, rayv1.ConditionProvisioned, rayv1.ConditionHeadPodReady,
+	} {
+		if meta.IsStatusConditionTrue(conditions, kind) {
+			return kind
+		}
+	}
+	return ""
+}
+
+// Jobs lists RayJobs.
+func Jobs(ctx context.Context, q Query) (*Table, error) {
+	objects, err := fetch[apiclient.RayJob](ctx, q, rayv1.GroupVersion.WithKind("RayJob"), q.Name, nil)
+	table := &Table{
+		Columns: []string{"NAME", "NAMESPACE", "JOB STATUS", "DEPLOYMENT STATUS", "CLUSTER", "DURATION", "AGE", "REASON"},
+		Wide:    []string{"JOB ID", "MESSAGE"},
+	}
+	for _, o := range objects {
+		job, status := o.typed, &o.typed.Status
+		cause := notReady(job, status.Conditions, status.JobDeploymentStatus != "")
+		if cause.Reason == "" && len(status.Conditions) == 0 && status.Reason != "" {
+			cause = metav1.Condition{Reason: status.Reason, Message: status.Message}
+		}
+		atEnd := q
+		if status.EndTime != nil {
+			atEnd.Now = status.EndTime.Time
+		}
+		table.Rows = append(table.Rows, o.row(job.Name, job.Namespace, string(status.JobStatus), string(status.JobDeploymentStatus),
+			status.RayClusterName, atEnd.age(status.StartTime), q.age(&job.CreationTimestamp), cause.Reason, status.JobID, cause.Message))
+	}
+	return table, err
+}
+
+// Services lists RayServices.
+func Services(ctx context.Context, q Query) (*Table, error) {
+	objects, err := fetch[apiclient.RayService](ctx, q, rayv1.GroupVersion.WithKind("RayService"), q.Name, nil)
+	table := &Table{
+		Columns: []string{"NAME", "NAMESPACE", "STATUS", "ENDPOINTS", "ACTIVE CLUSTER", "PENDING CLUSTER", "AGE", "REASON"},
+		Wide:    []string{"MESSAGE"},
+	}
+	for _, o := range objects {
+		service, status := o.typed, &o.typed.Status
+		cause := serviceCause(&service.RayService)
+		table.Rows = append(table.Rows, o.row(service.Name, service.Namespace, string(status.ServiceStatus), fmt.Sprint(status.NumServeEndpoints),
+			status.ActiveServiceStatus.RayClusterName, status.PendingServiceStatus.RayClusterName, q.age(&service.CreationTimestamp), cause.Reason, cause.Message))
+	}
+	return table, err
+}
+
+// serviceCause says what keeps a service from its spec. Ready does not: it holds while any Pod takes
+// requests, as after an edit that failed.
+func serviceCause(service *rayv1.RayService) metav1.Condition {
+	conditions := service.Status.Conditions
+	for _, kind := range []string{rayv1.ConditionStalled, rayv1.ConditionReconciling} {
+		if meta.IsStatusConditionTrue(conditions, kind) {
+			return unlessDeleted(service, meta.FindStatusCondition(conditions, kind))
+		}
+	}
+	return notReady(service, conditions, service.Status.LastUpdateTime != nil)
+}
+
+// CronJobs lists RayCronJobs.
+func CronJobs(ctx context.Context, q Query) (*Table, error) {
+	objects, err := fetch[apiclient.RayCronJob](ctx, q, rayv1.GroupVersion.WithKind("RayCronJob"), q.Name, nil)
+	table := &Table{
+		Columns: []string{"NAME", "NAMESPACE", "SCHEDULE", "TIMEZONE", "SUSPEND", "LAST SCHEDULE", "AGE", "REASON"},
+		Wide:    []string{"MESSAGE"},
+	}
+	for _, o := range objects {
+		cron := o.typed
+		cause := notReady(cron, cron.Status.Conditions, cron.Status.LastScheduleTime != nil)
+		table.Rows = append(table.Rows, o.row(cron.Name, cron.Namespace, cron.Spec.Schedule, ptr.Deref(cron.Spec.TimeZone, ""), fmt.Sprint(cron.Spec.Suspend),
+			q.age(cron.Status.LastScheduleTime), q.age(&cron.CreationTimestamp), cause.Reason, cause.Message))
+	}
+	return table, err
+}
+
+// notReady is empty for an object that is ready. seen means that some operator has written its status.
+func notReady(object metav1.Object, conditions []metav1.Condition, seen bool) metav1.Condition {
+	switch ready := meta.FindStatusCondition(conditions, rayv1.ConditionReady); {
+	case ready == nil && !seen:
+		return unlessDeleted(object, wait.Unseen())
+	case ready != nil && ready.Status != metav1.ConditionTrue:
+		return unlessDeleted(object, ready)
+	}
+	return unlessDeleted(object, nil)
+}
+
+func unlessDeleted(object metav1.Object, cause *metav1.Condition) metav1.Condition {
+	shown := ptr.Deref(cause, metav1.Condition{})
+	if object.GetDeletionTimestamp() != nil {
+		shown.Reason = "Deleting"
+		shown.Message = cmp.Or(shown.Message, fmt.Sprintf("waits for the finalizers %v", object.GetFinalizers()))
+	}
+	return shown
+}

@@ -1,0 +1,138 @@
+// Package list reads Ray's objects, and lays them out as tables.
+package list
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/raykeeper/raykeeper/internal/text/redact"
+)
+
+const (
+	none     = "<none>"
+	pageSize = 500
+)
+
+// Query says what to list. An empty field admits everything.
+type Query struct {
+	Reader                   client.Reader
+	Namespace, Name, Cluster string
+	Now                      time.Time
+}
+
+// Table is the answer to a query.
+type Table struct {
+	// Columns are always shown, Wide only on request. Each row has a cell for both.
+	Columns, Wide []string
+	Rows          []Row
+	Warnings      []string
+}
+
+// Row is one object.
+type Row struct {
+	Name   string
+	Object any
+	Cells  []string
+}
+
+// Text returns the header and the rows.
+func (t *Table) Text(wide bool) [][]string {
+	header := t.Columns
+	if wide {
+		header = slices.Concat(t.Columns, t.Wide)
+	}
+	lines := [][]string{header}
+	for _, row := range t.Rows {
+		cells := make([]string, len(header))
+		for i := range cells {
+			cells[i] = cmp.Or(row.Cells[i], none)
+		}
+		lines = append(lines, cells)
+	}
+	return lines
+}
+
+// found is an object both as it is stored, and as far as Go can decode it.
+type found[T any] struct {
+	raw   *unstructured.Unstructured
+	typed *T
+}
+
+// fetch returns the objects in the order of namespace and name.
+func fetch[T any](ctx context.Context, q Query, kind schema.GroupVersionKind, name string, labels client.MatchingLabels) ([]found[T], error) {
+	items, err := q.read(ctx, kind, name, labels)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(items, func(a, b unstructured.Unstructured) int {
+		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	objects := make([]found[T], len(items))
+	for i := range items {
+		items[i].SetManagedFields(nil)
+		objects[i] = found[T]{&items[i], new(T)}
+		data, err := items[i].MarshalJSON()
+		if err == nil {
+			err = json.Unmarshal(data, objects[i].typed)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading %s: %w", objects[i].name(), err)
+		}
+	}
+	return objects, nil
+}
+
+func (q Query) read(ctx context.Context, kind schema.GroupVersionKind, name string, labels client.MatchingLabels) ([]unstructured.Unstructured, error) {
+	if name != "" && q.Namespace != "" && labels == nil {
+		var one unstructured.Unstructured
+		one.SetGroupVersionKind(kind)
+		err := q.Reader.Get(ctx, client.ObjectKey{Namespace: q.Namespace, Name: name}, &one)
+		return []unstructured.Unstructured{one}, err
+	}
+	options := []client.ListOption{client.InNamespace(q.Namespace), client.Limit(pageSize), labels}
+	if name != "" {
+		options = append(options, client.MatchingFields{"metadata.name": name})
+	}
+	var items []unstructured.Unstructured
+	for next := ""; ; {
+		var page unstructured.UnstructuredList
+		page.SetGroupVersionKind(kind)
+		if err := q.Reader.List(ctx, &page, append(options, client.Continue(next))...); err != nil {
+			return nil, err
+		}
+		items = append(items, page.Items...)
+		next = page.GetContinue()
+		if next == "" {
+			return items, nil
+		}
+	}
+}
+
+// name is as kubectl's -o name writes it.
+func (f found[T]) name() string {
+	return strings.ToLower(f.raw.GroupVersionKind().GroupKind().String()) + "/" + f.raw.GetName()
+}
+
+// row takes the object's secrets out of its cells: another operator may have written its status.
+func (f found[T]) row(cells ...string) Row {
+	redact.Of(f.raw.Object).Fields(&cells)
+	return Row{Name: f.name(), Object: f.raw.Object, Cells: cells}
+}
+
+func (q Query) age(since *metav1.Time) string {
+	if since.IsZero() {
+		return ""
+	}
+	return duration.HumanDuration(q.Now.Sub(since.Time))
+}

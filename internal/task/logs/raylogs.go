@@ -1,0 +1,192 @@
+// Package logs saves the logs of Ray's Pods on this machine.
+package logs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/util/exec"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/task/portforward"
+	"github.com/raykeeper/raykeeper/internal/text/shellword"
+)
+
+// AllNodes is the node type that selects every Pod.
+const AllNodes = "all"
+
+const (
+	maxBytes   = 10 << 30
+	maxEntries = 200_000
+)
+
+// Source is a Pod, and the directory of Ray's logs in it, if it runs Ray.
+type Source struct {
+	Pod *corev1.Pod
+	Dir string
+}
+
+// Sources returns the Pods of a RayCluster, RayJob or RayService.
+func Sources(ctx context.Context, reader client.Reader, object client.Object, nodeType string) (sources []Source, err error) {
+	add := func(labels client.MatchingLabels, dir string) error {
+		var pods corev1.PodList
+		err := reader.List(ctx, &pods, client.InNamespace(object.GetNamespace()), labels)
+		for i := range pods.Items {
+			if pod := &pods.Items[i]; !slices.ContainsFunc(sources, func(s Source) bool { return s.Pod.Name == pod.Name }) {
+				sources = append(sources, Source{pod, dir})
+			}
+		}
+		return err
+	}
+	for _, name := range portforward.Clusters(object) {
+		var cluster rayv1.RayCluster
+		if err := reader.Get(ctx, client.ObjectKey{Namespace: object.GetNamespace(), Name: name}, &cluster); client.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+		for _, kind := range []string{rayv1.NodeTypeHead, rayv1.NodeTypeWorker} {
+			if nodeType != AllNodes && nodeType != kind {
+				continue
+			}
+			if err := add(client.MatchingLabels{rayv1.LabelCluster: name, rayv1.LabelNodeType: kind}, logDir(&cluster.Spec.HeadGroupSpec)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if _, isJob := object.(*rayv1.RayJob); isJob && nodeType == AllNodes {
+		err = add(client.MatchingLabels{batchv1.JobNameLabel: object.GetName()}, "")
+	}
+	return sources, err
+}
+
+// logDir goes by the head, whose path the workers take.
+func logDir(head *rayv1.HeadGroupSpec) string {
+	env := map[string]string{}
+	if containers := head.Template.Spec.Containers; len(containers) > 0 {
+		for _, variable := range containers[0].Env {
+			env[variable.Name] = variable.Value
+		}
+	}
+	temp := path.Join(cmp.Or(env["RAY_TMPDIR"], env["TMPDIR"], "/tmp"), "ray")
+	return path.Join(cmp.Or(shellword.Parse(head.RayStartParams["temp-dir"]).Text, temp), "session_latest/logs")
+}
+
+// Saver writes each Pod's logs into a directory of the Pod's name.
+type Saver struct {
+	Core corev1client.PodsGetter
+	Pods portforward.Pods
+	Root *os.Root
+}
+
+// Saved is what came of one Pod. Notes tell of what does not exist, and Errors of what was not got.
+type Saved struct {
+	Files  int
+	Notes  []string
+	Errors []error
+}
+
+// Save gets as much as it can.
+func (s Saver) Save(ctx context.Context, source Source) (saved Saved) {
+	pod := source.Pod
+	if err := s.Root.MkdirAll(pod.Name, 0o750); err != nil {
+		return Saved{Errors: []error{err}}
+	}
+	root, err := s.Root.OpenRoot(pod.Name)
+	if err != nil {
+		return Saved{Errors: []error{err}}
+	}
+	defer func() { _ = root.Close() }()
+	main := desired.RayContainer(pod).Name
+	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	if !slices.ContainsFunc(statuses, func(c corev1.ContainerStatus) bool { return c.Name == main && c.State.Running != nil }) {
+		if source.Dir != "" {
+			saved.Notes = append(saved.Notes, fmt.Sprintf("container %s is not running, so Ray's log directory cannot be read", main))
+		}
+	} else if source.Dir != "" {
+		// This comes first, so that no file in it can replace a container's output.
+		if err := s.saveDir(ctx, root, source, &saved); err != nil {
+			saved.Errors = append(saved.Errors, fmt.Errorf("reading %s: %w", source.Dir, err))
+		}
+	}
+	for _, status := range statuses {
+		name := filepath.Join("containers", status.Name)
+		if status.Name == main {
+			name = "stdout"
+		}
+		if status.State.Running != nil || status.State.Terminated != nil {
+			if err := s.saveOutput(ctx, root, pod, name+".log", &corev1.PodLogOptions{Container: status.Name}, &saved); err != nil {
+				saved.Errors = append(saved.Errors, fmt.Errorf("the output of container %s: %w", status.Name, err))
+			}
+		}
+		if status.LastTerminationState.Terminated != nil {
+			// The node may have dropped it.
+			if err := s.saveOutput(ctx, root, pod, name+".previous.log", &corev1.PodLogOptions{Container: status.Name, Previous: true}, &saved); err != nil {
+				saved.Notes = append(saved.Notes, fmt.Sprintf("the previous output of container %s: %v", status.Name, err))
+			}
+		}
+	}
+	return saved
+}
+
+func (s Saver) saveOutput(ctx context.Context, root *os.Root, pod *corev1.Pod, name string, options *corev1.PodLogOptions, saved *Saved) error {
+	output, err := s.Core.Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = output.Close() }()
+	err = write(root, name, output)
+	if err == nil {
+		saved.Files++
+	}
+	return err
+}
+
+func (s Saver) saveDir(ctx context.Context, root *os.Root, source Source, saved *Saved) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	from, to := io.Pipe()
+	defer func() { _ = from.Close() }()
+	go func() {
+		complaint := new(firstWords)
+		err := s.Pods.Exec(ctx, source.Pod, desired.RayContainer(source.Pod).Name, []string{"tar", "-C", source.Dir, "-cf", "-", "."}, to, complaint)
+		if exit, exited := errors.AsType[exec.CodeExitError](err); exited {
+			// GNU tar exits with 1 when a file grows as it is read, which logs do.
+			if exit.Code == 1 && (strings.Contains(complaint.String(), "as we read it") || strings.Contains(complaint.String(), "before we read it")) {
+				err = nil
+			} else {
+				err = fmt.Errorf("tar exited with %d: %s", exit.Code, strings.TrimSpace(complaint.String()))
+			}
+		}
+		_ = to.CloseWithError(err)
+	}()
+	files, skipped, err := unpack(root, from, limits{maxBytes, maxEntries})
+	saved.Files += files
+	if len(skipped) > 0 {
+		saved.Notes = append(saved.Notes, fmt.Sprintf("left out %d entries that are not plain files, have unsafe names or pass %d GiB, such as %q", len(skipped), maxBytes>>30, skipped[0]))
+	}
+	if err == nil {
+		// Padding follows the archive's end, and then tar's verdict.
+		_, err = io.Copy(io.Discard, io.LimitReader(from, 1<<20))
+	}
+	return err
+}
+
+// firstWords keeps the start of what is written to it.
+type firstWords struct{ strings.Builder }
+
+func (w *firstWords) Write(data []byte) (int, error) {
+	_, _ = w.Builder.Write(data[:min(len(data), max(0, 1<<10-w.Len()))])
+	return len(data), nil
+}

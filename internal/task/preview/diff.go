@@ -1,0 +1,200 @@
+package preview
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/text/redact"
+)
+
+// Differ predicts what kubectl apply would do. Its only writes are dry runs.
+type Differ struct {
+	Settings
+	Client client.Client
+	// ServerSide and ForceConflicts are kubectl's flags.
+	ServerSide, ForceConflicts bool
+	Now                        time.Time
+}
+
+// Diff returns what applying a manifest, which has its namespace, would do.
+// The API server's refusals quote values, so the manifest's secrets are taken out of the result.
+func (d Differ) Diff(ctx context.Context, manifest *unstructured.Unstructured) (Outcome, error) {
+	outcome, err := d.diff(ctx, manifest)
+	known := redact.Of(manifest.Object)
+	known.Fields(&outcome)
+	return outcome, known.Error(err)
+}
+
+func (d Differ) diff(ctx context.Context, manifest *unstructured.Unstructured) (Outcome, error) {
+	manifest = manifest.DeepCopy()
+	manifest.SetAPIVersion(rayv1.GroupVersion.String()) // The older version has the same fields.
+	outcome := Outcome{Kind: manifest.GetKind(), Namespace: manifest.GetNamespace(), Name: manifest.GetName(), Effect: Nothing}
+	live := manifest.NewEmptyInstance().(*unstructured.Unstructured)
+	if outcome.Name == "" {
+		outcome.Name, live = manifest.GetGenerateName(), nil
+		outcome.Notes = []string{"it has no name, so it takes kubectl create, not apply"}
+	} else if err := d.Client.Get(ctx, client.ObjectKeyFromObject(manifest), live); apierrors.IsNotFound(err) {
+		live = nil
+	} else if err != nil {
+		return outcome, err
+	}
+	applied, err := d.dryRun(ctx, manifest, live)
+	switch {
+	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " resource \""):
+		return outcome, fmt.Errorf("%w. As with kubectl diff, a dry run takes the right to make the change", err)
+	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsForbidden(err), apierrors.IsConflict(err), apierrors.IsNotFound(err):
+		outcome.Changes, err = []Change{{Effect: Refused, Message: "the API server refuses it: " + err.Error(), Fields: causesOf(err)}}, nil
+	case err != nil:
+	case live == nil:
+		outcome.Changes, err = d.creation(applied)
+	default:
+		outcome.Changes, outcome.Notes, err = d.update(ctx, edit{live, applied})
+		outcome.Notes = append(outcome.Notes, groupsLeftOver(manifest, applied)...)
+	}
+	if len(outcome.Changes) > 0 {
+		outcome.Effect = outcome.Changes[0].Effect
+	}
+	return outcome, err
+}
+
+// dryRun sends kubectl's own request, so that defaults, webhooks and the server's rules all have their say.
+func (d Differ) dryRun(ctx context.Context, manifest, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	applied, strict := manifest.DeepCopy(), client.FieldValidation("Strict")
+	if !d.ServerSide {
+		if err := recordLastApplied(applied); err != nil {
+			return nil, err
+		}
+	}
+	modified, err := json.Marshal(applied.Object)
+	switch {
+	case err != nil:
+		return nil, err
+	case d.ServerSide && manifest.GetName() != "":
+		options := []client.PatchOption{client.DryRunAll, strict, client.FieldOwner("kubectl")}
+		if d.ForceConflicts {
+			options = append(options, client.ForceOwnership)
+		}
+		return applied, d.Client.Patch(ctx, applied, client.RawPatch(types.ApplyPatchType, modified), options...)
+	case live == nil:
+		applied.SetResourceVersion("")
+		return applied, d.Client.Create(ctx, applied, client.DryRunAll, strict)
+	}
+	current, err := json.Marshal(live.Object)
+	if err != nil {
+		return nil, err
+	}
+	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch([]byte(live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), modified, current)
+	if err != nil {
+		return nil, fmt.Errorf("merging the file with the annotation %s: %w", corev1.LastAppliedConfigAnnotation, err)
+	}
+	return applied, d.Client.Patch(ctx, applied, client.RawPatch(types.MergePatchType, patch), client.DryRunAll, strict)
+}
+
+// recordLastApplied adds kubectl's annotation. Without it, a file with no annotations would remove everybody's.
+func recordLastApplied(u *unstructured.Unstructured) error {
+	annotations := map[string]string{}
+	maps.Copy(annotations, u.GetAnnotations())
+	delete(annotations, corev1.LastAppliedConfigAnnotation)
+	u.SetAnnotations(annotations)
+	text, err := u.MarshalJSON()
+	annotations[corev1.LastAppliedConfigAnnotation] = string(text)
+	u.SetAnnotations(annotations)
+	return err
+}
+
+func causesOf(err error) (fields []string) {
+	if status, ok := err.(apierrors.APIStatus); ok && status.Status().Details != nil {
+		for _, cause := range status.Status().Details.Causes {
+			if cause.Field != "" && cause.Field != "<nil>" {
+				fields = append(fields, redact.Text(strings.TrimPrefix(cause.Field, ".")))
+			}
+		}
+	}
+	return fields
+}
+
+func (d Differ) creation(applied *unstructured.Unstructured) ([]Change, error) {
+	created := []Change{{Effect: Create, Message: "it does not exist yet"}}
+	if managedElsewhere(applied) != "" {
+		return created, nil
+	}
+	predict, err := d.predictor(applied, surroundings{})
+	if err != nil {
+		return nil, err
+	}
+	if changes, err := predict(applied.Object); err != nil || refuses(changes) {
+		return changes, err
+	}
+	return created, nil
+}
+
+func (d Differ) update(ctx context.Context, e edit) (changes []Change, notes []string, err error) {
+	fields := e.fields()
+	if len(fields) == 0 {
+		return nil, nil, nil
+	}
+	if manager := managedElsewhere(e.applied); manager != "" {
+		return []Change{{Effect: UpdateInPlace, Message: "stored for " + manager + ", which manages it", Fields: fields}}, nil, nil
+	}
+	if e.live.GetDeletionTimestamp() != nil {
+		return []Change{{Effect: Nothing, Message: "it is being deleted: apply again once it has gone", Fields: fields}}, nil, nil
+	}
+	around, err := d.observe(ctx, e.live)
+	if err != nil {
+		return nil, nil, err
+	}
+	predict, err := d.predictor(e.live, around)
+	if err != nil {
+		return nil, nil, err
+	}
+	changes, err = explain(e, predict)
+	return changes, notesOn(e.live), err
+}
+
+func managedElsewhere(u *unstructured.Unstructured) string {
+	if manager, found, _ := unstructured.NestedString(u.Object, "spec", "managedBy"); found && !rayv1.ManagedHere(&manager) {
+		return manager
+	}
+	return ""
+}
+
+func notesOn(live *unstructured.Unstructured) (notes []string) {
+	if _, applied := live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; !applied && !appliedByServer(live) {
+		notes = append(notes, "it was not made by kubectl apply, so fields that the file leaves out stay, except within lists")
+	}
+	if condition(live, rayv1.ConditionReady) == nil && live.GetAnnotations()[rayv1.AnnotationInherited] == "" && live.GetKind() != kindCronJob {
+		notes = append(notes, "raykeeper has not reported on it: if KubeRay still runs it, what happens may differ")
+	}
+	return notes
+}
+
+func appliedByServer(u *unstructured.Unstructured) bool {
+	for _, entry := range u.GetManagedFields() {
+		if entry.Operation == "Apply" {
+			return true
+		}
+	}
+	return false
+}
+
+func condition(u *unstructured.Unstructured, kind string) map[string]any {
+	conditions, _, _ := unstructured.NestedSlice(u.Object, "status", "conditions")
+	for _, item := range conditions {
+		if fields, _ := item.(map[string]any); fields["type"] == kind {
+			return fields
+		}
+	}
+	return nil
+}

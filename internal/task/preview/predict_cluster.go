@@ -1,0 +1,242 @@
+package preview
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster"
+	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/kube/children"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+)
+
+// prediction puts the controllers' forecasts into words. It is pure.
+type prediction struct {
+	Settings
+	surroundings
+	now time.Time
+	// deferred is the message of the live object's Deferred condition.
+	deferred string
+}
+
+func change(effect Effect, format string, args ...any) Change {
+	return Change{Effect: effect, Message: fmt.Sprintf(format, args...)}
+}
+
+func (c Change) about(topic string) Change {
+	c.topic = topic
+	return c
+}
+
+func refusal(f *diagnose.Finding) []Change {
+	return []Change{change(Refused, "it is stored, but the operator will not act on it: %s", f.Message).about("refusal")}
+}
+
+// released names the steps that have waited since the takeover, if this edit lets them go.
+func (p prediction) released(was, is bool) []Change {
+	_, steps, found := strings.Cut(p.deferred, ": ")
+	if !was || is || !found {
+		return nil
+	}
+	return []Change{change(UpdateInPlace, "this first edit since KubeRay ran it ends the wait for: %s", steps)}
+}
+
+func (p prediction) cluster(live, edited *apiclient.RayCluster) []Change {
+	pods := slices.DeleteFunc(slices.Clone(p.pods[live.Name]), func(pod *corev1.Pod) bool { return !metav1.IsControlledBy(pod, live) })
+	was, is := raycluster.Foresee(live, live, pods, p.Options), raycluster.Foresee(live, edited, pods, p.Options)
+	if is.Refusal != nil && (was.Suspended || !is.Suspended) {
+		return refusal(is.Refusal)
+	}
+	changes := p.released(was.Inherited, is.Inherited)
+	if was.Refusal != nil && is.Refusal == nil {
+		changes = append(changes, change(UpdateInPlace, "the spec is valid again, so the operator goes on with it"))
+	}
+	// With one hash for both, Pods and Secrets differ only in what they say.
+	p.Options.SpecHash = desired.HashVersion
+	switch {
+	case is.Suspended && !was.Suspended:
+		return append(changes, change(Stop, "it is suspended: all its Pods (%d) are deleted", len(pods)))
+	case was.Suspended && !is.Suspended:
+		return append(changes, change(Scale, "it is resumed, with a head and %s", diagnose.Count(int(rayspec.Totals(is.Cluster).Desired), "worker")).about("resume"))
+	case is.Recreated:
+		deleted := len(slices.Concat(slices.Collect(maps.Values(is.Deleted))...))
+		changes = append(changes, change(ReplacePods, "upgradeStrategy is Recreate: %s deleted and made again, which ends what runs there", diagnose.Count(deleted, "Pod")+verb(deleted)).about("recreate"))
+		changes = append(changes, sizes(was, is, nil)...)
+	case is.Suspended:
+		changes = append(changes, p.templates(was, is)...)
+	default:
+		changes = slices.Concat(changes, sizes(was, is, pods), p.templates(was, is), p.versions(is, pods))
+	}
+	before, after := was.Cluster, is.Cluster
+	isHead := func(pod *corev1.Pod) bool { return pod.Labels[rayv1.LabelNodeType] == rayv1.NodeTypeHead }
+	if i := slices.IndexFunc(pods, isHead); i >= 0 && !is.Recreated {
+		// Services keep to the ports of the running head.
+		before, after = desired.AsStarted(before, pods[i]), desired.AsStarted(after, pods[i])
+	}
+	return slices.Concat(changes, autoscaling(was.Cluster, is.Cluster), childChanges(p.besidePods(before), p.besidePods(after)))
+}
+
+func verb(n int) string {
+	if n == 1 {
+		return " is"
+	}
+	return " are"
+}
+
+func groupsOf(c *rayv1.RayCluster) map[string]*rayv1.WorkerGroupSpec {
+	groups := map[string]*rayv1.WorkerGroupSpec{}
+	for i := range c.Spec.WorkerGroupSpecs {
+		groups[c.Spec.WorkerGroupSpecs[i].GroupName] = &c.Spec.WorkerGroupSpecs[i]
+	}
+	return groups
+}
+
+func podsWanted(group *rayv1.WorkerGroupSpec) int {
+	if group == nil {
+		return 0
+	}
+	return int(rayspec.Replicas(group)) * int(rayspec.Hosts(group))
+}
+
+func sizes(was, is raycluster.Forecast, pods []*corev1.Pod) (changes []Change) {
+	before, after := groupsOf(was.Cluster), groupsOf(is.Cluster)
+	running := map[string]int{}
+	for _, pod := range pods {
+		if pod.DeletionTimestamp == nil && pod.Labels[rayv1.LabelNodeType] != rayv1.NodeTypeHead {
+			running[pod.Labels[rayv1.LabelGroup]]++
+		}
+	}
+	names := slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after)), slices.Collect(maps.Keys(running)))
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		from, to, has, deleted := podsWanted(before[name]), podsWanted(after[name]), running[name], 0
+		if !is.Recreated {
+			deleted = len(slices.DeleteFunc(slices.Clone(is.Deleted[name]), func(pod string) bool { return slices.Contains(was.Deleted[name], pod) }))
+		}
+		var c Change
+		switch subject := diagnose.Subject(name); {
+		case deleted > 0 && has-deleted < to:
+			c = change(ReplacePods, "%s: %s deleted, and it then grows to %d", subject, diagnose.Count(deleted, "Pod")+verb(deleted), to)
+		case deleted > 0:
+			c = change(Scale, "%s goes from %d to %s", subject, has, diagnose.Count(has-deleted, "Pod"))
+		case from == to && (was.Refusal == nil || has >= to):
+			continue
+		case to < has && rayspec.Autoscaled(&is.Cluster.Spec):
+			c = change(UpdateInPlace, "%s keeps its %s: the file asks for %d, but only the autoscaler removes workers", subject, diagnose.Count(has, "Pod"), to)
+		case to == has:
+			continue
+		case is.Recreated:
+			c = change(Scale, "%s goes from %d to %s", subject, from, diagnose.Count(to, "Pod"))
+		default:
+			c = change(Scale, "%s goes from %d to %s", subject, has, diagnose.Count(to, "Pod"))
+		}
+		changes = append(changes, c.about(name))
+	}
+	return changes
+}
+
+// templates compares the Pods that would be made before and after the edit.
+func (p prediction) templates(was, is raycluster.Forecast) (changes []Change) {
+	before := map[string]*corev1.Pod{}
+	for _, pod := range p.podsOf(was.Cluster) {
+		before[pod.Labels[rayv1.LabelGroup]] = pod
+	}
+	for _, pod := range p.podsOf(is.Cluster) {
+		group := pod.Labels[rayv1.LabelGroup]
+		if old := before[group]; old != nil && !equality.Semantic.DeepEqual(old, pod) {
+			changes = append(changes, change(NewPodsOnly, "%s: running Pods stay as they are, and later ones get the change", diagnose.Subject(group)))
+		}
+	}
+	if is.NextAutoscaler != "" {
+		changes = append(changes, change(NewPodsOnly, "the %s autoscaler takes over with the next head Pod", is.NextAutoscaler))
+	}
+	return changes
+}
+
+// versions finds the groups whose next Pod could not join the others, since all nodes of a cluster
+// must have one version of Ray.
+func (p prediction) versions(is raycluster.Forecast, pods []*corev1.Pod) (changes []Change) {
+	at := slices.IndexFunc(pods, func(pod *corev1.Pod) bool {
+		return pod.Labels[rayv1.LabelNodeType] == rayv1.NodeTypeHead && pod.DeletionTimestamp == nil
+	})
+	if at < 0 {
+		return nil
+	}
+	running := diagnose.RayVersion(pods[at])
+	for _, next := range p.podsOf(is.Cluster) {
+		group, version := next.Labels[rayv1.LabelGroup], diagnose.RayVersion(next)
+		switch {
+		case running == "" || version == "" || version == running:
+		case group != rayv1.HeadGroupName:
+			changes = append(changes, change(NeedsRestart, "%s: later Pods get Ray %s, and cannot join the running head, which has %s. %s",
+				diagnose.Subject(group), version, running, restartAdvice(is.Cluster)))
+		case len(pods) > 1:
+			changes = append(changes, change(NeedsRestart, "head: its next Pod gets Ray %s, which the running workers cannot join with %s", version, running))
+		}
+	}
+	return changes
+}
+
+func restartAdvice(c *rayv1.RayCluster) string {
+	return fmt.Sprintf("Give all groups one version, and when the work allows, restart Ray: kubectl -n %s delete pods -l %s=%s", c.Namespace, rayv1.LabelCluster, c.Name)
+}
+
+// autoscaling compares what an autoscaler reads as it runs.
+func autoscaling(was, is *rayv1.RayCluster) []Change {
+	if !rayspec.Autoscaled(&was.Spec) || !rayspec.Autoscaled(&is.Spec) {
+		return nil
+	}
+	limits := func(g *rayv1.WorkerGroupSpec) []any {
+		return []any{rayspec.MinReplicas(g), rayspec.MaxReplicas(g), g.IdleTimeoutSeconds, g.Priority}
+	}
+	pace := func(c *rayv1.RayCluster) (options rayv1.AutoscalerOptions) {
+		if set := c.Spec.AutoscalerOptions; set != nil {
+			options.IdleTimeoutSeconds, options.UpscalingMode = set.IdleTimeoutSeconds, set.UpscalingMode
+		}
+		return options
+	}
+	same, before := equality.Semantic.DeepEqual(pace(was), pace(is)), groupsOf(was)
+	for name, group := range groupsOf(is) {
+		same = same && (before[name] == nil || equality.Semantic.DeepEqual(limits(before[name]), limits(group)))
+	}
+	if same {
+		return nil
+	}
+	return []Change{change(UpdateInPlace, "the autoscaler follows the new settings")}
+}
+
+// childChanges compares the objects that are kept before and after the edit.
+func childChanges(before, after []client.Object) (changes []Change) {
+	name := func(object client.Object) string {
+		if secret, ok := object.(*corev1.Secret); ok && secret.Immutable != nil {
+			return "the Secret with the password for Redis" // Its name follows the spec.
+		}
+		return children.Kind(object) + " " + object.GetName()
+	}
+	old := map[string]client.Object{}
+	for _, object := range before {
+		old[name(object)] = object
+	}
+	for _, object := range after {
+		if was := old[name(object)]; was == nil {
+			changes = append(changes, change(UpdateInPlace, "%s is created", name(object)))
+		} else if !equality.Semantic.DeepEqual(was, object) {
+			changes = append(changes, change(UpdateInPlace, "%s is updated", name(object)))
+		}
+		delete(old, name(object))
+	}
+	for _, gone := range slices.Sorted(maps.Keys(old)) {
+		changes = append(changes, change(UpdateInPlace, "%s is no longer asked for", gone))
+	}
+	return changes
+}

@@ -1,0 +1,114 @@
+package scale
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+)
+
+// Scale is a new size for a group. A nil number stays as it is.
+type Scale struct {
+	// Group may be empty for a cluster with one group.
+	Group              string
+	Replicas, Min, Max *int32
+}
+
+// Check finds the faults that can be found without the cluster.
+func (s Scale) Check() error {
+	if s.Replicas == nil && s.Min == nil && s.Max == nil {
+		return errors.New("nothing to change: pass --replicas, --min-replicas or --max-replicas")
+	}
+	return errors.Join(notNegative("--replicas", s.Replicas), notNegative("--min-replicas", s.Min), notNegative("--max-replicas", s.Max))
+}
+
+func notNegative(flag string, n *int32) error {
+	if n != nil && *n < 0 {
+		return fmt.Errorf("%s %d: must be 0 or more", flag, *n)
+	}
+	return nil
+}
+
+// Plan is a Plan.
+func (s Scale) Plan(cluster *rayv1.RayCluster) (Edit, error) {
+	index, err := s.find(cluster)
+	if err != nil {
+		return Edit{}, err
+	}
+	g := &cluster.Spec.WorkerGroupSpecs[index]
+	was := ptr.Deref(g.Replicas, 0)
+	low, high := ptr.Deref(s.Min, rayspec.MinReplicas(g)), ptr.Deref(s.Max, rayspec.MaxReplicas(g))
+	if err := s.fits(g.GroupName, low, high); err != nil {
+		return Edit{}, err
+	}
+
+	var edit Edit
+	set := func(name string, field **int32, value *int32) {
+		if old := ptr.Deref(*field, 0); value != nil && (*field == nil || old != *value) {
+			edit.Changes = append(edit.Changes, apiclient.Change{Path: fmt.Sprintf("%s/%d/%s", groupsPath, index, name), Value: *value})
+			edit.Summary = append(edit.Summary, fmt.Sprintf("%s from %d to %d", name, old, *value))
+			*field = value
+		}
+	}
+	replicas, autoscaled := s.Replicas, rayspec.Autoscaled(&cluster.Spec)
+	// An autoscaler brings replicas within new bounds itself, and knows which workers are idle.
+	if replicas == nil && !autoscaled {
+		replicas = ptr.To(min(max(was, low), high))
+	}
+	set("replicas", &g.Replicas, replicas)
+	set("minReplicas", &g.MinReplicas, s.Min)
+	set("maxReplicas", &g.MaxReplicas, s.Max)
+
+	switch {
+	case !autoscaled || s.Replicas == nil || low == high:
+	case *s.Replicas < was && *s.Replicas < high:
+		edit.Warnings = append(edit.Warnings, fmt.Sprintf(
+			"an autoscaler owns the replicas of group %q, and it alone picks workers to remove: to shrink the group, pass --max-replicas %d", g.GroupName, *s.Replicas))
+	case *s.Replicas >= was && *s.Replicas > low:
+		edit.Warnings = append(edit.Warnings, fmt.Sprintf(
+			"an autoscaler owns the replicas of group %q, and removes the workers that stay idle: to keep them, pass --min-replicas %d", g.GroupName, *s.Replicas))
+	}
+	if ptr.Deref(g.Suspend, false) {
+		edit.Warnings = append(edit.Warnings, fmt.Sprintf("group %q is suspended: no Pod starts until its suspend is false", g.GroupName))
+	}
+	return edit, nil
+}
+
+func (s Scale) find(cluster *rayv1.RayCluster) (int, error) {
+	var names []string
+	for i := range cluster.Spec.WorkerGroupSpecs {
+		names = append(names, cluster.Spec.WorkerGroupSpecs[i].GroupName)
+	}
+	switch index := slices.Index(names, s.Group); {
+	case len(names) == 0:
+		return 0, fmt.Errorf("raycluster/%s has no worker group: add one with `create workergroup`", cluster.Name)
+	case s.Group == "" && len(names) == 1:
+		return 0, nil
+	case s.Group == "":
+		return 0, fmt.Errorf("raycluster/%s has several worker groups: pass --worker-group with one of %s", cluster.Name, strings.Join(names, ", "))
+	case index < 0:
+		return 0, fmt.Errorf("--worker-group %q: raycluster/%s has no such group; use one of %s", s.Group, cluster.Name, strings.Join(names, ", "))
+	default:
+		return index, nil
+	}
+}
+
+func (s Scale) fits(group string, low, high int32) error {
+	switch {
+	case low > high && s.Min != nil:
+		return fmt.Errorf("--min-replicas %d is above the maximum of group %q, %d: lower it, or pass --max-replicas %[1]d", low, group, high)
+	case low > high && s.Max != nil:
+		return fmt.Errorf("--max-replicas %d is below the minimum of group %q, %d: raise it, or pass --min-replicas %[1]d", high, group, low)
+	case s.Replicas != nil && *s.Replicas > high:
+		return fmt.Errorf("--replicas %d is above the maximum of group %q, %d: lower it, or pass --max-replicas %[1]d", *s.Replicas, group, high)
+	case s.Replicas != nil && *s.Replicas < low:
+		return fmt.Errorf("--replicas %d is below the minimum of group %q, %d: raise it, or pass --min-replicas %[1]d", *s.Replicas, group, low)
+	}
+	return nil
+}

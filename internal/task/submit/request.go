@@ -1,0 +1,189 @@
+// Package submit runs a job from this machine, under a RayJob in InteractiveMode.
+package submit
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/validate"
+	"github.com/raykeeper/raykeeper/internal/task/submit/upload"
+	"github.com/raykeeper/raykeeper/internal/text/redact"
+	"github.com/raykeeper/raykeeper/internal/text/shellword"
+)
+
+// logGrace is the seconds that a cluster must outlive its job for the log's end to be read.
+const logGrace = 10
+
+// Request is what the user adds to a RayJob's spec. Each field that is set replaces the spec's.
+type Request struct {
+	Words                                           []string
+	ID, WorkingDir, RuntimeEnv, Metadata, Resources string
+	CPUs, GPUs                                      *float64
+	Memory                                          int64
+	// Follow says that the log is wanted.
+	Follow bool
+}
+
+// Plan is a checked job, with all that it needs from this machine.
+type Plan struct {
+	Job *rayv1.RayJob
+	// Entrypoint is the command in Body, the request to Ray.
+	Entrypoint string
+	Body       []byte
+	Packages   []upload.Package
+	Follow     bool
+}
+
+// Secrets knows those that the RayJob and the request to Ray give.
+func (p *Plan) Secrets() *redact.Scrubber {
+	var request map[string]any
+	_ = json.Unmarshal(p.Body, &request) // It has just been encoded.
+	return redact.Of(p.Job, request)
+}
+
+// Entrypoint makes a command for Ray's shell. One word is such a command already. Several are a
+// program and its arguments, which the user's own shell has finished with.
+func Entrypoint(words []string) string {
+	if len(words) == 1 {
+		return words[0]
+	}
+	assignment, leading := regexp.MustCompile(`^[A-Za-z_]\w*=`), true
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		name := assignment.FindString(word)
+		leading = leading && name != ""
+		if !leading {
+			name = ""
+		}
+		quoted[i] = name + shellword.Quote(word[len(name):])
+	}
+	return strings.Join(quoted, " ")
+}
+
+// Prepare finds every fault that it can before a cluster is paid for.
+func Prepare(ctx context.Context, given *rayv1.RayJob, request Request, packer *upload.Packer) (*Plan, error) {
+	job := given.DeepCopy()
+	spec := &job.Spec
+	if spec.SubmissionMode != "" && spec.SubmissionMode != rayv1.InteractiveMode {
+		return nil, fmt.Errorf("spec.submissionMode is %s, in which the operator submits the job; set it to InteractiveMode, or use kubectl apply", spec.SubmissionMode)
+	}
+	spec.SubmissionMode = rayv1.InteractiveMode
+	spec.JobID = cmp.Or(request.ID, spec.JobID, "raysubmit_"+rand.Text()[:16])
+	plan := &Plan{Job: job, Follow: request.Follow}
+	if err := plan.makeBody(ctx, request, packer); err != nil {
+		return nil, err
+	}
+	// The operator would warn that these have no effect, and env_vars may hold secrets.
+	spec.Entrypoint, spec.RuntimeEnvYAML, spec.Metadata = "", "", nil
+	spec.EntrypointNumCPUs, spec.EntrypointNumGPUs, spec.EntrypointResources = 0, 0, ""
+	named := job.DeepCopy()
+	if named.Name == "" && named.GenerateName != "" {
+		named.Name = named.GenerateName + "xxxxx"
+	}
+	if err := validate.Job(named).ToAggregate(); err != nil {
+		return nil, err
+	}
+	if request.Follow {
+		spareLog(spec)
+	}
+	return plan, nil
+}
+
+func (p *Plan) makeBody(ctx context.Context, r Request, packer *upload.Packer) error {
+	spec := &p.Job.Spec
+	// The request is checked and written as that of a job which the operator submits.
+	asked := &rayv1.RayJob{Spec: rayv1.RayJobSpec{
+		SubmissionMode: rayv1.HTTPMode, ClusterSelector: map[string]string{rayv1.LabelCluster: "any"},
+		Entrypoint: cmp.Or(Entrypoint(r.Words), spec.Entrypoint), Metadata: spec.Metadata,
+		EntrypointNumCPUs: *cmp.Or(r.CPUs, &spec.EntrypointNumCPUs), EntrypointNumGPUs: *cmp.Or(r.GPUs, &spec.EntrypointNumGPUs),
+		EntrypointResources: cmp.Or(r.Resources, spec.EntrypointResources),
+	}}
+	asked.Name, p.Entrypoint = "any", asked.Spec.Entrypoint
+	if strings.TrimSpace(asked.Spec.Entrypoint) == "" {
+		return errors.New("the job has no entrypoint; put it after --, as in: -- python train.py")
+	}
+	if r.Metadata != "" {
+		asked.Spec.Metadata = nil
+		if json.Unmarshal([]byte(r.Metadata), &asked.Spec.Metadata) != nil {
+			return errors.New(`--metadata-json must be a JSON object of strings, such as {"team": "search"}`)
+		}
+	}
+	if r.Memory < 0 {
+		return errors.New("--entrypoint-memory must not be negative")
+	}
+	env, err := readEnv(cmp.Or(r.RuntimeEnv, spec.RuntimeEnvYAML))
+	if err != nil {
+		return fmt.Errorf("the runtime environment: %w", err)
+	}
+	if env == nil {
+		env = map[string]any{}
+	}
+	if r.WorkingDir != "" {
+		env["working_dir"] = r.WorkingDir
+	}
+	p.Packages, err = packer.Pack(ctx, env)
+	if err != nil {
+		return err
+	}
+	text, err := json.Marshal(env)
+	if err != nil {
+		return err
+	}
+	// JSON leaves these characters bare, and YAML would refuse or fold them.
+	asked.Spec.RuntimeEnvYAML = regexp.MustCompile(`[\x7f-\x9f\x{fffe}\x{ffff}]`).ReplaceAllStringFunc(string(text), func(char string) string {
+		return fmt.Sprintf(`\u%04x`, []rune(char)[0])
+	})
+	if errs := validate.Job(asked); len(errs) > 0 {
+		for _, fault := range errs {
+			fault.Field = cmp.Or(requestNames[fault.Field], fault.Field)
+		}
+		return errs.ToAggregate()
+	}
+	p.Body, err = desired.JobRequest(asked, spec.JobID)
+	if err == nil && r.Memory > 0 {
+		// A RayJob has no such field.
+		p.Body = fmt.Appendf(p.Body[:len(p.Body)-1], `,"entrypoint_memory":%d}`, r.Memory)
+	}
+	return err
+}
+
+// readEnv reads JSON as JSON: YAML lacks the surrogate pairs that Python writes.
+func readEnv(text string) (env map[string]any, err error) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	if json.Valid([]byte(text)) && decoder.Decode(&env) == nil {
+		return env, nil
+	}
+	return desired.RuntimeEnv(text)
+}
+
+// requestNames are for what may have come from a flag or from the file.
+var requestNames = map[string]string{
+	"spec.entrypoint":          "the entrypoint",
+	"spec.runtimeEnvYAML":      "the runtime environment",
+	"spec.entrypointNumCpus":   "--entrypoint-num-cpus or spec.entrypointNumCpus",
+	"spec.entrypointNumGpus":   "--entrypoint-num-gpus or spec.entrypointNumGpus",
+	"spec.entrypointResources": "--entrypoint-resources or spec.entrypointResources",
+}
+
+func spareLog(spec *rayv1.RayJobSpec) {
+	if spec.ShutdownAfterJobFinishes {
+		spec.TTLSecondsAfterFinished = max(spec.TTLSecondsAfterFinished, logGrace)
+	}
+	if spec.DeletionStrategy == nil {
+		return
+	}
+	for i := range spec.DeletionStrategy.DeletionRules {
+		if rule := &spec.DeletionStrategy.DeletionRules[i]; rule.Policy == rayv1.DeleteCluster || rule.Policy == rayv1.DeleteSelf {
+			rule.Condition.TTLSeconds = max(rule.Condition.TTLSeconds, logGrace)
+		}
+	}
+}

@@ -1,0 +1,161 @@
+// Package wait waits for a RayCluster, and says all the while what it is waiting for.
+package wait
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+)
+
+// Polling needs only the right to get, and has no connection to lose.
+const interval = 500 * time.Millisecond
+
+// ErrTimeout is wrapped by the error of a wait that ran out of time.
+var ErrTimeout = errors.New("timed out")
+
+// Look reads the present state once. While the wait goes on, it gives the reason.
+type Look func(context.Context) (done bool, reason string, err error)
+
+// Final marks an error of a Look that waiting cannot mend.
+func Final(err error) error { return finalError{err} }
+
+type finalError struct{ error }
+
+func (e finalError) Unwrap() error { return e.error }
+
+// Until looks until the wait is over, and calls show with each new reason. It outlasts an API server
+// that is away, but not an error that is Final, a refusal or a missing object. A timeout of 0 is none.
+func Until(ctx context.Context, timeout time.Duration, show func(reason string), look Look) error {
+	limited := ctx
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	last := "the API server has not answered"
+	for {
+		done, reason, err := look(limited)
+		switch {
+		case err == nil && done:
+			return nil
+		case errors.As(err, new(finalError)), apierrors.IsNotFound(err), apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
+			return err
+		case err != nil && nearEnd(limited):
+			reason = last
+		case err != nil:
+			reason = "cannot read the state: " + err.Error()
+		}
+		if reason != last {
+			last = reason
+			show(reason)
+		}
+		select {
+		case <-time.After(interval):
+		case <-limited.Done():
+			if ctx.Err() != nil {
+				return fmt.Errorf("stopped waiting (%w): %s", ctx.Err(), last)
+			}
+			return fmt.Errorf("%w after %s: %s", ErrTimeout, timeout, last)
+		}
+	}
+}
+
+// nearEnd reports whether a request may have failed only because the wait is ending.
+func nearEnd(ctx context.Context) bool {
+	deadline, limited := ctx.Deadline()
+	return ctx.Err() != nil || limited && time.Until(deadline) < interval
+}
+
+// Cluster waits until a cluster is provisioned.
+func Cluster(ctx context.Context, reader client.Reader, key client.ObjectKey, timeout time.Duration, show func(reason string)) error {
+	return Until(ctx, timeout, show, func(ctx context.Context) (bool, string, error) {
+		var cluster rayv1.RayCluster
+		if err := reader.Get(ctx, key, &cluster); err != nil {
+			return false, "", err
+		}
+		return Provisioned(&cluster)
+	})
+}
+
+// Provisioned is the Look at a cluster whose Pods are all to have been ready once.
+func Provisioned(c *rayv1.RayCluster) (done bool, reason string, err error) {
+	status := &c.Status
+	switch stalled := meta.FindStatusCondition(status.Conditions, rayv1.ConditionStalled); {
+	case c.DeletionTimestamp != nil:
+		return false, "", Final(errors.New("the cluster is being deleted"))
+	// KubeRay writes no conditions when its feature gate for them is off.
+	case meta.IsStatusConditionTrue(status.Conditions, rayv1.ConditionProvisioned), len(status.Conditions) == 0 && status.State == rayv1.ClusterReady:
+		return true, "", nil
+	case stalled != nil && stalled.Status == metav1.ConditionTrue && stalled.ObservedGeneration == c.Generation:
+		return false, "", Final(errors.New(sentence(stalled)))
+	}
+	cause := Cause(c)
+	if cause == nil {
+		return false, "the operator has yet to report the cluster as provisioned", nil
+	}
+	if cause.Reason == ReasonUnseen {
+		return false, cause.Message, nil
+	}
+	return false, fmt.Sprintf("%d of %d workers ready; %s", status.ReadyWorkerReplicas, status.DesiredWorkerReplicas, sentence(cause)), nil
+}
+
+// ReasonUnseen stands in for the status of an object that no operator has written.
+const ReasonUnseen = "NoStatus"
+
+// Unseen is the cause of an object with no status.
+func Unseen() *metav1.Condition {
+	return &metav1.Condition{Reason: ReasonUnseen, Message: "no operator has reported on it yet; if this lasts, run `raykeeper doctor`"}
+}
+
+// ErrInterrupted is context.Canceled in words for the person who pressed Ctrl-C.
+var ErrInterrupted error = interruption{}
+
+type interruption struct{}
+
+func (interruption) Error() string { return "interrupted" }
+func (interruption) Unwrap() error { return context.Canceled }
+
+// Cause returns why a cluster is not ready, or nil if it is. It reads KubeRay's status too.
+func Cause(c *rayv1.RayCluster) *metav1.Condition {
+	list := c.Status.Conditions
+	if ready := meta.FindStatusCondition(list, rayv1.ConditionReady); ready != nil {
+		if ready.Status == metav1.ConditionTrue {
+			return nil
+		}
+		return ready
+	}
+	for _, sign := range []metav1.Condition{
+		{Type: rayv1.ConditionSuspended, Status: metav1.ConditionTrue},
+		{Type: rayv1.ConditionSuspending, Status: metav1.ConditionTrue},
+		{Type: rayv1.ConditionReplicaFailure, Status: metav1.ConditionTrue},
+		{Type: rayv1.ConditionHeadPodReady, Status: metav1.ConditionFalse},
+		{Type: rayv1.ConditionProvisioned, Status: metav1.ConditionFalse},
+	} {
+		if meta.IsStatusConditionPresentAndEqual(list, sign.Type, sign.Status) {
+			return meta.FindStatusCondition(list, sign.Type)
+		}
+	}
+	switch {
+	case c.Status.State == rayv1.ClusterSuspended:
+		return &metav1.Condition{Reason: rayv1.ReasonSuspended}
+	case len(list) > 0 || c.Status.State == rayv1.ClusterReady:
+		return nil
+	case c.Status.LastUpdateTime != nil:
+		return &metav1.Condition{Reason: rayv1.ReasonStarting, Message: c.Status.Reason}
+	}
+	return Unseen()
+}
+
+func sentence(c *metav1.Condition) string {
+	return strings.TrimSuffix(c.Reason+": "+diagnose.Quote(c.Message), ": ")
+}
