@@ -17,7 +17,6 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
-	"github.com/raykeeper/raykeeper/internal/operator/metrics"
 	"github.com/raykeeper/raykeeper/internal/ray"
 )
 
@@ -49,7 +48,7 @@ type native struct {
 	supply supply
 	waits  waitTracker
 	told   told
-	meter  metrics.Meter
+	meter  Meter
 	// generation is that of our last write. An older view would repeat the decision.
 	generation  int64
 	silentSince time.Time
@@ -76,7 +75,7 @@ func (n *native) Step(ctx context.Context, view View) (Health, time.Duration) {
 	start := n.clock.Now()
 	state, err := n.state(ctx, view)
 	if err != nil {
-		n.meter.Silent(view.Cluster.UID)
+		n.meter.GCSFailed(view.Cluster.UID)
 		n.noteSilence(view, err)
 		return n.health, time.Second
 	}

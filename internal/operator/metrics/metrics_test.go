@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/raykeeper/raykeeper/internal/controller/autoscaler"
 	"github.com/raykeeper/raykeeper/internal/controller/autoscaler/planner"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/ray"
@@ -204,7 +205,7 @@ func TestMeter(t *testing.T) {
 	collector := Objects(fixedCache{objects: []runtime.Object{build[apiclient.RayCluster](t, "c", "{}")}}, false)
 	gangs := []ray.Gang{{Bundles: make([]ray.Request, 2)}}
 	in := planner.Input{Groups: []planner.Group{{Name: "old"}, {Name: "gpu"}}, Demands: []ray.Demand{{Count: 5}}, Gangs: gangs}
-	var m Meter
+	var m autoscaler.Meter
 	m.Planned(uid, in, planner.Decision{}, 0)
 	m.Applied(uid, []planner.Change{{Group: "gpu", Add: 3}, {Group: "old", Add: 1}, {}})
 	in.Groups[0].Name = "gpu"
@@ -217,12 +218,12 @@ func TestMeter(t *testing.T) {
 	})...)
 
 	// Demand is now unknown, which is not the same as none.
-	m.Silent(uid)
+	m.GCSFailed(uid)
 	want(t, collector, prefix, append(counts, "gcs_errors_total{name=c namespace=ml} 1")...)
 
 	// A run may end after its successor has begun.
-	var next Meter
-	next.Silent(uid)
+	var next autoscaler.Meter
+	next.GCSFailed(uid)
 	m.Close()
 	want(t, collector, prefix, "gcs_errors_total{name=c namespace=ml} 1")
 	next.Close()
@@ -234,7 +235,7 @@ func TestEveryMetricIsInTheManual(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, desc := range append(descriptions, roundTime.Desc()) {
+	for _, desc := range append(descriptions, autoscaler.RoundTime.Desc()) {
 		if name := regexp.MustCompile(`fqName: "(\w+)"`).FindStringSubmatch(desc.String())[1]; !strings.Contains(string(page), "`"+name+"`") {
 			t.Errorf("docs/monitoring.md lacks %s", name)
 		}
