@@ -7,13 +7,12 @@ ARG TARGETARCH
 ARG VERSION=devel
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -tags grpcnotrace -trimpath \
-    -ldflags "-s -w -X github.com/raykeeper/raykeeper/internal/cli.Version=$VERSION" \
-    -o /out/raykeeper ./cmd/raykeeper
-# KubeRay's manifests start /manager.
-RUN ln -s raykeeper /out/manager
+    -ldflags "-s -w -X github.com/raykeeper/raykeeper/internal/version.Current=$VERSION" \
+    -o /out/raykeeper-operator ./cmd/raykeeper-operator
+# KubeRay's manifests start /manager, and those written for release 0.1.0 may start /raykeeper.
+RUN ln -s raykeeper-operator /out/manager && ln -s raykeeper-operator /out/raykeeper
 
 FROM scratch
 COPY --from=build /out/ /
 USER 65532:65532
-ENTRYPOINT ["/raykeeper"]
-CMD ["operator"]
+ENTRYPOINT ["/raykeeper-operator"]

@@ -1,12 +1,12 @@
 export CGO_ENABLED := 0
 
 VERSION ?= $(shell sed -n 's/^appVersion: "\(.*\)"/\1/p' charts/raykeeper/Chart.yaml)
-LDFLAGS = -X github.com/raykeeper/raykeeper/internal/cli.Version=$(VERSION)
+LDFLAGS = -X github.com/raykeeper/raykeeper/internal/version.Current=$(VERSION)
 # gRPC's trace pages use html/template, and that makes the linker keep every exported method of every type.
 GO_BUILD := go build -tags grpcnotrace
 GO_VERSION := $(shell sed -n 's/^go //p' go.mod)
 PYTHON_FILES = $(shell git ls-files '*.py' 2>/dev/null || find . -name '*.py')
-IMAGE_BINARIES := dist/amd64/raykeeper dist/arm64/raykeeper
+IMAGE_BINARIES := dist/amd64/raykeeper-operator dist/arm64/raykeeper-operator
 IMAGE_TOOL = go run ./hack/image -version '$(VERSION)'
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 # RELEASE is the commit of the last release, from which an upgrade must restart nothing.
@@ -24,8 +24,8 @@ E2E := go test -count=1 -v ./test/e2e
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
 
-build: need-go ## Build bin/raykeeper
-	$(GO_BUILD) -ldflags '$(LDFLAGS)' -o bin/raykeeper ./cmd/raykeeper
+build: need-go ## Build bin/raykeeper and bin/raykeeper-operator
+	$(GO_BUILD) -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
 
 lab: need-go ## Build bin/lab, the local Kubernetes
 	go build -C lab -o ../bin/lab .
@@ -61,7 +61,7 @@ test-full: build lab test-dist test-upgrade ## Run the longer end-to-end tests
 test-upgrade: build lab ## Run all four kinds under the last release, and upgrade it; needs the git history
 	rm -rf dist/released && mkdir -p dist/released
 	git archive -o dist/released.tar $(RELEASE) && tar -xf dist/released.tar -C dist/released
-	$(MAKE) -C dist/released build && cp dist/released/bin/raykeeper bin/raykeeper@released
+	$(MAKE) -C dist/released build && cp dist/released/bin/raykeeper bin/raykeeper-operator@released
 	go vet ./test/e2e
 	$(LAB_RUN) $(E2E) -timeout 30m -run UpgradeFromTheRelease -args -install -released '$(CURDIR)/dist/released'
 
@@ -103,8 +103,8 @@ push: need-image $(IMAGE_BINARIES) ## Push that image to IMAGE=REGISTRY/NAME[:TA
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist
 
-$(IMAGE_BINARIES): dist/%/raykeeper: need-go
-	GOOS=linux GOARCH=$* $(GO_BUILD) -trimpath -ldflags '-s -w $(LDFLAGS)' -o $@ ./cmd/raykeeper
+$(IMAGE_BINARIES): dist/%/raykeeper-operator: need-go
+	GOOS=linux GOARCH=$* $(GO_BUILD) -trimpath -ldflags '-s -w $(LDFLAGS)' -o $@ ./cmd/raykeeper-operator
 
 need-image:
 	@test -n "$$IMAGE" || { echo "Say where to push: make push IMAGE=registry.example.com/team/raykeeper" >&2; exit 1; }

@@ -14,11 +14,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/raykeeper/raykeeper/internal/model/featuregate"
-	"github.com/raykeeper/raykeeper/internal/operator"
+	operatorconfig "github.com/raykeeper/raykeeper/internal/operator/config"
 )
 
 // settings gives the operator's own parser the flags and the file that the chart makes of these values.
-func settings(t *testing.T, values string) operator.Config {
+func settings(t *testing.T, values string) operatorconfig.Config {
 	t.Helper()
 	objects := render(t, values)
 	pod := all[appsv1.Deployment](t, objects, "Deployment")[0].Spec.Template.Spec
@@ -32,7 +32,7 @@ func settings(t *testing.T, values string) operator.Config {
 			args[i] = strings.Replace(args[i], pod.Containers[0].VolumeMounts[0].MountPath, dir, 1)
 		}
 	}
-	config, flags := operator.DefaultConfig(), pflag.NewFlagSet("operator", pflag.ContinueOnError)
+	config, flags := operatorconfig.Default(), pflag.NewFlagSet("operator", pflag.ContinueOnError)
 	config.AddFlags(flags)
 	check(t, flags.Parse(args))
 	_, err := config.Load(func(string) string { return "" })
@@ -56,7 +56,7 @@ func TestArguments(t *testing.T) {
 			--batch-scheduler=yunikorn --unused-features=Route,Ingress`,
 	} {
 		args := all[appsv1.Deployment](t, render(t, values), "Deployment")[0].Spec.Template.Spec.Containers[0].Args
-		if diff := cmp.Diff(strings.Fields("operator --metrics-addr=:8080 --health-probe-bind-address=:8082 "+want), args); diff != "" {
+		if diff := cmp.Diff(strings.Fields("--metrics-addr=:8080 --health-probe-bind-address=:8082 "+want), args); diff != "" {
 			t.Errorf("%q (-want +got):\n%s", values, diff)
 		}
 		settings(t, values)

@@ -44,7 +44,9 @@ func runCluster(args []string) (int, error) {
 
 	spec := sandboxSpec(cache, command)
 	spec.Service = []string{clusterCommand, string(cache), operator, logs}
-	spec.Programs["raykeeper"], spec.Programs["ray"] = operator, cache.Program(rays[len(rays)-1], "ray")
+	spec.Programs["raykeeper-operator"] = operator
+	spec.Programs["raykeeper"] = filepath.Join(filepath.Dir(operator), "raykeeper")
+	spec.Programs["ray"] = cache.Program(rays[len(rays)-1], "ray")
 	spec.Programs["traefik"] = cache.Program(programs.Traefik, "traefik")
 	spec.Env["KUBECONFIG"] = filepath.Join(stateDir, plane.Kubeconfig)
 	spec.Env["KUBECACHEDIR"] = filepath.Join(stateDir, "kubectl")
@@ -69,7 +71,7 @@ func parseRays(versions string) ([]programs.Env, error) {
 func findOperator(path string) (string, error) {
 	if path != "" {
 		if info, err := os.Stat(path); err != nil || info.IsDir() {
-			return "", fmt.Errorf("--operator: %s is not a file: `make build` writes bin/raykeeper", path)
+			return "", fmt.Errorf("--operator: %s is not a file: `make build` writes bin/raykeeper-operator", path)
 		}
 		return filepath.Abs(path)
 	}
@@ -77,7 +79,7 @@ func findOperator(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	path = filepath.Join(filepath.Dir(self), "raykeeper")
+	path = filepath.Join(filepath.Dir(self), "raykeeper-operator")
 	if _, err := os.Stat(path); err != nil {
 		fmt.Fprintf(os.Stderr, "lab: %s is missing, so the image \"raykeeper\" cannot be pulled: run `make build`\n", path)
 	}

@@ -1,4 +1,4 @@
-// Command raykeeper is a Kubernetes operator for Ray. Under the name kubectl-ray it is a plugin of kubectl.
+// Command raykeeper is the command line for Ray on Kubernetes. Under the name kubectl-ray it is a plugin of kubectl.
 package main
 
 import (

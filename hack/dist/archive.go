@@ -46,7 +46,7 @@ func (r release) build(system, arch string) ([]byte, error) {
 	file := filepath.Join(r.folder, "raykeeper")
 	defer os.Remove(file)
 	if _, err := run([]string{"CGO_ENABLED=0", "GOOS=" + system, "GOARCH=" + arch}, "go", "build", "-tags", "grpcnotrace", "-trimpath", "-o", file,
-		"-ldflags", "-s -w -X github.com/raykeeper/raykeeper/internal/cli.Version="+r.version, "./cmd/raykeeper"); err != nil {
+		"-ldflags", "-s -w -X github.com/raykeeper/raykeeper/internal/version.Current="+r.version, "./cmd/raykeeper"); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(file)

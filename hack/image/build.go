@@ -17,6 +17,11 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
+const program = "raykeeper-operator"
+
+// KubeRay's manifests start /manager, and those written for release 0.1.0 may start /raykeeper.
+var aliases = []string{"manager", "raykeeper"}
+
 var architectures = map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}
 
 func buildIndex(version string, paths []string) (v1.ImageIndex, error) {
@@ -62,8 +67,7 @@ func buildImage(version string, platform v1.Platform, binary []byte) (v1.Image, 
 		Architecture: platform.Architecture,
 		RootFS:       v1.RootFS{Type: "layers"},
 		Config: v1.Config{
-			Entrypoint: []string{"/raykeeper"},
-			Cmd:        []string{"operator"},
+			Entrypoint: []string{"/" + program},
 			// The kubelet can check runAsNonRoot only against a number.
 			User: "65532:65532",
 			Labels: map[string]string{
@@ -86,13 +90,14 @@ func buildImage(version string, platform v1.Platform, binary []byte) (v1.Image, 
 func binaryLayer(binary []byte) (v1.Layer, error) {
 	var content bytes.Buffer
 	archive := tar.NewWriter(&content)
-	if err := archive.WriteHeader(&tar.Header{Name: "raykeeper", Mode: 0o555, Size: int64(len(binary))}); err != nil {
+	if err := archive.WriteHeader(&tar.Header{Name: program, Mode: 0o555, Size: int64(len(binary))}); err != nil {
 		return nil, err
 	}
 	_, err := archive.Write(binary)
-	// KubeRay's manifests start /manager.
-	link := &tar.Header{Name: "manager", Typeflag: tar.TypeSymlink, Linkname: "raykeeper", Mode: 0o777}
-	if err := errors.Join(err, archive.WriteHeader(link), archive.Close()); err != nil {
+	for _, alias := range aliases {
+		err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: alias, Typeflag: tar.TypeSymlink, Linkname: program, Mode: 0o777}))
+	}
+	if err := errors.Join(err, archive.Close()); err != nil {
 		return nil, err
 	}
 	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content.Bytes())), nil }

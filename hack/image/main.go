@@ -1,4 +1,4 @@
-// Image packs static Linux builds of raykeeper into one OCI image for several
+// Image packs static Linux builds of raykeeper-operator into one OCI image for several
 // architectures, and writes it to a file or pushes it. It needs no Docker and
 // no base image. The same binaries always give the same digest.
 //

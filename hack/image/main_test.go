@@ -111,16 +111,18 @@ func TestFileAndRegistryGetTheSameImage(t *testing.T) {
 		image := must(pushed.Image(entry.Digest))
 		config := must(image.ConfigFile())
 		if !config.Platform().Equals(*entry.Platform) || config.Config.User != "65532:65532" ||
-			!cmp.Equal(config.Config.Entrypoint, []string{"/raykeeper"}) {
+			!cmp.Equal(config.Config.Entrypoint, []string{"/raykeeper-operator"}) {
 			t.Errorf("%s has the config %+v", entry.Platform, config)
 		}
 		content := tar.NewReader(mutate.Extract(image))
-		if header := must(content.Next()); header.Name != "raykeeper" || header.Mode != 0o555 {
+		if header := must(content.Next()); header.Name != "raykeeper-operator" || header.Mode != 0o555 {
 			t.Errorf("%s holds %s with mode %o", entry.Platform, header.Name, header.Mode)
 		}
 		got[entry.Platform.Architecture] = must(io.ReadAll(content))
-		if link := must(content.Next()); link.Name != "manager" || link.Typeflag != tar.TypeSymlink || link.Linkname != "raykeeper" {
-			t.Errorf("%s holds %+v, want /manager to lead to the program", entry.Platform, link)
+		for _, alias := range []string{"manager", "raykeeper"} {
+			if link := must(content.Next()); link.Name != alias || link.Typeflag != tar.TypeSymlink || link.Linkname != "raykeeper-operator" {
+				t.Errorf("%s holds %+v, want /%s to lead to the program", entry.Platform, link, alias)
+			}
 		}
 	}
 	if diff := cmp.Diff(binaries, got); diff != "" {

@@ -54,21 +54,6 @@ func TestMistypedWordIsBlamedBeforeItsFlags(t *testing.T) {
 	}
 }
 
-func TestKubeconfigAloneDoesNotDecide(t *testing.T) {
-	for line, isOperator := range map[string]bool{
-		"--kubeconfig k":                         true,
-		"--kubeconfig=k --watch-namespace get":   true,
-		"--enable-leader-election -kubeconfig k": true,
-		"--kubeconfig k get cluster":             false,
-		"--kubeconfig=k -n a get cluster":        false,
-		"--context c --kubeconfig k version":     false,
-	} {
-		if got := asOperator(strings.Fields(line), operatorCommand().Flags()); (got[0] == "operator") != isOperator {
-			t.Errorf("%s became %q", line, got)
-		}
-	}
-}
-
 func TestTargetSpellings(t *testing.T) {
 	for word, want := range map[string]string{
 		"demo":                "raycluster/demo",

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/raykeeper/raykeeper/internal/operator"
+	"github.com/raykeeper/raykeeper/internal/operator/config"
 	"github.com/raykeeper/raykeeper/internal/task/manifest"
 	"github.com/raykeeper/raykeeper/internal/task/preview"
 )
@@ -22,13 +22,13 @@ import (
 type previewFlags struct {
 	files     []string
 	recursive bool
-	config    operator.Config
+	config    config.Config
 	env       map[string]string
 	openShift bool
 }
 
 func addPreviewFlags(cmd *cobra.Command) *previewFlags {
-	p, flags := &previewFlags{config: operator.DefaultConfig()}, cmd.Flags()
+	p, flags := &previewFlags{config: config.Default()}, cmd.Flags()
 	flags.StringArrayVarP(&p.files, "filename", "f", nil, "a file, a directory, or - for standard input; may be repeated")
 	flags.BoolVarP(&p.recursive, "recursive", "R", false, "also read the directories within a directory")
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
@@ -55,7 +55,7 @@ func (p *previewFlags) settings() (preview.Settings, error) {
 		return preview.Settings{}, err
 	}
 	if len(unread) > 0 {
-		return preview.Settings{}, fmt.Errorf("--operator-env: the operator does not read %s: check the spelling against docs/operator.md",
+		return preview.Settings{}, fmt.Errorf("--operator-env: the operator does not read %s: check the spelling against docs/reference/flags.md",
 			strings.Join(slices.Sorted(maps.Keys(unread)), ", "))
 	}
 	c.Pods.Version = Version

@@ -28,18 +28,28 @@ func Run(ctx context.Context, line []string, stdout, stderr io.Writer) int {
 	case completerName:
 		return execute(ctx, pluginRoot(), append([]string{cobra.ShellCompRequestCmd}, line[1:]...), stdout, stderr)
 	}
-	return Main(ctx, Args(line), stdout, stderr)
+	return Main(ctx, line[1:], stdout, stderr)
 }
 
 // Main runs one command of raykeeper, and returns its exit status.
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	root := &cobra.Command{Use: "raykeeper", Short: "A Kubernetes operator for Ray, and its command line"}
-	operator := operatorCommand()
-	root.AddCommand(operator)
-	return execute(ctx, root, asOperator(args, operator.Flags()), stdout, stderr)
+	root := &cobra.Command{Use: "raykeeper", Short: "Run, inspect and repair Ray on Kubernetes"}
+	root.AddCommand(movedOperatorCommand())
+	return execute(ctx, root, args, stdout, stderr)
 }
 
-// pluginRoot lacks the operator, so that no slip after "kubectl ray" starts one with the user's rights.
+// movedOperatorCommand answers scripts written for release 0.1.0, where this program was the operator too.
+func movedOperatorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:                "operator",
+		Hidden:             true,
+		DisableFlagParsing: true,
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("the operator is now a program of its own: run raykeeper-operator, with the same flags")
+		},
+	}
+}
+
 func pluginRoot() *cobra.Command {
 	return &cobra.Command{
 		Use:         pluginName,

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,19 +14,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/raykeeper/raykeeper/internal/task/doctor/install"
+	"github.com/raykeeper/raykeeper/internal/version"
 )
 
-// Version is set by the linker, or else is the module's, which go install records.
-var Version = "devel"
-
-func init() {
-	if Version != "devel" {
-		return
-	}
-	if build, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(build.Main.Version, "v") {
-		Version = build.Main.Version[1:]
-	}
-}
+// Version is this program's version.
+var Version = version.Current
 
 type versions struct {
 	Client    string            `json:"client"`

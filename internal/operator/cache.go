@@ -21,6 +21,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/takeover"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/kube/cache"
+	"github.com/raykeeper/raykeeper/internal/operator/config"
 )
 
 func newScheme() (*runtime.Scheme, error) {
@@ -29,13 +30,15 @@ func newScheme() (*runtime.Scheme, error) {
 }
 
 // newCache returns the watches, and a client that reads from them. The manager's own cache stays empty.
-func newCache(mgr manager.Manager, c Config) (*cache.Set, *apiclient.Client, error) {
+func newCache(mgr manager.Manager, c config.Config) (*cache.Set, *apiclient.Client, error) {
 	options := client.Options{HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()}
 	live, err := client.NewWithWatch(mgr.GetConfig(), options)
 	if err != nil {
 		return nil, nil, err
 	}
-	set := cache.New(live, c.Namespaces, c.held)
+	set := cache.New(live, c.Namespaces, func(kind schema.GroupVersionKind) (labels.Selector, toolscache.TransformFunc, error) {
+		return held(c, kind)
+	})
 	options.Cache = &client.CacheOptions{Reader: set, Unstructured: true}
 	cached, err := client.New(mgr.GetConfig(), options)
 	if err != nil {
@@ -45,7 +48,7 @@ func newCache(mgr manager.Manager, c Config) (*cache.Set, *apiclient.Client, err
 }
 
 // held selects by label, so that memory does not grow with other people's objects.
-func (c Config) held(kind schema.GroupVersionKind) (labels.Selector, toolscache.TransformFunc, error) {
+func held(c config.Config, kind schema.GroupVersionKind) (labels.Selector, toolscache.TransformFunc, error) {
 	switch {
 	case kind == rayv1.GroupVersion.WithKind("RayJob"):
 		return labels.Everything(), trimming(func(o *apiclient.RayJob) runtime.Object {

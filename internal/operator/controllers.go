@@ -21,6 +21,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/kube/permissions"
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
+	"github.com/raykeeper/raykeeper/internal/operator/config"
 	"github.com/raykeeper/raykeeper/internal/operator/metrics"
 )
 
@@ -31,7 +32,7 @@ var errNoCRDs = errors.New("the ray.io CRDs are not installed: run kubectl apply
 
 // addControllers adds the controllers to a manager, and the metrics of their objects to a registry.
 // ready fails while a watch has not caught up.
-func addControllers(mgr manager.Manager, c Config, registry prometheus.Registerer, permits *permissions.Monitor) (ready healthz.Checker, err error) {
+func addControllers(mgr manager.Manager, c config.Config, registry prometheus.Registerer, permits *permissions.Monitor) (ready healthz.Checker, err error) {
 	if _, err := mgr.GetRESTMapper().RESTMapping(rayv1.GroupVersion.WithKind("RayCluster").GroupKind(), rayv1.GroupVersion.Version); meta.IsNoMatchError(err) {
 		return nil, errNoCRDs
 	}

@@ -13,6 +13,8 @@ import (
 
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+
+	"github.com/raykeeper/raykeeper/internal/operator/config"
 )
 
 const (
@@ -84,7 +86,7 @@ func TestRequestsInFlightAreBounded(t *testing.T) {
 				time.Sleep(time.Second)
 				return replyWith(http.StatusOK, "")
 			}}
-			postMany(t.Context(), limited(server.config(), Config{Concurrency: concurrency}), podsPath, 2*places+1)
+			postMany(t.Context(), limited(server.config(), config.Config{Concurrency: concurrency}), podsPath, 2*places+1)
 			for _, arrived := range []int{places, 2 * places, 2*places + 1} {
 				server.want(t, podsPath, arrived)
 				time.Sleep(time.Second)
@@ -103,7 +105,7 @@ func TestNoKindOfRequestStarvesAnother(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			server := &scriptedServer{answer: hang}
 			own := server.config()
-			controllers := limited(own, DefaultConfig())
+			controllers := limited(own, config.Default())
 			flood := func(uri string) {
 				if uri == leasePath {
 					postMany(t.Context(), own, uri, many)
@@ -126,7 +128,7 @@ func TestNoNamespaceStarvesAnother(t *testing.T) {
 	for path, places := range map[string]int{podsPath: fewestPlaces, eventsPath: eventPlaces} {
 		synctest.Test(t, func(t *testing.T) {
 			server := &scriptedServer{answer: hang}
-			config := limited(server.config(), DefaultConfig())
+			config := limited(server.config(), config.Default())
 			for i, namespace := range []string{"first", "second", "third"} {
 				uri := strings.Replace(path, "team", namespace, 1)
 				postMany(t.Context(), config, uri, 1000)
@@ -149,7 +151,7 @@ func TestNamesDoNotChooseTheLane(t *testing.T) {
 func TestRequestThatFailsOrGivesUpKeepsNoPlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := &scriptedServer{answer: hang}
-		config := limited(server.config(), DefaultConfig())
+		config := limited(server.config(), config.Default())
 		holders, release := context.WithCancel(t.Context())
 		postMany(holders, config, podsPath, fewestPlaces)
 		synctest.Wait()
@@ -175,7 +177,7 @@ func TestTooManyRequestsIsHonoured(t *testing.T) {
 				}
 				return hang(request)
 			}}
-			postMany(t.Context(), limited(server.config(), DefaultConfig()), podsPath, 3*fewestPlaces)
+			postMany(t.Context(), limited(server.config(), config.Default()), podsPath, 3*fewestPlaces)
 			time.Sleep(pause - time.Millisecond)
 			server.want(t, podsPath, fewestPlaces)
 			time.Sleep(time.Millisecond)
@@ -194,7 +196,7 @@ func TestRefusedRequestIsRepeatedAndDelaysNoOther(t *testing.T) {
 			}
 			return replyWith(http.StatusOK, "")
 		}}
-		config, done := limited(server.config(), DefaultConfig()), make(chan error)
+		config, done := limited(server.config(), config.Default()), make(chan error)
 		go func() { done <- post(t.Context(), config, podsPath) }()
 		server.want(t, podsPath, 1)
 		if err := post(t.Context(), config, other); err != nil || time.Since(start) != 0 {

@@ -11,16 +11,18 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
-	"sigs.k8s.io/controller-runtime/pkg/config"
+	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/kube/permissions"
+	"github.com/raykeeper/raykeeper/internal/operator/config"
+	"github.com/raykeeper/raykeeper/internal/operator/leader"
 )
 
 // Run runs the operator until ctx ends or leadership is lost.
-func Run(ctx context.Context, server *rest.Config, c Config) error {
+func Run(ctx context.Context, server *rest.Config, c config.Config) error {
 	if err := c.Check(); err != nil {
 		return err
 	}
@@ -41,7 +43,7 @@ func Run(ctx context.Context, server *rest.Config, c Config) error {
 	group.Go(func() error { return serve(ctx, "--health-probe-bind-address", c.ProbeAddr, shown.probes()) })
 	group.Go(func() error {
 		if c.LeaderElection {
-			return lead(ctx, server, c, shown.registry, act)
+			return leader.Lead(ctx, server, c, shown.registry, act)
 		}
 		return act(ctx)
 	})
@@ -65,7 +67,7 @@ func checkServer(ctx context.Context, server *rest.Config) error {
 
 // runControllers acts until ctx ends. Each call starts from new watches, so it sees all that another
 // operator did in between.
-func runControllers(ctx context.Context, server *rest.Config, c Config, permits *permissions.Monitor, shown *endpoints) error {
+func runControllers(ctx context.Context, server *rest.Config, c config.Config, permits *permissions.Monitor, shown *endpoints) error {
 	mgr, err := newManager(server, c)
 	if err != nil {
 		return fmt.Errorf("connecting to the API server at %s: %w", server.Host, err)
@@ -81,7 +83,7 @@ func runControllers(ctx context.Context, server *rest.Config, c Config, permits 
 	return mgr.Start(ctx)
 }
 
-func newManager(server *rest.Config, c Config) (manager.Manager, error) {
+func newManager(server *rest.Config, c config.Config) (manager.Manager, error) {
 	scheme, err := newScheme()
 	if err != nil {
 		return nil, err
@@ -89,13 +91,13 @@ func newManager(server *rest.Config, c Config) (manager.Manager, error) {
 	return manager.New(limited(server, c), manager.Options{
 		Scheme:     scheme,
 		Metrics:    metricsserver.Options{BindAddress: "0"},
-		Controller: config.Controller{SkipNameValidation: new(true)},
+		Controller: ctrlconfig.Controller{SkipNameValidation: new(true)},
 	})
 }
 
 // limited returns the controllers' connection. Only they are limited: a busy operator must not be
 // late to renew its Lease.
-func limited(server *rest.Config, c Config) *rest.Config {
+func limited(server *rest.Config, c config.Config) *rest.Config {
 	server = rest.CopyConfig(server)
 	server.Wrap(newInFlight(c.Concurrency).wrap)
 	if c.QPS > 0 {

@@ -72,7 +72,7 @@ func measureAll() error {
 }
 
 func parseFlags() (o options, names []string, err error) {
-	flag.StringVar(&o.operator, "operator", "bin/raykeeper operator --enable-leader-election=false", "shell command that runs the operator; KUBECONFIG is set")
+	flag.StringVar(&o.operator, "operator", "bin/raykeeper-operator --enable-leader-election=false", "shell command that runs the operator; KUBECONFIG is set")
 	flag.StringVar(&o.chart, "chart", "charts/raykeeper", "chart whose CRDs and roles are installed")
 	flag.StringVar(&o.logs, "logs", "", "existing folder in which to keep each scenario's logs")
 	flag.DurationVar(&o.rest, "rest", 15*time.Second, "how long to watch the idle operator")

@@ -63,7 +63,7 @@ type testKey struct{}
 // operator [FLAG...] runs an operator for $NS until the script ends.
 func operator(ts *testscript.TestScript, _ bool, args []string) {
 	var output strings.Builder
-	cmd := exec.CommandContext(context.Background(), "raykeeper", append([]string{"operator", "--kubeconfig", ts.Getenv("KUBECONFIG"), "--watch-namespace", ts.Getenv("NS"),
+	cmd := exec.CommandContext(context.Background(), "raykeeper-operator", append([]string{"--kubeconfig", ts.Getenv("KUBECONFIG"), "--watch-namespace", ts.Getenv("NS"),
 		"--metrics-addr=0", "--health-probe-bind-address=0"}, args...)...)
 	cmd.Stdout, cmd.Stderr = &output, &output
 	ts.Check(cmd.Start())

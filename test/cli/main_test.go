@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
 	"github.com/raykeeper/raykeeper/internal/cli"
+	operatorprogram "github.com/raykeeper/raykeeper/internal/operator"
 )
 
 var (
@@ -30,7 +31,10 @@ var (
 
 func TestMain(m *testing.M) {
 	main := func() { os.Exit(cli.Run(signals.SetupSignalHandler(), os.Args, os.Stdout, os.Stderr)) }
-	testscript.Main(suite{m}, map[string]func(){"raykeeper": main, "kubectl-ray": main, "kubectl_complete-ray": main})
+	operatorMain := func() { os.Exit(operatorprogram.Main(signals.SetupSignalHandler(), os.Args[1:], os.Stdout, os.Stderr)) }
+	testscript.Main(suite{m}, map[string]func(){
+		"raykeeper": main, "kubectl-ray": main, "kubectl_complete-ray": main, "raykeeper-operator": operatorMain,
+	})
 }
 
 type suite struct{ *testing.M }

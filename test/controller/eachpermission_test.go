@@ -12,7 +12,7 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/featuregate"
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
-	"github.com/raykeeper/raykeeper/internal/operator"
+	"github.com/raykeeper/raykeeper/internal/operator/config"
 )
 
 // A permission that is not used is missed only at a review. This one stays away, so reviews go on.
@@ -49,12 +49,12 @@ func TestEachPermissionIsMissedByName(t *testing.T) {
 	// The installs share the permissions that all have between them, and each adds those that it alone has.
 	installs := []struct {
 		name, values, own string
-		configure         func(*operator.Config)
+		configure         func(*config.Config)
 	}{
-		{"volcano", "batchScheduler.name=volcano", "scheduling.volcano.sh", func(c *operator.Config) { c.Pods.BatchScheduler = "volcano" }},
-		{"plugins", "batchScheduler.name=scheduler-plugins", "scheduling.x-k8s.io", func(c *operator.Config) { c.Pods.BatchScheduler = "scheduler-plugins" }},
-		{"workloads", "featureGates[0].name=KubernetesWAS,featureGates[0].enabled=true", "scheduling.k8s.io", func(c *operator.Config) { c.Pods.Gates = featuregate.Set{featuregate.Workloads: true} }},
-		{"proxy", "useKubernetesProxy=true", "pods/proxy", func(c *operator.Config) { c.UseProxy = true }},
+		{"volcano", "batchScheduler.name=volcano", "scheduling.volcano.sh", func(c *config.Config) { c.Pods.BatchScheduler = "volcano" }},
+		{"plugins", "batchScheduler.name=scheduler-plugins", "scheduling.x-k8s.io", func(c *config.Config) { c.Pods.BatchScheduler = "scheduler-plugins" }},
+		{"workloads", "featureGates[0].name=KubernetesWAS,featureGates[0].enabled=true", "scheduling.k8s.io", func(c *config.Config) { c.Pods.Gates = featuregate.Set{featuregate.Workloads: true} }},
+		{"proxy", "useKubernetesProxy=true", "pods/proxy", func(c *config.Config) { c.UseProxy = true }},
 	}
 	for share, install := range installs {
 		t.Run(install.name, func(t *testing.T) {

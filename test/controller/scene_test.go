@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/raykeeper/raykeeper/internal/operator"
+	"github.com/raykeeper/raykeeper/internal/operator/config"
 )
 
 // scene is one test's namespace, with an operator and a kubelet of its own.
@@ -28,7 +29,7 @@ type scene struct {
 	api     *tap
 	kubelet *kubelet
 	// config and token are read at each start of the operator.
-	config operator.Config
+	config config.Config
 	token  string
 	// stopOperator returns once the operator has ended. It may be called twice.
 	stopOperator func()
@@ -52,7 +53,7 @@ func newIdleScene(t *testing.T) *scene {
 // newNamespace is newIdleScene for a test that is parallel already.
 func newNamespace(t *testing.T) *scene {
 	t.Helper()
-	s := &scene{T: t, api: newTap(t), config: operator.DefaultConfig(), token: asOperator.BearerToken, stopOperator: func() {}}
+	s := &scene{T: t, api: newTap(t), config: config.Default(), token: asOperator.BearerToken, stopOperator: func() {}}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
 	s.must(admin.Create(t.Context(), namespace))
 	s.namespace, s.client = namespace.Name, client.NewNamespacedClient(admin, namespace.Name)

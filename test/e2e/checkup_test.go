@@ -84,7 +84,7 @@ func TestCheckupOfBrokenInstalls(t *testing.T) {
 		s.checkup(1, "no Ray operator runs")
 	})
 	s.step("an operator outside the cluster, which holds another back", func() {
-		laptop := exec.CommandContext(s.Context(), "raykeeper", "operator", "--metrics-addr=0", "--health-probe-bind-address=0",
+		laptop := exec.CommandContext(s.Context(), "raykeeper-operator", "--metrics-addr=0", "--health-probe-bind-address=0",
 			"--leader-election-namespace", other.namespace, "--watch-namespace", other.namespace)
 		s.must(laptop.Start())
 		defer func() { s.must(errors.Join(laptop.Process.Signal(os.Interrupt), laptop.Wait())) }()

@@ -18,6 +18,7 @@ import (
 
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
 	"github.com/raykeeper/raykeeper/internal/operator"
+	"github.com/raykeeper/raykeeper/internal/operator/config"
 )
 
 // replicas are two operators that contend for a Lease. One that ends is started again.
@@ -68,7 +69,7 @@ func (w *world) runProcess(ctx context.Context) {
 	connections := &http.Transport{TLSClientConfig: secure, ForceAttemptHTTP2: true, IdleConnTimeout: time.Second}
 	p := &process{world: w, next: connections, terminate: cancel}
 
-	c := operator.DefaultConfig()
+	c := config.Default()
 	c.MetricsAddr, c.ProbeAddr, c.Clock = "0", "0", &w.clock
 	c.Namespaces, c.LeaseNamespace = []string{w.namespace}, w.namespace
 	c.UnusedFeatures = []string{string(rbac.HoldBack)} // It would follow the Lease of every other seed.

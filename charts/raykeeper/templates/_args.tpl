@@ -1,6 +1,5 @@
 {{/* The operator's flags, as a YAML list. */}}
 {{- define "raykeeper.args" -}}
-- operator
 - --metrics-addr=:8080
 - --health-probe-bind-address=:8082
 - --enable-leader-election={{ .Values.leaderElectionEnabled | default false }}

@@ -27,7 +27,7 @@ type Image struct {
 // Store finds images.
 type Store struct {
 	Cache programs.Cache
-	// Operator is the path of the raykeeper program.
+	// Operator is the path of raykeeper-operator.
 	Operator string
 }
 
@@ -74,10 +74,10 @@ func (s Store) operator(tag string) (Image, error) {
 		return Image{}, fmt.Errorf("%s is missing: run `make build`, or name the program with `lab run --operator`", s.Operator)
 	}
 	return Image{
-		Entrypoint: []string{"/raykeeper"}, Cmd: []string{"operator"},
-		Env:  map[string]string{"PATH": systemPath},
-		User: "nonroot", UID: 65532, GID: 65532, Home: "/home/nonroot", Dir: "/",
-		Files: map[string]string{"/raykeeper": s.Operator, "/manager": s.Operator},
+		Entrypoint: []string{"/raykeeper-operator"},
+		Env:        map[string]string{"PATH": systemPath},
+		User:       "nonroot", UID: 65532, GID: 65532, Home: "/home/nonroot", Dir: "/",
+		Files: map[string]string{"/raykeeper-operator": s.Operator, "/raykeeper": s.Operator, "/manager": s.Operator},
 	}, nil
 }
 

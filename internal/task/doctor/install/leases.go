@@ -14,7 +14,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
-	"github.com/raykeeper/raykeeper/internal/operator"
+	"github.com/raykeeper/raykeeper/internal/operator/config"
+	"github.com/raykeeper/raykeeper/internal/operator/leader"
 )
 
 const (
@@ -74,10 +75,10 @@ func (l *look) leases(ctx context.Context, s *sight, namespace string) error {
 // attribute finds the install that holds a Lease, or adds one.
 func (l *look) attribute(ctx context.Context, s *sight, held lease) {
 	host, _, _ := strings.Cut(held.holder(), "_")
-	managed, said := operator.Manages(held.Lease)
+	managed, said := leader.Manages(held.Lease)
 	in := s.runningOn(host, held.Namespace)
 	if in == nil {
-		in = &install{Operator: Operator{Product: KubeRay, Namespace: held.Namespace, Holder: held.holder()}, config: operator.DefaultConfig(), unknown: true}
+		in = &install{Operator: Operator{Product: KubeRay, Namespace: held.Namespace, Holder: held.holder()}, config: config.Default(), unknown: true}
 		in.config.LeaseNamespace = held.Namespace
 		if said {
 			in.Product = Raykeeper

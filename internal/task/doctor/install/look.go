@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/raykeeper/raykeeper/internal/operator"
+	"github.com/raykeeper/raykeeper/internal/operator/config"
 )
 
 const (
@@ -78,7 +78,7 @@ type install struct {
 	deployment *appsv1.Deployment
 	pods       []corev1.Pod
 	account    string
-	config     operator.Config
+	config     config.Config
 	// unknown is set if its settings could not be read, so it may manage any namespace or none.
 	unknown bool
 }

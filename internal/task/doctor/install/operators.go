@@ -13,7 +13,7 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
-	"github.com/raykeeper/raykeeper/internal/operator"
+	"github.com/raykeeper/raykeeper/internal/operator/leader"
 )
 
 const (
@@ -184,7 +184,7 @@ func (s *sight) notLeading(in *install) *Finding {
 		if theirs == place {
 			return finding(in.subject(), ReasonHeldBack, message, "Stop one of the two, or install them in different namespaces.", held+", which both contend for")
 		}
-		if why := operator.Overlap(other.Namespaces, in.Namespaces); yields && why != "" && !slices.Contains(in.config.IgnoreLeasesIn, theirs) {
+		if why := leader.Overlap(other.Namespaces, in.Namespaces); yields && why != "" && !slices.Contains(in.config.IgnoreLeasesIn, theirs) {
 			if other.unknown {
 				why = "may manage the same namespaces"
 			}

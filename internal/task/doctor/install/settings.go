@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/raykeeper/raykeeper/internal/operator"
+	"github.com/raykeeper/raykeeper/internal/operator/config"
 )
 
 // recognize returns the container that runs an operator, or nil. The image decides which, since
@@ -25,7 +25,7 @@ func recognize(pod *corev1.PodSpec) (product string, container *corev1.Container
 		name, _, _ = strings.Cut(name, ":")
 		switch {
 		case name == Raykeeper || c.Name == Raykeeper:
-			// The same image runs the other commands.
+			// The image of release 0.1.0 also runs the command line, whose first word is another.
 			if words := arguments(c); len(words) == 0 || words[0] == "operator" || strings.HasPrefix(words[0], "-") {
 				return Raykeeper, c
 			}
@@ -53,7 +53,7 @@ func (l *look) configure(ctx context.Context, in *install, pod *corev1.PodSpec, 
 			return text
 		})
 	}
-	config, err := operator.ConfigOf(words, func(name string) string { return env[name] },
+	settings, err := config.FromArgs(words, func(name string) string { return env[name] },
 		func(file string) ([]byte, error) { return l.mounted(ctx, in.Namespace, pod, c, file) })
 	if len(c.Command) > 0 && slices.Contains([]string{"sh", "bash"}, path.Base(c.Command[0])) {
 		err = errors.New("a shell script starts it")
@@ -61,10 +61,10 @@ func (l *look) configure(ctx context.Context, in *install, pod *corev1.PodSpec, 
 	in.unknown = err != nil
 	if in.unknown {
 		l.skip("the settings and permissions of "+in.String(), err)
-		in.account, config = "", operator.DefaultConfig()
+		in.account, settings = "", config.Default()
 	}
-	config.LeaseNamespace = cmp.Or(config.LeaseNamespace, in.Namespace)
-	in.config, in.Namespaces = config, config.Namespaces
+	settings.LeaseNamespace = cmp.Or(settings.LeaseNamespace, in.Namespace)
+	in.config, in.Namespaces = settings, settings.Namespaces
 }
 
 // environment returns the variables that can be known without reading a Secret.

@@ -1,4 +1,4 @@
-package cli
+package operator
 
 import (
 	"encoding/json"
@@ -11,12 +11,12 @@ import (
 	"go.uber.org/zap/zapcore"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
-	"github.com/raykeeper/raykeeper/internal/operator"
+	"github.com/raykeeper/raykeeper/internal/operator/config"
 )
 
 func TestLogFileHasItsOwnFormat(t *testing.T) {
 	options := zap.Options{TimeEncoder: zapcore.RFC3339TimeEncoder}
-	for _, settings := range []operator.Logging{{StdoutEncoder: "console"}, {FileEncoder: "console"}} {
+	for _, settings := range []config.Logging{{StdoutEncoder: "console"}, {FileEncoder: "console"}} {
 		var stdout strings.Builder
 		settings.File = filepath.Join(t.TempDir(), "new", "operator.log")
 		logger, err := newLogger(&stdout, options, settings)
@@ -33,7 +33,7 @@ func TestLogFileHasItsOwnFormat(t *testing.T) {
 				t.Errorf("%+v: the encoder %q wrote %q", settings, encoder, text)
 			}
 		}
-		if _, err := newLogger(io.Discard, options, operator.Logging{File: settings.File + "/below-a-file"}); err == nil || !strings.Contains(err.Error(), "--log-file-path") {
+		if _, err := newLogger(io.Discard, options, config.Logging{File: settings.File + "/below-a-file"}); err == nil || !strings.Contains(err.Error(), "--log-file-path") {
 			t.Errorf("got %v, want the flag named", err)
 		}
 	}

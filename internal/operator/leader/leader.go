@@ -1,4 +1,5 @@
-package operator
+// Package leader decides when an operator may act: it must hold the Lease, and no other may manage its namespaces.
+package leader
 
 import (
 	"context"
@@ -22,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
+	"github.com/raykeeper/raykeeper/internal/operator/config"
 )
 
 // The times of Kubernetes' own controllers. A leader that cannot renew stops within
@@ -44,9 +46,9 @@ type candidate struct {
 	rivals    *rivals
 }
 
-// lead calls act whenever this replica holds the Lease and no rival holds it back. It returns when
+// Lead calls act whenever this replica holds the Lease and no rival holds it back. It returns when
 // ctx ends, act fails or the Lease is lost.
-func lead(ctx context.Context, server *rest.Config, c Config, registry prometheus.Registerer, act func(context.Context) error) error {
+func Lead(ctx context.Context, server *rest.Config, c config.Config, registry prometheus.Registerer, act func(context.Context) error) error {
 	client, err := kubernetes.NewForConfig(server)
 	if err != nil {
 		return err
@@ -146,7 +148,7 @@ func (me *candidate) record(ctx context.Context, kind, reason, message string) {
 	request, cancel := context.WithTimeout(ctx, leaseTimeout)
 	defer cancel()
 	_, err := me.client.CoreV1().Events(me.namespace).Create(request, &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: rbac.LeaseName + "."}, InvolvedObject: subject, Source: corev1.EventSource{Component: reporter},
+		ObjectMeta: metav1.ObjectMeta{GenerateName: rbac.LeaseName + "."}, InvolvedObject: subject, Source: corev1.EventSource{Component: "raykeeper"},
 		Type: kind, Reason: reason, Message: message, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}, metav1.CreateOptions{})
 	if err != nil && ctx.Err() == nil {

@@ -1,4 +1,4 @@
-package operator
+package config
 
 import (
 	"os"
@@ -36,7 +36,7 @@ func (g given) load(t *testing.T) (Config, []string, error) {
 		}
 		args = append(args, "--config", path)
 	}
-	c, flags := DefaultConfig(), pflag.NewFlagSet("", pflag.ContinueOnError)
+	c, flags := Default(), pflag.NewFlagSet("", pflag.ContinueOnError)
 	c.AddFlags(flags)
 	if err := flags.Parse(args); err != nil {
 		return c, nil, err
@@ -88,7 +88,7 @@ func TestEachSettingChangesItsFieldAlone(t *testing.T) {
 		{"RAYJOB_DEPLOYMENT_STATUS_TRANSITION_GRACE_PERIOD_SECONDS=1", "", func(c *Config) { c.Jobs.SubmitterGrace = time.Second }},
 		{"ENABLE_WEBHOOKS=false", "deleteRayJobAfterJobFinishes: false", func(*Config) {}},
 	} {
-		want := DefaultConfig()
+		want := Default()
 		tc.want(&want)
 		var ways []given
 		if tc.words != "" {

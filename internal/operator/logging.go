@@ -1,4 +1,4 @@
-package cli
+package operator
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
-	"github.com/raykeeper/raykeeper/internal/operator"
+	"github.com/raykeeper/raykeeper/internal/operator/config"
 	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
@@ -22,7 +22,7 @@ const (
 	oldLogFiles      = 3
 )
 
-func startLogging(stdout io.Writer, options zap.Options, settings operator.Logging) error {
+func startLogging(stdout io.Writer, options zap.Options, settings config.Logging) error {
 	raw, err := newLogger(stdout, options, settings)
 	if err != nil {
 		return err
@@ -33,7 +33,7 @@ func startLogging(stdout io.Writer, options zap.Options, settings operator.Loggi
 	return nil
 }
 
-func newLogger(stdout io.Writer, options zap.Options, settings operator.Logging) (*uberzap.Logger, error) {
+func newLogger(stdout io.Writer, options zap.Options, settings config.Logging) (*uberzap.Logger, error) {
 	logger := loggerTo(stdout, options, settings.StdoutEncoder)
 	if settings.File == "" {
 		return logger, nil

@@ -1,14 +1,16 @@
-package operator
+package leader
 
 import (
 	"context"
 	"slices"
 	"strings"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
 )
 
 // reach is what another operator manages.
@@ -100,3 +102,15 @@ func flagValues(words []string, flag string) (values []string) {
 	}
 	return values
 }
+
+// Manages returns the namespaces that a Lease's holder manages, none for all. Only raykeeper says so.
+func Manages(lease *coordinationv1.Lease) (namespaces []string, said bool) {
+	list, said := strings.CutPrefix(lease.Annotations[annotationManages], ptr.Deref(lease.Spec.HolderIdentity, "")+" ")
+	if !said {
+		return nil, false
+	}
+	return readNamespaces(list).namespaces, true
+}
+
+// Overlap completes "It holds the Lease and ...", or is empty if two operators share no namespace.
+func Overlap(theirs, ours []string) string { return reach{namespaces: theirs}.overlap(ours) }

@@ -1,9 +1,11 @@
-package operator
+// Package config holds the operator's settings, and reads them from flags, the environment and a file.
+package config
 
 import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -63,8 +65,8 @@ type Logging struct {
 	File, FileEncoder string
 }
 
-// DefaultConfig is the operator with no flag and no environment variable.
-func DefaultConfig() Config {
+// Default is the operator with no flag and no environment variable.
+func Default() Config {
 	return Config{
 		MetricsAddr: ":8080", ProbeAddr: ":8082", LeaderElection: true, Concurrency: 16, Burst: 200,
 		DefaultAutoscaler: rayv1.AutoscalerSidecar, Jobs: rayjob.DefaultSettings(), Clock: clock.RealClock{},
@@ -101,27 +103,35 @@ func (c *Config) AddFlags(flags *pflag.FlagSet) {
 // Load completes the flags from the environment and the --config file. Its notes name the settings
 // that were given and have no effect.
 func (c *Config) Load(getenv func(string) string) (notes []string, err error) {
-	if err := c.ReadEnvironment(getenv); err != nil {
+	if err := c.readEnvironment(getenv); err != nil {
 		return nil, err
 	}
-	if c.file != "" {
-		if err := c.readFile(); err != nil {
-			return nil, fmt.Errorf("--config %s: %w", c.file, err)
-		}
+	if err := c.readFile(os.ReadFile); err != nil {
+		return nil, fmt.Errorf("--config %s: %w", c.file, err)
 	}
-	if c.enableBatchScheduler {
-		if c.Pods.BatchScheduler != "" {
-			return nil, errors.New("--enable-batch-scheduler is the old way to say --batch-scheduler=volcano: set only --batch-scheduler")
-		}
-		c.Pods.BatchScheduler = gang.Volcano
+	if err := c.resolveBatchScheduler(); err != nil {
+		return nil, err
 	}
 	if c.forcedUpgrade {
-		notes = append(notes, "--forced-cluster-upgrade has no effect, as in KubeRay: set upgradeStrategy.type to Recreate on a RayCluster instead")
+		notes = append(notes, "--forced-cluster-upgrade has no effect, as in KubeRay: "+
+			"set upgradeStrategy.type to Recreate on a RayCluster instead")
 	}
-	if getenv("RAYCLUSTER_DEFAULT_REQUEUE_SECONDS_ENV") != "" {
-		notes = append(notes, "RAYCLUSTER_DEFAULT_REQUEUE_SECONDS_ENV has no effect: a cluster is looked at whenever something about it changes, not on a timer. Remove it")
+	if getenv(requeueVariable) != "" {
+		notes = append(notes, requeueVariable+" has no effect: "+
+			"a cluster is looked at whenever something about it changes, not on a timer. Remove it")
 	}
 	return notes, c.Check()
+}
+
+func (c *Config) resolveBatchScheduler() error {
+	if !c.enableBatchScheduler {
+		return nil
+	}
+	if c.Pods.BatchScheduler != "" {
+		return errors.New("--enable-batch-scheduler is the old way to say --batch-scheduler=volcano: set only --batch-scheduler")
+	}
+	c.Pods.BatchScheduler = gang.Volcano
+	return nil
 }
 
 // Check returns every reason to refuse the settings.
@@ -178,3 +188,5 @@ func checkFeatures(unused []string) error {
 	}
 	return nil
 }
+
+func notNamespace(name string) bool { return len(validation.IsDNS1123Label(name)) > 0 }
