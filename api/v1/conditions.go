@@ -1,101 +1,78 @@
 package v1
 
-// Conditions of every kind. The first three are the ones that kstatus, and so Helm and Flux, read.
+// docs/reference/reasons.md is generated from the comments in this file and in reasons.go.
+// The first sentence of a block's comment is a heading, and each constant's comment starts with "NAME means that".
+
+// Conditions of every kind. kstatus reads the first three, so `kubectl wait`, Helm and Flux can wait on them.
 const (
-	// ConditionReady tells the present truth. While it is False it holds the first cause.
+	// ConditionReady means that a cluster's head and wanted workers are ready, a job is complete, a service has
+	// a ready endpoint, or a cron job is scheduled. While it is False, it gives the first cause.
 	ConditionReady = "Ready"
-	// ConditionReconciling is present, and True, while the object may become ready with no edit.
+	// ConditionReconciling means that the spec is not met yet, and waiting may help. Present only when True.
 	ConditionReconciling = "Reconciling"
-	// ConditionStalled is present, and True, when only an edit of the object can help.
+	// ConditionStalled means that the spec is not met, and only an edit can help. Present only when True.
 	ConditionStalled = "Stalled"
-	// ConditionFieldsSupported is present, and False, when the object sets fields that have no effect.
+	// ConditionFieldsSupported means that every field has an effect under the chosen autoscaler.
+	// Present only when False, and then it names the fields.
 	ConditionFieldsSupported = "FieldsSupported"
-	// ConditionPermissionsGranted is present, and False, while the operator lacks a permission that the object needs.
+	// ConditionPermissionsGranted means that the operator has the permissions that the object needs.
+	// Present only when False, and then it gives the rule to add.
 	ConditionPermissionsGranted = "PermissionsGranted"
-	// ConditionSpecWarning is present, and True, when the spec is accepted but holds a known trap.
+	// ConditionSpecWarning means that the manifest is accepted, but holds a known trap. Present only when True.
 	ConditionSpecWarning = "SpecWarning"
+	// ConditionDeferred means that KubeRay ran the object, and the changes or refusals that the message lists
+	// wait for the next edit of its spec. Present only when True, with no bearing on `Ready`.
+	ConditionDeferred = "Deferred"
 )
 
-// ConditionLastPodLoss tells of the latest Pod of a RayCluster that was evicted, preempted, lost with
-// its node, or killed for want of memory. It is dated by that loss, and stays until the next.
-const ConditionLastPodLoss = "LastPodLoss"
-
-// Conditions of a RayCluster that KubeRay writes too.
+// Conditions of a RayCluster. KubeRay writes all but the first two as well.
 const (
-	ConditionHeadPodReady   = "HeadPodReady"
-	ConditionProvisioned    = "RayClusterProvisioned"
-	ConditionSuspending     = "RayClusterSuspending"
-	ConditionSuspended      = "RayClusterSuspended"
+	// ConditionAutoscalerReady means that the autoscaler works. It also says why work waits, and has no bearing
+	// on `Ready`. A job's cluster with no autoscaler has it only while work there cannot start.
+	ConditionAutoscalerReady = "AutoscalerReady"
+	// ConditionLastPodLoss means that a Pod was evicted, preempted, lost with its node or killed for want of
+	// memory. It is dated by the latest such loss, and stays until the next.
+	ConditionLastPodLoss = "LastPodLoss"
+	// ConditionHeadPodReady means that the head Pod runs and is ready.
+	ConditionHeadPodReady = "HeadPodReady"
+	// ConditionProvisioned means that every Pod has been ready at once. It stays True when Pods fail later.
+	ConditionProvisioned = "RayClusterProvisioned"
+	// ConditionSuspending means that the cluster's Pods are being deleted for `suspend`.
+	ConditionSuspending = "RayClusterSuspending"
+	// ConditionSuspended means that the cluster is suspended, and its Pods are gone.
+	ConditionSuspended = "RayClusterSuspended"
+	// ConditionReplicaFailure means that a Pod could not be created or deleted. Present only when True.
 	ConditionReplicaFailure = "ReplicaFailure"
 )
 
-// Reasons of the Ready condition.
+// Conditions of a RayJob. Each is present only when True.
 const (
-	// ReasonReady means that every wanted Pod exists and is ready.
-	ReasonReady = "AllPodsReady"
-	// ReasonInvalidSpec means that the operator refuses the manifest.
-	ReasonInvalidSpec = "InvalidSpec"
-	// ReasonNotImplemented means that the manifest sets a field that has no effect as it is used.
-	ReasonNotImplemented = "NotImplemented"
-	// ReasonNameClash means that an object of somebody else holds a name that is needed.
-	ReasonNameClash = "NameClash"
-	// ReasonQuotaExceeded means that a ResourceQuota refused a child object.
-	ReasonQuotaExceeded = "QuotaExceeded"
-	// ReasonAdmissionRefused means that the API server's validation or a policy refused a child object.
-	ReasonAdmissionRefused = "AdmissionRefused"
-	// ReasonPermissionDenied means that the operator's own roles lack a permission.
-	ReasonPermissionDenied = "PermissionDenied"
-	// ReasonAPIMissing means that the object needs a kind whose CRD is not installed.
-	ReasonAPIMissing = "APIMissing"
-	// ReasonAPIError means that a request to the API server failed for any other cause.
-	ReasonAPIError = "APIError"
-	// ReasonServiceAccountMissing means that a Pod template names a ServiceAccount that does not exist.
-	ReasonServiceAccountMissing = "ServiceAccountMissing"
-	// ReasonUnschedulable means that no node can take a Pod.
-	ReasonUnschedulable = "Unschedulable"
-	// ReasonSchedulingGated means that a Pod waits for its scheduling gates to be lifted.
-	ReasonSchedulingGated = "SchedulingGated"
-	// ReasonImagePullFailed means that a container's image cannot be had.
-	ReasonImagePullFailed = "ImagePullFailed"
-	// ReasonContainerConfig means that the node cannot build a container, as when a Secret is missing.
-	ReasonContainerConfig = "ContainerConfigError"
-	// ReasonCrashLoop means that a container, or a whole Pod, keeps exiting.
-	ReasonCrashLoop = "CrashLoop"
-	// ReasonOutOfMemory is ReasonCrashLoop when the last exit was an out-of-memory kill.
-	ReasonOutOfMemory = "OutOfMemory"
-	// ReasonNodeUnreachable means that a Pod's node has stopped reporting to the control plane.
-	ReasonNodeUnreachable = "NodeUnreachable"
-	// ReasonEvicted means that a drain, a taint or its node's kubelet has ended a Pod.
-	ReasonEvicted = "Evicted"
-	// ReasonPreempted means that a Pod had to make room for one of higher priority.
-	ReasonPreempted = "Preempted"
-	// ReasonVersionMismatch means that a worker cannot join, since its version of Ray is not the head's.
-	ReasonVersionMismatch = "RayVersionMismatch"
-	// ReasonMultipleHeads means that the cluster owns more than one head Pod.
-	ReasonMultipleHeads = "MultipleHeads"
-	// ReasonHeadLost means that the head is gone and AnnotationKeepHeadLost forbids another.
-	ReasonHeadLost = "HeadLost"
-	// ReasonStarting means that Pods are missing or not yet ready, with no fault in sight.
-	ReasonStarting = "PodsStarting"
-	// ReasonTerminating means that Pods have to go before the cluster is as specified.
-	ReasonTerminating = "PodsTerminating"
-	// ReasonRecreating means that upgradeStrategy Recreate is replacing the Pods.
-	ReasonRecreating = "Recreating"
-	// ReasonSuspending means that the Pods of a suspended cluster are being removed.
-	ReasonSuspending = "Suspending"
-	// ReasonSuspended means that the object is suspended and has no Pods.
-	ReasonSuspended = "Suspended"
+	// ConditionComplete means that the job has succeeded or was stopped, and its submitter has ended.
+	ConditionComplete = "Complete"
+	// ConditionFailed means that the job has failed for good, and its submitter has ended.
+	ConditionFailed = "Failed"
+	// ConditionFailureTarget means that the attempt has failed, and its job or submitter is still ending.
+	ConditionFailureTarget = "FailureTarget"
+	// ConditionRestored means that the job was not run, and has its result from `raykeeper.io/record`,
+	// as after a restore from a backup.
+	ConditionRestored = "Restored"
 )
 
-// Reasons of KubeRay's conditions.
+// Conditions of a RayService. KubeRay writes them as well.
 const (
-	ReasonHeadPodReady          = "HeadPodRunningAndReady"
-	ReasonHeadPodNotFound       = "HeadPodNotFound"
-	ReasonProvisioning          = "RayClusterPodsProvisioning"
-	ReasonProvisioned           = "AllPodRunningAndReadyFirstTime"
-	ReasonFailedCreateHeadPod   = "FailedCreateHeadPod"
-	ReasonFailedCreateWorkerPod = "FailedCreateWorkerPod"
-	ReasonFailedDeleteHeadPod   = "FailedDeleteHeadPod"
-	ReasonFailedDeleteWorkerPod = "FailedDeleteWorkerPod"
-	ReasonFailedDeleteAllPods   = "FailedDeleteAllPods"
+	// ConditionUpgradeInProgress means that a new cluster is being prepared beside the active one.
+	ConditionUpgradeInProgress = "UpgradeInProgress"
+	// ConditionRollbackInProgress means that an incremental upgrade is being undone. Present only when True.
+	ConditionRollbackInProgress = "RollbackInProgress"
+	// ConditionServiceSuspending means that the service's clusters and Services are being deleted for `suspend`.
+	ConditionServiceSuspending = "Suspending"
+	// ConditionServiceSuspended means that the service is suspended, and its clusters and Services are gone.
+	ConditionServiceSuspended = "Suspended"
+)
+
+// Conditions of a RayCronJob.
+const (
+	// ConditionScheduleActive means that the schedule is in force. It is dated by the latest resumption,
+	// correction or edit of the schedule, and earlier ticks never run.
+	ConditionScheduleActive = "ScheduleActive"
 )

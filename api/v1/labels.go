@@ -40,44 +40,29 @@ const (
 	HeadGroupName  = "headgroup"
 	AppName        = "kuberay"
 	CreatedBy      = "kuberay-operator"
+
+	// NodeTypeRedisCleanup marks the Job that removes a deleted cluster's keys from Redis, and its Pod.
+	NodeTypeRedisCleanup = "redis-cleanup"
 )
 
-// Annotations that users set.
+// Labels on what RayJobs and RayCronJobs create.
 const (
-	// AnnotationOverwriteCommand, when "true", leaves the Ray container's command and args alone.
-	AnnotationOverwriteCommand = "ray.io/overwrite-container-cmd"
-	// AnnotationServeService, when "true", gives a RayCluster a serve Service.
-	AnnotationServeService = "ray.io/enable-serve-service"
-	// AnnotationKeepHeadLost, when "true", stops a provisioned cluster's head from being replaced.
-	AnnotationKeepHeadLost = "ray.io/disable-provisioned-head-restart"
-	// AnnotationFaultTolerance is the older way to turn on GCS fault tolerance.
-	AnnotationFaultTolerance = "ray.io/ft-enabled"
-	// AnnotationStorageNamespace is the older way to choose the GCS's namespace in Redis.
-	AnnotationStorageNamespace = "ray.io/external-storage-namespace"
+	// LabelSubmissionMode holds, on a RayJob's cluster, the job's submission mode.
+	LabelSubmissionMode = "ray.io/job-submission-mode"
+	// LabelCronJob holds, on a scheduled RayJob, the name of its RayCronJob.
+	LabelCronJob = "ray.io/cronjob-name"
+	// LabelRetired marks the Job of a submitter that has ended.
+	LabelRetired = "raykeeper.io/retired"
+	// LabelSubmitsTo holds, on a submitter, the name of the shared cluster that it submits to.
+	LabelSubmitsTo = "raykeeper.io/submits-to"
 )
 
-// Annotations that the operator writes.
+// Labels that users set on a RayCluster, RayJob or RayService for a batch scheduler.
 const (
-	// AnnotationSpecHash holds the versioned hash of the spec that a Pod was made from.
-	AnnotationSpecHash = "raykeeper.io/spec-hash"
-	// AnnotationRayContainer names the container of a Pod that runs Ray, since admission may reorder them.
-	AnnotationRayContainer = "raykeeper.io/ray-container"
-	// AnnotationFailedStarts counts, on the head Pod of a RayJob, the heads before it that never became ready.
-	AnnotationFailedStarts = "raykeeper.io/failed-starts"
-	// AnnotationManagedKeys lists the labels and annotations that the operator put on an object, so
-	// that it can remove them later without touching anybody else's.
-	AnnotationManagedKeys = "raykeeper.io/managed-keys"
-	// AnnotationKubeRayVersion tells KubeRay, should it take over, that its own hashes do not apply.
-	AnnotationKubeRayVersion = "ray.io/kuberay-version"
+	// LabelGangScheduling asks for a gang from the schedulers that do not make one of every cluster.
+	LabelGangScheduling = "ray.io/gang-scheduling-enabled"
+	// LabelPriorityClass names the PriorityClass of a gang, for Volcano and KAI.
+	LabelPriorityClass = "ray.io/priority-class-name"
+	// LabelSchedulerName chose the scheduler under older releases of KubeRay. It has no effect.
+	LabelSchedulerName = "ray.io/scheduler-name"
 )
-
-// Values of spec.managedBy.
-const (
-	// ManagedByOperator, like an unset field, means this operator.
-	ManagedByOperator = "ray.io/kuberay-operator"
-	// ManagedByMultiKueue means that the object runs in another Kubernetes cluster.
-	ManagedByMultiKueue = "kueue.x-k8s.io/multikueue"
-)
-
-// ManagedHere reports whether a value of spec.managedBy leaves the object to this operator.
-func ManagedHere(managedBy *string) bool { return managedBy == nil || *managedBy == ManagedByOperator }

@@ -107,8 +107,8 @@ type HeadGroupSpec struct {
 
 // WorkerGroupSpec describes a group of identical workers.
 // ---
-// A server-side apply replaces a group's template and maps whole. Where the list was once atomic, as in KubeRay's
-// CRDs, nobody is on record as the owner of their parts, so a merge would keep what a manifest has dropped.
+// The template and the maps are atomic, so that a server-side apply replaces each whole. An object that was
+// stored under KubeRay's CRDs has no field manager for their parts, and a merge would keep what a manifest dropped.
 type WorkerGroupSpec struct {
 	// The group's name, unique in the cluster.
 	GroupName string `json:"groupName"`
@@ -156,7 +156,7 @@ type ScaleStrategy struct {
 }
 
 // ClusterState is the coarse state that other tools read. Once ready, it stays
-// so when Pods fail: the Ready condition tells the present truth.
+// so when Pods fail: the Ready condition gives the present state.
 type ClusterState string
 
 // The states of a cluster. A new cluster has none.

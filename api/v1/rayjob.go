@@ -72,7 +72,8 @@ type RayJobSpec struct {
 	// An existing cluster to run on, named under the key ray.io/cluster.
 	ClusterSelector map[string]string `json:"clusterSelector,omitempty"`
 
-	// Who submits: a Kubernetes Job (K8sJobMode), the operator (HTTPMode), a container in the head Pod (SidecarMode) or the user (InteractiveMode).
+	// Who submits: a Kubernetes Job (K8sJobMode), the operator (HTTPMode),
+	// a container in the head Pod (SidecarMode) or the user (InteractiveMode).
 	// +kubebuilder:default=K8sJobMode
 	SubmissionMode SubmissionMode `json:"submissionMode,omitempty"`
 	// The Pod that submits the job in K8sJobMode.

@@ -74,7 +74,8 @@ const (
 
 // ServiceUpgradeStrategy says how a service follows changes to its cluster.
 type ServiceUpgradeStrategy struct {
-	// NewCluster, the default, moves all traffic to a new cluster once it serves. NewClusterWithIncrementalUpgrade moves it in steps. None keeps the old cluster.
+	// NewCluster, the default, moves all traffic to a new cluster once it serves.
+	// NewClusterWithIncrementalUpgrade moves it in steps. None keeps the old cluster.
 	Type ServiceUpgradeType `json:"type,omitempty"`
 	// The steps of an incremental upgrade.
 	ClusterUpgradeOptions *ClusterUpgradeOptions `json:"clusterUpgradeOptions,omitempty"`

@@ -624,7 +624,9 @@ spec:
                       type: boolean
                     submissionMode:
                       default: K8sJobMode
-                      description: 'Who submits: a Kubernetes Job (K8sJobMode), the operator (HTTPMode), a container in the head Pod (SidecarMode) or the user (InteractiveMode).'
+                      description: |-
+                        Who submits: a Kubernetes Job (K8sJobMode), the operator (HTTPMode),
+                        a container in the head Pod (SidecarMode) or the user (InteractiveMode).
                       type: string
                     submitterConfig:
                       description: Settings of the Kubernetes Job that submits in K8sJobMode.

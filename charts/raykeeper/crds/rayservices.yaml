@@ -541,7 +541,9 @@ spec:
                         - stepSizePercent
                       type: object
                     type:
-                      description: NewCluster, the default, moves all traffic to a new cluster once it serves. NewClusterWithIncrementalUpgrade moves it in steps. None keeps the old cluster.
+                      description: |-
+                        NewCluster, the default, moves all traffic to a new cluster once it serves.
+                        NewClusterWithIncrementalUpgrade moves it in steps. None keeps the old cluster.
                       type: string
                   type: object
               required:
@@ -1419,7 +1421,9 @@ spec:
                         - stepSizePercent
                       type: object
                     type:
-                      description: NewCluster, the default, moves all traffic to a new cluster once it serves. NewClusterWithIncrementalUpgrade moves it in steps. None keeps the old cluster.
+                      description: |-
+                        NewCluster, the default, moves all traffic to a new cluster once it serves.
+                        NewClusterWithIncrementalUpgrade moves it in steps. None keeps the old cluster.
                       type: string
                   type: object
               required:
