@@ -25,6 +25,12 @@ func (r *reconciler) Dormant(ctx context.Context, object client.Object) bool {
 	return job.Summary != nil && job.Summary.UpToDate && job.Summary.DeleteAt.IsZero() && !overdueInRay(&job.Status) && !r.holdsChildren(ctx, job)
 }
 
+// Rests implements reconcile.Sleeper.
+func (r *reconciler) Rests(ctx context.Context, object client.Object, now time.Time) (until time.Time, rests bool) {
+	job := object.(*apiclient.RayJob)
+	return job.Summary.DeleteAt, r.atRest(ctx, job, now)
+}
+
 // atRest reports whether a job of which the cache has only a summary needs no pass now. It makes no request.
 func (r *reconciler) atRest(ctx context.Context, job *apiclient.RayJob, now time.Time) bool {
 	if due := job.Summary.DeleteAt; !job.Summary.UpToDate || (!due.IsZero() && !now.Before(due)) {

@@ -20,11 +20,10 @@ import (
 // GroupOwners records who applied an object's worker groups, ahead of a pass. It does so once for each object that
 // the operator meets: while the CRD's list is still atomic the API server undoes the change, and that must not loop.
 type GroupOwners struct {
-	reconcile.Reconciler
 	Kind   schema.GroupVersionKind
 	Client *apiclient.Client
 
-	// pending holds the requests of the objects that are still to be done.
+	// pending holds the keys of the objects that are still to be done.
 	pending sync.Map
 }
 
@@ -34,22 +33,22 @@ func (g *GroupOwners) Handler() handler.EventHandler {
 	return handler.Funcs{CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) {
 		if len(e.Object.GetManagedFields()) > 0 {
 			request := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(e.Object)}
-			g.pending.Store(request, true)
+			g.pending.Store(request.NamespacedName, true)
 			q.Add(request)
 		}
 	}}
 }
 
-// Reconcile implements reconcile.Reconciler. A failure to record holds up no pass, and the next one tries again.
-func (g *GroupOwners) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	if _, pending := g.pending.Load(request); pending {
-		if err := client.IgnoreNotFound(g.record(ctx, request.NamespacedName)); err == nil {
-			g.pending.Delete(request)
-		} else if !apiclient.Overtaken(err) {
-			log.FromContext(ctx).Error(err, "cannot record who applied the worker groups")
-		}
+// Record does the work for an object that is pending. A failure holds up no pass, and the next one tries again.
+func (g *GroupOwners) Record(ctx context.Context, key client.ObjectKey) {
+	if _, pending := g.pending.Load(key); !pending {
+		return
 	}
-	return g.Reconciler.Reconcile(ctx, request)
+	if err := client.IgnoreNotFound(g.record(ctx, key)); err == nil {
+		g.pending.Delete(key)
+	} else if !apiclient.Overtaken(err) {
+		log.FromContext(ctx).Error(err, "cannot record who applied the worker groups")
+	}
 }
 
 func (g *GroupOwners) record(ctx context.Context, key client.ObjectKey) error {

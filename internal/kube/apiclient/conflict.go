@@ -28,6 +28,12 @@ func RetryConflicts(r reconcile.Reconciler) reconcile.Reconciler {
 	})
 }
 
+// WatchConflicts returns a context, and a function that reports whether a write under it got a 409.
+func WatchConflicts(ctx context.Context) (_ context.Context, conflicted func() bool) {
+	var met atomic.Bool
+	return context.WithValue(ctx, conflictKey{}, &met), met.Load
+}
+
 func noteConflict(ctx context.Context, err error) error {
 	if met, inPass := ctx.Value(conflictKey{}).(*atomic.Bool); inPass && apierrors.IsConflict(err) {
 		met.Store(true)
