@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/utils/ptr"
@@ -48,21 +47,9 @@ func (p *pass) apply(ctx context.Context, plan plan) {
 	}
 }
 
-func (p *pass) try(ctx context.Context, step string, do func() *diagnose.Finding) *diagnose.Finding {
-	finding, news := p.memory.Retries.Try(step, p.now, do)
-	if finding == nil {
-		return nil
-	}
-	p.blocked = append(p.blocked, *finding)
-	if news && ctx.Err() == nil {
-		p.announce(ctx, corev1.EventTypeWarning, finding.Reason, finding.String())
-	}
-	return finding
-}
-
 // write is try for a request that a watch event follows if it loses a race.
 func (p *pass) write(ctx context.Context, attempt string, do func() error) {
-	p.try(ctx, attempt, func() *diagnose.Finding {
+	p.run.Try(ctx, attempt, "", func() *diagnose.Finding {
 		if err := do(); !apiclient.Overtaken(err) {
 			return diagnose.Refused(attempt, err)
 		}
@@ -72,11 +59,11 @@ func (p *pass) write(ctx context.Context, attempt string, do func() error) {
 
 func (p *pass) keep(ctx context.Context, want client.Object) (have client.Object, blocked *diagnose.Finding) {
 	name := children.Kind(want) + " " + want.GetName()
-	blocked = p.try(ctx, name, func() *diagnose.Finding {
+	blocked = p.run.Try(ctx, name, "", func() *diagnose.Finding {
 		object, action, err := p.ensureChild(ctx, want)
 		have = object
 		if err == nil && action == children.Create {
-			p.announce(ctx, corev1.EventTypeNormal, "Created"+children.Kind(want), "created "+name)
+			p.run.Note(ctx, "Created"+children.Kind(want), "created %s", name)
 		}
 		if meta.IsNoMatchError(err) {
 			return new(noGatewayAPI)
@@ -87,15 +74,11 @@ func (p *pass) keep(ctx context.Context, want client.Object) (have client.Object
 }
 
 func (p *pass) remove(ctx context.Context, object client.Object) {
-	if object.GetDeletionTimestamp() != nil || p.memory.Removed[object.GetUID()] {
-		return
-	}
 	name := children.Kind(object) + " " + object.GetName()
 	p.write(ctx, "cannot delete "+name, func() error {
-		err := p.client.Remove(ctx, object)
-		p.memory.Removed[object.GetUID()] = err == nil
-		if err == nil {
-			p.announce(ctx, corev1.EventTypeNormal, "Deleted"+children.Kind(object), "deleted "+name)
+		deleted, err := p.run.Delete(ctx, object)
+		if deleted {
+			p.run.Note(ctx, "Deleted"+children.Kind(object), "deleted %s", name)
 		}
 		return err
 	})
@@ -131,10 +114,10 @@ func (p *pass) syncCluster(ctx context.Context, s *side) {
 	p.write(ctx, "cannot update RayCluster "+s.name, func() error {
 		err := p.client.PatchFields(ctx, have, changes...)
 		if err == nil && changes[len(changes)-1].Path == "/spec" {
-			p.announce(ctx, corev1.EventTypeNormal, "UpdatedRayCluster", "updated RayCluster "+s.name+" in place")
+			p.run.Note(ctx, "UpdatedRayCluster", "updated RayCluster %s in place", s.name)
 		}
 		if record := p.nextServeRecord(s); err == nil && (record.Config != s.serve.Config || record.Session != s.serve.Session) && record.Digest != "" {
-			p.announce(ctx, corev1.EventTypeNormal, "UpdatedServeApplications", "sent the Serve config to RayCluster "+s.name)
+			p.run.Note(ctx, "UpdatedServeApplications", "sent the Serve config to RayCluster %s", s.name)
 		}
 		return err
 	})
@@ -170,7 +153,7 @@ func (p *pass) retire(ctx context.Context, cluster *apiclient.RayCluster) {
 		return
 	}
 	if p.now.Before(due) {
-		p.recheck = children.Earliest(p.recheck, due)
+		p.run.WakeAt(due)
 		return
 	}
 	p.remove(ctx, cluster)

@@ -8,6 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/controller/takeover"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
@@ -28,6 +29,7 @@ type facts struct {
 	// suffix is a random one, for the name of a new cluster.
 	suffix string
 
+	verdict reconcile.Verdict
 	invalid *diagnose.Finding
 	// inherited is set while the spec is the one that KubeRay ran. deferred lists what is left undone for that.
 	inherited *takeover.Record

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/kube/children"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
@@ -199,7 +199,7 @@ func (m *machine) promote() {
 // reached reports whether the time has come, and if not, asks to be woken then.
 func (m *machine) reached(due time.Time) bool {
 	if m.now.Before(due) {
-		m.due = children.Earliest(m.due, due)
+		m.due = reconcile.Earliest(m.due, due)
 		return false
 	}
 	return true

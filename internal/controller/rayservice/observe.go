@@ -15,18 +15,17 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/controller/takeover"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
-	"github.com/raykeeper/raykeeper/internal/model/diagnose"
-	"github.com/raykeeper/raykeeper/internal/model/validate"
 	"github.com/raykeeper/raykeeper/internal/ray/serveconfig"
 )
 
 func (p *pass) observe(ctx context.Context) error {
 	service := &p.object.RayService
-	p.facts = facts{Settings: p.settings, service: service, now: p.clock.Now(), suffix: rand.String(desired.SuffixLength), inherited: takeover.Of(service, kindRayService)}
+	p.facts = facts{Settings: p.settings, service: service, now: p.run.Now, suffix: rand.String(desired.SuffixLength), inherited: takeover.Of(service, kindRayService)}
 	p.judge(p.object, p.options)
 	p.active.name, p.pending.name = service.Status.ActiveServiceStatus.RayClusterName, service.Status.PendingServiceStatus.RayClusterName
 	for _, s := range []*side{&p.active, &p.pending} {
@@ -52,13 +51,12 @@ func (p *pass) observe(ctx context.Context) error {
 }
 
 func (f *facts) judge(service *apiclient.RayService, o desired.Options) {
-	errs := service.Unreadable
-	if len(errs) == 0 {
-		errs, f.deferred = takeover.Tolerate(service, validate.ServiceUnder(f.service, o))
+	f.verdict = reconcile.Judge(service, o)
+	f.invalid, f.deferred = f.verdict.Refusal, f.verdict.Deferred
+	if f.invalid != nil {
+		return
 	}
-	if len(errs) > 0 {
-		f.invalid = new(diagnose.Invalid(errs))
-	} else if config, err := serveconfig.Parse(service.Spec.ServeConfigV2); err == nil {
+	if config, err := serveconfig.Parse(service.Spec.ServeConfigV2); err == nil {
 		f.config = string(config)
 	}
 }

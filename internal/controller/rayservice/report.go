@@ -7,12 +7,11 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/kube/children"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/model/validate"
@@ -37,15 +36,11 @@ func (p *pass) report(ctx context.Context, plan plan) error {
 		}
 		p.setConditions(conditions, plan, cause)
 	}
-	if equality.Semantic.DeepEqual(old, status) {
-		return nil
-	}
-	status.LastUpdateTime = &metav1.Time{Time: p.now}
-	if err := p.client.PatchStatus(ctx, p.object, status); err != nil {
+	if stored, err := p.run.Report(ctx, status); !stored {
 		return err
 	}
 	for _, note := range plan.notes {
-		p.announce(ctx, corev1.EventTypeNormal, note.reason, note.text)
+		p.run.Note(ctx, note.reason, "%s", note.text)
 	}
 	p.announceFault(ctx, old, status, cause)
 	if plan.dropPending && p.pending.cluster != nil {
@@ -56,7 +51,7 @@ func (p *pass) report(ctx context.Context, plan plan) error {
 
 func (p *pass) firstCause(plan plan) *diagnose.Finding {
 	var findings []diagnose.Finding
-	for _, f := range []*diagnose.Finding{p.invalid, diagnose.First(p.blocked), plan.cause, p.routing} {
+	for _, f := range []*diagnose.Finding{p.invalid, diagnose.First(p.run.Blocked), plan.cause, p.routing} {
 		if f != nil && f.Reason != "" {
 			findings = append(findings, *f)
 		}
@@ -77,9 +72,9 @@ func (p *pass) endpoints() int32 {
 
 func (p *pass) announceFault(ctx context.Context, old, status *rayv1.RayServiceStatus, cause *diagnose.Finding) {
 	if diagnose.ReadyReason(status.Conditions) == rayv1.ReasonInitializingTimeout && diagnose.ReadyReason(old.Conditions) != rayv1.ReasonInitializingTimeout {
-		p.announce(ctx, corev1.EventTypeWarning, "RayServiceInitializingTimeout", meta.FindStatusCondition(status.Conditions, rayv1.ConditionReady).Message)
+		p.run.Warn(ctx, "RayServiceInitializingTimeout", "%s", meta.FindStatusCondition(status.Conditions, rayv1.ConditionReady).Message)
 	}
-	if cause == nil || cause.Reason == "" || !cause.Fault() || slices.Contains(p.blocked, *cause) ||
+	if cause == nil || cause.Reason == "" || !cause.Fault() || slices.Contains(p.run.Blocked, *cause) ||
 		slices.ContainsFunc(old.Conditions, func(c metav1.Condition) bool { return c.Reason == cause.Reason }) {
 		return
 	}
@@ -87,25 +82,19 @@ func (p *pass) announceFault(ctx context.Context, old, status *rayv1.RayServiceS
 	if reason == rayv1.ReasonInvalidSpec {
 		reason = "InvalidRayServiceSpec"
 	}
-	p.announce(ctx, corev1.EventTypeWarning, reason, cause.String())
-}
-
-func (p *pass) announce(ctx context.Context, kind, reason, note string) {
-	children.Announce(ctx, p.events, p.object, kind, reason, note)
+	p.run.Warn(ctx, reason, "%s", cause)
 }
 
 func (p *pass) setNotes(conditions diagnose.Conditions) {
-	var unsupported, warnings []validate.Note
-	if p.invalid == nil {
-		unsupported, warnings = validate.ServiceUnsupported(p.service), validate.ServiceWarnings(p.service)
-		warnings = append(warnings, validate.ServiceGangWarnings(p.service, p.options)...)
+	verdict := p.verdict
+	if p.invalid != nil {
+		verdict = reconcile.Verdict{}
 	}
 	if p.invalid == nil && p.active.cluster != nil && !p.activeFits && !p.upgrades() {
-		warnings = append(warnings, validate.Note{
+		verdict.Warnings = append(verdict.Warnings, validate.Note{
 			Field:   "spec.upgradeStrategy.type",
 			Message: fmt.Sprintf("under None, these edits do not reach the running cluster: %s; choose NewCluster to apply them", p.changedFields()),
 		})
 	}
-	conditions.Show(rayv1.ConditionFieldsSupported, false, diagnose.Notes(rayv1.ReasonNotImplemented, unsupported))
-	conditions.Show(rayv1.ConditionSpecWarning, true, diagnose.Notes(rayv1.ConditionSpecWarning, warnings))
+	verdict.Show(conditions)
 }

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
@@ -26,7 +26,7 @@ const (
 
 // adoptClusters takes back the clusters that a restore, or an orphaning deletion, left without an
 // owner. A service that lacks its cluster must wait for that, and not start another.
-func (r *reconciler) adoptClusters(ctx context.Context, service *apiclient.RayService) (wait bool, err error) {
+func (r *reconciler) adoptClusters(ctx context.Context, pass *reconcile.Pass, service *apiclient.RayService) (wait bool, err error) {
 	var clusters apiclient.List[apiclient.RayCluster, *apiclient.RayCluster]
 	origin := client.MatchingLabels{rayv1.LabelOriginKind: kindRayService, rayv1.LabelOriginName: service.Name}
 	if err := r.client.List(ctx, &clusters, client.InNamespace(service.Namespace), origin, client.UnsafeDisableDeepCopy); err != nil {
@@ -37,14 +37,14 @@ func (r *reconciler) adoptClusters(ctx context.Context, service *apiclient.RaySe
 	for i := range clusters.Items {
 		cluster := &clusters.Items[i]
 		named := cluster.Name == service.Status.ActiveServiceStatus.RayClusterName || cluster.Name == service.Status.PendingServiceStatus.RayClusterName
-		if children.Ownerless(cluster) && madeFor(service.Name, cluster) && (fresh || named || r.clock.Since(cluster.CreationTimestamp.Time) < restoredWithin) {
+		if children.Ownerless(cluster) && madeFor(service.Name, cluster) && (fresh || named || pass.Now.Sub(cluster.CreationTimestamp.Time) < restoredWithin) {
 			wait = wait || fresh || named
 			orphans = append(orphans, cluster)
 		}
 	}
 	adopted, err := children.Adopt(ctx, r.client, service, orphans...)
 	if adopted > 0 {
-		children.Announce(ctx, r.events, service, corev1.EventTypeNormal, "AdoptedRayCluster", "adopted "+diagnose.Count(adopted, "RayCluster")+" that had no owner")
+		pass.Note(ctx, "AdoptedRayCluster", "adopted %s that had no owner", diagnose.Count(adopted, "RayCluster"))
 	}
 	if err != nil && !wait {
 		log.FromContext(ctx).Error(err, "cannot adopt a restored RayCluster")
@@ -75,10 +75,8 @@ func (p *pass) restoreRoles(ctx context.Context) (wrote bool, err error) {
 	if pending != "" && rayspec.Incremental(p.service) {
 		status.PendingServiceStatus.TargetCapacity, status.PendingServiceStatus.TrafficRoutedPercent = new(int32(0)), new(int32(0))
 	}
-	if err := p.client.PatchStatus(ctx, p.object, status); !apiclient.Overtaken(err) {
-		return true, err
-	}
-	return true, nil
+	_, err = p.run.Report(ctx, status)
+	return true, err
 }
 
 // rolesOf goes by the spec: of the two clusters of an upgrade, only the new one matches it. A

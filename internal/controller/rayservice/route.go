@@ -145,7 +145,7 @@ func (p *pass) removeGateway(ctx context.Context) *diagnose.Finding {
 	if p.service.Status.ActiveServiceStatus.TargetCapacity == nil {
 		return nil
 	}
-	return p.try(ctx, "remove gateway", func() *diagnose.Finding {
+	return p.run.Try(ctx, "remove gateway", "", func() *diagnose.Finding {
 		for _, want := range []client.Object{desired.HTTPRoute(p.service, nil), desired.Gateway(p.service)} {
 			have := children.Blank(want)
 			err := p.client.Live.Get(ctx, client.ObjectKeyFromObject(want), have)

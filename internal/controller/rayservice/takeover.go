@@ -23,22 +23,23 @@ func stableNames(service *rayv1.RayService) []string {
 	return []string{service.Name + "-head-svc", desired.StableServeName(service)}
 }
 
-// takeOver records that KubeRay ran the service, and drops the record after an edit. If it writes,
-// the next pass goes on.
-func (r *reconciler) takeOver(ctx context.Context, service *apiclient.RayService) (wrote bool, err error) {
-	status, edition := &service.Status, fmt.Sprint(service.Generation)
-	if record := takeover.Of(service, kindRayService); record != nil && record.Spec != edition {
-		return true, takeover.Store(ctx, r.client, service, nil)
-	} else if record != nil || !r.leftByKubeRay(ctx, service) {
-		return false, nil
+// Revision implements takeover.Rules.
+func (r *reconciler) Revision(service *apiclient.RayService, _ bool) string {
+	return fmt.Sprint(service.Generation)
+}
+
+// LeftByKubeRay implements takeover.Rules. It also labels KubeRay's Services, which the cache would not show otherwise.
+func (r *reconciler) LeftByKubeRay(ctx context.Context, service *apiclient.RayService) (left, settled bool, err error) {
+	if !r.leftByKubeRay(ctx, service) {
+		return false, false, nil
 	}
 	for _, name := range stableNames(&service.RayService) {
 		if err := children.ClaimService(ctx, r.client, service, name); err != nil {
-			return true, fmt.Errorf("labelling Service %s: %w", name, err)
+			return false, false, fmt.Errorf("labelling Service %s: %w", name, err)
 		}
 	}
-	settled := status.ObservedGeneration == service.Generation && status.PendingServiceStatus.RayClusterName == ""
-	return true, takeover.Store(ctx, r.client, service, &takeover.Record{Kind: kindRayService, Spec: edition, Settled: settled})
+	status := &service.Status
+	return true, status.ObservedGeneration == service.Generation && status.PendingServiceStatus.RayClusterName == "", nil
 }
 
 // leftByKubeRay reports whether the status names a cluster, and nothing shows that we have been here:
