@@ -34,6 +34,7 @@ var (
 	tools = map[string]Env{
 		"kubectl":       Kubernetes,
 		"helm":          Helm,
+		"actionlint":    {Name: "actionlint", Packages: []string{"actionlint=1.7.12"}},
 		"golangci-lint": {Name: "golangci-lint", Packages: []string{"golangci-lint=2.12.2"}},
 		"ruff":          {Name: "ruff", Packages: []string{"ruff=0.16.9"}},
 		"mypy":          {Name: "mypy", Packages: []string{"python=3.11", "mypy=2.3.0"}},
