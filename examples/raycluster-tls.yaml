@@ -4,7 +4,7 @@
 #   kubectl apply -f examples/raycluster-tls.yaml
 #   kubectl wait --for=condition=Ready raycluster/tls --timeout=10m
 #
-# TLS covers Ray's gRPC. The dashboard stays plain HTTP: see docs/isolation.md.
+# TLS covers Ray's gRPC. The dashboard stays plain HTTP: see docs/security.md.
 apiVersion: ray.io/v1
 kind: RayCluster
 metadata:
