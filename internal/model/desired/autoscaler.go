@@ -5,24 +5,17 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
-	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
 	"github.com/raykeeper/raykeeper/internal/text/shellword"
 )
 
 // EnvAutoscalerV2 is the head's variable that chooses the version of Ray's autoscaler protocol.
 const EnvAutoscalerV2 = "RAY_enable_autoscaler_v2"
 
-// GCSPort returns the port of the cluster's GCS, or Ray's default if only the container knows it.
-func GCSPort(c *rayv1.RayCluster) int32 {
-	port, _ := HeadGroup(&c.Spec, c.Annotations).Port("port", startcmd.GCSPort)
-	return port
-}
-
 // prepareAutoscaling sets what either autoscaler needs of a Ray node.
 func (b *podBuilder) prepareAutoscaling() {
 	mode := rayspec.AutoscalerMode(b.cluster)
 	if mode == "" {
-		// The controller reads a head's mode here, so a template cannot claim one.
+		// The controller reads a head's mode from this annotation, so a template may not set it.
 		delete(b.pod.Annotations, rayv1.AnnotationAutoscaler)
 		return
 	}
@@ -34,7 +27,9 @@ func (b *podBuilder) prepareAutoscaling() {
 	if version == rayv1.AutoscalerV2 {
 		b.pod.Spec.RestartPolicy = corev1.RestartPolicyNever
 	}
-	if pod := &b.pod.Spec; mode == rayv1.AutoscalerNative && rayspec.AccountOf(pod) == "" && pod.AutomountServiceAccountToken == nil {
+	// No Pod calls the API server under the native autoscaler, so none gets a token unless its template asks.
+	pod := &b.pod.Spec
+	if mode == rayv1.AutoscalerNative && rayspec.AccountOf(pod) == "" && pod.AutomountServiceAccountToken == nil {
 		pod.AutomountServiceAccountToken = new(false)
 	}
 	if !b.group.Head {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
@@ -14,7 +13,7 @@ import (
 
 const collectorPort = "8084"
 
-// CollectorVariables names what the operator tells the collector, and a manifest may not.
+// CollectorVariables names the variables that the operator gives the history collector. A manifest may not set them.
 var CollectorVariables = []string{
 	"POD_IP", "RAY_CLUSTER_NAME", "RAY_CLUSTER_NAMESPACE", "RAY_ROLE", "EVENTS_PORT", "FQ_RAY_IP", "OWNER_KIND", "OWNER_NAME",
 }
@@ -38,8 +37,8 @@ func (b *podBuilder) addCollector() {
 		ImagePullPolicy: cmp.Or(options.ImagePullPolicy, corev1.PullIfNotPresent),
 		Env:             b.collectorEnv(),
 		Resources: *cmp.Or(options.Resources, &corev1.ResourceRequirements{
-			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: resource.MustParse("64Mi")},
-			Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("200m"), corev1.ResourceMemory: resource.MustParse("256Mi")},
+			Requests: cpuAndMemory("50m", "64Mi"),
+			Limits:   cpuAndMemory("200m", "256Mi"),
 		}),
 	}
 	for _, variable := range options.Env {

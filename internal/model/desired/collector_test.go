@@ -25,10 +25,12 @@ func TestCollector(t *testing.T) {
 		"RAY_DASHBOARD_ADDRESS": "http://localhost:9000", "STORAGE_BACKEND": "s3",
 	}
 	equal(t, "the head's variables", plainValues(collector), want)
-	equal(t, "the container", []string{collector.Name, collector.Image, string(collector.ImagePullPolicy), collector.Resources.Limits.Memory().String()},
+	memory := collector.Resources.Limits.Memory().String()
+	equal(t, "the container", []string{collector.Name, collector.Image, string(collector.ImagePullPolicy), memory},
 		[]string{"ray-history-collector", "collector", "IfNotPresent", "256Mi"})
 	equal(t, "mounts", collector.VolumeMounts, []corev1.VolumeMount{{Name: "ray-logs", MountPath: "/tmp/ray"}})
-	equal(t, "where Ray sends events", plainValues(&pod.Containers[0])["RAY_DASHBOARD_AGGREGATOR_AGENT_EVENTS_EXPORT_ADDR"], "http://localhost:8084/v1/events")
+	export := plainValues(&pod.Containers[0])["RAY_DASHBOARD_AGGREGATOR_AGENT_EVENTS_EXPORT_ADDR"]
+	equal(t, "where Ray sends events", export, "http://localhost:8084/v1/events")
 
 	options.ImagePullPolicy, options.Resources = corev1.PullAlways, &corev1.ResourceRequirements{}
 	collector = &worker(c).Spec.Containers[1]

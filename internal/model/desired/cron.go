@@ -21,14 +21,15 @@ func ScheduledJobName(cronName string, tick time.Time) string {
 
 // ScheduledJob returns the RayJob for a tick.
 func ScheduledJob(cron *rayv1.RayCronJob, tick time.Time) *rayv1.RayJob {
+	scheduledAt := map[string]string{rayv1.AnnotationScheduledAt: tick.UTC().Format(time.RFC3339)}
 	return &rayv1.RayJob{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:            ScheduledJobName(cron.Name, tick),
 			Namespace:       cron.Namespace,
 			Labels:          map[string]string{rayv1.LabelCronJob: cron.Name},
-			Annotations:     merged(InheritedFromCron(cron), map[string]string{rayv1.AnnotationScheduledAt: tick.UTC().Format(time.RFC3339)}),
+			Annotations:     merged(InheritedFromCron(cron), scheduledAt),
 			Finalizers:      []string{FinalizerTick},
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(cron, rayv1.GroupVersion.WithKind("RayCronJob"))},
+			OwnerReferences: ownedBy(cron, "RayCronJob"),
 		},
 		Spec: *cron.Spec.JobTemplate.DeepCopy(),
 	}

@@ -22,7 +22,7 @@ func (b *podBuilder) addDefaults() {
 	b.pod.Labels = merged(defaults.Labels, b.pod.Labels)
 	b.pod.Annotations = merged(defaults.Annotations, b.pod.Annotations)
 	for _, variable := range defaults.Env {
-		if !slices.ContainsFunc(ray.Env, named(variable.Name)) {
+		if !hasEnv(ray, variable.Name) {
 			ray.Env = append(ray.Env, *variable.DeepCopy())
 		}
 	}
@@ -34,8 +34,8 @@ func (b *podBuilder) addDefaultSidecars() {
 		sidecars = b.options.Defaults.HeadSidecars
 	}
 	for _, sidecar := range sidecars {
-		namesake := func(c corev1.Container) bool { return c.Name == sidecar.Name }
-		if !slices.ContainsFunc(spec.Containers, namesake) && !slices.ContainsFunc(spec.InitContainers, namesake) {
+		sameName := containerNamed(sidecar.Name)
+		if !slices.ContainsFunc(spec.Containers, sameName) && !slices.ContainsFunc(spec.InitContainers, sameName) {
 			spec.Containers = append(spec.Containers, *sidecar.DeepCopy())
 		}
 	}

@@ -29,7 +29,8 @@ func TestPodDefaultsYieldToTheManifest(t *testing.T) {
 
 	pod := desired.WorkerPod(c, pool(c), options)
 	equal(t, "a worker's images", images(pod), []string{"ray", "own", "b"})
-	equal(t, "metadata", []string{pod.Labels["a"], pod.Labels["b"], pod.Labels[rayv1.LabelCluster], pod.Annotations["a"], pod.Annotations["b"]},
+	equal(t, "metadata",
+		[]string{pod.Labels["a"], pod.Labels["b"], pod.Labels[rayv1.LabelCluster], pod.Annotations["a"], pod.Annotations["b"]},
 		[]string{"own", "default", "demo", "own", "default"})
 	given := slices.DeleteFunc(pod.Spec.Containers[0].Env, func(e corev1.EnvVar) bool { return e.Value != "own" && e.Value != "default" })
 	equal(t, "variables", given, []corev1.EnvVar{{Name: "A", Value: "own"}, {Name: "B", Value: "default"}})

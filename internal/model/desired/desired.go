@@ -6,8 +6,12 @@ package desired
 
 import (
 	"maps"
+	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/featuregate"
@@ -39,15 +43,16 @@ type Options struct {
 	BatchScheduler string
 	Gates          featuregate.Set
 	Defaults       PodDefaults
-	// Operator is who a NetworkPolicy lets in to the head.
+	// Operator selects the operator's Pods, which a NetworkPolicy lets in to the head.
 	Operator OperatorPods
 	// SpecHash, if set, must be SpecHash of the cluster's spec. It saves hashing every group
 	// again for each Pod.
 	SpecHash string
 }
 
-func ownedBy(c *rayv1.RayCluster) []metav1.OwnerReference {
-	return []metav1.OwnerReference{*metav1.NewControllerRef(c, rayv1.GroupVersion.WithKind("RayCluster"))}
+// ownedBy returns the owner references of a child of an object of a ray.io kind.
+func ownedBy(owner metav1.Object, kind string) []metav1.OwnerReference {
+	return []metav1.OwnerReference{*metav1.NewControllerRef(owner, rayv1.GroupVersion.WithKind(kind))}
 }
 
 // childMeta is the metadata of any child but a Pod. The operator's cache finds children by the two
@@ -58,7 +63,7 @@ func childMeta(c *rayv1.RayCluster, name string, labels ...map[string]string) me
 		Name:            name,
 		Namespace:       c.Namespace,
 		Labels:          merged(merged(labels...), ours),
-		OwnerReferences: ownedBy(c),
+		OwnerReferences: ownedBy(c, "RayCluster"),
 	}
 }
 
@@ -75,3 +80,24 @@ func merged(layers ...map[string]string) map[string]string {
 }
 
 func ofRayService(c *rayv1.RayCluster) bool { return c.Labels[rayv1.LabelOriginKind] == "RayService" }
+
+func newUnstructured(kind schema.GroupVersionKind, meta metav1.ObjectMeta, spec map[string]any) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{Object: map[string]any{"spec": spec}}
+	object.SetGroupVersionKind(kind)
+	object.SetName(meta.Name)
+	object.SetNamespace(meta.Namespace)
+	object.SetLabels(meta.Labels)
+	object.SetAnnotations(meta.Annotations)
+	object.SetOwnerReferences(meta.OwnerReferences)
+	return object
+}
+
+// PassedOn returns the annotations that an object hands to a child. Those left out describe the
+// object itself, and can hold its whole manifest or Serve config.
+func PassedOn(annotations map[string]string) map[string]string {
+	passed := merged(annotations)
+	maps.DeleteFunc(passed, func(key, _ string) bool {
+		return key == corev1.LastAppliedConfigAnnotation || strings.HasPrefix(key, "raykeeper.io/")
+	})
+	return merged(passed)
+}

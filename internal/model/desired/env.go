@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/text/shellword"
 )
 
 // addHeadAddress tells init containers, and a worker's Ray container, where the head is.
@@ -42,7 +43,7 @@ func (b *podBuilder) addEnv() {
 	defaultEnv(ray, "RAY_USAGE_STATS_KUBERAY_IN_USE", "1")
 	defaultEnv(ray, "RAY_DASHBOARD_ENABLE_K8S_DISK_USAGE", "1")
 	if ofRayService(b.cluster) {
-		// Short waits, so that Serve keeps answering while the head is away.
+		// These waits are short, so that Serve keeps answering while the head is away.
 		defaultEnv(ray, "RAY_timeout_ms_task_wait_for_death_info", "0")
 		defaultEnv(ray, "RAY_gcs_server_request_timeout_seconds", "5")
 		defaultEnv(ray, "RAY_SERVE_KV_TIMEOUT_S", "5")
@@ -62,10 +63,15 @@ func setEnv(container *corev1.Container, variable corev1.EnvVar) {
 	}
 }
 
+// defaultEnv sets a variable unless the user has.
 func defaultEnv(container *corev1.Container, name, value string) {
-	if !slices.ContainsFunc(container.Env, named(name)) {
+	if !hasEnv(container, name) {
 		container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: value})
 	}
+}
+
+func hasEnv(container *corev1.Container, name string) bool {
+	return slices.ContainsFunc(container.Env, named(name))
 }
 
 func named(name string) func(corev1.EnvVar) bool {
@@ -74,4 +80,24 @@ func named(name string) func(corev1.EnvVar) bool {
 
 func fromField(name, path string) corev1.EnvVar {
 	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
+}
+
+func fromSecret(name, secret, key string) corev1.EnvVar {
+	selector := &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: key}
+	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: selector}}
+}
+
+// literalEnv returns a variable in which Kubernetes expands nothing.
+func literalEnv(name, value string) corev1.EnvVar {
+	return corev1.EnvVar{Name: name, Value: shellword.Escape(value)}
+}
+
+// lastVariable returns the container's last variable of this name, which is the one in effect, or nil.
+func lastVariable(container *corev1.Container, name string) *corev1.EnvVar {
+	for i := range slices.Backward(container.Env) {
+		if container.Env[i].Name == name {
+			return &container.Env[i]
+		}
+	}
+	return nil
 }

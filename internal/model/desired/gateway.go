@@ -30,7 +30,7 @@ func Gateway(svc *rayv1.RayService) *unstructured.Unstructured {
 	if strategy := svc.Spec.UpgradeStrategy; strategy != nil && strategy.ClusterUpgradeOptions != nil {
 		class = strategy.ClusterUpgradeOptions.GatewayClassName
 	}
-	return gatewayObject(svc, GatewayKind, gatewayName(svc), map[string]any{
+	return newUnstructured(GatewayKind, serviceChildMeta(svc, gatewayName(svc)), map[string]any{
 		"gatewayClassName": class,
 		"listeners": []any{map[string]any{
 			"name": "http", "protocol": "HTTP", "port": int64(80),
@@ -40,7 +40,7 @@ func Gateway(svc *rayv1.RayService) *unstructured.Unstructured {
 }
 
 // HTTPRoute returns the route that splits the Gateway's traffic among the backends, in their order.
-// Its spec, too, has every default.
+// Its spec has every default of the API, so that a stored one compares equal.
 func HTTPRoute(svc *rayv1.RayService, backends []Backend) *unstructured.Unstructured {
 	rule := map[string]any{"matches": []any{map[string]any{"path": map[string]any{"type": "PathPrefix", "value": "/"}}}}
 	var refs []any
@@ -53,8 +53,9 @@ func HTTPRoute(svc *rayv1.RayService, backends []Backend) *unstructured.Unstruct
 	if len(refs) > 0 {
 		rule["backendRefs"] = refs
 	}
-	return gatewayObject(svc, HTTPRouteKind, svc.Name+"-httproute", map[string]any{
-		"parentRefs": []any{map[string]any{"group": gatewayGroup, "kind": GatewayKind.Kind, "namespace": svc.Namespace, "name": gatewayName(svc)}},
+	parent := map[string]any{"group": gatewayGroup, "kind": GatewayKind.Kind, "namespace": svc.Namespace, "name": gatewayName(svc)}
+	return newUnstructured(HTTPRouteKind, serviceChildMeta(svc, svc.Name+"-httproute"), map[string]any{
+		"parentRefs": []any{parent},
 		"rules":      []any{rule},
 	})
 }
@@ -70,15 +71,4 @@ func routedPort(c *rayv1.RayCluster) int32 {
 		}
 	}
 	return port
-}
-
-func gatewayObject(svc *rayv1.RayService, kind schema.GroupVersionKind, name string, spec map[string]any) *unstructured.Unstructured {
-	meta := serviceChildMeta(svc, name)
-	object := &unstructured.Unstructured{Object: map[string]any{"spec": spec}}
-	object.SetGroupVersionKind(kind)
-	object.SetName(meta.Name)
-	object.SetNamespace(meta.Namespace)
-	object.SetLabels(meta.Labels)
-	object.SetOwnerReferences(meta.OwnerReferences)
-	return object
 }

@@ -17,7 +17,7 @@ type Group struct {
 	Name     string
 	Template *corev1.PodTemplateSpec
 	startcmd.Node
-	// exposed means that its Service or an Ingress leads to it from outside the Kubernetes cluster.
+	// exposed means that the head's Service or an Ingress leads to it from outside the Kubernetes cluster.
 	exposed bool
 }
 
@@ -68,14 +68,6 @@ func (g Group) podLabels(c *rayv1.RayCluster) map[string]string {
 	return labels
 }
 
-// rayContainer returns the template's first container, or an empty one if it has none.
-func rayContainer(template *corev1.PodTemplateSpec) *corev1.Container {
-	if len(template.Spec.Containers) == 0 {
-		return &corev1.Container{}
-	}
-	return &template.Spec.Containers[0]
-}
-
 // gcsAddress returns host with the port of the cluster's GCS.
 func gcsAddress(c *rayv1.RayCluster, host string) shellword.Word {
 	port := gcsPort(c)
@@ -92,3 +84,9 @@ func gcsPort(c *rayv1.RayCluster) shellword.Word {
 }
 
 func isTrue(text string) bool { return strings.EqualFold(text, "true") }
+
+// GCSPort returns the port of the cluster's GCS, or Ray's default if only the container knows it.
+func GCSPort(c *rayv1.RayCluster) int32 {
+	port, _ := HeadGroup(&c.Spec, c.Annotations).Port("port", startcmd.GCSPort)
+	return port
+}

@@ -27,8 +27,8 @@ var unhashed = map[string]bool{
 	".workerGroupSpecs.suspend":                       true,
 }
 
-// defaults holds, by the last two steps of a path, the value that means the same as none: what a
-// CRD fills in, and switches that are off.
+// defaults holds the values that hash the same as an absent field: what a CRD fills in, and switches that are
+// off. The key is the last two steps of the field's path.
 var defaults = map[string]any{
 	".enableInTreeAutoscaling": false, "headGroupSpec.enableIngress": false,
 	"tlsOptions.enabled": false, "authOptions.enableK8sTokenAuth": false,
@@ -53,7 +53,8 @@ func SpecHash(spec *rayv1.RayClusterSpec) string {
 
 func canonicalSpec(spec *rayv1.RayClusterSpec) any {
 	if policy := spec.NetworkPolicy; policy != nil && policy.Mode == "" {
-		// The one object that means something when empty: its default is kept, not dropped.
+		// An empty networkPolicy, unlike other empty objects, has an effect. Its default is filled in so that
+		// it is hashed.
 		spec = spec.DeepCopy()
 		spec.NetworkPolicy.Mode = rayv1.NetworkDenyAll
 	}
@@ -97,7 +98,7 @@ func canonical(v reflect.Value, path string) any {
 	}
 }
 
-// addFields skips zero fields. A pointer to zero is not one: runAsUser: 0 says something.
+// addFields adds a struct's fields that are not zero. A pointer to zero is added, since runAsUser: 0 has an effect.
 func addFields(fields map[string]any, v reflect.Value, path string) {
 	parent := path[strings.LastIndexByte(path, '.')+1:]
 	for i := range v.NumField() {

@@ -24,7 +24,8 @@ func hashWith(t *testing.T, place, field string) string {
 // A different result would restart every cluster that uses Recreate: change HashVersion with it.
 func TestSpecHashIsPinned(t *testing.T) {
 	const canonical = `{"headGroupSpec":{"template":{"spec":{"containers":[{"name":"ray","resources":{"limits":{"cpu":"\"1\""}}}]}}},` +
-		`"rayVersion":"2.54.0","workerGroupSpecs":[{"groupName":"a","template":{"spec":{"containers":[{"name":"ray","ports":[{"containerPort":80}]}]}}}]}`
+		`"rayVersion":"2.54.0","workerGroupSpecs":[{"groupName":"a",` +
+		`"template":{"spec":{"containers":[{"name":"ray","ports":[{"containerPort":80}]}]}}}]}`
 	sum := sha256.Sum256([]byte(canonical))
 	equal(t, "hash", hashWith(t, "nowhere", ""), fmt.Sprintf("v1:%x", sum[:16]))
 }

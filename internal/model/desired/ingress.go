@@ -30,8 +30,10 @@ func Ingress(c *rayv1.RayCluster) *networkingv1.Ingress {
 	}
 	rule := networkingv1.IngressRule{Host: options.Host}
 	rule.HTTP = &networkingv1.HTTPIngressRuleValue{Paths: []networkingv1.HTTPIngressPath{path}}
+	// The name is never cut, since a cut name could be another cluster's.
+	name := c.Name + "-head-ingress"
 	ingress := &networkingv1.Ingress{
-		ObjectMeta: exposureMeta(c, IngressName(c)),
+		ObjectMeta: exposureMeta(c, name),
 		Spec:       networkingv1.IngressSpec{TLS: options.TLS, Rules: []networkingv1.IngressRule{rule}},
 	}
 	if class := c.Annotations[annotationIngressClass]; class != "" {
@@ -42,19 +44,8 @@ func Ingress(c *rayv1.RayCluster) *networkingv1.Ingress {
 	return ingress
 }
 
+// exposureMeta is the metadata of an Ingress or a Route to the dashboard.
 func exposureMeta(c *rayv1.RayCluster, name string) metav1.ObjectMeta {
-	return childMeta(c, name, map[string]string{rayv1.LabelAppName: rayv1.AppName, rayv1.LabelIdentifier: identifier(c, rayv1.NodeTypeHead)})
-}
-
-// DashboardPort returns the head Service's port named dashboard, or else the one that the dashboard
-// listens on, and whether the Service has that port.
-func DashboardPort(c *rayv1.RayCluster) (port int32, exposed bool) {
-	port = DashboardListenPort(c)
-	for _, p := range HeadService(c, Options{}).Spec.Ports {
-		if p.Name == portDashboard {
-			return p.Port, true
-		}
-		exposed = exposed || p.Port == port
-	}
-	return port, exposed
+	labels := map[string]string{rayv1.LabelAppName: rayv1.AppName, rayv1.LabelIdentifier: identifier(c, rayv1.NodeTypeHead)}
+	return childMeta(c, name, labels)
 }

@@ -2,14 +2,12 @@ package desired
 
 import (
 	"cmp"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
-	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
 )
 
 // JobCluster returns the cluster of one attempt. In SidecarMode it reads job.Status.JobID.
@@ -39,28 +37,6 @@ func JobHeadService(job *rayv1.RayJob, cluster *rayv1.RayCluster, o Options) *co
 	return stableHeadService(jobChildMeta(job, JobHeadServiceName(job), jobChildLabels(job)), job.Name, cluster, o)
 }
 
-// DashboardURL returns the HOST:PORT of the dashboard at the cluster's head Service.
-func DashboardURL(cluster *rayv1.RayCluster, o Options) string {
-	port, _ := DashboardPort(cluster)
-	return fmt.Sprintf("%s:%d", headHost(cluster, o), port)
-}
-
-// DashboardListenPort returns the dashboard's port on the head Pod. Where the container chooses it,
-// or writes its own `ray start`, the container's port named dashboard is the best evidence.
-func DashboardListenPort(cluster *rayv1.RayCluster) int32 {
-	head := HeadGroup(&cluster.Spec, cluster.Annotations)
-	port, known := head.Port("dashboard-port", startcmd.DashboardPort)
-	if known && (head.SetsPort("dashboard-port") || !head.KeepsCommand()) {
-		return port
-	}
-	for _, p := range head.Container.Ports {
-		if p.Name == portDashboard {
-			return p.ContainerPort
-		}
-	}
-	return startcmd.DashboardPort
-}
-
 func jobOrigin(job *rayv1.RayJob) map[string]string {
 	return map[string]string{rayv1.LabelOriginName: job.Name, rayv1.LabelOriginKind: "RayJob"}
 }
@@ -75,6 +51,6 @@ func jobChildMeta(job *rayv1.RayJob, name string, labels map[string]string) meta
 		Name:            name,
 		Namespace:       job.Namespace,
 		Labels:          labels,
-		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(job, rayv1.GroupVersion.WithKind("RayJob"))},
+		OwnerReferences: ownedBy(job, "RayJob"),
 	}
 }

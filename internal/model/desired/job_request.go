@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/text/yamljson"
 )
 
 // JobRequest returns the body of the POST that submits the job under this id. Its keys are also
@@ -55,4 +56,10 @@ func EntrypointResources(text string) (map[string]float64, error) {
 		amounts[name] = *amount
 	}
 	return amounts, nil
+}
+
+// RuntimeEnv reads spec.runtimeEnvYAML into the values of encoding/json, with numbers as
+// json.Number. Keys and dates stay as written, and integers keep all their digits.
+func RuntimeEnv(text string) (map[string]any, error) {
+	return yamljson.Mapping(text, "pip, env_vars and working_dir")
 }

@@ -8,7 +8,6 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
@@ -28,7 +27,7 @@ const (
 )
 
 const (
-	// SubmitterVerdict is the exit code of a submitter that another try would not help.
+	// SubmitterVerdict is the exit code with which a submitter says that a retry would not help.
 	SubmitterVerdict = 3
 	// SubmitterVolume names the volume through which a submitter reads its Pod's annotations.
 	SubmitterVolume = "raykeeper-submit"
@@ -49,7 +48,7 @@ func OwnSubmitter(job *rayv1.RayJob) bool {
 // SubmitterJob returns the Job that submits job.Status.JobID to this Ray session of the cluster.
 func SubmitterJob(job *rayv1.RayJob, cluster *rayv1.RayCluster, session string, o Options) *batchv1.Job {
 	template := submitterTemplate(job, &cluster.Spec.HeadGroupSpec.Template)
-	template.Labels = merged(template.Labels, submitterPass(job, cluster))
+	template.Labels = merged(template.Labels, submitterAccessLabel(job, cluster))
 	submitter := &template.Spec.Containers[0]
 	prepareSubmitter(submitter, job, DashboardURL(cluster, o))
 	auth := sharedAuth(cluster)
@@ -108,7 +107,7 @@ func addSubmitterSidecar(job *rayv1.RayJob, c *rayv1.RayCluster, o Options) {
 	}
 	host := "127.0.0.1"
 	if bound := c.Spec.HeadGroupSpec.RayStartParams["dashboard-host"]; shellword.Parse(bound).Expands {
-		// Such a dashboard listens on the Pod's address alone.
+		// A dashboard-host that is a variable is taken for the Pod's IP, so the dashboard is not on localhost.
 		host = "$(RAYKEEPER_POD_IP)"
 		setEnv(&sidecar, fromField("RAYKEEPER_POD_IP", "status.podIP"))
 	}
@@ -122,15 +121,16 @@ func addSubmitterSidecar(job *rayv1.RayJob, c *rayv1.RayCluster, o Options) {
 	head.Spec.Containers = append(head.Spec.Containers, sidecar)
 }
 
-// showAnnotations lets a submitter read its Pod's annotations, through which the operator speaks to it.
+// showAnnotations lets a submitter read its Pod's annotations, which carry the operator's instructions to it.
 func showAnnotations(pod *corev1.PodSpec, submitter *corev1.Container) {
 	setEnv(submitter, literalEnv(envAnnotationsFile, submitterMount+"/annotations"))
-	submitter.VolumeMounts = append(submitter.VolumeMounts, corev1.VolumeMount{Name: SubmitterVolume, MountPath: submitterMount, ReadOnly: true})
+	mount := corev1.VolumeMount{Name: SubmitterVolume, MountPath: submitterMount, ReadOnly: true}
+	submitter.VolumeMounts = append(submitter.VolumeMounts, mount)
 	// The file of a single annotation would not tell an absent one from a session without a name.
 	file := corev1.DownwardAPIVolumeFile{Path: "annotations", FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations"}}
-	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: SubmitterVolume, VolumeSource: corev1.VolumeSource{
+	addVolume(pod, SubmitterVolume, corev1.VolumeSource{
 		DownwardAPI: &corev1.DownwardAPIVolumeSource{Items: []corev1.DownwardAPIVolumeFile{file}},
-	}})
+	})
 }
 
 // prepareSubmitter sets what every submitter gets, whoever wrote its command.
@@ -144,7 +144,7 @@ func prepareSubmitter(container *corev1.Container, job *rayv1.RayJob, dashboard 
 	}
 }
 
-// runWithRay, unlike a probe's Python, needs site-packages.
+// runWithRay runs the Python program in $0. Unlike runPython it keeps site-packages, where Ray is installed.
 const runWithRay = findPython + `exec $p -c "$0"`
 
 func runSubmitter(container *corev1.Container, job *rayv1.RayJob, login bool) {
@@ -164,13 +164,5 @@ func failOnVerdict(container string) *batchv1.PodFailurePolicy {
 }
 
 func submitterResources() corev1.ResourceRequirements {
-	return corev1.ResourceRequirements{
-		Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("500m"), corev1.ResourceMemory: resource.MustParse("200Mi")},
-		Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1"), corev1.ResourceMemory: resource.MustParse("1Gi")},
-	}
-}
-
-// literalEnv returns a variable in which Kubernetes expands nothing.
-func literalEnv(name, value string) corev1.EnvVar {
-	return corev1.EnvVar{Name: name, Value: shellword.Escape(value)}
+	return corev1.ResourceRequirements{Requests: cpuAndMemory("500m", "200Mi"), Limits: cpuAndMemory("1", "1Gi")}
 }

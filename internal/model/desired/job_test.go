@@ -60,7 +60,8 @@ func TestTextReachesTheRequest(t *testing.T) {
 		want := jobRequest{Entrypoint: text(), ID: text(), Metadata: texts{text(): text()}}
 		want.Env.Variables = texts{text(): text()}
 		env, _ := json.Marshal(want.Env)
-		job.Spec.Entrypoint, job.Status.JobID, job.Spec.Metadata, job.Spec.RuntimeEnvYAML = want.Entrypoint, want.ID, want.Metadata, string(env)
+		job.Spec.Entrypoint, job.Spec.Metadata, job.Spec.RuntimeEnvYAML = want.Entrypoint, want.Metadata, string(env)
+		job.Status.JobID = want.ID
 		for _, job.Spec.SubmissionMode = range []rayv1.SubmissionMode{rayv1.K8sJobMode, rayv1.SidecarMode} {
 			equal(t, "request", requestIn(t, submitterOf(job)), want)
 		}
@@ -76,7 +77,8 @@ base: &base {N: a, on: b}
 merged: {<<: *base, on: c}`
 	body, err := desired.JobRequest(job, "id")
 	equal(t, "error", err, nil)
-	equal(t, "body", string(body), `{"entrypoint":"a <b && c","submission_id":"id","runtime_env":{"base":{"N":"a","on":"b"},"merged":{"N":"a","on":"c"},`+
+	equal(t, "body", string(body), `{"entrypoint":"a <b && c","submission_id":"id",`+
+		`"runtime_env":{"base":{"N":"a","on":"b"},"merged":{"N":"a","on":"c"},`+
 		`"numbers":[123456789012345678901234567890,9007199254740993,3e-4,1.0,16,1000,0.5],"other":[true,"yes","no","2024-01-01",null]},`+
 		`"entrypoint_num_cpus":0.1,"entrypoint_resources":{"TPU":4}}`)
 }
@@ -90,7 +92,9 @@ func TestJobCluster(t *testing.T) {
 	before := job.DeepCopy()
 	c := desired.JobCluster(job, "c", defaults)
 	equal(t, "job", job, before)
-	equal(t, "labels", c.Labels, texts{"team": "a", rayv1.LabelOriginKind: "RayJob", rayv1.LabelOriginName: "train", rayv1.LabelSubmissionMode: "SidecarMode"})
+	equal(t, "labels", c.Labels, texts{
+		"team": "a", rayv1.LabelOriginKind: "RayJob", rayv1.LabelOriginName: "train", rayv1.LabelSubmissionMode: "SidecarMode",
+	})
 	equal(t, "annotations", c.Annotations, texts{"note": "b", rayv1.AnnotationKeepHeadLost: "true"})
 	equal(t, "head's annotations", len(head(c).Template.Annotations), 0)
 	equal(t, "restartPolicy", head(c).Template.Spec.RestartPolicy, corev1.RestartPolicyNever)
@@ -100,7 +104,8 @@ func TestJobCluster(t *testing.T) {
 func TestJobHeadService(t *testing.T) {
 	job := newJob(t, "")
 	c := desired.JobCluster(job, "c", defaults)
-	head(c).HeadService = decode[corev1.Service](t, `{metadata: {labels: {ray.io/cluster: c}}, spec: {type: NodePort, clusterIP: 10.0.0.9, ports: [{port: 80, nodePort: 30080}]}}`)
+	head(c).HeadService = decode[corev1.Service](t, `{metadata: {labels: {ray.io/cluster: c}},
+  spec: {type: NodePort, clusterIP: 10.0.0.9, ports: [{port: 80, nodePort: 30080}]}}`)
 	service := desired.JobHeadService(job, c, defaults)
 	equal(t, "name", service.Name, "train-head-svc")
 	equal(t, "labels", service.Labels, texts{
@@ -126,7 +131,8 @@ func TestSubmitterJob(t *testing.T) {
 		before := job.DeepCopy()
 		spec := desired.SubmitterJob(job, desired.JobCluster(job, "c", defaults), "session", defaults).Spec
 		c := spec.Template.Spec.Containers[0]
-		equal(t, pod, outcome{c.Image, c.Command[0], string(spec.Template.Spec.RestartPolicy), spec.PodFailurePolicy != nil, envValue(c, desired.EnvJobRequest) != ""}, want)
+		restart, hasRequest := string(spec.Template.Spec.RestartPolicy), envValue(c, desired.EnvJobRequest) != ""
+		equal(t, pod, outcome{c.Image, c.Command[0], restart, spec.PodFailurePolicy != nil, hasRequest}, want)
 		equal(t, "address", envValue(c, desired.EnvDashboardAddress), "c-head-svc.ns.svc.cluster.local:8265")
 		equal(t, "termination message", c.TerminationMessagePolicy, corev1.TerminationMessageFallbackToLogsOnError)
 		equal(t, "job", job, before)

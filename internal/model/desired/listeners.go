@@ -3,7 +3,6 @@ package desired
 import (
 	"encoding/json"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,11 +27,11 @@ const (
 
 // rayServer is a server that an option of `ray start` gives a port.
 type rayServer struct {
-	// names are those that manifests give its port. The first is ours.
-	names    []string
-	option   string
-	usual    int32
-	headOnly bool
+	// names are the names that manifests give its port. Generated ports get the first.
+	names       []string
+	option      string
+	defaultPort int32
+	headOnly    bool
 }
 
 var rayServers = []rayServer{
@@ -57,7 +56,7 @@ type listener struct {
 func (g Group) listeners(proxy serveconfig.Proxy) []listener {
 	var list []listener
 	for _, server := range rayServers {
-		port, known := g.Port(server.option, server.usual)
+		port, known := g.Port(server.option, server.defaultPort)
 		name, chosen := server.names[0], g.SetsPort(server.option)
 		switch {
 		case !known || (server.headOnly && !g.Head):
@@ -67,7 +66,7 @@ func (g Group) listeners(proxy serveconfig.Proxy) []listener {
 		}
 	}
 	if proxy.HTTPPort != 0 {
-		list = append(list, listener{rayServer{names: []string{portServe}, usual: startcmd.ServePort}, proxy.HTTPPort, true})
+		list = append(list, listener{rayServer{names: []string{portServe}, defaultPort: startcmd.ServePort}, proxy.HTTPPort, true})
 	}
 	if proxy.GRPCPort != 0 {
 		list = append(list, listener{rayServer{names: []string{portServeGRPC}}, proxy.GRPCPort, true})
@@ -82,10 +81,11 @@ func (g Group) hidesDashboard() bool {
 	return (set && !on) || host == "localhost" || host == "::1" || strings.HasPrefix(host, "127.")
 }
 
-// listenerFor returns the server that a port of this name should lead to, if it has another number.
-// A number that another container declares stays: that is a proxy in front of Ray, often one that
-// asks for a login. A container need not declare its port, so where the head is exposed, any other
-// one is taken for such a proxy: guessing wrong would open Ray to the outside.
+// listenerFor returns the server that a port of this name should lead to, and whether the port must move there.
+//
+// A port stays if another container declares its number: that is a proxy in front of Ray, often one that asks
+// for a login. A container need not declare its port, so on an exposed head any other container counts as
+// such a proxy. Guessing wrong would open Ray to the outside.
 func (g Group) listenerFor(listeners []listener, name string, number int32) (listener, bool) {
 	i := slices.IndexFunc(listeners, func(l listener) bool { return slices.Contains(l.names, name) })
 	if i < 0 || listeners[i].port == number {
@@ -136,39 +136,4 @@ func ServeProxy(annotations map[string]string) serveconfig.Proxy {
 		return serveconfig.Proxy{}
 	}
 	return proxy
-}
-
-// StartEnv returns the variable by which AsStarted knows a head's ports, for a cache to keep.
-func StartEnv(env []corev1.EnvVar) []corev1.EnvVar {
-	if i := slices.IndexFunc(env, named(startcmd.EnvCommand)); i >= 0 {
-		return []corev1.EnvVar{env[i]}
-	}
-	return nil
-}
-
-// AsStarted returns the cluster with the ports that its running head was given, which an edit of
-// the spec does not change. The head may be nil. The result shares memory with c, and is only for
-// building what leads to the head.
-func AsStarted(c *rayv1.RayCluster, head *corev1.Pod) *rayv1.RayCluster {
-	if head == nil {
-		return c
-	}
-	env := StartEnv(RayContainer(head).Env)
-	if len(env) == 0 {
-		return c
-	}
-	started, params, edited := startcmd.PortParams(env[0].Value), c.Spec.HeadGroupSpec.RayStartParams, map[string]string{}
-	for _, server := range rayServers {
-		was, wasKnown := startcmd.PortOf(started, server.option, server.usual)
-		is, isKnown := startcmd.PortOf(params, server.option, server.usual)
-		if wasKnown && (!isKnown || is != was) {
-			edited[server.option] = strconv.Itoa(int(was))
-		}
-	}
-	if len(edited) == 0 {
-		return c
-	}
-	running := *c
-	running.Spec.HeadGroupSpec.RayStartParams = merged(params, edited)
-	return &running
 }

@@ -47,7 +47,9 @@ func TestPortsFollowRay(t *testing.T) {
 			"rayStartParams: {port: '1', dashboard-port: '2', ray-client-server-port: '3', metrics-export-port: '4'}",
 			"client:3 dashboard:2 gcs-server:1 metrics:4 serve:8000", "metrics:4", 2,
 		},
-		"declared otherwise": {moved + with(declared), "dashboard:9265 gcs:6379 metrics:8080", "gcs:6379 dashboard:9265 metrics:8080", 9265},
+		"declared otherwise": {
+			moved + with(declared), "dashboard:9265 gcs:6379 metrics:8080", "gcs:6379 dashboard:9265 metrics:8080", 9265,
+		},
 		"declared, and Ray not told": {
 			with("{name: a, ports: [{name: dashboard, containerPort: 1}, {name: client, containerPort: 2}]}"),
 			"client:2 dashboard:8265 metrics:8080", "dashboard:8265 client:2 metrics:8080", 8265,
@@ -90,7 +92,8 @@ func TestPortsFollowRay(t *testing.T) {
 			before := c.DeepCopy()
 			equal(t, "the Service", routesOf(desired.HeadService(c, defaults)), tt.service)
 			equal(t, "the container", containerPortsOf(desired.HeadPod(c, defaults)), tt.pod)
-			equal(t, "a submitter's address", desired.DashboardURL(c, defaults), fmt.Sprint("demo-head-svc.ns.svc.cluster.local:", tt.submitsTo))
+			address := fmt.Sprint("demo-head-svc.ns.svc.cluster.local:", tt.submitsTo)
+			equal(t, "a submitter's address", desired.DashboardURL(c, defaults), address)
 			equal(t, "the argument", c, before)
 		})
 	}
@@ -104,7 +107,8 @@ func TestRunningHeadKeepsItsPorts(t *testing.T) {
 	} {
 		c := newCluster()
 		head(c).RayStartParams = tt.was
-		pod, service, address := desired.HeadPod(c, defaults), desired.HeadService(c, defaults), envOf(t, worker(c).Spec.Containers[0])["RAY_ADDRESS"]
+		pod, service := desired.HeadPod(c, defaults), desired.HeadService(c, defaults)
+		address := envOf(t, worker(c).Spec.Containers[0])["RAY_ADDRESS"]
 		pod.Spec.Containers = append([]corev1.Container{{Name: "mesh"}}, pod.Spec.Containers...)
 		head(c).RayStartParams = tt.is
 		running := desired.AsStarted(c, pod)

@@ -24,10 +24,14 @@ func TestRayContainerIsFoundWhereverAdmissionPutsIt(t *testing.T) {
 	}{
 		"a recorded name":               {"ray", []corev1.Container{with("other", "KUBERAY_GEN_RAY_START_CMD"), with("ray")}, "ray"},
 		"a name that admission changed": {"ray", []corev1.Container{with("main", "KUBERAY_GEN_RAY_START_CMD")}, "main"},
-		"a Pod without the record":      {"", []corev1.Container{with("other", "RAY_PORT"), with("ray", "KUBERAY_GEN_RAY_START_CMD")}, "ray"},
-		"a Pod of an early KubeRay":     {"", []corev1.Container{with("ray", "RAY_PORT")}, "ray"},
-		"a submitter's Pod":             {"", []corev1.Container{with("submitter", "RAY_JOB_SUBMISSION_ID")}, "submitter"},
-		"a head with a submitter":       {"", []corev1.Container{with("submitter", "RAY_JOB_SUBMISSION_ID"), with("ray", "RAY_PORT")}, "ray"},
+		"a Pod without the record": {
+			"", []corev1.Container{with("other", "RAY_PORT"), with("ray", "KUBERAY_GEN_RAY_START_CMD")}, "ray",
+		},
+		"a Pod of an early KubeRay": {"", []corev1.Container{with("ray", "RAY_PORT")}, "ray"},
+		"a submitter's Pod":         {"", []corev1.Container{with("submitter", "RAY_JOB_SUBMISSION_ID")}, "submitter"},
+		"a head with a submitter": {
+			"", []corev1.Container{with("submitter", "RAY_JOB_SUBMISSION_ID"), with("ray", "RAY_PORT")}, "ray",
+		},
 	} {
 		for at := range len(c.containers) + 1 {
 			pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: slices.Insert(slices.Clone(c.containers), at, with("proxy"))}}

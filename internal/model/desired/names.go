@@ -35,10 +35,6 @@ func ServeServiceName(c *rayv1.RayCluster) string { return c.Name + "-serve-svc"
 // HeadlessServiceName returns the name that the workers' headless Service has, if they have one.
 func HeadlessServiceName(c *rayv1.RayCluster) string { return c.Name + "-headless" }
 
-// IngressName returns the name that the cluster's Ingress has, if it has one. It is never cut:
-// a cut name could be another cluster's.
-func IngressName(c *rayv1.RayCluster) string { return c.Name + "-head-ingress" }
-
 // FixedHeadName returns the name of the head Pod under Options.FixedHeadName.
 func FixedHeadName(c *rayv1.RayCluster) string { return c.Name + "-head" }
 

@@ -53,7 +53,8 @@ func TestChildrenAreOwnedAndLeaveTheClusterAlone(t *testing.T) {
 	c := everything(t)
 	for _, child := range children(c) {
 		equal(t, "owned", metav1.IsControlledBy(child, c) && child.GetNamespace() == "ns", true)
-		equal(t, "labels", []string{child.GetLabels()[rayv1.LabelCluster], child.GetLabels()[rayv1.LabelCreatedBy]}, []string{"demo", rayv1.CreatedBy})
+		equal(t, "cluster", child.GetLabels()[rayv1.LabelCluster], "demo")
+		equal(t, "creator", child.GetLabels()[rayv1.LabelCreatedBy], rayv1.CreatedBy)
 		clear(child.GetLabels())
 		clear(child.GetAnnotations())
 	}

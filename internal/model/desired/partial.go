@@ -3,9 +3,7 @@ package desired
 import (
 	"maps"
 	"slices"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -17,24 +15,17 @@ type Partial struct {
 	Object *unstructured.Unstructured
 	// Optional names the fields of the spec that are wholly the operator's, even when Object lacks them.
 	Optional []string
-	// Stamp, if set, is an annotation of Object. The spec is then written again only when that changes.
+	// Stamp, if set, names an annotation of Object. The spec is then written again only when its value changes.
 	Stamp string
-	// Immutable means that another spec takes a new object.
+	// Immutable means that the spec cannot be updated, so a change replaces the object.
 	Immutable bool
-	// Protection is a finalizer that would hold the old object for as long as its Pods run.
+	// Protection names a finalizer to remove from a replaced object, which it would hold while its Pods run.
 	Protection string
 }
 
 // NewPartial returns an object of a kind that has no Go type here.
 func NewPartial(kind schema.GroupVersionKind, meta metav1.ObjectMeta, spec map[string]any) Partial {
-	object := &unstructured.Unstructured{Object: map[string]any{"spec": spec}}
-	object.SetGroupVersionKind(kind)
-	object.SetName(meta.Name)
-	object.SetNamespace(meta.Namespace)
-	object.SetLabels(meta.Labels)
-	object.SetAnnotations(meta.Annotations)
-	object.SetOwnerReferences(meta.OwnerReferences)
-	return Partial{Object: object}
+	return Partial{Object: newUnstructured(kind, meta, spec)}
 }
 
 // SpecOver returns the spec of a stored object with the operator's fields as they should be.
@@ -57,7 +48,7 @@ func (p Partial) SpecOver(have *unstructured.Unstructured) map[string]any {
 	return spec
 }
 
-// covers reports whether have says all that want does. It may have more fields, at any depth.
+// covers reports whether have contains all of want. It may have more fields, at any depth.
 func covers(have, want any) bool {
 	switch want := want.(type) {
 	case map[string]any:
@@ -71,14 +62,4 @@ func covers(have, want any) bool {
 		return ok && slices.EqualFunc(items, want, covers)
 	}
 	return have == want
-}
-
-// PassedOn returns the annotations that an object hands to a child. Those left out describe the
-// object itself, and can hold its whole manifest or Serve config.
-func PassedOn(annotations map[string]string) map[string]string {
-	passed := merged(annotations)
-	maps.DeleteFunc(passed, func(key, _ string) bool {
-		return key == corev1.LastAppliedConfigAnnotation || strings.HasPrefix(key, "raykeeper.io/")
-	})
-	return merged(passed)
 }

@@ -105,7 +105,7 @@ func (b *podBuilder) setMetadata() {
 		Labels:          b.group.podLabels(b.cluster),
 		Annotations:     merged(b.group.Template.Annotations, ours),
 		Finalizers:      slices.Clone(b.group.Template.Finalizers),
-		OwnerReferences: ownedBy(b.cluster),
+		OwnerReferences: ownedBy(b.cluster, "RayCluster"),
 	}
 }
 
@@ -127,7 +127,7 @@ func (b *podBuilder) addSharedMemory() {
 		return
 	}
 	ray.VolumeMounts = append(ray.VolumeMounts, corev1.VolumeMount{Name: sharedMemoryVolume, MountPath: sharedMemoryPath})
-	if b.hasVolume(sharedMemoryVolume) {
+	if hasVolume(&b.pod.Spec, sharedMemoryVolume) {
 		return
 	}
 	dir := &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}
@@ -136,7 +136,7 @@ func (b *podBuilder) addSharedMemory() {
 			dir.SizeLimit = new(size.DeepCopy())
 		}
 	}
-	b.addVolume(sharedMemoryVolume, corev1.VolumeSource{EmptyDir: dir})
+	addVolume(&b.pod.Spec, sharedMemoryVolume, corev1.VolumeSource{EmptyDir: dir})
 }
 
 func (b *podBuilder) setCommand() {
@@ -145,19 +145,11 @@ func (b *podBuilder) setCommand() {
 	if variable.Resources != "" {
 		setEnv(ray, corev1.EnvVar{Name: startcmd.EnvResources, Value: variable.Resources})
 	}
-	// Last, since Kubernetes expands $(NAME) only from earlier variables.
+	// The variable comes last, since Kubernetes expands $(NAME) only from earlier variables.
 	ray.Env = slices.DeleteFunc(ray.Env, named(startcmd.EnvCommand))
 	ray.Env = append(ray.Env, corev1.EnvVar{Name: startcmd.EnvCommand, Value: variable.Command})
 	if !b.group.KeepsCommand() {
 		script, login := b.group.Script(b.flags)
 		ray.Command, ray.Args = bash(login || b.options.LoginShell), []string{script}
 	}
-}
-
-// bash returns the command that runs the next argument as a script.
-func bash(login bool) []string {
-	if login {
-		return []string{"/bin/bash", "-cl", "--"}
-	}
-	return []string{"/bin/bash", "-c", "--"}
 }

@@ -36,7 +36,8 @@ func TestWorkerPod(t *testing.T) {
 	pool(c).Template.Spec.InitContainers = []corev1.Container{{Name: "own"}}
 	pod := worker(c)
 	const host = "demo-head-svc.ns.svc.cluster.local"
-	const start = "ray start --address=" + host + ":6379 --block --dashboard-agent-listen-port=52365 --labels=b=group --metrics-export-port=8080"
+	const start = "ray start --address=" + host + ":6379 --block --dashboard-agent-listen-port=52365" +
+		" --labels=b=group --metrics-export-port=8080"
 
 	equal(t, "prefix", pod.GenerateName, "demo-pool-worker-")
 	equal(t, "labels", pod.Labels, texts{
@@ -44,7 +45,9 @@ func TestWorkerPod(t *testing.T) {
 		"ray.io/identifier": "demo-worker", "ray.io/is-ray-node": "yes",
 		"app.kubernetes.io/name": "kuberay", "app.kubernetes.io/created-by": "kuberay-operator",
 	})
-	equal(t, "annotations", pod.Annotations, texts{rayv1.AnnotationSpecHash: desired.SpecHash(&c.Spec), rayv1.AnnotationRayContainer: "ray"})
+	equal(t, "annotations", pod.Annotations, texts{
+		rayv1.AnnotationSpecHash: desired.SpecHash(&c.Spec), rayv1.AnnotationRayContainer: "ray",
+	})
 	ray := pod.Spec.Containers[0]
 	equal(t, "args", ray.Args, []string{"ulimit -n ${RAY_START_ULIMIT_OPEN_FILES:-65536}; " + start})
 	equal(t, "ports", ray.Ports, []corev1.ContainerPort{{Name: "metrics", ContainerPort: 8080}})
@@ -103,21 +106,6 @@ func TestServiceAccount(t *testing.T) {
 		equal(t, "worker's", worker(c).Spec.ServiceAccountName, "")
 		equal(t, "ours to make", desired.ServiceAccount(c) != nil, tt.want == "demo")
 	}
-}
-
-func TestTotals(t *testing.T) {
-	c := decode[rayv1.RayCluster](t, `
-spec:
-  headGroupSpec:
-    template: {spec: {containers: [{name: a, resources: {requests: {cpu: 500m}, limits: {cpu: 2, memory: 1Gi}}}]}}
-  workerGroupSpecs:
-  - {groupName: a, replicas: 9, minReplicas: 1, maxReplicas: 3, numOfHosts: 2,
-     template: {spec: {containers: [{name: a, resources: {limits: {cpu: 1, google.com/tpu: 4}}}, {name: b, resources: {limits: {memory: 1Gi}}}]}}}
-  - {groupName: b, minReplicas: 2, numOfHosts: 2, template: {spec: {containers: [{name: a, resources: {limits: {nvidia.com/gpu: 1}}}]}}}
-  - {groupName: c, replicas: 5, minReplicas: 5, suspend: true, template: {}}`)
-	s := rayspec.Totals(c)
-	equal(t, "Pods", []int32{s.Desired, s.Min, s.Max}, []int32{10, 6, math.MaxInt32})
-	equal(t, "resources", []string{s.CPU.String(), s.Memory.String(), s.GPU.String(), s.TPU.String()}, []string{"6500m", "7Gi", "4", "24"})
 }
 
 func TestInvalidClustersDoNoHarm(t *testing.T) {

@@ -21,14 +21,14 @@ var defaultPorts = []corev1.ContainerPort{
 	{Name: portServe, ContainerPort: startcmd.ServePort},
 }
 
-// HeadPorts returns the head Service's ports: those of a custom headService, then the generated
+// headPorts returns the head Service's ports: those of a custom headService, then the generated
 // ones whose names and numbers are still free.
-func HeadPorts(c *rayv1.RayCluster) []corev1.ServicePort {
+func headPorts(c *rayv1.RayCluster) []corev1.ServicePort {
 	return distinct(append(retargeted(c, c.Spec.HeadGroupSpec.HeadService), generatedPorts(c)...))
 }
 
-// addChosenPorts gives the head Service the ports that Ray was given and the template leaves out.
-// A headless one leads to any port as it is, and the other types would open them to the outside.
+// addChosenPorts gives a head Service with a cluster IP the ports that Ray was given and the template leaves
+// out. A headless Service reaches every port anyway, and the other types would open them to the outside.
 func addChosenPorts(spec *corev1.ServiceSpec, c *rayv1.RayCluster) {
 	if spec.Type != corev1.ServiceTypeClusterIP || spec.ClusterIP == corev1.ClusterIPNone {
 		return
@@ -56,7 +56,7 @@ func declaredServePorts(c *rayv1.RayCluster) []corev1.ServicePort {
 		return p.Name != portServe && !strings.HasPrefix(p.Name, portServe+"-")
 	})
 	for i := range ports {
-		ports[i].NodePort = 0 // the head Service holds it
+		ports[i].NodePort = 0 // The head Service holds the node port.
 	}
 	return distinct(ports)
 }
@@ -81,15 +81,15 @@ func serviceType(custom *corev1.Service, head *rayv1.HeadGroupSpec) corev1.Servi
 	return cmp.Or(head.ServiceType, corev1.ServiceTypeClusterIP)
 }
 
-// retargeted returns the ports of a user's Service. One that aims at the declared or the usual port
-// of a server keeps its number, and leads to the port that the server was given.
+// retargeted returns the ports of a user's Service. A port that targets the declared or the default port of
+// one of Ray's servers keeps its number, but is pointed at the port that the server was given.
 func retargeted(c *rayv1.RayCluster, custom *corev1.Service) []corev1.ServicePort {
 	head, ports := HeadGroup(&c.Spec, c.Annotations), completedPorts(custom)
 	listeners := head.listeners(ServeProxy(c.Annotations))
 	for i := range ports {
 		port, target := &ports[i], ports[i].TargetPort.IntVal
 		server, moved := head.listenerFor(listeners, port.Name, target)
-		if !moved || target == 0 || (target != server.usual && target != declaredPort(head.Container, port.Name)) {
+		if !moved || target == 0 || (target != server.defaultPort && target != declaredPort(head.Container, port.Name)) {
 			continue
 		}
 		port.TargetPort = intstr.FromInt32(server.port)
@@ -176,4 +176,39 @@ func distinct(ports []corev1.ServicePort) []corev1.ServicePort {
 		}
 	}
 	return kept
+}
+
+// DashboardPort returns the head Service's port named dashboard, or else the one that the dashboard
+// listens on, and whether the Service has that port.
+func DashboardPort(c *rayv1.RayCluster) (port int32, exposed bool) {
+	port = DashboardListenPort(c)
+	for _, p := range HeadService(c, Options{}).Spec.Ports {
+		if p.Name == portDashboard {
+			return p.Port, true
+		}
+		exposed = exposed || p.Port == port
+	}
+	return port, exposed
+}
+
+// DashboardURL returns the HOST:PORT of the dashboard at the cluster's head Service.
+func DashboardURL(cluster *rayv1.RayCluster, o Options) string {
+	port, _ := DashboardPort(cluster)
+	return fmt.Sprintf("%s:%d", headHost(cluster, o), port)
+}
+
+// DashboardListenPort returns the dashboard's port on the head Pod. Where the container chooses it,
+// or writes its own `ray start`, the container's port named dashboard is the best evidence.
+func DashboardListenPort(cluster *rayv1.RayCluster) int32 {
+	head := HeadGroup(&cluster.Spec, cluster.Annotations)
+	port, known := head.Port("dashboard-port", startcmd.DashboardPort)
+	if known && (head.SetsPort("dashboard-port") || !head.KeepsCommand()) {
+		return port
+	}
+	for _, p := range head.Container.Ports {
+		if p.Name == portDashboard {
+			return p.ContainerPort
+		}
+	}
+	return startcmd.DashboardPort
 }

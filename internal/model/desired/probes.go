@@ -11,18 +11,19 @@ import (
 	"github.com/raykeeper/raykeeper/internal/text/shellword"
 )
 
-// probeProgram uses a bare socket: urllib is slow to import, and obeys proxy variables.
+// probeProgram fetches health URLs with a bare socket: urllib is slow to import, and obeys proxy variables.
 //
 //go:embed probe.py
 var probeProgram string
 
 const findPython = `p=python; command -v $p >/dev/null || p=python3; `
 
-// runPython skips site-packages (-S), and the working directory and PYTHON variables (-I).
+// runPython runs the Python program in $0. It skips site-packages (-S), and ignores the working directory and
+// PYTHON variables (-I).
 const runPython = findPython + `exec $p -I -S -c "$0" "$@"`
 
-// oneHealthPath is the minor version of Ray 2 from which /api/healthz covers the raylet and the GCS.
-const oneHealthPath = 53
+// unifiedHealthzSince is the minor version of Ray 2 from which /api/healthz covers the raylet and the GCS.
+const unifiedHealthzSince = 53
 
 func (b *podBuilder) addProbes() {
 	if b.options.NoProbes {
@@ -39,8 +40,8 @@ func (b *podBuilder) addProbes() {
 	}
 }
 
-// addServeProbes makes a worker ready only while it has a Serve proxy. That leaves it to the startup
-// probe to say that Ray is up.
+// addServeProbes makes a worker ready only while it has a Serve proxy. Readiness then no longer shows that
+// Ray is up, so a startup probe does.
 func (b *podBuilder) addServeProbes() {
 	ray := b.ray()
 	if startup := b.probe(b.nodeCheck(), 0, 600); ray.StartupProbe == nil && startup != nil {
@@ -73,12 +74,13 @@ func (b *podBuilder) probe(check *corev1.ProbeHandler, delay, failures int32) *c
 }
 
 func (b *podBuilder) nodeCheck() *corev1.ProbeHandler {
-	if port, known := b.agentPort(); known && startcmd.AtLeast(b.cluster.Spec.RayVersion, oneHealthPath) {
+	if port, known := b.agentPort(); known && startcmd.AtLeast(b.cluster.Spec.RayVersion, unifiedHealthzSince) {
 		return &corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/api/healthz", Port: intstr.FromInt32(port)}}
 	}
 	return b.fetch(b.healthURLs())
 }
 
+// fetch returns a check that passes if all the URLs answer as healthy, or nil if there are none.
 func (b *podBuilder) fetch(urls []string) *corev1.ProbeHandler {
 	if len(urls) == 0 {
 		return nil

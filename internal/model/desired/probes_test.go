@@ -82,7 +82,13 @@ func TestProbeRunsOnPythonAlone(t *testing.T) {
 		status  int // 0: nothing listens
 		body    string
 		healthy bool
-	}{{"python", 200, "success", true}, {"python3", 200, "success", true}, {"python", 503, "success", false}, {"python", 200, "no", false}, {"python", 0, "", false}} {
+	}{
+		{"python", 200, "success", true},
+		{"python3", 200, "success", true},
+		{"python", 503, "success", false},
+		{"python", 200, "no", false},
+		{"python", 0, "", false},
+	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.UserAgent() == "" {
 				t.Error("no User-Agent, which Ray 2.39 requires")

@@ -1,8 +1,6 @@
 package desired
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -56,14 +54,17 @@ func ResizeRules(c *rayv1.RayCluster) []rbacv1.PolicyRule {
 func ScalingRole(c *rayv1.RayCluster) *rbacv1.Role {
 	return &rbacv1.Role{ObjectMeta: rbacMeta(c), Rules: []rbacv1.PolicyRule{
 		{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"get", "list"}},
-		{APIGroups: []string{rayv1.GroupVersion.Group}, Resources: []string{"rayclusters"}, ResourceNames: []string{c.Name}, Verbs: []string{"get", "patch"}},
+		{
+			APIGroups: []string{rayv1.GroupVersion.Group}, Resources: []string{"rayclusters"},
+			ResourceNames: []string{c.Name}, Verbs: []string{"get", "patch"},
+		},
 	}}
 }
 
 // RoleBinding gives Role to the named accounts of the cluster's namespace.
 func RoleBinding(c *rayv1.RayCluster, accounts []string) *rbacv1.RoleBinding {
 	binding := &rbacv1.RoleBinding{ObjectMeta: rbacMeta(c), RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: c.Name}}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(accounts))) {
+	for _, name := range sortedSet(accounts) {
 		binding.Subjects = append(binding.Subjects, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: c.Namespace, Name: name})
 	}
 	return binding

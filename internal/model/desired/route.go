@@ -14,8 +14,8 @@ import (
 // OpenShiftRouteKind is what takes the place of an Ingress on OpenShift.
 var OpenShiftRouteKind = schema.GroupVersionKind{Group: "route.openshift.io", Version: "v1", Kind: "Route"}
 
-// routeRoom is the length of a Route's name and namespace together, which OpenShift joins into one
-// label of a host name.
+// routeRoom is the longest that a Route's name and namespace may be together, since OpenShift joins them into
+// one label of a host name.
 const routeRoom = 51
 
 // OpenShiftRouteNames returns KubeRay's name for the cluster's Route, and a spare one. The first is
@@ -34,7 +34,8 @@ func OpenShiftRouteNames(c *rayv1.RayCluster) (usual, spare string) {
 func OpenShiftRoute(c *rayv1.RayCluster, name string) Partial {
 	port, _ := DashboardPort(c)
 	meta := exposureMeta(c, name)
-	meta.Annotations = merged(PassedOn(c.Annotations), map[string]string{rayv1.AnnotationTarget: fmt.Sprintf("%s:%d", HeadServiceName(c), port)})
+	target := fmt.Sprintf("%s:%d", HeadServiceName(c), port)
+	meta.Annotations = merged(PassedOn(c.Annotations), map[string]string{rayv1.AnnotationTarget: target})
 	route := NewPartial(OpenShiftRouteKind, meta, map[string]any{
 		"to":             map[string]any{"kind": "Service", "name": HeadServiceName(c), "weight": int64(100)},
 		"port":           map[string]any{"targetPort": int64(port)},

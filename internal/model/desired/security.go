@@ -10,7 +10,8 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
-// restrictSidecars gives the containers that the operator adds what a policy demands of Ray's own.
+// restrictSidecars gives the containers that the operator adds the restrictions of the Ray container, so that
+// they pass the same admission policies.
 func (b *podBuilder) restrictSidecars() {
 	own := b.group.Template.Spec.Containers
 	for i := range b.pod.Spec.Containers {
@@ -21,8 +22,8 @@ func (b *podBuilder) restrictSidecars() {
 	}
 }
 
-// restrictions returns a container's security context without the privileges that it grants: a
-// helper is admitted wherever Ray is, and needs none of them.
+// restrictions returns a container's security context without the privileges that it grants, which no
+// container of the operator's needs.
 func restrictions(context *corev1.SecurityContext) *corev1.SecurityContext {
 	if context == nil {
 		return nil
@@ -38,7 +39,7 @@ func restrictions(context *corev1.SecurityContext) *corev1.SecurityContext {
 	return context
 }
 
-// podRestrictions is restrictions for a Pod. Another node may not allow the head's sysctls.
+// podRestrictions returns a Pod's security context without its sysctls, which another node may not allow.
 func podRestrictions(context *corev1.PodSecurityContext) *corev1.PodSecurityContext {
 	if context == nil {
 		return nil

@@ -3,12 +3,9 @@ package desired
 import (
 	"cmp"
 	_ "embed"
-	"path"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
@@ -32,7 +29,8 @@ const (
 	tokenSeconds = 3607
 )
 
-// supervisor follows lines that set token and the positional parameters.
+// supervisor restarts the autoscaler when it exits or its token changes. It expects the token's path in
+// $token, and the autoscaler's command in the positional parameters.
 //
 //go:embed supervise.sh
 var supervisor string
@@ -42,15 +40,11 @@ func (b *podBuilder) addSidecar() {
 		return
 	}
 	options := cmp.Or(b.cluster.Spec.AutoscalerOptions.DeepCopy(), &rayv1.AutoscalerOptions{})
-	size := corev1.ResourceList{
-		corev1.ResourceCPU:    resource.MustParse("500m"),
-		corev1.ResourceMemory: resource.MustParse("512Mi"),
-	}
 	sidecar := corev1.Container{
 		Name:            rayv1.AutoscalerContainer,
 		Image:           cmp.Or(options.Image, b.ray().Image),
 		ImagePullPolicy: cmp.Or(options.ImagePullPolicy, corev1.PullIfNotPresent),
-		Resources:       *cmp.Or(options.Resources, &corev1.ResourceRequirements{Requests: size, Limits: size.DeepCopy()}),
+		Resources:       *cmp.Or(options.Resources, new(guaranteed("500m", "512Mi"))),
 		SecurityContext: options.SecurityContext,
 		Env: append([]corev1.EnvVar{
 			fromField("RAY_CLUSTER_NAME", "metadata.labels['"+rayv1.LabelCluster+"']"),
@@ -70,7 +64,8 @@ func (b *podBuilder) addSidecar() {
 	b.pod.Spec.Containers = append(b.pod.Spec.Containers, sidecar)
 }
 
-// sidecarCommand completes a user's command, or args, with the other half as KubeRay writes it.
+// sidecarCommand returns the sidecar's command and args. If the user gives only one of the two, the other is
+// as KubeRay writes it.
 func sidecarCommand(options *rayv1.AutoscalerOptions, login bool) (command, args []string) {
 	command, args = options.Command, options.Args
 	switch {
@@ -78,7 +73,8 @@ func sidecarCommand(options *rayv1.AutoscalerOptions, login bool) (command, args
 	case len(command) > 0:
 		args = []string{startcmd.RaiseFileLimit + "; " + autoscalerLine}
 	default:
-		args = []string{startcmd.RaiseFileLimit + "\nset -- " + autoscalerLine + "\ntoken=" + tokenPath + "/token\n" + shellword.Escape(supervisor)}
+		const setup = startcmd.RaiseFileLimit + "\nset -- " + autoscalerLine + "\ntoken=" + tokenPath + "/token\n"
+		args = []string{setup + shellword.Escape(supervisor)}
 	}
 	if len(command) == 0 {
 		command = bash(login)
@@ -91,8 +87,8 @@ func (b *podBuilder) shareLogs(sidecar *corev1.Container) {
 	ray := b.ray()
 	if mountAt(ray, logsPath) == nil {
 		ray.VolumeMounts = append(ray.VolumeMounts, corev1.VolumeMount{Name: logsVolume, MountPath: logsPath})
-		if !b.hasVolume(logsVolume) {
-			b.addVolume(logsVolume, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+		if !hasVolume(&b.pod.Spec, logsVolume) {
+			addVolume(&b.pod.Spec, logsVolume, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
 		}
 	}
 	if mountAt(sidecar, logsPath) != nil {
@@ -103,23 +99,23 @@ func (b *podBuilder) shareLogs(sidecar *corev1.Container) {
 		corev1.VolumeMount{Name: mount.Name, MountPath: logsPath, SubPath: mount.SubPath, SubPathExpr: mount.SubPathExpr})
 	// The kubelet does not start a container that lacks a variable of its subPathExpr.
 	for _, variable := range ray.Env {
-		if strings.Contains(mount.SubPathExpr, "$("+variable.Name+")") && !slices.ContainsFunc(sidecar.Env, named(variable.Name)) {
+		if strings.Contains(mount.SubPathExpr, "$("+variable.Name+")") && !hasEnv(sidecar, variable.Name) {
 			sidecar.Env = append(sidecar.Env, *variable.DeepCopy())
 		}
 	}
 }
 
-// mountToken writes what the ServiceAccount admission plugin would, but for the sidecar alone.
+// mountToken mounts the ServiceAccount's token as the admission plugin would, but in the sidecar alone.
 func (b *podBuilder) mountToken(sidecar *corev1.Container) {
 	if mountAt(sidecar, tokenPath) != nil {
 		return
 	}
 	name := tokenVolume
-	for b.hasVolume(name) {
+	for hasVolume(&b.pod.Spec, name) {
 		name += "-x"
 	}
 	sidecar.VolumeMounts = append(sidecar.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: tokenPath, ReadOnly: true})
-	b.addVolume(name, corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
+	addVolume(&b.pod.Spec, name, corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
 		DefaultMode: new(corev1.ProjectedVolumeSourceDefaultMode),
 		Sources: []corev1.VolumeProjection{
 			{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token", ExpirationSeconds: new(int64(tokenSeconds))}},
@@ -132,21 +128,4 @@ func (b *podBuilder) mountToken(sidecar *corev1.Container) {
 			}}},
 		},
 	}})
-}
-
-func (b *podBuilder) hasVolume(name string) bool {
-	return slices.ContainsFunc(b.pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name })
-}
-
-func (b *podBuilder) addVolume(name string, source corev1.VolumeSource) {
-	b.pod.Spec.Volumes = append(b.pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
-}
-
-func mountAt(container *corev1.Container, dir string) *corev1.VolumeMount {
-	for i := range container.VolumeMounts {
-		if path.Clean(container.VolumeMounts[i].MountPath) == dir {
-			return &container.VolumeMounts[i]
-		}
-	}
-	return nil
 }

@@ -85,7 +85,8 @@ func TestSidecarOptions(t *testing.T) {
 securityContext: {runAsUser: 7}, envFrom: [{secretRef: {name: s}}], env: [{name: A, value: b}], volumeMounts: [{name: v, mountPath: /v}]`
 	got := desired.HeadPod(autoscaled(t, "", fields), defaults).Spec.Containers[1]
 	got.Env, got.VolumeMounts = got.Env[5:], got.VolumeMounts[:1]
-	equal(t, "sidecar", got, *decode[corev1.Container](t, "{name: autoscaler, terminationMessagePolicy: FallbackToLogsOnError, "+fields+"}"))
+	want := decode[corev1.Container](t, "{name: autoscaler, terminationMessagePolicy: FallbackToLogsOnError, "+fields+"}")
+	equal(t, "sidecar", got, *want)
 
 	got = desired.HeadPod(autoscaled(t, "", ""), defaults).Spec.Containers[1]
 	got.Args, got.VolumeMounts = nil, nil
@@ -121,12 +122,18 @@ func TestSidecarMounts(t *testing.T) {
 	const token = "{name: autoscaler-token, mountPath: " + tokenPath + ", readOnly: true}"
 	const logs = "{name: ray-logs, mountPath: /tmp/ray}"
 	for name, tt := range map[string]struct{ ray, volumes, options, wantMounts, wantVolumes string }{
-		"none":           {"", "", "", logs + "," + token, "shared-mem ray-logs autoscaler-token"},
-		"own logs":       {"{name: disk, mountPath: /tmp/ray/, subPath: a}", "{name: disk}", "", "{name: disk, mountPath: /tmp/ray, subPath: a}," + token, "disk shared-mem autoscaler-token"},
+		"none": {"", "", "", logs + "," + token, "shared-mem ray-logs autoscaler-token"},
+		"own logs": {
+			"{name: disk, mountPath: /tmp/ray/, subPath: a}", "{name: disk}", "",
+			"{name: disk, mountPath: /tmp/ray, subPath: a}," + token, "disk shared-mem autoscaler-token",
+		},
 		"own volume":     {"", "{name: ray-logs}", "", logs + "," + token, "ray-logs shared-mem autoscaler-token"},
 		"sidecar's logs": {logs, "{name: ray-logs}", logs, logs + "," + token, "ray-logs shared-mem autoscaler-token"},
 		"own token":      {"", "{name: autoscaler-token}", token, token + "," + logs, "autoscaler-token shared-mem ray-logs"},
-		"name taken":     {"", "{name: autoscaler-token}", "", logs + "," + strings.Replace(token, "-token", "-token-x", 1), "autoscaler-token shared-mem ray-logs autoscaler-token-x"},
+		"name taken": {
+			"", "{name: autoscaler-token}", "",
+			logs + "," + strings.Replace(token, "-token", "-token-x", 1), "autoscaler-token shared-mem ray-logs autoscaler-token-x",
+		},
 	} {
 		c := autoscaled(t, "", "volumeMounts: ["+tt.options+"]")
 		headRay(c).VolumeMounts = *decode[[]corev1.VolumeMount](t, "["+tt.ray+"]")
@@ -147,5 +154,6 @@ func TestSidecarGetsTheVariablesOfASharedPath(t *testing.T) {
 	headRay(c).Env = []corev1.EnvVar{{Name: "DIR", Value: "a"}, {Name: "SECRET", Value: "b"}}
 	headRay(c).VolumeMounts = []corev1.VolumeMount{{Name: "disk", MountPath: "/tmp/ray", SubPathExpr: "$(DIR)"}}
 	sidecar := desired.HeadPod(c, defaults).Spec.Containers[1]
-	equal(t, "path and variables", []string{sidecar.VolumeMounts[0].SubPathExpr, envValue(sidecar, "DIR"), envValue(sidecar, "SECRET")}, []string{"$(DIR)", "a", ""})
+	equal(t, "path", sidecar.VolumeMounts[0].SubPathExpr, "$(DIR)")
+	equal(t, "variables", []string{envValue(sidecar, "DIR"), envValue(sidecar, "SECRET")}, []string{"a", ""})
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
-// What tells the head where its GCS keeps its state.
+// The variables, options and volume that tell the head where its GCS keeps its state.
 const (
 	EnvRedisAddress     = "RAY_REDIS_ADDRESS"
 	EnvRedisUsername    = "REDIS_USERNAME"
@@ -77,16 +77,6 @@ func KeysOf(c *rayv1.RayCluster) RedisKeys {
 	return keys
 }
 
-// lastVariable returns the entry that counts, or nil.
-func lastVariable(container *corev1.Container, name string) *corev1.EnvVar {
-	for i := range slices.Backward(container.Env) {
-		if container.Env[i].Name == name {
-			return &container.Env[i]
-		}
-	}
-	return nil
-}
-
 func (b *podBuilder) addFaultTolerance() {
 	switch {
 	case !rayspec.FaultTolerant(&b.cluster.Spec, b.cluster.Annotations):
@@ -127,7 +117,7 @@ func (b *podBuilder) addEmbeddedStorage() {
 	setEnv(ray, corev1.EnvVar{Name: EnvStorage, Value: string(rayv1.GCSBackendRocksDB)})
 	setEnv(ray, corev1.EnvVar{Name: EnvStoragePath, Value: StoragePath})
 	ray.VolumeMounts = append(ray.VolumeMounts, corev1.VolumeMount{Name: StorageVolume, MountPath: StoragePath, SubPath: storage.SubPath})
-	b.addVolume(StorageVolume, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{
+	addVolume(&b.pod.Spec, StorageVolume, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{
 		ClaimName: cmp.Or(storage.ClaimName, ClaimName(b.cluster)),
 	}})
 }

@@ -6,7 +6,6 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -43,11 +42,15 @@ func CleanupJob(c *rayv1.RayCluster, o Options) *batchv1.Job {
 		ObjectMeta: childMeta(c, CleanupJobName(c), role),
 		Spec: batchv1.JobSpec{
 			BackoffLimit: new(int32(0)), ActiveDeadlineSeconds: new(int64(timeout.Seconds())),
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels, Annotations: pod.Annotations}, Spec: pod.Spec},
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels, Annotations: pod.Annotations},
+				Spec:       pod.Spec,
+			},
 		},
 	}
 }
 
+// reduceToCleanup turns a head Pod into one that only runs cleanupProgram.
 func (b *podBuilder) reduceToCleanup() {
 	ray, spec := b.ray(), &b.pod.Spec
 	defaultEnv(ray, "RAY_redis_db_connect_retries", "120")
@@ -58,21 +61,17 @@ func (b *podBuilder) reduceToCleanup() {
 			script += "export " + credential[1] + "=" + word.Source() + "; "
 		}
 	}
-	size := corev1.ResourceList{
-		corev1.ResourceCPU:    resource.MustParse("200m"),
-		corev1.ResourceMemory: resource.MustParse("256Mi"),
-	}
 	spec.Containers = []corev1.Container{{
 		Name:            ray.Name,
 		Image:           ray.Image,
 		ImagePullPolicy: ray.ImagePullPolicy,
 		Command:         bash(b.options.LoginShell),
-		Args:            []string{script + findPython + `exec $p -c "$0"`, shellword.Escape(cleanupProgram)},
+		Args:            []string{script + runWithRay, shellword.Escape(cleanupProgram)},
 		Env:             ray.Env,
 		EnvFrom:         ray.EnvFrom,
 		VolumeMounts:    ray.VolumeMounts,
 		SecurityContext: ray.SecurityContext,
-		Resources:       corev1.ResourceRequirements{Requests: size, Limits: size.DeepCopy()},
+		Resources:       guaranteed("200m", "256Mi"),
 	}}
 	spec.RestartPolicy = corev1.RestartPolicyNever
 	// Nobody would lift the head's gates for this Pod, and it needs none of the head's devices.

@@ -66,9 +66,10 @@ func redisSecretName(c *rayv1.RayCluster, o Options) string {
 	return c.Name + "-redis-" + hex.EncodeToString(sum[:6])
 }
 
-// dialsRedis also covers a head that has an address for Redis with fault tolerance off.
+// dialsRedis reports whether the head connects to Redis. One that has an address does so even with fault
+// tolerance off.
 func dialsRedis(c *rayv1.RayCluster) bool {
-	return rayspec.UsesRedis(c) || lastVariable(rayContainer(&c.Spec.HeadGroupSpec.Template), EnvRedisAddress) != nil
+	return rayspec.UsesRedis(c) || hasEnv(rayContainer(&c.Spec.HeadGroupSpec.Template), EnvRedisAddress)
 }
 
 func variableKey(g Group) string { return g.Name + ".password" }
@@ -85,8 +86,8 @@ func passwordVariable(c *rayv1.RayCluster, g Group) string {
 	return ""
 }
 
-// variablePassword returns that value as the container would get it. It is not plain if it refers
-// to another variable.
+// variablePassword returns a group's REDIS_PASSWORD as the container would get it. It is not plain if it
+// refers to another variable.
 func variablePassword(c *rayv1.RayCluster, g Group) (password string, plain bool) {
 	value, ray := passwordVariable(c, g), rayContainer(g.Template)
 	plain = value != ""
@@ -94,7 +95,7 @@ func variablePassword(c *rayv1.RayCluster, g Group) (password string, plain bool
 		if match == "$$" {
 			return "$"
 		}
-		if lastVariable(ray, strings.Trim(match, "$()")) != nil || (match == value && len(ray.EnvFrom) > 0) {
+		if hasEnv(ray, strings.Trim(match, "$()")) || (match == value && len(ray.EnvFrom) > 0) {
 			plain = false
 		}
 		return match
@@ -125,7 +126,7 @@ func (b *podBuilder) concealPasswords() {
 	}
 	if _, plain := paramPassword(b.group); plain {
 		name := EnvRedisPassword
-		if lastVariable(b.ray(), name) != nil {
+		if hasEnv(b.ray(), name) {
 			name = envParamPassword
 		}
 		b.passByVariable(ParamRedisPassword, b.fromRedisSecret(name, paramKey(b.group)))
@@ -133,9 +134,7 @@ func (b *podBuilder) concealPasswords() {
 }
 
 func (b *podBuilder) fromRedisSecret(name, key string) corev1.EnvVar {
-	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
-		LocalObjectReference: corev1.LocalObjectReference{Name: redisSecretName(b.cluster, b.options)}, Key: key,
-	}}}
+	return fromSecret(name, redisSecretName(b.cluster, b.options), key)
 }
 
 // passByVariable gives `ray start` an option whose value only the container knows.

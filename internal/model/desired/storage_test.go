@@ -43,7 +43,9 @@ func redisByAnnotation(c *rayv1.RayCluster) {
 }
 
 func redisByOptions(c *rayv1.RayCluster, password string) {
-	c.Spec.GCSFaultToleranceOptions = &rayv1.GCSFaultToleranceOptions{RedisAddress: "redis:6379", RedisPassword: &rayv1.RedisCredential{Value: password}}
+	c.Spec.GCSFaultToleranceOptions = &rayv1.GCSFaultToleranceOptions{
+		RedisAddress: "redis:6379", RedisPassword: &rayv1.RedisCredential{Value: password},
+	}
 }
 
 func TestPasswordReachesOnlyRay(t *testing.T) {
@@ -127,12 +129,15 @@ func TestCleanupJobNeedsNoOtherChild(t *testing.T) {
 	c := decode[rayv1.RayCluster](t, `{metadata: {name: demo, annotations: {ray.io/gcs-ft-deletion-timeout: "40"}}, spec: {
   rayVersion: 2.54.0, enableInTreeAutoscaling: true, authOptions: {mode: token}, tlsOptions: {enabled: true},
   gcsFaultToleranceOptions: {redisAddress: "redis:6379"}, historyServerOptions: {collectorOptions: {image: collector}},
-  headGroupSpec: {template: {metadata: {finalizers: [a/b]}, spec: {schedulingGates: [{name: queue}], nodeSelector: {pool: heads}, containers: [
-    {name: ray, image: ray, startupProbe: {exec: {}}, lifecycle: {preStop: {}}, resources: {limits: {nvidia.com/gpu: 1}}}, {name: logs}]}}}}}`)
+  headGroupSpec: {template: {metadata: {finalizers: [a/b]},
+    spec: {schedulingGates: [{name: queue}], nodeSelector: {pool: heads}, containers: [
+    {name: ray, image: ray, startupProbe: {exec: {}}, lifecycle: {preStop: {}}, resources: {limits: {nvidia.com/gpu: 1}}},
+    {name: logs}]}}}}}`)
 	job := desired.CleanupJob(c, defaults)
 	pod := job.Spec.Template
 	equal(t, "limits", []int64{*job.Spec.ActiveDeadlineSeconds, int64(*job.Spec.BackoffLimit)}, []int64{40, 0})
-	equal(t, "node types", []string{job.Labels[rayv1.LabelNodeType], pod.Labels[rayv1.LabelNodeType]}, []string{"redis-cleanup", "redis-cleanup"})
+	equal(t, "the Job's node type", job.Labels[rayv1.LabelNodeType], "redis-cleanup")
+	equal(t, "the Pod's node type", pod.Labels[rayv1.LabelNodeType], "redis-cleanup")
 	equal(t, "containers", len(pod.Spec.Containers), 1)
 	text, _ := json.Marshal(pod)
 	for _, word := range []string{"secretKeyRef", "Probe", "lifecycle", "gpu", "finalizers"} {
@@ -182,13 +187,15 @@ func TestEmbeddedStorage(t *testing.T) {
 	equal(t, "the claim", desired.StorageClaim(c).Spec,
 		*decode[corev1.PersistentVolumeClaimSpec](t, `{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`))
 	equal(t, "the head's claim", desired.HeadPod(c, defaults).Spec.Volumes[0].PersistentVolumeClaim.ClaimName, "demo-gcs-pvc")
-	equal(t, "a worker's volumes", slices.ContainsFunc(worker(c).Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil }), false)
+	isClaim := func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil }
+	equal(t, "a worker has a claim", slices.ContainsFunc(worker(c).Spec.Volumes, isClaim), false)
 
 	c.Spec.GCSFaultToleranceOptions.Storage = &rayv1.GCSStorage{ClaimName: "mine", SubPath: "demo"}
 	pod := desired.HeadPod(c, defaults).Spec
 	env := plainValues(&pod.Containers[0])
 	equal(t, "the claim", desired.StorageClaim(c), nil)
 	equal(t, "the head's claim", pod.Volumes[0].PersistentVolumeClaim.ClaimName, "mine")
-	equal(t, "the mount", pod.Containers[0].VolumeMounts[0], corev1.VolumeMount{Name: "gcs-storage", MountPath: "/data/gcs", SubPath: "demo"})
+	mount := corev1.VolumeMount{Name: "gcs-storage", MountPath: "/data/gcs", SubPath: "demo"}
+	equal(t, "the mount", pod.Containers[0].VolumeMounts[0], mount)
 	equal(t, "variables", []string{env["RAY_gcs_storage"], env["RAY_gcs_storage_path"]}, []string{"rocksdb", "/data/gcs"})
 }

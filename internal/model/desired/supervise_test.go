@@ -42,7 +42,9 @@ func supervise(t *testing.T, ray, sleep string) supervised {
 	s.rotate("one")
 
 	sidecar := desired.HeadPod(autoscaled(t, "", ""), defaults).Spec.Containers[1]
-	sidecar.Env = []corev1.EnvVar{{Name: "RAY_CLUSTER_NAME", Value: "demo"}, {Name: "RAY_CLUSTER_NAMESPACE", Value: "ns"}, {Name: "sum", Value: "captured"}}
+	sidecar.Env = []corev1.EnvVar{
+		{Name: "RAY_CLUSTER_NAME", Value: "demo"}, {Name: "RAY_CLUSTER_NAMESPACE", Value: "ns"}, {Name: "sum", Value: "captured"},
+	}
 	sidecar.Args[0] = strings.Replace(sidecar.Args[0], tokenPath, s.dir, 1)
 	log, err := os.Create(filepath.Join(s.dir, "log"))
 	s.must(err)

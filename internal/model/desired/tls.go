@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
@@ -21,7 +20,7 @@ const (
 	TLSAuthorityKey = "ca.crt"
 	// TLSVolume holds a Pod's certificate.
 	TLSVolume = "ray-tls"
-	// TLSPath is where every container that speaks to Ray finds it.
+	// TLSPath is where the containers that speak to Ray mount TLSVolume.
 	TLSPath = "/etc/ray/tls"
 
 	tlsCertificateFile = TLSPath + "/" + corev1.TLSCertKey
@@ -44,7 +43,7 @@ func TLSEnv() []corev1.EnvVar {
 
 // SpeaksTLS reports whether a Pod was made with mutual TLS, which the spec may have changed since.
 func SpeaksTLS(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == TLSWaitContainerName })
+	return slices.ContainsFunc(pod.Spec.InitContainers, containerNamed(TLSWaitContainerName))
 }
 
 // HeadTLSSecretName names the Secret of the head's certificate, which is valid for a client too.
@@ -61,7 +60,8 @@ func (b *podBuilder) addTLS() {
 		return
 	}
 	pod := &b.pod.Spec
-	b.addVolume(TLSVolume, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: tlsSecretName(b.cluster, b.group.nodeType())}})
+	secret := tlsSecretName(b.cluster, b.group.nodeType())
+	addVolume(pod, TLSVolume, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret}})
 	for i := range pod.Containers {
 		if i == 0 || (b.group.Head && pod.Containers[i].Name == rayv1.AutoscalerContainer) {
 			useTLS(&pod.Containers[i])
@@ -88,14 +88,10 @@ func tlsMount() corev1.VolumeMount {
 	return corev1.VolumeMount{Name: TLSVolume, MountPath: TLSPath, ReadOnly: true}
 }
 
-// waitForCertificate holds Ray back: its processes dial each other by Pod IP, and read their
-// certificate only as they start.
+// waitForCertificate returns the init container that waits until the certificate names the Pod's IP. Ray's
+// processes dial each other by IP, and read their certificate only as they start.
 func (b *podBuilder) waitForCertificate() corev1.Container {
 	ray := b.ray()
-	size := corev1.ResourceList{
-		corev1.ResourceCPU:    resource.MustParse("50m"),
-		corev1.ResourceMemory: resource.MustParse("64Mi"),
-	}
 	// The template's PATH may be what finds Python, and may be built from any variable before it.
 	var env []corev1.EnvVar
 	if i := slices.IndexFunc(ray.Env, named("PATH")); i >= 0 {
@@ -110,7 +106,7 @@ func (b *podBuilder) waitForCertificate() corev1.Container {
 		Env:             env,
 		VolumeMounts:    []corev1.VolumeMount{tlsMount()},
 		SecurityContext: ray.SecurityContext.DeepCopy(),
-		Resources:       corev1.ResourceRequirements{Requests: size, Limits: size.DeepCopy()},
+		Resources:       guaranteed("50m", "64Mi"),
 
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}

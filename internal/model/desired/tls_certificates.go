@@ -27,19 +27,23 @@ const (
 func rootIssuerName(c *rayv1.RayCluster) string { return "ray-selfsigned-issuer-" + c.Name }
 func caIssuerName(c *rayv1.RayCluster) string   { return "ray-ca-issuer-" + c.Name }
 
-// Authority returns what makes the cluster's own CA. Each object is ready only after the one before.
+// Authority returns the objects that make up the cluster's own CA. Each is ready only after the one before.
 func Authority(c *rayv1.RayCluster) []*unstructured.Unstructured {
 	secret := c.Name + "-ca-secret-" + string(c.UID[:min(len(c.UID), 8)])
 	return []*unstructured.Unstructured{
-		certManagerObject(c, IssuerKind, rootIssuerName(c), "selfsigned-issuer", map[string]any{"selfSigned": map[string]any{}}),
-		certManagerObject(c, CertificateKind, "ray-ca-certificate-"+c.Name, "ca-certificate", map[string]any{
+		newUnstructured(IssuerKind, certManagerMeta(c, rootIssuerName(c), "selfsigned-issuer"), map[string]any{
+			"selfSigned": map[string]any{},
+		}),
+		newUnstructured(CertificateKind, certManagerMeta(c, "ray-ca-certificate-"+c.Name, "ca-certificate"), map[string]any{
 			"isCA": true, "commonName": "ray-ca-" + c.Name, "secretName": secret,
 			"duration": "87600h0m0s", "renewBefore": "720h0m0s",
 			"privateKey": map[string]any{"algorithm": "RSA", "size": int64(4096), "rotationPolicy": keepKey},
 			"usages":     []any{"digital signature", "cert sign", "crl sign"},
 			"issuerRef":  issuerRef(rootIssuerName(c)),
 		}),
-		certManagerObject(c, IssuerKind, caIssuerName(c), "ca-issuer", map[string]any{"ca": map[string]any{"secretName": secret}}),
+		newUnstructured(IssuerKind, certManagerMeta(c, caIssuerName(c), "ca-issuer"), map[string]any{
+			"ca": map[string]any{"secretName": secret},
+		}),
 	}
 }
 
@@ -49,7 +53,8 @@ func NodeCertificate(c *rayv1.RayCluster, nodeType string, podIPs []string, o Op
 	if nodeType == rayv1.NodeTypeHead {
 		names = append(names, headHost(c, o))
 	}
-	return certManagerObject(c, CertificateKind, "ray-"+nodeType+"-cert-"+c.Name, nodeType+"-certificate", map[string]any{
+	meta := certManagerMeta(c, "ray-"+nodeType+"-cert-"+c.Name, nodeType+"-certificate")
+	return newUnstructured(CertificateKind, meta, map[string]any{
 		"secretName": tlsSecretName(c, nodeType),
 		"duration":   "2160h0m0s", "renewBefore": "360h0m0s",
 		"privateKey":  map[string]any{"algorithm": "RSA", "size": int64(2048), "rotationPolicy": keepKey},
@@ -85,7 +90,8 @@ func Amended(want, have *unstructured.Unstructured, holdAddresses bool) *unstruc
 			spec["dnsNames"] = jsonList(names)
 		}
 	}
-	if addresses := CertifiedAddresses(want); len(addresses) > 0 && !holdAddresses && !slices.Equal(addresses, CertifiedAddresses(have)) {
+	addresses := CertifiedAddresses(want)
+	if len(addresses) > 0 && !holdAddresses && !slices.Equal(addresses, CertifiedAddresses(have)) {
 		spec["ipAddresses"] = wanted["ipAddresses"]
 	}
 	amended.Object["spec"] = spec
@@ -97,9 +103,9 @@ func CertifiedAddresses(certificate *unstructured.Unstructured) []string {
 	return sortedSet(specList(certificate, "ipAddresses"))
 }
 
-// CertificateSecret returns the empty Secret for cert-manager to fill in. One that cert-manager
-// made itself would have no owner, and leave a private key behind. It has no controller, since
-// cert-manager can be set to make the Certificate that.
+// CertificateSecret returns the empty Secret for cert-manager to fill in. One that cert-manager made itself
+// would have no owner, and leave a private key behind. The cluster owns it but is not its controller, since
+// cert-manager can be configured to make the Certificate its controller.
 func CertificateSecret(c *rayv1.RayCluster, certificate *unstructured.Unstructured) *corev1.Secret {
 	name, _, _ := unstructured.NestedString(certificate.Object, "spec", "secretName")
 	secret := &corev1.Secret{
@@ -107,19 +113,13 @@ func CertificateSecret(c *rayv1.RayCluster, certificate *unstructured.Unstructur
 		Type:       corev1.SecretTypeTLS,
 		Data:       map[string][]byte{corev1.TLSCertKey: {}, corev1.TLSPrivateKeyKey: {}},
 	}
-	secret.OwnerReferences = []metav1.OwnerReference{{APIVersion: rayv1.GroupVersion.String(), Kind: "RayCluster", Name: c.Name, UID: c.UID}}
+	owner := &secret.OwnerReferences[0]
+	owner.Controller, owner.BlockOwnerDeletion = nil, nil
 	return secret
 }
 
-func certManagerObject(c *rayv1.RayCluster, kind schema.GroupVersionKind, name, component string, spec map[string]any) *unstructured.Unstructured {
-	meta := childMeta(c, name, map[string]string{rayv1.LabelAppName: rayv1.AppName, labelComponent: component})
-	object := &unstructured.Unstructured{Object: map[string]any{"spec": spec}}
-	object.SetGroupVersionKind(kind)
-	object.SetName(meta.Name)
-	object.SetNamespace(meta.Namespace)
-	object.SetLabels(meta.Labels)
-	object.SetOwnerReferences(meta.OwnerReferences)
-	return object
+func certManagerMeta(c *rayv1.RayCluster, name, component string) metav1.ObjectMeta {
+	return childMeta(c, name, map[string]string{rayv1.LabelAppName: rayv1.AppName, labelComponent: component})
 }
 
 func issuerRef(name string) map[string]any {

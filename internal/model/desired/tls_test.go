@@ -41,7 +41,8 @@ func TestTLSReachesOnlyRaysOwnContainers(t *testing.T) {
 		}
 		equal(t, "containers with the variables", withEnv, tc.withEnv)
 		equal(t, "containers with the key", withKey, append([]string{"wait-for-tls-ip-san"}, tc.withEnv...))
-		equal(t, "the first init container's context", tc.pod.Spec.InitContainers[0].SecurityContext, tc.pod.Spec.Containers[0].SecurityContext)
+		wait := tc.pod.Spec.InitContainers[0]
+		equal(t, "the first init container's context", wait.SecurityContext, tc.pod.Spec.Containers[0].SecurityContext)
 		i := slices.IndexFunc(tc.pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == "ray-tls" })
 		equal(t, "Secret", tc.pod.Spec.Volumes[i].Secret.SecretName, tc.secret)
 	}

@@ -40,7 +40,7 @@ type Auth struct {
 	Secret, Key, Literal string
 }
 
-// AuthOf reads a live Pod. A mode that only the container knows counts as on.
+// AuthOf returns the Auth of a live Pod. A mode that only the container knows counts as on.
 func AuthOf(pod *corev1.Pod) Auth { return authIn(RayContainer(pod).Env) }
 
 func authIn(env []corev1.EnvVar) (auth Auth) {
@@ -116,7 +116,8 @@ func PodToken(c *rayv1.RayCluster) (secret, key string, generated bool) {
 		return "", "", false
 	}
 	auth := sharedAuth(c)
-	return auth.Secret, auth.Key, c.Spec.AuthOptions.SecretName == "" && auth.Secret == TokenSecretName(c) && auth.Key == rayv1.TokenKey
+	generated = c.Spec.AuthOptions.SecretName == "" && auth.Secret == TokenSecretName(c) && auth.Key == rayv1.TokenKey
+	return auth.Secret, auth.Key, generated
 }
 
 // TokenSecret returns the generated Secret.
@@ -131,9 +132,10 @@ func (b *podBuilder) addToken() {
 	}
 	for _, containers := range [][]corev1.Container{b.pod.Spec.InitContainers, b.pod.Spec.Containers} {
 		for i := range containers {
-			// Whoever sets Ray's variables without authOptions can reach every container but the submitter.
 			container := &containers[i]
-			if container.Name == rayv1.SubmitterContainer || wanted && (container == b.ray() || slices.Contains(tokenUsers, container.Name)) {
+			callsRay := container == b.ray() || slices.Contains(tokenUsers, container.Name)
+			// A user who sets Ray's variables without authOptions can set them in every container but the submitter.
+			if container.Name == rayv1.SubmitterContainer || wanted && callsRay {
 				giveToken(container, auth)
 				mountAccount(&b.pod.Spec, container, auth)
 			}
@@ -141,7 +143,8 @@ func (b *podBuilder) addToken() {
 	}
 }
 
-// giveToken leaves the user's variables alone, and never copies a literal token.
+// giveToken sets the variables with which a container authenticates. It leaves the user's own alone, and
+// never copies a literal token.
 func giveToken(container *corev1.Container, auth Auth) {
 	if !auth.On {
 		return
@@ -150,21 +153,21 @@ func giveToken(container *corev1.Container, auth Auth) {
 	if auth.Kubernetes {
 		defaultEnv(container, EnvKubernetesTokens, "true")
 	}
-	if auth.Secret != "" && !slices.ContainsFunc(container.Env, named(EnvAuthToken)) {
-		container.Env = append(container.Env, corev1.EnvVar{Name: EnvAuthToken, ValueFrom: &corev1.EnvVarSource{
-			SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: auth.Secret}, Key: auth.Key},
-		}})
+	if auth.Secret != "" && !hasEnv(container, EnvAuthToken) {
+		container.Env = append(container.Env, fromSecret(EnvAuthToken, auth.Secret, auth.Key))
 	}
 }
 
+// mountAccount gives a container the ServiceAccount token that Ray asks for with Kubernetes authentication.
 func mountAccount(pod *corev1.PodSpec, container *corev1.Container, auth Auth) {
 	if !auth.Kubernetes || mountAt(container, accountPath) != nil {
 		return
 	}
-	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: accountVolume, MountPath: accountPath, ReadOnly: true})
-	if !slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == accountVolume }) {
-		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: accountVolume, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
+	mount := corev1.VolumeMount{Name: accountVolume, MountPath: accountPath, ReadOnly: true}
+	container.VolumeMounts = append(container.VolumeMounts, mount)
+	if !hasVolume(pod, accountVolume) {
+		addVolume(pod, accountVolume, corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
 			Sources: []corev1.VolumeProjection{{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token"}}},
-		}}})
+		}})
 	}
 }

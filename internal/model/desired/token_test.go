@@ -25,8 +25,11 @@ func podsOfEveryRole(c *rayv1.RayCluster) map[string]corev1.PodSpec {
 }
 
 func TestWhoGetsTheToken(t *testing.T) {
-	everybody := []string{"head/autoscaler", "head/ray", "head/ray-job-submitter", "submitter/ray-job-submitter", "worker/ray", "worker/wait-gcs-ready"}
-	byHand := *decode[[]corev1.EnvVar](t, `[{name: RAY_AUTH_MODE, value: token}, {name: RAY_AUTH_TOKEN, valueFrom: {secretKeyRef: {name: own, key: k}}}]`)
+	everybody := []string{
+		"head/autoscaler", "head/ray", "head/ray-job-submitter", "submitter/ray-job-submitter", "worker/ray", "worker/wait-gcs-ready",
+	}
+	byHand := *decode[[]corev1.EnvVar](t, `[{name: RAY_AUTH_MODE, value: token},
+  {name: RAY_AUTH_TOKEN, valueFrom: {secretKeyRef: {name: own, key: k}}}]`)
 	for name, test := range map[string]struct {
 		options string
 		env     []corev1.EnvVar
@@ -67,7 +70,8 @@ func TestWhoGetsTheToken(t *testing.T) {
 
 func TestALiteralTokenIsNotCopied(t *testing.T) {
 	c := newCluster()
-	c.Spec.AuthOptions, headRay(c).Env = &rayv1.AuthOptions{Mode: rayv1.AuthToken}, []corev1.EnvVar{{Name: desired.EnvAuthToken, Value: "in-the-open"}}
+	c.Spec.AuthOptions = &rayv1.AuthOptions{Mode: rayv1.AuthToken}
+	headRay(c).Env = []corev1.EnvVar{{Name: desired.EnvAuthToken, Value: "in-the-open"}}
 	copies := 0
 	for _, pod := range podsOfEveryRole(c) {
 		copies += strings.Count(pod.String(), "in-the-open")
@@ -77,7 +81,8 @@ func TestALiteralTokenIsNotCopied(t *testing.T) {
 
 func TestTokenSecretName(t *testing.T) {
 	rest := strings.Repeat("x", 49)
-	for name, want := range map[string]string{"demo": "demo", "abcd" + rest: "d" + rest, "abc-" + rest: "r" + rest, "abc4" + rest: "r" + rest} {
+	names := texts{"demo": "demo", "abcd" + rest: "d" + rest, "abc-" + rest: "r" + rest, "abc4" + rest: "r" + rest}
+	for name, want := range names {
 		c := newCluster()
 		c.Name = name
 		equal(t, name, desired.TokenSecretName(c), want)

@@ -30,7 +30,8 @@ func TestUpgradeHashIsPinned(t *testing.T) {
 		meta:    "name: head, labels: {a: b}", pod: "restartPolicy: Never", ray: "image: ray", group: "replicas: 2, priority: 1",
 	}.spec(t)
 	const canonical = `{"autoscalerOptions":{"version":"v2"},"enableInTreeAutoscaling":true,"headGroupSpec":{"enableIngress":true,` +
-		`"headService":{"spec":{"ports":[{"name":"80-port","port":80,"targetPort":"80"}],"type":"ClusterIP"}},"ingressOptions":{"host":"h"},` +
+		`"headService":{"spec":{"ports":[{"name":"80-port","port":80,"targetPort":"80"}],"type":"ClusterIP"}},` +
+		`"ingressOptions":{"host":"h"},` +
 		`"template":{"metadata":{"labels":{"a":"b"}},"spec":{"containers":[{"image":"ray","name":"ray"}]}}},` +
 		`"workerGroupSpecs":[{"groupName":"a","template":{"spec":{"containers":[{"name":"ray"}]}}}]}`
 	sum := sha256.Sum256([]byte(canonical))
@@ -45,26 +46,36 @@ func TestUpgradeFields(t *testing.T) {
 	}{
 		{to: edit{group: "replicas: 3, minReplicas: 1, maxReplicas: 9, suspend: true, scaleStrategy: {workersToDelete: [a]}"}},
 		{to: edit{group: "idleTimeoutSeconds: 5, priority: 2, numOfHosts: 1, rayStartParams: {block: 'true'}, labels: {}"}},
-		{to: edit{cluster: "suspend: true, autoscalerOptions: {image: a, version: v2}, authOptions: {mode: disabled}, tlsOptions: {enabled: false}"}},
+		{to: edit{cluster: "suspend: true, autoscalerOptions: {image: a, version: v2}, " +
+			"authOptions: {mode: disabled}, tlsOptions: {enabled: false}"}},
 		{to: edit{head: "ingressOptions: {host: a}, serviceType: ClusterIP"}},
 		{to: edit{meta: "name: a, namespace: b, labels: {ray.io/group: c, ray.io/serve: 'true'}"}},
 		{to: edit{pod: "tolerations: [{key: a}], schedulingGates: [{name: a}], restartPolicy: Always", ray: "env: [], resources: {}"}},
 		{from: edit{cluster: auto}, to: edit{cluster: auto + ", autoscalerOptions: {idleTimeoutSeconds: 5, upscalingMode: Conservative}"}},
 		{from: edit{head: "enableIngress: true"}, to: edit{head: "enableIngress: true, ingressOptions: {path: /, pathType: Prefix}"}},
-		{from: edit{head: "headService: {}"}, to: edit{head: "headService: {kind: Service, metadata: {namespace: a}, spec: {type: ClusterIP, selector: {a: b}}}"}},
+		{
+			from: edit{head: "headService: {}"},
+			to:   edit{head: "headService: {kind: Service, metadata: {namespace: a}, spec: {type: ClusterIP, selector: {a: b}}}"},
+		},
 		{from: edit{ray: "resources: {limits: {cpu: 1}}"}, to: edit{ray: "resources: {limits: {cpu: 1000m}}"}},
 
 		{edit{ray: "image: a"}, edit{ray: "image: b", cluster: "rayVersion: 2.54.0"}, pod + "containers[0].image rayVersion"},
 		{edit{}, edit{ray: "resources: {limits: {nvidia.com/gpu: 1}}"}, pod + "containers[0].resources.limits[nvidia.com/gpu]"},
 		{edit{ray: "args: [a]"}, edit{ray: "args: [a, '']"}, pod + "containers[0].args[1]"},
-		{edit{}, edit{pod: "restartPolicy: Never, securityContext: {runAsUser: 0}"}, pod + "restartPolicy " + pod + "securityContext.runAsUser"},
+		{
+			edit{}, edit{pod: "restartPolicy: Never, securityContext: {runAsUser: 0}"},
+			pod + "restartPolicy " + pod + "securityContext.runAsUser",
+		},
 		{edit{}, edit{meta: "annotations: {restarted: now}"}, "headGroupSpec.template.metadata.annotations.restarted"},
 		{edit{}, edit{head: "headService: {}"}, "headGroupSpec.headService.spec.type"},
 		{edit{}, edit{group: "rayStartParams: {num-cpus: ''}"}, "workerGroupSpecs[0].rayStartParams.num-cpus"},
 		{edit{}, edit{groups: "{groupName: b}"}, "workerGroupSpecs[1]"},
 		{edit{}, edit{cluster: "networkPolicy: {}"}, "networkPolicy.mode"},
 		{edit{cluster: auto}, edit{cluster: auto + ", autoscalerOptions: {image: a}"}, "autoscalerOptions.image"},
-		{edit{head: "enableIngress: true"}, edit{head: "enableIngress: true, ingressOptions: {host: a}"}, "headGroupSpec.ingressOptions.host"},
+		{
+			edit{head: "enableIngress: true"}, edit{head: "enableIngress: true, ingressOptions: {host: a}"},
+			"headGroupSpec.ingressOptions.host",
+		},
 	} {
 		from, to, what := tt.from.spec(t), tt.to.spec(t), fmt.Sprintf("%+v", tt.to)
 		equal(t, what, strings.Join(desired.UpgradeFields(from, to), " "), tt.want)

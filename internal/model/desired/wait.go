@@ -4,17 +4,18 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 // WaitContainerName names the init container in which a worker waits for the head.
 const WaitContainerName = "wait-gcs-ready"
 
-// waitScript follows a line that sets address. Errors are normal while the head starts, so it hides
-// them at first. As process 1, bash ignores TERM without a trap, and runs a trap only in wait.
-// A health check costs seconds of CPU, so it waits for an open port; not always, since a bash can
-// be built without /dev/tcp. Each try has a time limit, since the address may be a lost head's, which
-// drops packets. Another version of Ray will not pass by waiting, so that ends the container.
+// waitScript waits for the GCS at $address.
+//   - Errors are normal while the head starts, so it hides them at first.
+//   - As process 1, bash ignores TERM without a trap, and runs a trap only in wait.
+//   - A health check costs seconds of CPU, so it first waits for an open port. It checks now and then
+//     regardless, since a bash can be built without /dev/tcp.
+//   - Each try has a time limit, since the address may be a lost head's, which drops packets.
+//   - Waiting does not mend a mismatch of Ray's versions, so that ends the container.
 const waitScript = `
 trap 'exit 143' TERM
 command -v ray >/dev/null || { echo "ray is not on PATH in this image" >&2; exit 127; }
@@ -49,15 +50,11 @@ echo "The GCS is ready"
 `
 
 func (b *podBuilder) addWaitForGCS() {
-	own := func(c corev1.Container) bool { return c.Name == WaitContainerName }
-	if b.group.Head || b.options.NoInitContainer || slices.ContainsFunc(b.pod.Spec.InitContainers, own) {
+	hasOwn := slices.ContainsFunc(b.pod.Spec.InitContainers, containerNamed(WaitContainerName))
+	if b.group.Head || b.options.NoInitContainer || hasOwn {
 		return
 	}
 	ray := b.ray().DeepCopy()
-	size := corev1.ResourceList{
-		corev1.ResourceCPU:    resource.MustParse("200m"),
-		corev1.ResourceMemory: resource.MustParse("256Mi"),
-	}
 	b.pod.Spec.InitContainers = append(b.pod.Spec.InitContainers, corev1.Container{
 		Name:            WaitContainerName,
 		Image:           ray.Image,
@@ -67,7 +64,7 @@ func (b *podBuilder) addWaitForGCS() {
 		Env:             ray.Env,
 		VolumeMounts:    ray.VolumeMounts,
 		SecurityContext: ray.SecurityContext,
-		Resources:       corev1.ResourceRequirements{Requests: size, Limits: size.DeepCopy()},
+		Resources:       guaranteed("200m", "256Mi"),
 
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	})

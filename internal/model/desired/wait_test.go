@@ -36,15 +36,25 @@ func TestWaitForGCS(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The stand-in for sleep lets the time limit of a check pass only once that check hangs.
-	const timer = `case $1 in 1) ;; 90) for ((i = 0; i < 6000; i++)); do [[ -e hung && ! -e over ]] && { : >over; exit; }; $0 0; done; exit 1;; *) exit 1;; esac`
+	const timer = `case $1 in
+  1) ;;
+  90) for ((i = 0; i < 6000; i++)); do [[ -e hung && ! -e over ]] && { : >over; exit; }; $0 0; done; exit 1;;
+  *) exit 1;;
+esac`
 	for name, tc := range map[string]struct {
 		firstCheck, want string
 		fails            bool
 	}{
-		"a check fails":    {"echo noise; exit 1", "The GCS is ready", false},
-		"a check hangs":    {": >hung; exec " + sleep + " 600", "The GCS is ready", false},
-		"Ray 2.39 differs": {"echo noise; echo 'Ray cluster at x has version 2.54.0, but this processis running Ray version 2.39.0.' >&2; exit 1", "has version 2.54.0", true},
-		"Ray 2.54 differs": {"echo 'RuntimeError: Ray version mismatch: cluster has Ray version 2.39.0' >&2; exit 1", "has Ray version 2.39.0", true},
+		"a check fails": {"echo noise; exit 1", "The GCS is ready", false},
+		"a check hangs": {": >hung; exec " + sleep + " 600", "The GCS is ready", false},
+		"Ray 2.39 differs": {
+			"echo noise; echo 'Ray cluster at x has version 2.54.0, but this processis running Ray version 2.39.0.' >&2; exit 1",
+			"has version 2.54.0", true,
+		},
+		"Ray 2.54 differs": {
+			"echo 'RuntimeError: Ray version mismatch: cluster has Ray version 2.39.0' >&2; exit 1",
+			"has Ray version 2.39.0", true,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			image := newImage(t)

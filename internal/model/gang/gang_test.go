@@ -84,12 +84,14 @@ func TestSize(t *testing.T) {
 
 func TestYuniKornTaskGroups(t *testing.T) {
 	const head, own = `{"name":"headgroup","minMember":1,"minResource":{"cpu":"1"}}`, `[{"name":"pool","minMember":5}]`
+	const placement = "nodeSelector: {a: b}, tolerations: [{key: c}], affinity: {nodeAffinity: {}}"
 	for m, want := range map[manifest]string{
 		// YuniKorn refuses a task group without members.
 		{group: "replicas: 3"}: " [" + head + "]",
 		{meta: "annotations: {yunikorn.apache.org/task-groups: '" + own + "'}"}: "pool " + own,
-		{group: "minReplicas: 2, numOfHosts: 2", pod: "nodeSelector: {a: b}, tolerations: [{key: c}], affinity: {nodeAffinity: {}}"}: "pool [" + head +
-			`,{"name":"pool","minMember":4,"minResource":{"cpu":"2","memory":"256Mi"},"nodeSelector":{"a":"b"},"tolerations":[{"key":"c"}],"affinity":{"nodeAffinity":{}}}]`,
+		{group: "minReplicas: 2, numOfHosts: 2", pod: placement}: "pool [" + head +
+			`,{"name":"pool","minMember":4,"minResource":{"cpu":"2","memory":"256Mi"},` +
+			`"nodeSelector":{"a":"b"},"tolerations":[{"key":"c"}],"affinity":{"nodeAffinity":{}}}]`,
 	} {
 		c, o := m.cluster(t), under(YuniKorn)
 		pod := desired.WorkerPod(c, &c.Spec.WorkerGroupSpecs[0], o)

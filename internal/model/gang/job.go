@@ -10,7 +10,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
-// Parts is what a job has, or is about to have.
+// Parts describes the children that a job has, or is about to have.
 type Parts struct {
 	// Cluster is the job's own, from desired.JobCluster or as stored. It is nil if there is none.
 	Cluster *rayv1.RayCluster
@@ -32,7 +32,7 @@ func JobGroup(job *rayv1.RayJob, parts Parts, o desired.Options) (group desired.
 		s = sizeOf(parts.Cluster, nil, o)
 	}
 	if parts.Submitter {
-		// It starts once the cluster is ready, so a gang that waited for it would never start.
+		// The submitter starts once the cluster is ready, so it reserves resources but does not count as a member.
 		s.pods = max(s.pods, 1)
 		s.reserve(submitterPod(job, parts.Cluster, o), 1)
 	}

@@ -20,7 +20,7 @@ const (
 	Kubernetes = string(featuregate.Workloads)
 )
 
-// Check returns why the settings name no scheduler that can be used. Naming none is no error.
+// Check returns an error if the settings name an unknown scheduler, or two. Naming none is no error.
 func Check(o desired.Options) error {
 	switch o.BatchScheduler {
 	case "":
@@ -55,3 +55,7 @@ func Features(o desired.Options) []rbac.Feature {
 	}
 	return nil
 }
+
+// LabelKAIQueue names a queue of the KAI scheduler. KAI needs nothing else: it reads the size of a gang from
+// the RayCluster, and makes its own PodGroup.
+const LabelKAIQueue = "kai.scheduler/queue"

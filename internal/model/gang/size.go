@@ -22,9 +22,9 @@ type member struct {
 	pod *corev1.PodSpec
 }
 
-// members returns the head, and each worker group that has some of the replicas asked for.
+// members returns the head, and each worker group to which the function gives any replicas.
 func members(c *rayv1.RayCluster, replicas func(*rayv1.WorkerGroupSpec) int32, o desired.Options) []member {
-	o.SpecHash = "unused"
+	o.SpecHash = "unused" // Only the Pods' specs are read, so hashing would be wasted.
 	all := []member{{rayv1.HeadGroupName, 1, &desired.HeadPod(c, o).Spec}}
 	for i := range c.Spec.WorkerGroupSpecs {
 		g := &c.Spec.WorkerGroupSpecs[i]
@@ -35,16 +35,17 @@ func members(c *rayv1.RayCluster, replicas func(*rayv1.WorkerGroupSpec) int32, o
 	return all
 }
 
-// floor is the replicas that a group has however far it is scaled down.
+// floor returns the replicas that a group has however far it is scaled down.
 func floor(g *rayv1.WorkerGroupSpec) int32 { return min(rayspec.MinReplicas(g), rayspec.Replicas(g)) }
 
-// size is what must fit at once.
+// size is the Pods and resources that must be scheduled together.
 type size struct {
 	pods      int64
 	resources corev1.ResourceList
 }
 
-// sizeOf leaves out the workers that an autoscaler adds: the others must not wait for them.
+// sizeOf returns the size of a cluster's gang. It leaves out the workers that an autoscaler adds, since the
+// others must not wait for them.
 func sizeOf(c *rayv1.RayCluster, outside map[string]int, o desired.Options) (s size) {
 	if ptr.Deref(c.Spec.Suspend, false) {
 		return s
@@ -106,7 +107,7 @@ func requests(spec *corev1.PodSpec) corev1.ResourceList {
 	return podresource.PodRequests(pod, podresource.PodResourcesOptions{})
 }
 
-// defaultRequests does as the API server: a limit stands in for a missing request.
+// defaultRequests lets a limit stand in for a missing request, as the API server does.
 func defaultRequests(r *corev1.ResourceRequirements) {
 	amounts := corev1.ResourceList{}
 	maps.Copy(amounts, r.Limits)

@@ -42,7 +42,7 @@ func volcanoGroup(owner metav1.Object, meta metav1.ObjectMeta, s size) desired.P
 	}
 	meta.Annotations = desired.PassedOn(owner.GetAnnotations())
 	group := desired.NewPartial(VolcanoKind, meta, spec)
-	// Not the queue: Volcano fills that in.
+	// The queue is not listed, since Volcano fills in a missing one.
 	group.Optional = []string{"minResources", "priorityClassName", "networkTopology"}
 	return group
 }

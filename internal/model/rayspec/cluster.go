@@ -1,4 +1,3 @@
-// Package rayspec answers questions about a manifest, with its defaults filled in. It builds no objects.
 package rayspec
 
 import (
@@ -44,10 +43,13 @@ func WantsServeService(annotations map[string]string) bool {
 
 // Restricts reports in which directions a networkPolicy denies traffic.
 func Restricts(policy *rayv1.NetworkPolicy) (ingress, egress bool) {
-	return policy != nil && policy.Mode != rayv1.NetworkDenyAllEgress, policy != nil && policy.Mode != rayv1.NetworkDenyAllIngress
+	if policy == nil {
+		return false, false
+	}
+	return policy.Mode != rayv1.NetworkDenyAllEgress, policy.Mode != rayv1.NetworkDenyAllIngress
 }
 
-// WorkerRules returns the user's rules for a worker group, or nil.
+// WorkerRules returns the user's network rules for a worker group: its own, else those of all workers, else nil.
 func WorkerRules(policy *rayv1.NetworkPolicy, group string) *rayv1.NetworkRules {
 	for i := range policy.WorkerGroups {
 		if policy.WorkerGroups[i].GroupName == group {

@@ -9,12 +9,12 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
-// HasSidecar reports whether a Pod or a template has a container with the sidecar's name.
+// HasSidecar reports whether a Pod or a template has a container with the name of Ray's autoscaler sidecar.
 func HasSidecar(pod *corev1.PodSpec) bool {
 	return slices.ContainsFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == rayv1.AutoscalerContainer })
 }
 
-// AccountOf returns the account that a Pod or a template names, or "".
+// AccountOf returns the ServiceAccount that a Pod or a template names, or "".
 func AccountOf(pod *corev1.PodSpec) string {
 	return cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount)
 }

@@ -13,12 +13,12 @@ func FaultTolerant(spec *rayv1.RayClusterSpec, annotations map[string]string) bo
 	return spec.GCSFaultToleranceOptions != nil || strings.EqualFold(annotations[rayv1.AnnotationFaultTolerance], "true")
 }
 
-// Embedded reports whether that state is on a volume.
+// Embedded reports whether the GCS keeps its state on a volume.
 func Embedded(spec *rayv1.RayClusterSpec) bool {
 	return spec.GCSFaultToleranceOptions != nil && spec.GCSFaultToleranceOptions.Backend == rayv1.GCSBackendRocksDB
 }
 
-// UsesRedis reports whether that state is in Redis.
+// UsesRedis reports whether the GCS keeps its state in Redis.
 func UsesRedis(c *rayv1.RayCluster) bool {
 	return FaultTolerant(&c.Spec, c.Annotations) && !Embedded(&c.Spec)
 }

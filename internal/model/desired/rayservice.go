@@ -20,7 +20,8 @@ func ServiceCluster(svc *rayv1.RayService, name string) *rayv1.RayCluster {
 	// If KubeRay takes over, a version that is not its own makes it keep the cluster.
 	c.Annotations = merged(svc.Annotations, map[string]string{rayv1.AnnotationKubeRayVersion: "raykeeper"})
 	for _, key := range []string{
-		corev1.LastAppliedConfigAnnotation, rayv1.AnnotationSource, rayv1.AnnotationServe, rayv1.AnnotationRetireAt, rayv1.AnnotationServeProxy,
+		corev1.LastAppliedConfigAnnotation, rayv1.AnnotationSource,
+		rayv1.AnnotationServe, rayv1.AnnotationRetireAt, rayv1.AnnotationServeProxy,
 	} {
 		delete(c.Annotations, key)
 	}
@@ -33,8 +34,9 @@ func ServiceCluster(svc *rayv1.RayService, name string) *rayv1.RayCluster {
 	return c
 }
 
-// WithServeProxy gives a result of ServiceCluster the record of where the service's present config
-// has Serve take requests, and returns it. That holds for the life of a cluster, so only a new one gets it.
+// WithServeProxy records on a result of ServiceCluster where the service's present config has Serve take
+// requests, and returns the cluster. Ray keeps those settings for the life of a cluster, so only a new one
+// gets the record.
 func WithServeProxy(c *rayv1.RayCluster, svc *rayv1.RayService) *rayv1.RayCluster {
 	config, _ := serveconfig.Parse(svc.Spec.ServeConfigV2) // An error leaves no config, and so no proxy.
 	proxy := serveconfig.ProxyOf(config)
@@ -112,8 +114,8 @@ func ProxyPort(cluster *rayv1.RayCluster) int32 {
 	return proxyPort(cluster, rayContainer(&cluster.Spec.HeadGroupSpec.Template))
 }
 
-// proxyPort prefers the port that Serve is given. That is the same on every node, so the head's
-// declaration serves a worker that has none.
+// proxyPort returns the port of Serve's HTTP proxy in a Ray container. The port is the same on every node, so
+// a worker that declares none falls back on the head's.
 func proxyPort(c *rayv1.RayCluster, ray *corev1.Container) int32 {
 	head := rayContainer(&c.Spec.HeadGroupSpec.Template)
 	return cmp.Or(ServeProxy(c.Annotations).HTTPPort, declaredPort(ray, portServe), declaredPort(head, portServe), startcmd.ServePort)
@@ -124,13 +126,14 @@ func proxiesOnWorkers(c *rayv1.RayCluster) bool {
 	return ofRayService(c) && ServeProxy(c.Annotations).Location == ""
 }
 
-// serviceChildMeta lets nothing override the labels by which the operator's cache finds a child.
+// serviceChildMeta is the metadata of a RayService's child. The operator's cache finds children by the labels
+// set here, so nothing overrides them.
 func serviceChildMeta(svc *rayv1.RayService, name string, labels ...map[string]string) metav1.ObjectMeta {
 	ours := map[string]string{rayv1.LabelOriginName: svc.Name, rayv1.LabelOriginKind: "RayService", rayv1.LabelCreatedBy: rayv1.CreatedBy}
 	return metav1.ObjectMeta{
 		Name:            name,
 		Namespace:       svc.Namespace,
 		Labels:          merged(merged(labels...), ours),
-		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(svc, rayv1.GroupVersion.WithKind("RayService"))},
+		OwnerReferences: ownedBy(svc, "RayService"),
 	}
 }

@@ -38,9 +38,13 @@ func NetworkPolicies(c *rayv1.RayCluster, o Options) []*networkingv1.NetworkPoli
 	return policies
 }
 
-func networkPolicy(c *rayv1.RayCluster, name string, selector map[string]string, callers []networkingv1.NetworkPolicyIngressRule, rules *rayv1.NetworkRules) *networkingv1.NetworkPolicy {
+func networkPolicy(
+	c *rayv1.RayCluster, name string, selector map[string]string,
+	callers []networkingv1.NetworkPolicyIngressRule, rules *rayv1.NetworkRules,
+) *networkingv1.NetworkPolicy {
 	members := map[string]string{rayv1.LabelCluster: c.Name}
-	labels := map[string]string{rayv1.LabelAppName: rayv1.AppName, rayv1.LabelGroup: cmp.Or(selector[rayv1.LabelGroup], rayv1.HeadGroupName)}
+	group := cmp.Or(selector[rayv1.LabelGroup], rayv1.HeadGroupName)
+	labels := map[string]string{rayv1.LabelAppName: rayv1.AppName, rayv1.LabelGroup: group}
 	rules = cmp.Or(rules.DeepCopy(), &rayv1.NetworkRules{})
 	spec := networkingv1.NetworkPolicySpec{PodSelector: metav1.LabelSelector{MatchLabels: merged(members, selector)}}
 	ingress, egress := rayspec.Restricts(c.Spec.NetworkPolicy)
@@ -61,8 +65,8 @@ func networkPolicy(c *rayv1.RayCluster, name string, selector map[string]string,
 	return &networkingv1.NetworkPolicy{ObjectMeta: childMeta(c, name, labels), Spec: spec}
 }
 
-// headCallers lets submitters and the operator reach the ports that they call. A RayJob may select
-// any cluster, so every dashboard expects both.
+// headCallers lets submitters and the operator reach the ports that they call. A RayJob may select any
+// cluster, so every dashboard is open to both.
 func headCallers(c *rayv1.RayCluster, o Options) []networkingv1.NetworkPolicyIngressRule {
 	dashboard := DashboardListenPort(c)
 	submitters := podsLabelled(map[string]string{rayv1.LabelSubmitsTo: c.Name})
@@ -104,8 +108,8 @@ func defaultProtocol(ports []networkingv1.NetworkPolicyPort) {
 	}
 }
 
-// submitterPass returns the label that lets a job's submitter in to a cluster that is not its own.
-func submitterPass(job *rayv1.RayJob, cluster *rayv1.RayCluster) map[string]string {
+// submitterAccessLabel returns the label that lets a job's submitter in to a cluster that is not its own.
+func submitterAccessLabel(job *rayv1.RayJob, cluster *rayv1.RayCluster) map[string]string {
 	if len(job.Spec.ClusterSelector) == 0 {
 		return nil
 	}

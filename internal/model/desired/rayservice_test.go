@@ -41,7 +41,10 @@ func expectChild(t *testing.T, child metav1.Object, name string, extra texts) {
 func TestServiceCluster(t *testing.T) {
 	svc := newService()
 	svc.Labels = texts{"team": "a", rayv1.LabelOriginKind: "RayJob"}
-	svc.Annotations = texts{"a": "b", corev1.LastAppliedConfigAnnotation: "{}", rayv1.AnnotationServe: "{}", rayv1.AnnotationSource: "{}", rayv1.AnnotationRetireAt: "now"}
+	svc.Annotations = texts{
+		"a": "b", corev1.LastAppliedConfigAnnotation: "{}",
+		rayv1.AnnotationServe: "{}", rayv1.AnnotationSource: "{}", rayv1.AnnotationRetireAt: "now",
+	}
 	svc.Spec.RayClusterConfig.WorkerGroupSpecs[0].ScaleStrategy.WorkersToDelete = []string{"old"}
 	before := svc.DeepCopy()
 	c := desired.ServiceCluster(svc, "shop-1")
@@ -62,7 +65,8 @@ func TestServiceHeadService(t *testing.T) {
 	equal(t, "annotations", service.Annotations, nil)
 	equal(t, "spec", service.Spec, desired.HeadService(c, defaults).Spec)
 
-	head(c).HeadService = decode[corev1.Service](t, `spec: {type: NodePort, clusterIP: 10.0.0.9, ports: [{name: dashboard, port: 8265, nodePort: 30000}]}`)
+	head(c).HeadService = decode[corev1.Service](t, `spec: {type: NodePort, clusterIP: 10.0.0.9,
+  ports: [{name: dashboard, port: 8265, nodePort: 30000}]}`)
 	spec := desired.ServiceHeadService(svc, c, defaults).Spec
 	equal(t, "what only one Service can hold", fmt.Sprint(spec.ClusterIP, spec.Ports[0].NodePort), "0")
 }
@@ -72,19 +76,23 @@ func TestServiceServeService(t *testing.T) {
 	c := desired.ServiceCluster(svc, "shop-1")
 	service := desired.ServiceServeService(svc, c, defaults)
 	expectChild(t, service, "shop-serve-svc", texts{rayv1.LabelServe: "shop-serve"})
-	equal(t, "spec", &service.Spec, decode[corev1.ServiceSpec](t, `{type: ClusterIP, selector: {ray.io/cluster: shop-1, ray.io/serve: "true"},
+	equal(t, "spec", &service.Spec, decode[corev1.ServiceSpec](t, `{type: ClusterIP,
+  selector: {ray.io/cluster: shop-1, ray.io/serve: "true"},
   ports: [{name: serve, port: 8000, targetPort: 8000, protocol: TCP, appProtocol: tcp}]}`))
 
 	head(c).ServiceType = corev1.ServiceTypeNodePort
 	headRay(c).Ports = []corev1.ContainerPort{{Name: "serve", ContainerPort: 8000}, {Name: "serve-grpc", ContainerPort: 9000}}
-	svc.Spec.ServeService = decode[corev1.Service](t, `{metadata: {name: front, namespace: other, labels: {a: b, ray.io/cluster: x}, annotations: {c: d}},
+	svc.Spec.ServeService = decode[corev1.Service](t, `{
+  metadata: {name: front, namespace: other, labels: {a: b, ray.io/cluster: x}, annotations: {c: d}},
   spec: {selector: {e: f}, ports: [{name: other, port: 1}, {name: serve, port: 80, targetPort: 8000, nodePort: 30080}]}}`)
 	before := svc.DeepCopy()
 	service = desired.ServiceServeService(svc, c, defaults)
 	expectChild(t, service, "front", texts{rayv1.LabelServe: "shop-serve", "a": "b"})
 	equal(t, "annotations", service.Annotations, texts{"c": "d"})
-	equal(t, "custom spec", &service.Spec, decode[corev1.ServiceSpec](t, `{type: NodePort, selector: {ray.io/cluster: shop-1, ray.io/serve: "true"}, ports: [
-  {name: serve, port: 80, targetPort: 8000, nodePort: 30080, protocol: TCP}, {name: serve-grpc, port: 9000, targetPort: 9000, protocol: TCP, appProtocol: tcp}]}`))
+	equal(t, "custom spec", &service.Spec, decode[corev1.ServiceSpec](t, `{type: NodePort,
+  selector: {ray.io/cluster: shop-1, ray.io/serve: "true"}, ports: [
+  {name: serve, port: 80, targetPort: 8000, nodePort: 30080, protocol: TCP},
+  {name: serve-grpc, port: 9000, targetPort: 9000, protocol: TCP, appProtocol: tcp}]}`))
 	equal(t, "argument", svc, before)
 
 	headRay(c).Ports = []corev1.ContainerPort{{Name: "dashboard", ContainerPort: 8265}}
@@ -116,13 +124,15 @@ func TestGateway(t *testing.T) {
 	gateway := desired.Gateway(incremental(newService()))
 	expectChild(t, gateway, "shop-gateway", texts{})
 	equal(t, "kind", gateway.GetAPIVersion()+" "+gateway.GetKind(), "gateway.networking.k8s.io/v1 Gateway")
-	expectSpec(t, gateway, `{gatewayClassName: traefik, listeners: [{name: http, protocol: HTTP, port: 80, allowedRoutes: {namespaces: {from: Same}}}]}`)
+	expectSpec(t, gateway, `{gatewayClassName: traefik,
+  listeners: [{name: http, protocol: HTTP, port: 80, allowedRoutes: {namespaces: {from: Same}}}]}`)
 }
 
 func TestHTTPRoute(t *testing.T) {
 	svc := incremental(newService())
 	active, pending := desired.ServiceCluster(svc, "shop-1"), desired.ServiceCluster(svc, "shop-2")
-	head(pending).HeadService = decode[corev1.Service](t, `spec: {ports: [{name: serve-grpc, port: 9000}, {name: serve, port: 80, targetPort: 8000}]}`)
+	head(pending).HeadService = decode[corev1.Service](t, `spec: {ports: [
+  {name: serve-grpc, port: 9000}, {name: serve, port: 80, targetPort: 8000}]}`)
 	route := desired.HTTPRoute(svc, []desired.Backend{{Cluster: active, Weight: 100}, {Cluster: pending}})
 	expectChild(t, route, "shop-httproute", texts{})
 	equal(t, "kind", route.GetAPIVersion()+" "+route.GetKind(), "gateway.networking.k8s.io/v1 HTTPRoute")

@@ -30,16 +30,16 @@ func HeadService(c *rayv1.RayCluster, o Options) *corev1.Service {
 	custom := cmp.Or(head.HeadService.DeepCopy(), &corev1.Service{})
 	selector := HeadSelector(HeadGroup(&c.Spec, nil).podLabels(c))
 	// Tools find the Service by this label, whatever the Pod's says.
-	found := map[string]string{rayv1.LabelIdentifier: identifier(c, rayv1.NodeTypeHead)}
+	identity := map[string]string{rayv1.LabelIdentifier: identifier(c, rayv1.NodeTypeHead)}
 
 	service := &corev1.Service{
-		ObjectMeta: childMeta(c, HeadServiceName(c), custom.Labels, selector, found),
+		ObjectMeta: childMeta(c, HeadServiceName(c), custom.Labels, selector, identity),
 		Spec:       custom.Spec,
 	}
 	service.Annotations = merged(custom.Annotations, c.Spec.HeadServiceAnnotations)
 	service.Finalizers = custom.Finalizers
 	service.Spec.Selector = selector
-	service.Spec.Ports = HeadPorts(c)
+	service.Spec.Ports = headPorts(c)
 	service.Spec.Type = serviceType(custom, head)
 	if head.HeadService == nil && service.Spec.Type == corev1.ServiceTypeClusterIP && !o.HeadClusterIP {
 		service.Spec.ClusterIP = corev1.ClusterIPNone
@@ -57,7 +57,7 @@ func stableHeadService(meta metav1.ObjectMeta, owner string, cluster *rayv1.RayC
 		rayv1.LabelNodeType:   rayv1.NodeTypeHead,
 		rayv1.LabelIdentifier: owner + "-" + rayv1.NodeTypeHead,
 	})
-	// With this label, tools would take it for the cluster's own head Service.
+	// With the cluster's label, tools would take it for the cluster's own head Service.
 	delete(meta.Labels, rayv1.LabelCluster)
 	meta.Annotations = merged(custom.Annotations)
 

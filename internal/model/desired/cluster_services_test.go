@@ -86,7 +86,9 @@ func TestServeAndHeadlessServices(t *testing.T) {
 func TestIngress(t *testing.T) {
 	equal(t, "by default", desired.Ingress(newCluster()), nil)
 	c := everything(t)
-	c.Annotations = texts{"kubernetes.io/ingress.class": "nginx", "a": "b", corev1.LastAppliedConfigAnnotation: "{}", rayv1.AnnotationServe: "{}"}
+	c.Annotations = texts{
+		"kubernetes.io/ingress.class": "nginx", "a": "b", corev1.LastAppliedConfigAnnotation: "{}", rayv1.AnnotationServe: "{}",
+	}
 	ingress := desired.Ingress(c)
 	equal(t, "annotations", ingress.Annotations, texts{"a": "b"})
 	equal(t, "spec", &ingress.Spec, decode[networkingv1.IngressSpec](t, `
