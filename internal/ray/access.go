@@ -16,7 +16,7 @@ import (
 // Credential gives a client something secret before each call, so Get should be cheap.
 type Credential[T any] interface {
 	Get(ctx context.Context) (T, error)
-	// Doubt says that a call has failed in a way that a newer value might mend.
+	// Doubt reports that a call has failed in a way that a newer value might mend, so Get should read it again.
 	Doubt()
 }
 
@@ -65,15 +65,18 @@ func (a access) noteFailure(err error) {
 	if a.token != nil && Refused(err) {
 		a.token.Doubt()
 	}
-	// A GCS that dislikes a certificate just hangs up.
+	// A GCS that rejects a certificate only closes the connection.
 	if a.tls != nil && status.Code(err) == codes.Unavailable {
 		a.tls.Doubt()
 	}
 }
 
-func (a access) intercept(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+// intercept adds the token to a call to the GCS, and tells the credentials when the call fails.
+func (a access) intercept(
+	ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
 	if a.tls != nil {
-		// gRPC would reduce an error of the dialer's to text.
+		// The dialer gets the config too, but gRPC would reduce its error to text.
 		if _, err := a.tls.Get(ctx); err != nil {
 			return err
 		}
@@ -90,7 +93,8 @@ func (a access) intercept(ctx context.Context, method string, request, reply any
 	return err
 }
 
-// shortestHidden keeps a token such as "RUNNING" from garbling a reply.
+// shortestHidden is the length from which a token is hidden. Hiding a short one, such as "RUNNING", would
+// garble a reply.
 const shortestHidden = 16
 
 // hide takes the token out of what Ray says. A job may print its environment, and messages and the

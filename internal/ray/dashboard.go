@@ -35,7 +35,7 @@ type dashboard struct {
 }
 
 func newDashboard(address string, options []Option) *dashboard {
-	// Having no Proxy keeps the environment's out. A bare transport follows no redirect.
+	// With no Proxy, the environment's proxy settings do not apply. A bare transport follows no redirect.
 	return &dashboard{access: accessOf(options), base: "http://" + address, maxReply: maxDashboardReply, transport: &http.Transport{
 		DialContext:            new(net.Dialer).DialContext,
 		DisableCompression:     true,
@@ -56,19 +56,22 @@ func (e *statusError) Error() string {
 	return strings.TrimSuffix(fmt.Sprintf("the dashboard answered %d: %s", e.code, lastError(e.body)), ": ")
 }
 
+// reason returns the error that Ray gave, or else the status.
+func (e *statusError) reason() string { return cmp.Or(lastError(e.body), e.Error()) }
+
 func notFound(err error) bool {
 	reply, ok := errors.AsType[*statusError](err)
 	return ok && reply.code == http.StatusNotFound
 }
 
-// answer is the body of a 200 reply, with the token to hide in it.
-type answer struct {
+// replyBody is the body of a 200 reply, with the token to hide in it.
+type replyBody struct {
 	io.ReadCloser
 	token string
 }
 
 // open returns a 200 reply, for the caller to close. The path must be escaped.
-func (d *dashboard) open(ctx context.Context, method, path string, body []byte) (*answer, error) {
+func (d *dashboard) open(ctx context.Context, method, path string, body []byte) (*replyBody, error) {
 	token, err := d.currentToken(ctx)
 	if err != nil {
 		return nil, err
@@ -93,9 +96,9 @@ func (d *dashboard) open(ctx context.Context, method, path string, body []byte) 
 		return nil, &url.Error{Op: method, URL: d.base + path, Err: err}
 	}
 	if reply.StatusCode == http.StatusOK {
-		return &answer{reply.Body, token}, nil
+		return &replyBody{reply.Body, token}, nil
 	}
-	defer func() { _ = reply.Body.Close() }()
+	defer reply.Body.Close()
 	explanation, err := io.ReadAll(io.LimitReader(reply.Body, maxErrorReply))
 	if err != nil {
 		return nil, fmt.Errorf("reading the dashboard's %d reply: %w", reply.StatusCode, err)
@@ -122,7 +125,7 @@ func (d *dashboard) call(ctx context.Context, method, path string, body []byte, 
 	if err != nil {
 		return err
 	}
-	defer func() { _ = reply.Close() }()
+	defer reply.Close()
 	data, err := io.ReadAll(io.LimitReader(reply, int64(d.maxReply)+1))
 	if err != nil {
 		return fmt.Errorf("reading the dashboard's reply: %w", err)
@@ -151,24 +154,4 @@ func (d *dashboard) session(ctx context.Context) (string, error) {
 		return "", errors.New("the reply to /api/version is not Ray's")
 	}
 	return reply.Session, nil
-}
-
-// lastError reduces a Python traceback to what follows its last frame. Other text is only cut.
-func lastError(body string) string {
-	// The head wraps an agent's traceback in a sentence, whose full stop lands on a line of its own.
-	body = strings.TrimSuffix(strings.TrimSpace(body), "\n.")
-	if frame := strings.LastIndex(body, "\n  File \""); frame >= 0 {
-		for body = body[frame+1:]; strings.HasPrefix(body, " "); {
-			_, body, _ = strings.Cut(body, "\n")
-		}
-	}
-	return firstBytes(strings.TrimSpace(body), maxErrorText)
-}
-
-// firstBytes returns valid UTF-8 of at most limit bytes, which shares no memory with s.
-func firstBytes(s string, limit int) string {
-	if len(s) > limit {
-		s = s[:limit-len("...")] + "..."
-	}
-	return strings.Clone(strings.ToValidUTF8(s, ""))
 }

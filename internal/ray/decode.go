@@ -46,7 +46,7 @@ func decodeNode(in *gcspb.Node) Node {
 		Available: bounded(in.GetAvailable()),
 		Labels:    in.GetLabels(),
 	}
-	// A status that we do not know must not get the node removed.
+	// An unknown status counts as running, so that it does not get the node removed.
 	if node.Status < NodeRunning || node.Status > NodeDraining {
 		node.Status = NodeRunning
 	}
@@ -58,7 +58,7 @@ func decodeNode(in *gcspb.Node) Node {
 	return node
 }
 
-// bounded keeps, in place, the amounts above zero, which NaN is not.
+// bounded caps the amounts in place, and removes those that are not above zero, NaN included.
 func bounded(resources map[string]float64) Resources {
 	for name, amount := range resources {
 		if amount > 0 {
@@ -108,7 +108,7 @@ func decodeRequest(in *gcspb.Request) Request {
 func decodeSelectors(in []*gcspb.Selector) [][]LabelRule {
 	var selectors [][]LabelRule
 	for _, selector := range in {
-		// One alternative without rules admits any node, and so do they all together.
+		// An alternative without rules admits any node, so the request has no selector in effect.
 		if len(selector.GetRules()) == 0 {
 			return nil
 		}

@@ -11,20 +11,22 @@ import (
 // lastSecond is in the year 9000. `ray status` fails on a time that Python cannot represent.
 const lastSecond = 221_845_392_000
 
-// text makes a string fit for the wire, which takes only UTF-8.
-func text(s string) string { return strings.ToValidUTF8(s, "?") }
+// validUTF8 makes a string fit for protobuf, which takes only UTF-8.
+func validUTF8(s string) string { return strings.ToValidUTF8(s, "?") }
 
 func encodeReport(in Report, version int64) *gcspb.Report {
 	report := &gcspb.Report{Seen: in.Seen, Version: version}
 	for _, node := range in.Starting {
 		report.Starting = append(report.Starting, &gcspb.Starting{
-			Group: text(node.Group), Instance: text(node.Pod), Ip: text(node.IP), Details: text(node.Details),
+			Group: validUTF8(node.Group), Instance: validUTF8(node.Pod),
+			Ip: validUTF8(node.IP), Details: validUTF8(node.Details),
 		})
 	}
 	for _, failure := range in.Failures {
 		since := min(max(failure.Since.Unix(), 0), lastSecond)
 		report.Failures = append(report.Failures, &gcspb.Failure{
-			Group: text(failure.Group), Reason: text(failure.Reason), Count: max(failure.Count, 1), StartedUnix: since, FailedUnix: since,
+			Group: validUTF8(failure.Group), Reason: validUTF8(failure.Reason),
+			Count: max(failure.Count, 1), StartedUnix: since, FailedUnix: since,
 		})
 	}
 	for _, demand := range in.Infeasible.Demands {
@@ -72,13 +74,16 @@ func encodeRequest(in Request) *gcspb.Request {
 func encodeConfig(groups []GroupConfig) *gcspb.Config {
 	config := &gcspb.Config{}
 	for _, in := range groups {
-		group := &gcspb.Group{Name: text(in.Name), Resources: map[string]uint64{}, Min: uint32(max(in.Min, 0)), Max: max(in.Max, 0)}
+		group := &gcspb.Group{
+			Name: validUTF8(in.Name), Resources: map[string]uint64{},
+			Min: uint32(max(in.Min, 0)), Max: max(in.Max, 0),
+		}
 		if in.Max == math.MaxInt32 {
 			group.Max = -1
 		}
 		for name, amount := range bounded(maps.Clone(in.Resources)) {
 			// Too low a figure would make Ray Train refuse a run that fits.
-			group.Resources[text(name)] = uint64(math.Ceil(amount))
+			group.Resources[validUTF8(name)] = uint64(math.Ceil(amount))
 		}
 		config.Groups = append(config.Groups, group)
 	}

@@ -87,7 +87,7 @@ func (g *GCS) State(ctx context.Context) (*State, error) {
 // accepted node is dead at once. With it, the node takes no new work and dies when its work ends.
 // A dead or unknown node is accepted.
 func (g *GCS) Drain(ctx context.Context, node NodeID, preempt bool, why string) (accepted bool, refusal string, err error) {
-	request := &gcspb.DrainRequest{Node: node[:], Reason: gcspb.DrainRequest_IDLE, Why: text(why)}
+	request := &gcspb.DrainRequest{Node: node[:], Reason: gcspb.DrainRequest_IDLE, Why: validUTF8(why)}
 	if preempt {
 		request.Reason = gcspb.DrainRequest_PREEMPTION
 	}
@@ -122,7 +122,7 @@ func (g *GCS) storedReport(ctx context.Context) (*gcspb.Report, error) {
 
 // ReportConfig tells Ray Data and Ray Train how far the cluster can grow. The groups must be all
 // of them, the head's included. A Max of math.MaxInt32 is no limit. A Ray that is too old to
-// listen is no error.
+// have this call is no error.
 func (g *GCS) ReportConfig(ctx context.Context, groups []GroupConfig) error {
 	err := g.conn.Invoke(ctx, gcspb.ReportConfig, &gcspb.ConfigRequest{Config: encodeConfig(groups)}, &gcspb.Empty{})
 	if Unsupported(err) {

@@ -65,7 +65,8 @@ func TestDrain(t *testing.T) {
 		if err != nil || accepted != want || (refusal == "") != want || must(gcs.State(t.Context())).Nodes[0].Status != test.to {
 			t.Errorf("%+v: got %t, %q, %v", test, accepted, refusal, err)
 		}
-		if diff := cmp.Diff([]raytest.Drain{{Node: id, Pod: "w", Preempt: test.preempt, Why: "idle?", Accepted: want}}, server.Drains()); diff != "" {
+		drains := []raytest.Drain{{Node: id, Pod: "w", Preempt: test.preempt, Why: "idle?", Accepted: want}}
+		if diff := cmp.Diff(drains, server.Drains()); diff != "" {
 			t.Error(diff)
 		}
 	}
@@ -93,7 +94,8 @@ func TestReportIsNeverDroppedAsOld(t *testing.T) {
 
 func TestReportHoldsOnlyWhatRayStatusCanShow(t *testing.T) {
 	server, gcs := start(t)
-	if err := gcs.Report(t.Context(), ray.Report{Failures: []ray.GroupFailure{{Reason: "\xff"}, {Since: time.Unix(1<<60, 0)}}}); err != nil {
+	unfit := ray.Report{Failures: []ray.GroupFailure{{Reason: "\xff"}, {Since: time.Unix(1<<60, 0)}}}
+	if err := gcs.Report(t.Context(), unfit); err != nil {
 		t.Fatal(err)
 	}
 	for _, failure := range server.Reports()[0].Failures {
@@ -105,11 +107,17 @@ func TestReportHoldsOnlyWhatRayStatusCanShow(t *testing.T) {
 
 func TestReportConfig(t *testing.T) {
 	server, gcs := start(t)
-	groups := []ray.GroupConfig{{Name: "a", Resources: ray.Resources{"CPU": 0.5, "x": math.NaN()}, Min: 1, Max: math.MaxInt32}, {Name: "b", Min: -1, Max: 3}}
+	groups := []ray.GroupConfig{
+		{Name: "a", Resources: ray.Resources{"CPU": 0.5, "x": math.NaN()}, Min: 1, Max: math.MaxInt32},
+		{Name: "b", Min: -1, Max: 3},
+	}
 	if err := gcs.ReportConfig(t.Context(), groups); err != nil {
 		t.Fatal(err)
 	}
-	want := []ray.GroupConfig{{Name: "a", Resources: ray.Resources{"CPU": 1}, Min: 1, Max: -1}, {Name: "b", Resources: ray.Resources{}, Max: 3}}
+	want := []ray.GroupConfig{
+		{Name: "a", Resources: ray.Resources{"CPU": 1}, Min: 1, Max: -1},
+		{Name: "b", Resources: ray.Resources{}, Max: 3},
+	}
 	if diff := cmp.Diff(want, server.Config()); diff != "" {
 		t.Error(diff)
 	}
@@ -122,7 +130,8 @@ func TestErrors(t *testing.T) {
 	server, gcs := start(t)
 	for _, code := range []codes.Code{codes.Unimplemented, codes.Unauthenticated, codes.Internal} {
 		server.Fail(code)
-		if _, err := gcs.State(t.Context()); err == nil || ray.Unsupported(err) != (code == codes.Unimplemented) || ray.Refused(err) != (code == codes.Unauthenticated) {
+		_, err := gcs.State(t.Context())
+		if err == nil || ray.Unsupported(err) != (code == codes.Unimplemented) || ray.Refused(err) != (code == codes.Unauthenticated) {
 			t.Errorf("%s: State gives %v", code, err)
 		}
 		if err := gcs.ReportConfig(t.Context(), nil); (err == nil) != (code == codes.Unimplemented) {

@@ -21,7 +21,8 @@ const (
 
 var (
 	jobStatuses = []string{"PENDING", "RUNNING", "SUCCEEDED", "FAILED", "STOPPED"}
-	// embeddedLog precedes the driver's log in a message. Early Ray 2 has no parenthesis.
+	// embeddedLog matches what precedes the driver's log in a message. Later versions of Ray add a
+	// parenthesis to it.
 	embeddedLog = regexp.MustCompile(`,? last available logs[^\n]*:\n`)
 	jobExists   = regexp.MustCompile(`(?m)^\w+Error: Job .* already exists`)
 )
@@ -38,7 +39,7 @@ type Job struct {
 	Log string
 }
 
-// Rejected is Ray's verdict on a request: sending it again would not help.
+// Rejected is the error for a request that Ray will not accept, however often it is sent.
 type Rejected struct{ Message string }
 
 func (r *Rejected) Error() string { return "Ray rejected the request: " + r.Message }
@@ -98,21 +99,20 @@ func (j *Jobs) Submit(ctx context.Context, request []byte) error {
 	switch {
 	case answered && jobExists.MatchString(reply.body):
 		return nil
-	case answered && isVerdict(reply):
-		if message := lastError(reply.body); message != "" {
-			return &Rejected{Message: message}
-		}
-		return &Rejected{Message: reply.Error()}
+	case answered && isRejection(reply):
+		return &Rejected{Message: reply.reason()}
 	}
 	return err
 }
 
-func isVerdict(reply *statusError) bool {
+// isRejection reports whether a reply means that the same request would fail again.
+func isRejection(reply *statusError) bool {
 	if reply.code >= http.StatusInternalServerError {
 		// The head passes on its agent's 400 as a 500.
 		return strings.Contains(reply.body, "Request failed with status code 400")
 	}
-	return !Refused(reply) && reply.code >= http.StatusBadRequest && reply.code != http.StatusRequestTimeout && reply.code != http.StatusTooManyRequests
+	temporary := reply.code == http.StatusRequestTimeout || reply.code == http.StatusTooManyRequests
+	return reply.code >= http.StatusBadRequest && !temporary && !Refused(reply)
 }
 
 // Stop asks Ray to stop a job, and does not wait. An unknown job is no error.
@@ -125,19 +125,10 @@ func (j *Jobs) Stop(ctx context.Context, id string) error {
 
 func jobPath(id string) string { return "/api/jobs/" + url.PathEscape(id) }
 
-// fromMillis drops a time that the Kubernetes API could not store.
+// fromMillis converts a time of Ray's. One that the Kubernetes API could not store becomes zero.
 func fromMillis(ms int64) time.Time {
 	if ms <= 0 || ms/1000 > lastSecond {
 		return time.Time{}
 	}
 	return time.UnixMilli(ms)
-}
-
-// bothEnds cuts out the middle: a failed setup names its step first and its cause last.
-func bothEnds(s string, limit int) string {
-	if len(s) <= limit {
-		return strings.Clone(s)
-	}
-	start := firstBytes(s, limit/4) + "\n"
-	return start + LastLines(s, limit-len(start))
 }

@@ -9,10 +9,9 @@ import (
 	"io"
 	"net/http"
 	"regexp"
-	"strings"
 )
 
-const logPiece = 32 << 10
+const logBufferSize = 32 << 10
 
 var logStart = regexp.MustCompile(`^\s*\{\s*"logs"\s*:\s*"$`)
 
@@ -23,25 +22,13 @@ func (j *Jobs) LogTail(ctx context.Context, id string, limit int) (string, error
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = reply.Close() }()
+	defer reply.Close()
 	// The margin keeps the cut from leaving half a token.
-	tail, err := readLogTail(bufio.NewReaderSize(reply, logPiece), max(limit, 0)+len(reply.token))
+	tail, err := readLogTail(bufio.NewReaderSize(reply, logBufferSize), max(limit, 0)+len(reply.token))
 	if err != nil {
 		return "", fmt.Errorf("reading the job's log: %w", err)
 	}
 	return LastLines(hide(tail, reply.token), limit), nil
-}
-
-// LastLines returns the whole lines at the end of s that fit in limit bytes, as valid UTF-8. If the
-// last line alone is longer, it returns the end of that.
-func LastLines(s string, limit int) string {
-	if cut := len(s) - max(limit, 0); cut > 0 {
-		if next := strings.IndexByte(s[cut-1:], '\n'); next >= 0 && cut+next < len(s) {
-			cut += next
-		}
-		s = s[cut:]
-	}
-	return strings.Clone(strings.ToValidUTF8(s, ""))
 }
 
 // readLogTail reads {"logs": "..."}. The json package holds a whole string in memory, so this keeps
@@ -74,8 +61,8 @@ func readLogTail(in *bufio.Reader, limit int) (string, error) {
 // before it, from a point outside any escape.
 func stringEnd(in *bufio.Reader, keep int) ([]byte, error) {
 	var older, newer []byte
-	// owed counts the bytes that the present escape still needs.
-	owed, escaped := 0, false
+	// hexDigits counts the bytes that the present \u escape still needs.
+	hexDigits, escaped := 0, false
 	for {
 		c, err := in.ReadByte()
 		switch {
@@ -86,10 +73,10 @@ func stringEnd(in *bufio.Reader, keep int) ([]byte, error) {
 		case escaped:
 			escaped = false
 			if c == 'u' {
-				owed = 4
+				hexDigits = 4
 			}
-		case owed > 0:
-			owed--
+		case hexDigits > 0:
+			hexDigits--
 		case c == '"':
 			return append(older, newer...), nil
 		default:

@@ -34,7 +34,9 @@ type Route struct {
 // NewRemoteJobs returns a client of the dashboard at the end of a route.
 func NewRemoteJobs(route Route, options ...Option) *Jobs {
 	d := newDashboard("", options)
-	d.base, d.header, d.transport.TLSClientConfig = strings.TrimRight(route.URL, "/"), route.Header, route.TLS
+	d.base = strings.TrimRight(route.URL, "/")
+	d.header = route.Header
+	d.transport.TLSClientConfig = route.TLS
 	if route.Dial == nil {
 		d.transport.Proxy = http.ProxyFromEnvironment
 	} else {
@@ -79,7 +81,7 @@ func (j *Jobs) FollowLog(ctx context.Context, id string, seen int64, out io.Writ
 	}
 	conn, reply, err := dialer.DialContext(ctx, "ws"+strings.TrimPrefix(d.base, "http")+jobPath(id)+"/logs/tail", d.headers(token))
 	if reply != nil {
-		defer func() { _ = reply.Body.Close() }()
+		defer reply.Body.Close()
 	}
 	if err != nil {
 		if reply != nil {
@@ -88,19 +90,21 @@ func (j *Jobs) FollowLog(ctx context.Context, id string, seen int64, out io.Writ
 		}
 		return seen, err
 	}
-	defer func() { _ = conn.Close() }()
+	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	conn.SetReadLimit(maxLogMessage)
 	for read := int64(0); ; {
 		_, text, err := conn.ReadMessage()
 		if websocket.IsCloseError(err, websocket.CloseNormalClosure) {
 			return seen, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return seen, err
 		}
 		read += int64(len(text))
 		if read > seen {
-			if _, err := io.WriteString(out, hide(string(text[int64(len(text))-(read-seen):]), token)); err != nil {
+			unseen := text[len(text)-int(read-seen):]
+			if _, err := io.WriteString(out, hide(string(unseen), token)); err != nil {
 				return seen, err
 			}
 			seen = read

@@ -107,7 +107,8 @@ func TestFaultsAreErrors(t *testing.T) {
 }
 
 func TestForeignReplies(t *testing.T) {
-	for _, body := range []string{"", "null", "{}", "[]", `{"status":"LOST"}`, `{"logs":"cut`, `{"status":"RUNNING","ray_version":"2"}` + strings.Repeat(" ", 9<<20)} {
+	tooLong := `{"status":"RUNNING","ray_version":"2"}` + strings.Repeat(" ", 9<<20)
+	for _, body := range []string{"", "null", "{}", "[]", `{"status":"LOST"}`, `{"logs":"cut`, tooLong} {
 		client := answering(t, http.StatusOK, body)
 		_, session := client.Session(t.Context())
 		_, get := client.Get(t.Context(), "j")

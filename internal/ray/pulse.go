@@ -9,7 +9,8 @@ import (
 	"github.com/raykeeper/raykeeper/internal/ray/internal/gcspb"
 )
 
-// Pulse is the trace that Ray's own autoscaler leaves in the GCS. Its marks mean nothing but by changing.
+// Pulse is the heartbeat of Ray's own autoscaler, read from its last report in the GCS. Round and Process are
+// opaque: only a change in them means anything.
 type Pulse struct {
 	// Round changes with each round in which the autoscaler could read the cluster from
 	// Kubernetes. It is empty before the first.
@@ -23,7 +24,7 @@ type Pulse struct {
 	Failures []GroupFailure
 }
 
-// Pulse returns the trace of the autoscaler's last report, whichever version made it.
+// Pulse returns the heartbeat of Ray's own autoscaler, in either of its versions.
 func (g *GCS) Pulse(ctx context.Context) (Pulse, error) {
 	report, err := g.storedReport(ctx)
 	if err != nil && !Unsupported(err) {
@@ -35,7 +36,8 @@ func (g *GCS) Pulse(ctx context.Context) (Pulse, error) {
 	pulse := Pulse{Round: fmt.Sprint(report.GetSeen(), "/", report.GetVersion())}
 	for _, failure := range report.GetFailures() {
 		pulse.Failures = append(pulse.Failures, GroupFailure{
-			Group: failure.GetGroup(), Reason: failure.GetReason(), Count: failure.GetCount(), Since: time.Unix(failure.GetStartedUnix(), 0),
+			Group: failure.GetGroup(), Reason: failure.GetReason(), Count: failure.GetCount(),
+			Since: time.Unix(failure.GetStartedUnix(), 0),
 		})
 	}
 	return pulse, nil

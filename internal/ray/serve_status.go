@@ -155,6 +155,7 @@ func (r *deploymentReply) deployment() ServeDeployment {
 	return deployment
 }
 
+// distinct returns the sorted IPs, each once, or nil.
 func distinct(ips []string) []string {
 	set := map[string]bool{}
 	for _, ip := range ips {
@@ -169,7 +170,7 @@ func serveMessage(text string) string {
 	return bothEnds(strings.TrimSpace(colour.ReplaceAllString(text, "")), MaxServeMessage)
 }
 
-// canonical sorts keys and keeps numbers as written. Null gives nil.
+// canonical returns JSON with sorted keys, and numbers as written. Null gives nil.
 func canonical(text json.RawMessage) json.RawMessage {
 	var value any
 	decoder := json.NewDecoder(bytes.NewReader(text))

@@ -128,21 +128,24 @@ func TestDeployTellsVerdictsFromFaults(t *testing.T) {
 	}{
 		"schema": {
 			400,
-			`ValidationError(model='ServeDeploySchema', errors=[{'loc': ('applications', 0, '__root__'), 'msg': 'it\'s "bad"', 'type': 'value_error'}, ` +
+			`ValidationError(model='ServeDeploySchema', errors=[` +
+				`{'loc': ('applications', 0, '__root__'), 'msg': 'it\'s "bad"', 'type': 'value_error'}, ` +
 				`{'loc': ('target_capacity',), 'msg': " isn't <= 100", 'type': 'x', 'ctx': {'limit_value': 100}}, ` +
 				`{'loc': ('__root__',), 'msg': "'NoneType' object is not iterable", 'type': 'type_error'}])`,
 			`applications.0: it's "bad"; target_capacity: isn't <= 100`,
 		},
 		"whole config": {400, `ValidationError(errors=[{'loc': ('__root__',), 'msg': 'no host here', 'type': 'x'}])`, "no host here"},
-		"controller":   {400, "\x1b[36mray::Serve\x1b[39m\n" + fmt.Sprintf(frame, "apply", "\x1b[31mValueError: bad\x1b[0m"), "ValueError: bad"},
-		"validator":    {500, fmt.Sprintf(frame, "parse_obj", "AttributeError: no decode"), "AttributeError: no decode"},
-		"options":      {500, fmt.Sprintf(frame, "start", "pydantic.v1.ValidationError: port"), "pydantic.v1.ValidationError: port"},
-		"too large":    {413, "", "the dashboard answered 413"},
-		"store":        {400, fmt.Sprintf(frame, "put", "ray.serve.kv_store.KVStoreError: 14"), ""},
-		"no actor":     {500, fmt.Sprintf(frame, "get_actor", "ValueError: Failed to look up actor"), ""},
-		"no token":     {401, "Unauthorized", ""},
-		"no Serve":     {501, "Serve dependencies are not installed", ""},
-		"busy":         {503, "retry later", ""},
+		"controller": {
+			400, "\x1b[36mray::Serve\x1b[39m\n" + fmt.Sprintf(frame, "apply", "\x1b[31mValueError: bad\x1b[0m"), "ValueError: bad",
+		},
+		"validator": {500, fmt.Sprintf(frame, "parse_obj", "AttributeError: no decode"), "AttributeError: no decode"},
+		"options":   {500, fmt.Sprintf(frame, "start", "pydantic.v1.ValidationError: port"), "pydantic.v1.ValidationError: port"},
+		"too large": {413, "", "the dashboard answered 413"},
+		"store":     {400, fmt.Sprintf(frame, "put", "ray.serve.kv_store.KVStoreError: 14"), ""},
+		"no actor":  {500, fmt.Sprintf(frame, "get_actor", "ValueError: Failed to look up actor"), ""},
+		"no token":  {401, "Unauthorized", ""},
+		"no Serve":  {501, "Serve dependencies are not installed", ""},
+		"busy":      {503, "retry later", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			err := serveAnswering(t, c.code, c.body).Deploy(t.Context(), []byte("{}"))

@@ -18,11 +18,11 @@ type State struct {
 	Demands []Demand
 	// Gangs are placement groups.
 	Gangs []Gang
-	// Floor is the last call of request_resources: capacity to have in all, busy or not.
+	// Floor is what the last call of request_resources asked for: capacity to have in all, busy or not.
 	Floor []Demand
 }
 
-// NodeID has the one length that the GCS survives.
+// NodeID identifies a node. It is an array because an id of any other length crashes the GCS.
 type NodeID [28]byte
 
 // NodeStatus is what a node is doing.
@@ -97,7 +97,7 @@ type Report struct {
 	Infeasible Unmet
 }
 
-// Unmet is work that gets no node.
+// Unmet is work that has no node.
 type Unmet struct {
 	Demands []Demand
 	Gangs   []Gang

@@ -84,7 +84,9 @@ func TestStateMakesRepliesHarmless(t *testing.T) {
 		"no state":      {},
 		"malformed ids": {in: &gcspb.State{Nodes: []*gcspb.Node{{}, {Id: id[:3]}, {Id: make([]byte, 29)}}}},
 		"amounts": {
-			&gcspb.State{Nodes: []*gcspb.Node{{Id: id[:], Status: 3, IdleMs: -1, Total: map[string]float64{"a": math.NaN(), "b": -1, "c": math.Inf(1), "d": 0.5}}}},
+			&gcspb.State{Nodes: []*gcspb.Node{{
+				Id: id[:], Status: 3, IdleMs: -1, Total: map[string]float64{"a": math.NaN(), "b": -1, "c": math.Inf(1), "d": 0.5},
+			}}},
 			State{Nodes: []Node{{ID: id, Status: NodeIdle, Total: Resources{"c": maxAmount, "d": 0.5}}}},
 		},
 		"unknown status, endless idling": {
@@ -92,8 +94,12 @@ func TestStateMakesRepliesHarmless(t *testing.T) {
 			State{Nodes: []Node{{ID: id, Status: NodeRunning, IdleFor: maxIdle}}},
 		},
 		"both kinds of label": {
-			&gcspb.State{Nodes: []*gcspb.Node{{Id: id[:], Status: 1, IdleMs: 1500, Labels: map[string]string{"a": "b"}, DynamicLabels: map[string]string{"_PG_1": ""}}}},
-			State{Nodes: []Node{{ID: id, Status: NodeRunning, IdleFor: 1500 * time.Millisecond, Labels: map[string]string{"a": "b", "_PG_1": ""}}}},
+			&gcspb.State{Nodes: []*gcspb.Node{{
+				Id: id[:], Status: 1, IdleMs: 1500, Labels: map[string]string{"a": "b"}, DynamicLabels: map[string]string{"_PG_1": ""},
+			}}},
+			State{Nodes: []Node{{
+				ID: id, Status: NodeRunning, IdleFor: 1500 * time.Millisecond, Labels: map[string]string{"a": "b", "_PG_1": ""},
+			}}},
 		},
 		"counts": {
 			&gcspb.State{Demands: []*gcspb.Demand{{Request: cpu(1)}, {Request: cpu(1), Count: -1}, {Count: math.MaxInt64}}},
@@ -104,15 +110,23 @@ func TestStateMakesRepliesHarmless(t *testing.T) {
 				{Count: 1, Request: &gcspb.Request{Selectors: []*gcspb.Selector{zone}}},
 				{Count: 2, Request: &gcspb.Request{Selectors: []*gcspb.Selector{zone, {}}}},
 			}},
-			State{Demands: []Demand{{Request{Selectors: [][]LabelRule{{{Key: "zone", Values: []string{"a", "b"}, Not: true}}}}, 1}, {Count: 2}}},
+			State{Demands: []Demand{
+				{Request{Selectors: [][]LabelRule{{{Key: "zone", Values: []string{"a", "b"}, Not: true}}}}, 1},
+				{Count: 2},
+			}},
 		},
 		"gangs": {
 			&gcspb.State{Gangs: []*gcspb.Gang{
 				{Details: "placed", Alternatives: []*gcspb.Bundles{{}}},
 				{Details: "old", Bundles: []*gcspb.Request{cpu(1)}},
-				{Details: "new", Bundles: []*gcspb.Request{cpu(1)}, Alternatives: []*gcspb.Bundles{{Bundles: []*gcspb.Request{cpu(2)}}, {Bundles: []*gcspb.Request{cpu(3)}}}},
+				{Details: "new", Bundles: []*gcspb.Request{cpu(1)}, Alternatives: []*gcspb.Bundles{
+					{Bundles: []*gcspb.Request{cpu(2)}}, {Bundles: []*gcspb.Request{cpu(3)}},
+				}},
 			}},
-			State{Gangs: []Gang{{"old", []Request{{Resources: Resources{"CPU": 1}}}}, {"new", []Request{{Resources: Resources{"CPU": 2}}}}}},
+			State{Gangs: []Gang{
+				{"old", []Request{{Resources: Resources{"CPU": 1}}}},
+				{"new", []Request{{Resources: Resources{"CPU": 2}}}},
+			}},
 		},
 	}
 	for name, test := range tests {

@@ -155,3 +155,20 @@ func (d *Dashboard) Heal() {
 	close(d.healed)
 	d.healed = make(chan struct{})
 }
+
+// RequireToken refuses requests without this token until Heal.
+func (d *Dashboard) RequireToken(token string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.fault = func(w http.ResponseWriter, r *http.Request) bool {
+		switch r.Header.Get("X-Ray-Authorization") {
+		case "Bearer " + token:
+			return false
+		case "":
+			w.WriteHeader(http.StatusUnauthorized)
+		default:
+			w.WriteHeader(http.StatusForbidden)
+		}
+		return true
+	}
+}

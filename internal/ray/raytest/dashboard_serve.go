@@ -2,137 +2,145 @@ package raytest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
-	"fmt"
 	"io"
+	"maps"
 	"net/http"
-	"strings"
-	"time"
+	"slices"
+	"strconv"
 
 	"github.com/raykeeper/raykeeper/internal/ray"
 )
 
-// duplicate has the shape of Ray's reply: the head's traceback around its agent's.
-const duplicate = `Traceback (most recent call last):
-  File "job_head.py", line 1, in submit_job
-RuntimeError: Request failed with status code 400: Traceback (most recent call last):
-  File "job_manager.py", line 1, in submit_job
-ValueError: Job with submission_id %s already exists. Please use a different submission_id.
-.
-`
-
-// route returns a status and a reply: a string as text, nil as no body, anything else as JSON. It
-// runs under the lock.
-type route func(id string, body []byte) (int, any)
-
-func (d *Dashboard) handler() http.Handler {
-	mux := http.NewServeMux()
-	for pattern, answer := range map[string]route{
-		"GET /api/version":         d.version,
-		"POST /api/jobs/{$}":       d.submit,
-		"GET /api/jobs/{id}":       d.get,
-		"GET /api/jobs/{id}/logs":  d.logs,
-		"POST /api/jobs/{id}/stop": d.stop,
-
-		"GET /api/serve/applications/{$}": d.applications,
-		"PUT /api/serve/applications/{$}": d.deploy,
-	} {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { d.serve(w, r, answer) })
-	}
-	mux.HandleFunc("GET /-/healthz", d.proxyHealth)
-	return mux
+// serving is the state of Serve, under the Dashboard's lock.
+type serving struct {
+	apps     map[string]ray.ServeApp
+	capacity *float64
+	proxies  []string
+	deploys  [][]byte
+	// status and message are what a deployed application gets.
+	status, message string
+	rejection       string
+	proxyDown       bool
 }
 
-func (d *Dashboard) serve(w http.ResponseWriter, r *http.Request, answer route) {
-	// The server notices a caller that gives up only once the body is read.
-	body, err := io.ReadAll(r.Body)
+// Deploys returns the body of every PUT of a config that met no fault, rejected ones included. An
+// accepted one removes the applications that it omits; the others keep their deployments.
+func (d *Dashboard) Deploys() [][]byte {
 	d.mu.Lock()
-	d.calls++
-	fault := d.fault
-	d.mu.Unlock()
-	if err != nil || fault != nil && fault(w, r) {
-		return
-	}
+	defer d.mu.Unlock()
+	return slices.Clone(d.serving.deploys)
+}
+
+// SetDeployResult sets what later PUTs give their applications. At first that is RUNNING.
+func (d *Dashboard) SetDeployResult(status, message string) {
 	d.mu.Lock()
-	status, reply := answer(r.PathValue("id"), body)
+	defer d.mu.Unlock()
+	d.serving.status, d.serving.message = status, message
+}
+
+// RejectDeploys makes PUTs get a 400 with this message, until it is called with "".
+func (d *Dashboard) RejectDeploys(message string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.serving.rejection = message
+}
+
+// SetApp adds or replaces an application. Without a Config, it keeps the one that was deployed. A
+// deployment's Running replicas are spread over its NodeIPs.
+func (d *Dashboard) SetApp(name string, app ray.ServeApp) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if app.Config == nil {
+		app.Config = d.serving.apps[name].Config
+	}
+	app.Deployments = maps.Clone(app.Deployments)
+	d.serving.apps[name] = app
+}
+
+// SetProxies sets the nodes that have a HEALTHY proxy.
+func (d *Dashboard) SetProxies(ips ...string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.serving.proxies = slices.Clone(ips)
+}
+
+// SetProxyHealthy with false makes /-/healthz answer 503. With true, as at first, it answers 200
+// while there is an application. The proxy is a process of its own, so Hang, Fail and Garble spare it.
+func (d *Dashboard) SetProxyHealthy(healthy bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.serving.proxyDown = !healthy
+}
+
+func (d *Dashboard) proxyHealth(w http.ResponseWriter, _ *http.Request) {
+	d.mu.Lock()
+	healthy := !d.serving.proxyDown && len(d.serving.apps) > 0
 	d.mu.Unlock()
-	if reply == nil {
-		w.WriteHeader(status)
+	if !healthy {
+		http.Error(w, "no routes", http.StatusServiceUnavailable)
 		return
 	}
-	if text, plain := reply.(string); plain {
-		http.Error(w, text, status)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(reply)
+	_, _ = io.WriteString(w, "success")
 }
 
-func (d *Dashboard) version(string, []byte) (int, any) {
-	return http.StatusOK, map[string]string{"version": "4", "ray_version": "2.54.0", "session_name": d.session}
-}
-
-func (d *Dashboard) submit(_ string, body []byte) (int, any) {
-	d.submissions = append(d.submissions, bytes.Clone(body))
-	var request struct {
-		ID         string  `json:"submission_id"`
-		Entrypoint *string `json:"entrypoint"`
+func (d *Dashboard) deploy(_ string, body []byte) (int, any) {
+	s := &d.serving
+	s.deploys = append(s.deploys, bytes.Clone(body))
+	if s.rejection != "" {
+		return http.StatusBadRequest, s.rejection
 	}
-	if json.Unmarshal(body, &request) != nil || request.Entrypoint == nil {
-		return http.StatusBadRequest, "TypeError: the request has no entrypoint"
+	var config struct {
+		Applications []json.RawMessage `json:"applications"`
+		Capacity     *float64          `json:"target_capacity"`
 	}
-	if _, known := d.jobs[request.ID]; known {
-		return http.StatusInternalServerError, fmt.Sprintf(duplicate, request.ID)
+	if json.Unmarshal(body, &config) != nil || config.Applications == nil {
+		return http.StatusBadRequest, "the config has no list of applications"
 	}
-	d.jobs[request.ID] = ray.Job{Status: "RUNNING", Message: "Job is currently running.", Start: time.Now()}
-	return http.StatusOK, map[string]string{"job_id": request.ID, "submission_id": request.ID}
-}
-
-func (d *Dashboard) get(id string, _ []byte) (int, any) {
-	job, known := d.jobs[id]
-	if !known {
-		return unknownJob(id)
-	}
-	if job.Status == "FAILED" && job.ExitCode != nil && job.Log != "" {
-		lines := strings.SplitAfter(job.Log, "\n")
-		if lines[len(lines)-1] == "" {
-			lines = lines[:len(lines)-1]
+	apps := map[string]ray.ServeApp{}
+	for _, text := range config.Applications {
+		var app struct {
+			Name string `json:"name"`
 		}
-		job.Message += ", last available logs (truncated to 20,000 chars):\n" + strings.Join(lines[max(len(lines)-10, 0):], "")
+		if json.Unmarshal(text, &app) != nil {
+			return http.StatusBadRequest, "an application is malformed"
+		}
+		name := cmp.Or(app.Name, "default")
+		apps[name] = ray.ServeApp{Status: s.status, Message: s.message, Config: text, Deployments: s.apps[name].Deployments}
 	}
-	return http.StatusOK, map[string]any{
-		"type": "SUBMISSION", "submission_id": id, "status": job.Status, "message": job.Message, "error_type": job.ErrorType,
-		"start_time": millis(job.Start), "end_time": millis(job.End), "driver_exit_code": job.ExitCode,
-	}
+	s.apps, s.capacity = apps, config.Capacity
+	return http.StatusOK, nil
 }
 
-func (d *Dashboard) logs(id string, _ []byte) (int, any) {
-	job, known := d.jobs[id]
-	if !known {
-		return unknownJob(id)
+func (d *Dashboard) applications(string, []byte) (int, any) {
+	apps, proxies := map[string]any{}, map[string]any{}
+	for name, app := range d.serving.apps {
+		deployments := map[string]any{}
+		for name, deployment := range app.Deployments {
+			deployments[name] = deploymentDetails(name, deployment)
+		}
+		apps[name] = map[string]any{
+			"name": name, "status": app.Status, "message": app.Message, "source": "declarative",
+			"deployed_app_config": app.Config, "deployments": deployments,
+		}
 	}
-	return http.StatusOK, map[string]string{"logs": job.Log}
+	for i, ip := range d.serving.proxies {
+		proxies[strconv.Itoa(i)] = map[string]string{"node_ip": ip, "status": "HEALTHY"}
+	}
+	return http.StatusOK, map[string]any{"applications": apps, "proxies": proxies, "target_capacity": d.serving.capacity}
 }
 
-func (d *Dashboard) stop(id string, _ []byte) (int, any) {
-	d.stops = append(d.stops, id)
-	job, known := d.jobs[id]
-	if !known {
-		return unknownJob(id)
+func deploymentDetails(name string, deployment ray.ServeDeployment) map[string]any {
+	replicas := make([]map[string]string, deployment.Running)
+	for i := range replicas {
+		replicas[i] = map[string]string{"state": "RUNNING"}
+		if ips := deployment.NodeIPs; len(ips) > 0 {
+			replicas[i]["node_ip"] = ips[i%len(ips)]
+		}
 	}
-	stopped := job.Status == "RUNNING" || job.Status == "PENDING"
-	if job.Status == "RUNNING" {
-		job.Status, job.Message, job.End = "STOPPED", "Job was intentionally stopped.", time.Now()
-		d.jobs[id] = job
+	return map[string]any{
+		"name": name, "status": deployment.Status, "message": deployment.Message, "target_num_replicas": deployment.Target,
+		"deployment_config": map[string]any{"name": name, "autoscaling_config": deployment.Autoscaling}, "replicas": replicas,
 	}
-	return http.StatusOK, map[string]bool{"stopped": stopped}
-}
-
-func unknownJob(id string) (int, any) { return http.StatusNotFound, "Job " + id + " does not exist" }
-
-func millis(t time.Time) *int64 {
-	if t.IsZero() {
-		return nil
-	}
-	return new(t.UnixMilli())
 }

@@ -1,4 +1,4 @@
-// Package raytest stands in for Ray's GCS, to inject faults and to test at scale.
+// Package raytest stands in for Ray's GCS and dashboard, to inject faults and to test at scale.
 package raytest
 
 import (
@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
 	"github.com/raykeeper/raykeeper/internal/ray"
@@ -150,7 +151,8 @@ func (g *GCS) Heal() {
 func (g *GCS) SetReport(version, seen int64, failures ...ray.GroupFailure) {
 	report := &gcspb.Report{Version: version, Seen: seen}
 	for _, f := range failures {
-		report.Failures = append(report.Failures, &gcspb.Failure{Group: f.Group, Count: f.Count, Reason: f.Reason, StartedUnix: f.Since.Unix()})
+		failure := &gcspb.Failure{Group: f.Group, Count: f.Count, Reason: f.Reason, StartedUnix: f.Since.Unix()}
+		report.Failures = append(report.Failures, failure)
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -185,4 +187,14 @@ func locked[T any](g *GCS, read func() T) T {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return read()
+}
+
+// RequireToken refuses calls without this token until Heal.
+func (g *GCS) RequireToken(token string) {
+	g.inject(nil, func(ctx context.Context) error {
+		if slices.Contains(metadata.ValueFromIncomingContext(ctx, "authorization"), "Bearer "+token) {
+			return nil
+		}
+		return status.Error(codes.Unauthenticated, "invalid authentication token")
+	})
 }

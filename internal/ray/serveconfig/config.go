@@ -21,7 +21,7 @@ const maxConfig = 100 << 10
 type object = map[string]any
 
 // Parse returns a config as canonical JSON: texts that mean the same give the same bytes, and
-// numbers keep their digits. An error reads on from the name of the field.
+// numbers keep their digits. An error is worded to follow the name of the field.
 func Parse(yamlText string) (config []byte, err error) {
 	root, err := yamljson.Mapping(yamlText, "applications and http_options")
 	if err != nil {
@@ -46,7 +46,8 @@ func Parse(yamlText string) (config []byte, err error) {
 	}
 	config = encode(root)
 	if len(config) > maxConfig {
-		return nil, fmt.Errorf("is %d bytes as JSON, over the limit of 100 KiB; move bulky args or user_config into working_dir or the image", len(config))
+		return nil, fmt.Errorf("is %d bytes as JSON, over the limit of 100 KiB; "+
+			"move bulky args or user_config into working_dir or the image", len(config))
 	}
 	return config, nil
 }
@@ -83,7 +84,7 @@ func checkApp(path string, entry any) error {
 	return nil
 }
 
-// checkEnv finds what Ray would accept at first, and then fail to deploy.
+// checkEnv refuses the env_vars that Ray would accept at first, and then fail to deploy.
 func checkEnv(path string, owner object) error {
 	env, _ := owner["runtime_env"].(object)
 	vars, isMapping := env["env_vars"].(object)

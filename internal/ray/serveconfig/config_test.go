@@ -9,7 +9,8 @@ import (
 )
 
 func TestParseIsCanonical(t *testing.T) {
-	const want = `{"applications":[{"args":{"big":12345678901234567890123,"day":"2026-01-02","rate":1.0},"import_path":"m:a","name":"z"},{"import_path":"m:b"}]}`
+	const want = `{"applications":[{"args":{"big":12345678901234567890123,"day":"2026-01-02","rate":1.0},` +
+		`"import_path":"m:a","name":"z"},{"import_path":"m:b"}]}`
 	for _, text := range []string{want, `# A comment.
 applications:
   - name: z
@@ -41,7 +42,10 @@ func TestParseNamesTheFault(t *testing.T) {
 		{app("name: 7"), "applications[0].name; quote it"},
 		{app("runtime_env: {env_vars: [A]}"), "no mapping at applications[0].runtime_env.env_vars"},
 		{app("runtime_env: {env_vars: {A: x, B: on}}"), `applications[0].runtime_env.env_vars["B"]; quote it`},
-		{app("deployments: [{ray_actor_options: {runtime_env: {env_vars: {A: 1}}}}]"), `deployments[0].ray_actor_options.runtime_env.env_vars["A"]`},
+		{
+			app("deployments: [{ray_actor_options: {runtime_env: {env_vars: {A: 1}}}}]"),
+			`deployments[0].ray_actor_options.runtime_env.env_vars["A"]`,
+		},
 		{app("args: {a: " + strings.Repeat("x", 100<<10) + "}"), "100 KiB"},
 	} {
 		if _, err := Parse(c[0]); err == nil || !strings.Contains(err.Error(), c[1]) {

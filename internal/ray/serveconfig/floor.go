@@ -39,10 +39,9 @@ func Compose(config []byte, floors []Floor, raised bool, capacity *int32) ([]byt
 		root["target_capacity"] = share(root["target_capacity"], *capacity)
 	}
 	apps, _ := root["applications"].([]any)
-	// Floors are sorted because the order of the overrides is part of that hash.
-	for _, floor := range slices.SortedStableFunc(slices.Values(floors), func(a, b Floor) int {
-		return cmp.Compare(a.Deployment, b.Deployment)
-	}) {
+	// Floors are sorted because the order of the overrides is part of the application's code version.
+	byDeployment := func(a, b Floor) int { return cmp.Compare(a.Deployment, b.Deployment) }
+	for _, floor := range slices.SortedStableFunc(slices.Values(floors), byDeployment) {
 		for _, entry := range apps {
 			if app, isObject := entry.(object); isObject && appName(app) == floor.App {
 				if err := floor.apply(override(app, floor.Deployment), raised); err != nil {
@@ -54,6 +53,7 @@ func Compose(config []byte, floors []Floor, raised bool, capacity *int32) ([]byt
 	return encode(root), nil
 }
 
+// share returns a percentage of the config's own target_capacity, or of 100 if it has no valid one.
 func share(own any, percent int32) float64 {
 	number, _ := own.(json.Number)
 	whole, err := number.Float64()
@@ -94,7 +94,7 @@ func (f Floor) apply(deployment object, raised bool) error {
 			autoscaling["initial_replicas"] = reach
 		}
 	}
-	// Ray refuses a number beside an autoscaling_config, and ignored it beside the one in the code.
+	// Ray refuses a numeric num_replicas beside an autoscaling_config. It had no effect beside the one in the code.
 	if deployment["num_replicas"] != "auto" {
 		delete(deployment, "num_replicas")
 	}
@@ -102,6 +102,7 @@ func (f Floor) apply(deployment object, raised bool) error {
 	return nil
 }
 
+// count returns a number of an autoscaling_config, or unset if it has none.
 func count(autoscaling object, key string, unset int) int {
 	number, _ := autoscaling[key].(json.Number)
 	if value, err := number.Float64(); err == nil {

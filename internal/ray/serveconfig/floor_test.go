@@ -9,11 +9,12 @@ func TestComposeChangesOnlyCounts(t *testing.T) {
 		return `{"autoscaling_config":{` + autoscaling + `},"name":"D"` + rest + `}`
 	}
 	const low, high = `"max_replicas":9,"min_replicas":1`, `"max_replicas":9,"min_replicas":4`
+	const upToTwo, higher = `"max_replicas":2,"min_replicas":0`, `"max_replicas":9,"min_replicas":6`
 	const policy = `,"policy":{"policy_function":"my:policy"}`
 	for name, c := range map[string]struct{ own, autoscaling, raised, lowered, rest string }{
 		"raises":        {"", low, high, low, ""},
-		"caps":          {"", `"max_replicas":2,"min_replicas":0`, `"max_replicas":2,"min_replicas":2`, `"max_replicas":2,"min_replicas":0`, ""},
-		"never lowers":  {"", `"max_replicas":9,"min_replicas":6`, `"max_replicas":9,"min_replicas":6`, `"max_replicas":9,"min_replicas":6`, ""},
+		"caps":          {"", upToTwo, `"max_replicas":2,"min_replicas":2`, upToTwo, ""},
+		"never lowers":  {"", higher, higher, higher, ""},
 		"low initial":   {"", `"initial_replicas":2,` + low, `"initial_replicas":4,` + high, `"initial_replicas":2,` + low, ""},
 		"high initial":  {"", `"initial_replicas":7,` + low, `"initial_replicas":7,` + high, `"initial_replicas":7,` + low, ""},
 		"no initial":    {"", `"initial_replicas":null,` + low, `"initial_replicas":null,` + high, `"initial_replicas":null,` + low, ""},
@@ -40,7 +41,8 @@ func TestComposeOrdersOverridesAndSetsCapacity(t *testing.T) {
 	floor := func(app, name string) Floor { return Floor{App: app, Deployment: name, Autoscaling: []byte("{}")} }
 	config := []byte(`{"applications":[{"name":"a"},{"name":"b"}],"target_capacity":80}`)
 	got, err := Compose(config, []Floor{floor("b", "Y"), floor("gone", "Z"), floor("b", "X")}, true, new(int32(0)))
-	const want = `{"applications":[{"name":"a"},{"deployments":[{"autoscaling_config":{},"name":"X"},{"autoscaling_config":{},"name":"Y"}],"name":"b"}],"target_capacity":0}`
+	const want = `{"applications":[{"name":"a"},` +
+		`{"deployments":[{"autoscaling_config":{},"name":"X"},{"autoscaling_config":{},"name":"Y"}],"name":"b"}],"target_capacity":0}`
 	if err != nil || string(got) != want {
 		t.Errorf("got %s, %v", got, err)
 	}

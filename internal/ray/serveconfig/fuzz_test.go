@@ -10,8 +10,10 @@ import (
 // A config that is accepted is canonical. Floors keep its applications, and applying them twice changes nothing.
 func FuzzParseAndCompose(f *testing.F) {
 	f.Add("applications: [{import_path: a}]", `{"max_replicas": 5}`, 3)
-	f.Add("applications: [{name: default, import_path: a, deployments: [{name: M, num_replicas: 2, autoscaling_config: {policy: p}}]}]", `{"min_replicas": 1e99}`, -1)
-	f.Add("applications: [{import_path: a, deployments: [7, {name: [M]}]}, {name: b, import_path: b, runtime_env: {env_vars: {A: b}}}]", `null`, 0)
+	f.Add("applications: [{name: default, import_path: a, "+
+		"deployments: [{name: M, num_replicas: 2, autoscaling_config: {policy: p}}]}]", `{"min_replicas": 1e99}`, -1)
+	f.Add("applications: [{import_path: a, deployments: [7, {name: [M]}]}, "+
+		"{name: b, import_path: b, runtime_env: {env_vars: {A: b}}}]", `null`, 0)
 	f.Fuzz(func(t *testing.T, text, autoscaling string, replicas int) {
 		config, err := Parse(text)
 		if err != nil {

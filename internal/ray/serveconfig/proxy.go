@@ -1,6 +1,7 @@
 package serveconfig
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -49,7 +50,7 @@ func ProxyOf(config []byte) Proxy {
 	return proxy
 }
 
-// portIn takes a quoted number too, as Ray does.
+// portIn returns the port in a config's options. It accepts a quoted number, as Ray does.
 func portIn(options object, unset int32) int32 {
 	port, err := strconv.ParseFloat(fmt.Sprint(options["port"]), 64)
 	if err == nil && port >= 1 && port <= math.MaxUint16 {
@@ -73,12 +74,7 @@ func (p Proxy) Differences(other Proxy) []string {
 	return keys
 }
 
-func (p Proxy) httpPort() int32 {
-	if p.HTTPPort == 0 {
-		return defaultHTTPPort
-	}
-	return p.HTTPPort
-}
+func (p Proxy) httpPort() int32 { return cmp.Or(p.HTTPPort, defaultHTTPPort) }
 
 // Pin returns the config with the ports and location of p, so that a head which restarts listens
 // where its cluster's probes and Services expect it. A config that agrees with p keeps its bytes.

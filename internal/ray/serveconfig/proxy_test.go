@@ -29,7 +29,8 @@ func TestProxyOfAndPin(t *testing.T) {
 
 func TestAbsent(t *testing.T) {
 	for text, want := range map[string]bool{
-		"": true, "# later\n": true, "applications: []": true, "application: []": false, "applications: [": false, "applications: [{}]": false,
+		"": true, "# later\n": true, "applications: []": true,
+		"application: []": false, "applications: [": false, "applications: [{}]": false,
 	} {
 		if Absent(text) != want {
 			t.Errorf("%q gives %t", text, !want)

@@ -16,12 +16,14 @@ func FuzzLineIsOneCommand(f *testing.F) {
 	f.Add("a; b", "c; d #", "memory", "4Gi", "'")
 	f.Add("temp-dir", "$A\\", "a\nb", "0.5", "\n")
 	f.Fuzz(func(t *testing.T, name, value, resource, quantity, label string) {
-		if all := strings.Join([]string{name, value, resource, quantity, label}, " "); !utf8.ValidString(all) || strings.Contains(all, "\x00") {
+		all := strings.Join([]string{name, value, resource, quantity, label}, " ")
+		if !utf8.ValidString(all) || strings.Contains(all, "\x00") {
 			t.Skip("no argument can hold it")
 		}
 		node := Node{
 			Head: true, Container: &corev1.Container{},
-			Params: map[string]string{name: value}, Resources: map[string]string{resource: quantity}, Labels: map[string]string{"key": label},
+			Params: map[string]string{name: value}, Resources: map[string]string{resource: quantity},
+			Labels: map[string]string{"key": label},
 		}
 		flags := node.Flags()
 		line := strings.ReplaceAll(flags.Line(true), "$$", "$") // As Kubernetes passes it on.

@@ -17,8 +17,8 @@ func (n Node) SetsPort(name string) bool {
 	return set && !Omitted(name, shellword.Parse(value))
 }
 
-// portParams returns rayStartParams, unless the container has a `ray start` line of its own, which
-// they do not reach. That line is read only to its end, since the next program may have a --port too.
+// portParams returns rayStartParams, or else the options of the container's own `ray start` line, which
+// rayStartParams do not reach. Only that one command is read, since the next program may have a --port too.
 func (n Node) portParams() map[string]string {
 	text := n.commandText()
 	_, line, found := strings.Cut(text, "ray start")

@@ -88,7 +88,7 @@ func Accelerator(limits corev1.ResourceList) (name string, count int64) {
 	return "", 0
 }
 
-// amount rounds up. It is 0 for a quantity that validation refuses.
+// amount returns a quantity rounded up, or 0 for one that validation refuses.
 func amount(q resource.Quantity) int64 {
 	if CheckQuantity(q) != nil {
 		return 0
@@ -105,7 +105,7 @@ func (f Flags) addGroupResources(resources map[string]string) {
 		}
 		switch option := OptionFor(name); {
 		case option == "":
-			// The decimal text, since AsApproximateFloat64 turns 300m into 0.30000000000000004.
+			// This parses the decimal text, since AsApproximateFloat64 turns 300m into 0.30000000000000004.
 			custom[name], _ = strconv.ParseFloat(q.AsDec().String(), 64)
 		case f[option].Text == "" || f[option].Text == "0":
 			f[option] = shellword.Literal(strconv.FormatInt(q.Value(), 10))

@@ -48,8 +48,8 @@ func (n Node) commandWords() []string { return slices.Concat(n.Container.Command
 
 func (n Node) commandText() string { return strings.Join(n.commandWords(), " ") }
 
-// preamble joins words with spaces, as manifests written for KubeRay expect, except that the script
-// given to an interpreter's -c stays whole.
+// preamble returns the container's own command as shell source. It joins the words with spaces, as manifests
+// written for KubeRay expect, except that the script given to an interpreter's -c stays whole.
 func preamble(words []string) (text string, login bool) {
 	at := scriptIndex(words)
 	if at < 0 || shellword.IsWord(words[at]) {
@@ -58,7 +58,7 @@ func preamble(words []string) (text string, login bool) {
 	shell := path.Base(words[0])
 	options := strings.Join(words[1:at], "")
 	if (shell == "bash" || shell == "sh") && strings.Trim(options, "-cl") == "" && at == len(words)-1 {
-		// In Ray's own shell, so that what the script exports reaches Ray.
+		// The script runs in Ray's own shell, so that what it exports reaches Ray.
 		return words[at], strings.Contains(options, "l")
 	}
 	words = slices.Clone(words)

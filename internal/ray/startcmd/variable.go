@@ -24,9 +24,10 @@ var variableUse = regexp.MustCompile(`\$(\w+|\{\w+\}|\([\w.-]+\))`)
 
 // Variable is the `ray start` line as a user's own command gets it.
 //
-// Under eval the shell reads quotes and expansions in it. Run bare, it is only split at spaces.
-// Most values read the same both ways. No JSON object does, so resources travel apart, and any
-// other such value is written for the way that the container's command runs the line.
+// A command may run the line under eval, where the shell reads its quotes and expansions, or bare, where it
+// is only split at spaces. Most values read the same both ways. No JSON object does, so resources go in a
+// variable of their own. Any other such value is written for the way that the container's command runs the
+// line.
 type Variable struct {
 	// Command is the value of EnvCommand, and Resources that of EnvResources, if it is needed.
 	Command, Resources string
@@ -69,7 +70,7 @@ func (n Node) Variable(flags Flags) Variable {
 	return v
 }
 
-// bare writes a word for a line that the shell only splits.
+// bare writes a word for a line that the shell only splits, and reports whether the word survives that.
 func (n Node) bare(word shellword.Word) (string, bool) {
 	if word.Expands {
 		return n.asReferences(word.Text)
@@ -82,7 +83,8 @@ func (n Node) bare(word shellword.Word) (string, bool) {
 	return shellword.Escape(text), !strings.ContainsAny(text, " \t\n")
 }
 
-// asReferences leaves to Kubernetes the variables that the shell will not expand.
+// asReferences rewrites shell variables as $(NAME), for Kubernetes to expand, and reports whether it can
+// expand them all.
 func (n Node) asReferences(source string) (string, bool) {
 	if len(source) > 1 && source[0] == '"' && source[len(source)-1] == '"' {
 		source = source[1 : len(source)-1]

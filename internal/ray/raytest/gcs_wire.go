@@ -41,7 +41,9 @@ func wireDemand(d ray.Demand) *gcspb.Demand {
 func wireRequest(r ray.Request) *gcspb.Request {
 	request := &gcspb.Request{
 		Resources: r.Resources,
-		Selectors: each(r.Selectors, func(rules []ray.LabelRule) *gcspb.Selector { return &gcspb.Selector{Rules: each(rules, wireRule)} }),
+		Selectors: each(r.Selectors, func(rules []ray.LabelRule) *gcspb.Selector {
+			return &gcspb.Selector{Rules: each(rules, wireRule)}
+		}),
 	}
 	if r.Apart != "" || r.Together != "" {
 		request.Placements = []*gcspb.Placement{{Apart: &gcspb.Label{Name: r.Apart}, Together: &gcspb.Label{Name: r.Together}}}
@@ -64,7 +66,8 @@ func readReport(r *gcspb.Report) ray.Report {
 			return ray.StartingNode{Group: s.GetGroup(), Pod: s.GetInstance(), IP: s.GetIp(), Details: s.GetDetails()}
 		}),
 		Failures: each(r.GetFailures(), func(f *gcspb.Failure) ray.GroupFailure {
-			return ray.GroupFailure{Group: f.GetGroup(), Reason: f.GetReason(), Count: f.GetCount(), Since: time.Unix(f.GetStartedUnix(), 0)}
+			since := time.Unix(f.GetStartedUnix(), 0)
+			return ray.GroupFailure{Group: f.GetGroup(), Reason: f.GetReason(), Count: f.GetCount(), Since: since}
 		}),
 	}
 	report.Infeasible.Demands = each(r.GetInfeasibleRequests(), func(r *gcspb.Request) ray.Demand {

@@ -13,8 +13,10 @@ func TestDeployReadsPydantic2(t *testing.T) {
 		frame  = "Traceback (most recent call last):\n  File \"pydantic/main.py\", line 790, in model_validate\n    return validate(\n"
 		link   = "    For further information visit https://errors.pydantic.dev/2.14/v/value_error"
 		fields = "2 validation errors for ServeDeploySchema\napplications.0.route_prefix\n" +
-			"  Value error, Invalid route_prefix \"a\",\n it must start with a slash. [type=value_error, input_value='a', input_type=str]\n" + link +
-			"\napplications.0.num\n  Input should be a valid integer [type=int_parsing, input_value='hunter2]\\nx', input_type=str]\n" + link
+			"  Value error, Invalid route_prefix \"a\",\n it must start with a slash." +
+			" [type=value_error, input_value='a', input_type=str]\n" + link +
+			"\napplications.0.num\n" +
+			"  Input should be a valid integer [type=int_parsing, input_value='hunter2]\\nx', input_type=str]\n" + link
 		whole = "1 validation error for ServeDeploySchema\n" +
 			"  Value error, Found duplicate applications [type=value_error, input_value={'token': 'hunter2'}, input_type=dict]\n" + link
 	)
@@ -22,7 +24,8 @@ func TestDeployReadsPydantic2(t *testing.T) {
 		code          int
 		body, verdict string
 	}{
-		{400, fields, `applications.0.route_prefix: Invalid route_prefix "a", it must start with a slash.; applications.0.num: Input should be a valid integer`},
+		{400, fields, `applications.0.route_prefix: Invalid route_prefix "a", it must start with a slash.; ` +
+			`applications.0.num: Input should be a valid integer`},
 		{400, whole, "Found duplicate applications"},
 		{500, frame + "pydantic_core._pydantic_core.ValidationError: " + whole, "Found duplicate applications"},
 		{500, frame + "TypeError: runtime_env must be a dict\n", "TypeError: runtime_env must be a dict"},

@@ -110,7 +110,9 @@ func (g *GCS) reportConfig(request *gcspb.ConfigRequest) proto.Message {
 		for name, amount := range group.GetResources() {
 			resources[name] = float64(amount)
 		}
-		g.config = append(g.config, ray.GroupConfig{Name: group.GetName(), Resources: resources, Min: int32(group.GetMin()), Max: group.GetMax()})
+		g.config = append(g.config, ray.GroupConfig{
+			Name: group.GetName(), Resources: resources, Min: int32(group.GetMin()), Max: group.GetMax(),
+		})
 	}
 	return &gcspb.Empty{}
 }
