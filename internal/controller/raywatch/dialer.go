@@ -1,5 +1,3 @@
-// It goes by the head Pod and not by the cluster's spec, which can change under a running head. So
-// a head is only ever sent a token that its own container was given, and never the operator's.
 package raywatch
 
 import (
@@ -23,7 +21,9 @@ import (
 // keepUnused is how long the token of a head that nobody calls is remembered.
 const keepUnused = time.Hour
 
-// Dialer opens clients to heads.
+// Dialer opens clients to heads. It goes by the head Pod and not by the cluster's spec, which can change
+// under a running head. So a head is only ever sent a token that its own container was given, and never the
+// operator's.
 type Dialer struct {
 	// Secrets reads from the API server, by name.
 	Secrets client.Reader
@@ -33,8 +33,8 @@ type Dialer struct {
 	Proxy bool
 
 	mu sync.Mutex
-	// tokens outlive clients, since a head keeps its token when the Secret changes. By the Pod's UID.
-	tokens map[types.UID]*held[string]
+	// tokens is by the head Pod's UID. It outlives clients, since a head keeps its token when the Secret changes.
+	tokens map[types.UID]*credential[string]
 	swept  time.Time
 	server http.RoundTripper
 }
@@ -46,7 +46,8 @@ type Head struct {
 	options []ray.Option
 }
 
-// Head makes no request: Secrets are read when a client first needs them.
+// Head returns the Head for a Pod of the cluster. It makes no request: Secrets are read when a client first
+// needs them.
 func (d *Dialer) Head(cluster *rayv1.RayCluster, pod *corev1.Pod) *Head {
 	h := &Head{pod: client.ObjectKeyFromObject(pod), auth: desired.AuthOf(pod)}
 	if h.auth.Secret != "" || h.auth.Literal != "" {
@@ -54,7 +55,8 @@ func (d *Dialer) Head(cluster *rayv1.RayCluster, pod *corev1.Pod) *Head {
 	}
 	if desired.SpeaksTLS(pod) {
 		key := client.ObjectKey{Namespace: pod.Namespace, Name: desired.HeadTLSSecretName(cluster)}
-		h.options = append(h.options, ray.WithTLS(hold(func(ctx context.Context) (*tls.Config, error) { return readTLS(ctx, d.Secrets, key) })))
+		read := func(ctx context.Context) (*tls.Config, error) { return readTLS(ctx, d.Secrets, key) }
+		h.options = append(h.options, ray.WithTLS(newCredential(read)))
 	}
 	if d.Proxy {
 		h.options = append(h.options, ray.WithRelay(&relay{dialer: d, pod: h.pod}))
@@ -62,18 +64,18 @@ func (d *Dialer) Head(cluster *rayv1.RayCluster, pod *corev1.Pod) *Head {
 	return h
 }
 
-func (d *Dialer) token(pod types.UID, h *Head) *held[string] {
+func (d *Dialer) token(pod types.UID, h *Head) *credential[string] {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if time.Since(d.swept) > keepUnused {
 		d.swept = time.Now()
-		maps.DeleteFunc(d.tokens, func(_ types.UID, token *held[string]) bool { return token.unusedFor(keepUnused) })
+		maps.DeleteFunc(d.tokens, func(_ types.UID, token *credential[string]) bool { return token.unusedFor(keepUnused) })
 	}
 	if d.tokens == nil {
-		d.tokens = map[types.UID]*held[string]{}
+		d.tokens = map[types.UID]*credential[string]{}
 	}
 	if d.tokens[pod] == nil {
-		d.tokens[pod] = hold(func(ctx context.Context) (string, error) { return h.readToken(ctx, d.Secrets) })
+		d.tokens[pod] = newCredential(func(ctx context.Context) (string, error) { return h.readToken(ctx, d.Secrets) })
 	}
 	return d.tokens[pod]
 }

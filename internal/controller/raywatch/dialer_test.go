@@ -84,6 +84,7 @@ func TestTokens(t *testing.T) {
 	dashboard.RequireToken(token)
 	gcs.RequireToken(token)
 	shared := &rayv1.AuthOptions{Mode: rayv1.AuthToken}
+	kubernetes := &rayv1.AuthOptions{Mode: rayv1.AuthToken, EnableK8sTokenAuth: new(true)}
 	for name, test := range map[string]struct {
 		options *rayv1.AuthOptions
 		data    map[string][]byte
@@ -96,14 +97,18 @@ func TestTokens(t *testing.T) {
 		"empty":             {shared, holding(""), rayv1.ReasonSecretInvalid},
 		"two lines":         {shared, holding(token + "\nmore"), rayv1.ReasonSecretInvalid},
 		"not the Pod's":     {nil, holding(token), rayv1.ReasonTokenRefused},
-		"Kubernetes tokens": {&rayv1.AuthOptions{Mode: rayv1.AuthToken, EnableK8sTokenAuth: new(true)}, holding(token), rayv1.ReasonTokenRefused},
+		"Kubernetes tokens": {kubernetes, holding(token), rayv1.ReasonTokenRefused},
 	} {
 		// Were the operator's own token sent, Ray would accept it.
-		head := (&raywatch.Dialer{Secrets: &oneSecret{data: test.data}, Server: &rest.Config{BearerToken: token}}).Head(headWith(test.options))
+		dialer := &raywatch.Dialer{Secrets: &oneSecret{data: test.data}, Server: &rest.Config{BearerToken: token}}
+		head := dialer.Head(headWith(test.options))
 		jobs, serve, conn := head.Jobs(dashboard.Address()), head.Serve(dashboard.Address()), must(head.GCS(gcs.Address()))
 		_, stateErr := conn.State(t.Context())
-		for _, err := range []error{stateErr, jobs.Submit(t.Context(), fmt.Appendf(nil, `{"submission_id": %q, "entrypoint": "true"}`, name)), serve.Deploy(t.Context(), []byte(`{"applications": []}`))} {
-			if (err == nil) != (test.want == "") || reasonOf(head, err) != test.want || strings.Contains(fmt.Sprint(err, head.Explain(err)), token) {
+		submitErr := jobs.Submit(t.Context(), fmt.Appendf(nil, `{"submission_id": %q, "entrypoint": "true"}`, name))
+		deployErr := serve.Deploy(t.Context(), []byte(`{"applications": []}`))
+		for _, err := range []error{stateErr, submitErr, deployErr} {
+			leaked := strings.Contains(fmt.Sprint(err, head.Explain(err)), token)
+			if (err == nil) != (test.want == "") || reasonOf(head, err) != test.want || leaked {
 				t.Errorf("%s: got %v, explained as %v; want the reason %q", name, err, head.Explain(err), test.want)
 			}
 		}
@@ -123,7 +128,8 @@ func TestAHeadKeepsItsTokenAndItIsHidden(t *testing.T) {
 	for range 2 {
 		jobs := dialer.Head(headWith(&rayv1.AuthOptions{Mode: rayv1.AuthToken})).Jobs(dashboard.Address())
 		job := must(jobs.Get(t.Context(), "j"))
-		if got := fmt.Sprint(job.Message, "|", strings.TrimSpace(job.Log), "|", must(jobs.LogTail(t.Context(), "j", 10))); got != "bad [token]|mine is [token]|is [token]" {
+		got := fmt.Sprint(job.Message, "|", strings.TrimSpace(job.Log), "|", must(jobs.LogTail(t.Context(), "j", 10)))
+		if got != "bad [token]|mine is [token]|is [token]" {
 			t.Errorf("got %q", got)
 		}
 		jobs.Close()
@@ -134,8 +140,11 @@ func TestAHeadKeepsItsTokenAndItIsHidden(t *testing.T) {
 // selfSigned returns the data of a Secret whose certificate is its own authority.
 func selfSigned() map[string][]byte {
 	public, private, _ := ed25519.GenerateKey(nil)
-	template := &x509.Certificate{DNSNames: []string{"localhost"}, NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true}
-	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, public, private))})
+	template := &x509.Certificate{
+		DNSNames: []string{"localhost"}, NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true,
+	}
+	der := must(x509.CreateCertificate(rand.Reader, template, template, public, private))
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 	key := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))})
 	return map[string][]byte{"tls.crt": certificate, "ca.crt": certificate, "tls.key": key}
 }
@@ -144,7 +153,8 @@ func TestMutualTLSFollowsTheSecret(t *testing.T) {
 	right, authority := selfSigned(), x509.NewCertPool()
 	authority.AppendCertsFromPEM(right["ca.crt"])
 	server := grpc.NewServer(grpc.Creds(credentials.NewTLS(&tls.Config{
-		Certificates: []tls.Certificate{must(tls.X509KeyPair(right["tls.crt"], right["tls.key"]))}, ClientCAs: authority, ClientAuth: tls.RequireAndVerifyClientCert,
+		Certificates: []tls.Certificate{must(tls.X509KeyPair(right["tls.crt"], right["tls.key"]))},
+		ClientCAs:    authority, ClientAuth: tls.RequireAndVerifyClientCert,
 	})))
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	go func() { _ = server.Serve(listener) }()
@@ -191,16 +201,19 @@ func TestProxy(t *testing.T) {
 		case jobs + "no-pod":
 			http.Error(w, `{"kind": "Status", "code": 404, "reason": "NotFound", "message": "pods not found"}`, http.StatusNotFound)
 		case jobs + "no-role":
-			http.Error(w, `{"kind": "Status", "code": 403, "reason": "Forbidden", "message": "cannot get resource pods/proxy in API group core"}`, http.StatusForbidden)
+			http.Error(w, `{"kind": "Status", "code": 403, "reason": "Forbidden", `+
+				`"message": "cannot get resource pods/proxy in API group core"}`, http.StatusForbidden)
 		default:
 			t.Errorf("got a request for %s", r.URL)
 		}
 	}))
 	defer api.Close()
-	dialer := &raywatch.Dialer{Secrets: &oneSecret{data: holding(token)}, Server: &rest.Config{Host: api.URL + "/prefix", BearerToken: "operator"}, Proxy: true}
+	server := &rest.Config{Host: api.URL + "/prefix", BearerToken: "operator"}
+	dialer := &raywatch.Dialer{Secrets: &oneSecret{data: holding(token)}, Server: server, Proxy: true}
 	head := dialer.Head(headWith(&rayv1.AuthOptions{Mode: rayv1.AuthToken}))
 	for id, want := range map[string]string{
-		"a b?": "known", "unknown": "unknown", "no-pod": "error", "refused": "error" + rayv1.ReasonTokenRefused, "no-role": "error" + rayv1.ReasonPermissionDenied,
+		"a b?": "known", "unknown": "unknown", "no-pod": "error",
+		"refused": "error" + rayv1.ReasonTokenRefused, "no-role": "error" + rayv1.ReasonPermissionDenied,
 		"a/b": "error" + rayv1.ReasonDashboardUnreachable, "..": "error" + rayv1.ReasonDashboardUnreachable,
 	} {
 		job, err := head.Jobs("unused.invalid:8265").Get(t.Context(), id)

@@ -1,5 +1,10 @@
-// Package raywatch keeps calls to Ray out of reconciles. Each object gets a goroutine that polls,
-// and wakes the object's controller when the answer changes, so a hung head delays nobody else.
+// Package raywatch is how controllers call Ray's heads.
+//
+// A Pool keeps those calls out of reconciles. Each object gets a goroutine that polls, and wakes the object's
+// controller when the answer changes, so a hung head delays nobody else.
+//
+// A Dialer opens the clients that such a goroutine uses, with the head's token and certificate, and through
+// the API server's proxy if so configured.
 package raywatch
 
 import (
@@ -103,7 +108,7 @@ func (p *Pool[In, Out]) loop(ctx context.Context, key types.NamespacedName, r, p
 }
 
 func (p *Pool[In, Out]) step(ctx context.Context, key types.NamespacedName, r *run[In, Out], task Task[In, Out]) (pause time.Duration) {
-	// What Ray sends about one cluster must not end the process that serves the others.
+	// A panic over one cluster's reply must not end the process that serves the others.
 	defer func() {
 		if cause := recover(); cause != nil {
 			log.FromContext(ctx).Error(fmt.Errorf("%v", cause), "a watcher panicked", "stack", string(debug.Stack()))

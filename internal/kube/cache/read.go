@@ -62,7 +62,7 @@ func unpacked(item any) client.Object {
 	return item.(client.Object)
 }
 
-// Await returns once the subscribers of a kind have heard of all its objects in a namespace.
+// Await returns once the subscribers of a kind have had an event for each of its objects in a namespace.
 func (s *Set) Await(ctx context.Context, like client.Object, namespace string) error {
 	kind, err := s.server.GroupVersionKindFor(like)
 	if err == nil {
@@ -104,11 +104,12 @@ func (s *Set) Get(ctx context.Context, key client.ObjectKey, object client.Objec
 		return fmt.Errorf("kind %s is held as %T, not as %T", kind.Kind, item, object)
 	}
 	shared := ptr.Deref((&client.GetOptions{}).ApplyOptions(options).UnsafeDisableDeepCopy, false)
-	reflect.ValueOf(object).Elem().Set(reflect.ValueOf(handOut(item, kind, shared)).Elem())
+	reflect.ValueOf(object).Elem().Set(reflect.ValueOf(forReader(item, kind, shared)).Elem())
 	return nil
 }
 
-func handOut(item any, kind schema.GroupVersionKind, shared bool) runtime.Object {
+// forReader returns a copy of a stored object or, if shared, the object itself.
+func forReader(item any, kind schema.GroupVersionKind, shared bool) runtime.Object {
 	object := item.(runtime.Object)
 	if !shared {
 		object = object.DeepCopyObject()
@@ -148,7 +149,7 @@ func (s *Set) Each(ctx context.Context, like client.ObjectList, visit func(clien
 		}
 		for _, item := range items {
 			if selected(metadata(item), query) {
-				visit(handOut(unpacked(item), kind, ptr.Deref(query.UnsafeDisableDeepCopy, false)).(client.Object))
+				visit(forReader(unpacked(item), kind, ptr.Deref(query.UnsafeDisableDeepCopy, false)).(client.Object))
 			}
 		}
 	}

@@ -35,10 +35,10 @@ type Set struct {
 
 	mu      sync.RWMutex
 	watches map[watchID]*watch
-	// launch runs a watch. It is nil before Start and after it.
+	// launch runs a watch. It is nil unless Start is running.
 	launch func(*watch)
-	// afterGap holds the listeners of OnGap.
-	afterGap []func(namespace string)
+	// gapListeners holds the listeners of OnGap.
+	gapListeners []func(namespace string)
 }
 
 type watchID struct {
@@ -51,7 +51,8 @@ func New(server client.WithWatch, namespaces []string, policy Policy) *Set {
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
 	}
-	return &Set{server: server, namespaces: slices.Compact(slices.Sorted(slices.Values(namespaces))), policy: policy, watches: map[watchID]*watch{}}
+	namespaces = slices.Compact(slices.Sorted(slices.Values(namespaces)))
+	return &Set{server: server, namespaces: namespaces, policy: policy, watches: map[watchID]*watch{}}
 }
 
 // Start runs the watches until ctx ends.
@@ -91,6 +92,7 @@ func (s *Set) Start(ctx context.Context) error {
 	return nil
 }
 
+// watch returns the watch that covers a kind in a namespace, and starts it if it is new.
 func (s *Set) watch(kind schema.GroupVersionKind, namespace string) (*watch, error) {
 	id := watchID{kind, namespace}
 	if s.namespaces[0] == metav1.NamespaceAll {
@@ -121,12 +123,13 @@ func (s *Set) watch(kind schema.GroupVersionKind, namespace string) (*watch, err
 	return w, nil
 }
 
-// subscribers returns those who hear of a kind, and whether any asked for it by name.
+// subscribers returns the subscriptions that get a kind's events, and whether any asked for it by name.
 func (s *Set) subscribers(like client.Object) (all []*subscription, named bool) {
 	same := func(other client.Object) bool { return reflect.TypeOf(other) == reflect.TypeOf(like) }
 	for _, sub := range s.subscriptions {
 		if same(sub.like) || (sub.like == nil && !slices.ContainsFunc(sub.except, same)) {
-			all, named = append(all, sub), named || sub.like != nil
+			all = append(all, sub)
+			named = named || sub.like != nil
 		}
 	}
 	return all, named
@@ -148,7 +151,7 @@ func (s *Set) Retry() {
 	}
 }
 
-// Lagging returns an error while a watch that a controller stands on is refused or has not caught
+// Lagging returns an error while a watch that a controller subscribes to by kind is refused or has not caught
 // up. A kind that is not installed has no objects to miss.
 func (s *Set) Lagging() error {
 	var errs []error

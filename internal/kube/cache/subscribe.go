@@ -50,9 +50,8 @@ func (s *Set) Kind(like client.Object, handle handler.EventHandler) source.Sourc
 
 // Children wakes the owners of a ray.io kind when an object of any watched kind changes.
 func (s *Set) Children(ownerKind string, except ...client.Object) source.Source {
-	return s.subscribe(&subscription{except: except, handle: handler.EnqueueRequestsFromMapFunc(func(_ context.Context, child client.Object) []reconcile.Request {
-		return Owners(child, ownerKind)
-	})})
+	owners := func(_ context.Context, child client.Object) []reconcile.Request { return Owners(child, ownerKind) }
+	return s.subscribe(&subscription{except: except, handle: handler.EnqueueRequestsFromMapFunc(owners)})
 }
 
 // OnGap has a function called whenever a watch has lost its place and listed again. An object that
@@ -61,12 +60,12 @@ func (s *Set) Children(ownerKind string, except ...client.Object) source.Source 
 func (s *Set) OnGap(listener func(namespace string)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.afterGap = append(s.afterGap, listener)
+	s.gapListeners = append(s.gapListeners, listener)
 }
 
 func (s *Set) announceGap(namespace string) {
 	s.mu.RLock()
-	listeners := s.afterGap
+	listeners := s.gapListeners
 	s.mu.RUnlock()
 	for _, listener := range listeners {
 		listener(namespace)
@@ -90,7 +89,7 @@ func Owners(child metav1.Object, kind string) (requests []reconcile.Request) {
 	return requests
 }
 
-// fanOut is an informer's one handler.
+// fanOut is an informer's only handler. It passes each event to all subscribers.
 type fanOut []*subscription
 
 func (f fanOut) OnAdd(object any, initial bool) {

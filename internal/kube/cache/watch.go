@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// trustRefusal is how long reads are answered with a refusal before the API server is asked again.
-	trustRefusal = 200 * time.Millisecond
+	// refusalTTL is how long reads are answered with a refusal before the API server is asked again.
+	refusalTTL   = 200 * time.Millisecond
 	slowestRetry = time.Minute
 	// pageSize bounds the objects that are in memory before they are trimmed.
 	pageSize = 200
@@ -35,11 +35,12 @@ type watch struct {
 	selector labels.Selector
 	trim     toolscache.TransformFunc
 	informer toolscache.SharedIndexInformer
-	// delivered is done once the subscribers have heard of every object in the first list.
+	// delivered is done once the subscribers have had an event for every object in the first list.
 	delivered toolscache.DoneChecker
-	// eager means that a controller stands on it. Any other is retried only when it is read.
-	eager bool
-	nudge chan struct{}
+	// eager means that a controller subscribes to the kind, so a refusal is retried on a timer. Any other
+	// watch is retried only when it is read.
+	eager    bool
+	retryNow chan struct{}
 	// announceGap is called for each list but the first, once the API server has fixed its content.
 	announceGap func(namespace string)
 	everListed  atomic.Bool
@@ -48,6 +49,7 @@ type watch struct {
 	state    atomic.Pointer[state]
 }
 
+// state is what readers know of a watch. It is replaced, never changed in place.
 type state struct {
 	synced bool
 	err    error
@@ -62,9 +64,13 @@ func (s *Set) newWatch(id watchID) (*watch, error) {
 		return nil, err
 	}
 	like := blank(s.server.Scheme(), id.kind).(client.Object)
-	w := &watch{watchID: id, server: s.server, selector: selector, trim: transform, nudge: make(chan struct{}, 1), announceGap: s.announceGap}
+	w := &watch{
+		watchID: id, server: s.server, selector: selector, trim: transform,
+		retryNow: make(chan struct{}, 1), announceGap: s.announceGap,
+	}
 	w.state.Store(&state{replaced: make(chan struct{})})
-	w.informer = toolscache.NewSharedIndexInformer(&toolscache.ListWatch{ListWithContextFunc: w.list, WatchFuncWithContext: w.follow}, like, 0, indexers)
+	source := &toolscache.ListWatch{ListWithContextFunc: w.list, WatchFuncWithContext: w.follow}
+	w.informer = toolscache.NewSharedIndexInformer(source, like, 0, indexers)
 	if err := w.informer.SetTransform(transform); err != nil {
 		return nil, err
 	}
@@ -113,8 +119,8 @@ func (w *watch) options(raw *metav1.ListOptions) *client.ListOptions {
 	return &client.ListOptions{Namespace: w.namespace, LabelSelector: w.selector, Limit: raw.Limit, Continue: raw.Continue, Raw: raw}
 }
 
-// list returns every object, never a page: the informer would take the reply to its own retry
-// after an expired page for the whole, whatever its limit.
+// list returns every object, never a page. After an expired page the informer lists again, and would take
+// that reply for the whole list, whatever its limit.
 func (w *watch) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	pages := pager.New(w.page)
 	pages.PageSize, pages.FullListIfExpired = pageSize, false
@@ -133,11 +139,12 @@ func (w *watch) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object,
 	return list, err
 }
 
-// page trims at once what the informer would trim only when it has every page. Its request names no
-// version: given the informer's "0", the API server may answer from the past, and ignore the limit.
+// page fetches one page and trims its objects at once, where the informer would wait for all pages. The
+// request names no resource version: given the informer's "0", the API server may answer from the past, and
+// ignore the limit.
 func (w *watch) page(ctx context.Context, raw metav1.ListOptions) (runtime.Object, error) {
 	list := w.blankList()
-	err := w.persist(ctx, func() error { return w.server.List(ctx, list, w.options(&raw)) })
+	err := w.retryWhileRefused(ctx, func() error { return w.server.List(ctx, list, w.options(&raw)) })
 	if err != nil {
 		return nil, err
 	}
@@ -157,13 +164,14 @@ func (w *watch) listed() {
 	}
 }
 
+// follow opens the stream of events for the informer.
 func (w *watch) follow(ctx context.Context, raw metav1.ListOptions) (events apiwatch.Interface, err error) {
 	open := func() error {
 		events, err = w.server.Watch(ctx, w.blankList(), w.options(&raw))
 		return err
 	}
 	if raw.SendInitialEvents == nil {
-		err = w.persist(ctx, open)
+		err = w.retryWhileRefused(ctx, open)
 	} else if open() == nil { // When this form fails, the informer lists instead.
 		w.report(nil)
 		w.listed()
@@ -171,14 +179,15 @@ func (w *watch) follow(ctx context.Context, raw metav1.ListOptions) (events apiw
 	return events, err
 }
 
-// persist repeats a request for as long as it is refused. The informer's own back-off cannot be hurried.
-func (w *watch) persist(ctx context.Context, request func() error) error {
-	for pause := trustRefusal; ; pause = min(2*pause, slowestRetry) {
+// retryWhileRefused repeats a request for as long as it is refused. The informer could do so itself, but its
+// back-off cannot be cut short when a reader needs the kind.
+func (w *watch) retryWhileRefused(ctx context.Context, request func() error) error {
+	for pause := refusalTTL; ; pause = min(2*pause, slowestRetry) {
 		err := request()
 		if apierrors.IsNotFound(err) { // The CRD was deleted. No reader may take that for a missing object.
 			err = &meta.NoKindMatchError{GroupKind: w.kind.GroupKind(), SearchedVersions: []string{w.kind.Version}}
 		}
-		w.reportIfKnown(err)
+		w.reportUnlessTransient(err)
 		if !refusal(err) {
 			return err
 		}
@@ -188,17 +197,19 @@ func (w *watch) persist(ctx context.Context, request func() error) error {
 		}
 		select {
 		case <-due:
-		case <-w.nudge:
+		case <-w.retryNow:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
 }
 
+// refusal reports whether an error lasts until somebody grants a permission or installs a CRD.
 func refusal(err error) bool { return apierrors.IsForbidden(err) || meta.IsNoMatchError(err) }
 
-// reportIfKnown keeps a passing failure from the readers of a healthy watch.
-func (w *watch) reportIfKnown(err error) {
+// reportUnlessTransient records a request's result, except that readers of a healthy watch are not shown a
+// passing failure.
+func (w *watch) reportUnlessTransient(err error) {
 	if err == nil || refusal(err) || w.state.Load().err != nil {
 		w.report(err)
 	}
@@ -221,7 +232,7 @@ func (w *watch) change(edit func(*state)) {
 
 func (w *watch) retry() {
 	select {
-	case w.nudge <- struct{}{}:
+	case w.retryNow <- struct{}{}:
 	default:
 	}
 }
@@ -234,7 +245,7 @@ func (w *watch) wait(ctx context.Context) error {
 		case state.err == nil && state.synced:
 			return nil
 		case state.err == nil:
-		case asked || !refusal(state.err) || time.Since(state.at) < trustRefusal:
+		case asked || !refusal(state.err) || time.Since(state.at) < refusalTTL:
 			return state.err
 		default:
 			asked = true

@@ -72,11 +72,14 @@ func TestListIsCurrentAndTrimmedPageByPage(t *testing.T) {
 func TestGapIsAnnouncedForItsNamespace(t *testing.T) {
 	const (
 		empty    = `{"apiVersion": "v1", "kind": "PodList", "metadata": {"resourceVersion": "7"}}`
-		streamed = `{"type": "BOOKMARK", "object": {"apiVersion": "v1", "kind": "Pod", "metadata": {"resourceVersion": "7", "annotations": {"k8s.io/initial-events-end": "true"}}}}`
-		expired  = `{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Expired", "code": 410}}`
+		streamed = `{"type": "BOOKMARK", "object": {"apiVersion": "v1", "kind": "Pod", ` +
+			`"metadata": {"resourceVersion": "7", "annotations": {"k8s.io/initial-events-end": "true"}}}}`
+		expired = `{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", ` +
+			`"status": "Failure", "reason": "Expired", "code": 410}}`
 	)
 	for _, streams := range []bool{false, true} {
 		t.Run(fmt.Sprint("lists are streamed: ", streams), func(t *testing.T) {
+			t.Parallel() // Each case waits out the informer's own back-off.
 			var lost atomic.Bool
 			set := New(servePods(t, func(w http.ResponseWriter, r *http.Request) {
 				w.Header().Set("Content-Type", "application/json")
@@ -155,7 +158,8 @@ func TestListIsWholeWhicheverPagesExpire(t *testing.T) {
 			go func() { _ = set.Start(t.Context()) }()
 			var held corev1.PodList
 			if err := set.List(t.Context(), &held); err != nil || len(held.Items) != pods || unlimited.Load() != tc.unlimited {
-				t.Errorf("%d Pods are held after %d unlimited lists (error: %v), want %d after %d", len(held.Items), unlimited.Load(), err, pods, tc.unlimited)
+				t.Errorf("%d Pods are held after %d unlimited lists (error: %v), want %d after %d",
+					len(held.Items), unlimited.Load(), err, pods, tc.unlimited)
 			}
 		})
 	}
@@ -164,7 +168,9 @@ func TestListIsWholeWhicheverPagesExpire(t *testing.T) {
 func pageOf(from, limit, all int) corev1.PodList {
 	page := corev1.PodList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "PodList"}, ListMeta: metav1.ListMeta{ResourceVersion: "7"}}
 	for i := from; i < min(from+limit, all); i++ {
-		page.Items = append(page.Items, corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: fmt.Sprint("pod-", i)}, Spec: corev1.PodSpec{Hostname: "unread"}})
+		page.Items = append(page.Items, corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: fmt.Sprint("pod-", i)}, Spec: corev1.PodSpec{Hostname: "unread"},
+		})
 	}
 	if from+limit < all {
 		page.Continue = strconv.Itoa(from + limit)

@@ -3,6 +3,7 @@ package raywatch
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -18,7 +19,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
-// maxStatus is more than any Status of the API server's takes.
+// maxStatus is more bytes than any Status object from the API server takes.
 const maxStatus = 16 << 10
 
 // relay sends requests for a Pod through the API server, which takes the operator's own token off them.
@@ -29,10 +30,12 @@ type relay struct {
 
 func (r *relay) RoundTrip(request *http.Request) (*http.Response, error) {
 	// The API server decodes and cleans the path, and Ray would answer 404 for a job that it has.
-	if plain := request.URL.Path; strings.Contains(request.URL.EscapedPath(), "%2F") || path.Clean(plain) != strings.TrimSuffix(plain, "/") {
+	plain := request.URL.Path
+	if strings.Contains(request.URL.EscapedPath(), "%2F") || path.Clean(plain) != strings.TrimSuffix(plain, "/") {
 		return nil, &fault{diagnose.Finding{
-			Reason: rayv1.ReasonDashboardUnreachable, Message: "the API server's proxy cannot carry a job id that has a slash, or only dots",
-			Fix: "Choose another spec.jobId, or run the operator without --use-kubernetes-proxy.",
+			Reason:  rayv1.ReasonDashboardUnreachable,
+			Message: "the API server's proxy cannot carry a job id that has a slash, or only dots",
+			Fix:     "Choose another spec.jobId, or run the operator without --use-kubernetes-proxy.",
 		}}
 	}
 	server, _, err := rest.DefaultServerUrlFor(r.dialer.Server)
@@ -45,33 +48,35 @@ func (r *relay) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	relayed := request.Clone(request.Context())
 	relayed.Host, relayed.URL = "", server
-	server.Path = path.Join("/", server.Path, "api/v1/namespaces", r.pod.Namespace, "pods", r.pod.Name+":"+request.URL.Port(), "proxy") + request.URL.Path
+	target := r.pod.Name + ":" + request.URL.Port()
+	server.Path = path.Join("/", server.Path, "api/v1/namespaces", r.pod.Namespace, "pods", target, "proxy") + plain
 	server.RawQuery = request.URL.RawQuery
 	reply, err := transport.RoundTrip(relayed)
 	if err != nil || reply.StatusCode == http.StatusOK {
 		return reply, err
 	}
-	if err := r.serversOwn(reply); err != nil {
+	if err := r.apiServerError(reply); err != nil {
 		_ = reply.Body.Close()
 		return nil, err
 	}
 	return reply, nil
 }
 
-// serversOwn returns an error if a reply is the API server's. Its 404 must not pass for Ray's "no
-// such job", nor its 403 for a wrong token.
-func (r *relay) serversOwn(reply *http.Response) error {
+// apiServerError returns an error if a reply comes from the API server and not from Ray. Its 404 must not
+// pass for Ray's "no such job", nor its 403 for a wrong token.
+func (r *relay) apiServerError(reply *http.Response) error {
 	body := bufio.NewReaderSize(reply.Body, maxStatus)
 	reply.Body = struct {
 		io.Reader
 		io.Closer
 	}{body, reply.Body}
 	start, err := body.Peek(maxStatus)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	var status metav1.Status
-	if isStatus := json.Unmarshal(start, &status) == nil && status.Kind == "Status"; !isStatus {
+	isStatus := json.Unmarshal(start, &status) == nil && status.Kind == "Status"
+	if !isStatus {
 		return nil
 	}
 	refusal := &apierrors.StatusError{ErrStatus: status}

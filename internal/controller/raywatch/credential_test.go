@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-func TestHeldReadsAgainOnlyAfterAFailure(t *testing.T) {
+func TestCredentialReadsAgainOnlyAfterAFailure(t *testing.T) {
 	now, reads, failure := time.Now(), 0, error(nil)
-	h := hold(func(context.Context) (int, error) { reads++; return reads, failure })
+	h := newCredential(func(context.Context) (int, error) { reads++; return reads, failure })
 	h.now = func() time.Time { return now }
 	// poll calls ten times a second for ten minutes, and counts the reads.
 	poll := func(after func()) int {
@@ -39,8 +39,8 @@ func TestHeldReadsAgainOnlyAfterAFailure(t *testing.T) {
 	}
 }
 
-func TestHeldForgetsACancelledRead(t *testing.T) {
-	h := hold(func(ctx context.Context) (string, error) { return "token", ctx.Err() })
+func TestCredentialForgetsACancelledRead(t *testing.T) {
+	h := newCredential(func(ctx context.Context) (string, error) { return "token", ctx.Err() })
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := h.Get(ended); err == nil {
