@@ -14,7 +14,7 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
-// Issuance is cert-manager's word on a Certificate or an Issuer.
+// Issuance is the status that cert-manager reports for a Certificate or an Issuer.
 type Issuance struct {
 	object *unstructured.Unstructured
 	status struct {
@@ -24,7 +24,7 @@ type Issuance struct {
 	}
 }
 
-// IssuanceOf reads an object's status. One that cannot be read says nothing.
+// IssuanceOf reads an object's status. One that cannot be read counts as empty.
 func IssuanceOf(object *unstructured.Unstructured) Issuance {
 	i := Issuance{object: object}
 	status, _ := object.Object["status"].(map[string]any)
@@ -51,21 +51,30 @@ func (i Issuance) UnderWay() bool { return meta.IsStatusConditionTrue(i.status.C
 
 // Cause explains an object that is not Current.
 func (i Issuance) Cause(now time.Time) Finding {
-	subject := fmt.Sprintf("%s %q", i.object.GetKind(), i.object.GetName())
-	look := fmt.Sprintf("kubectl -n %s describe %ss.cert-manager.io %s", i.object.GetNamespace(), strings.ToLower(i.object.GetKind()), i.object.GetName())
-	issuing, ready := meta.FindStatusCondition(i.status.Conditions, "Issuing"), meta.FindStatusCondition(i.status.Conditions, "Ready")
-	switch {
+	kind, name := i.object.GetKind(), i.object.GetName()
+	subject := fmt.Sprintf("%s %q", kind, name)
+	command := fmt.Sprintf("kubectl -n %s describe %ss.cert-manager.io %s", i.object.GetNamespace(), strings.ToLower(kind), name)
+
 	// Where cert-manager cannot remove this condition after a success, it sets the reason Issued.
-	case issuing != nil && issuing.Status == metav1.ConditionFalse && issuing.Reason != "Issued":
-		return Finding{rayv1.ReasonCertificateFailed, "cert-manager cannot issue " + subject + ": " + Quote(cmp.Or(issuing.Message, issuing.Reason)),
-			"Mend the cause. cert-manager may wait hours to try again, unless you run cmctl renew. See: " + look}
-	case i.status.Revision > 0 && !i.status.NotAfter.IsZero() && !now.Before(i.status.NotAfter.Time):
-		return Finding{rayv1.ReasonCertificateFailed, subject + " expired at " + i.status.NotAfter.UTC().Format(time.RFC3339),
-			"Check that cert-manager runs. See: " + look}
+	issuing := meta.FindStatusCondition(i.status.Conditions, "Issuing")
+	if issuing != nil && issuing.Status == metav1.ConditionFalse && issuing.Reason != "Issued" {
+		return Finding{
+			Reason:  rayv1.ReasonCertificateFailed,
+			Message: "cert-manager cannot issue " + subject + ": " + Quote(cmp.Or(issuing.Message, issuing.Reason)),
+			Fix:     "Mend the cause. cert-manager may wait hours to try again, unless you run cmctl renew. See: " + command,
+		}
 	}
-	f := Finding{rayv1.ReasonCertificatePending, "waiting for cert-manager to make " + subject + " ready", "If that lasts, check that cert-manager runs, and: " + look}
+	if i.status.Revision > 0 && !i.status.NotAfter.IsZero() && !now.Before(i.status.NotAfter.Time) {
+		return Finding{
+			Reason:  rayv1.ReasonCertificateFailed,
+			Message: subject + " expired at " + i.status.NotAfter.UTC().Format(time.RFC3339),
+			Fix:     "Check that cert-manager runs. See: " + command,
+		}
+	}
+	message := "waiting for cert-manager to make " + subject + " ready"
+	ready := meta.FindStatusCondition(i.status.Conditions, "Ready")
 	if ready != nil && ready.Status != metav1.ConditionTrue && ready.Message != "" {
-		f.Message += ": " + Quote(ready.Message)
+		message += ": " + Quote(ready.Message)
 	}
-	return f
+	return Finding{rayv1.ReasonCertificatePending, message, "If that lasts, check that cert-manager runs, and: " + command}
 }

@@ -35,7 +35,8 @@ func TestIssuance(t *testing.T) {
 		`revision: 1, notAfter: "2029-01-01T00:00:00Z"`:                                       {false, failed},
 	} {
 		var object unstructured.Unstructured
-		if err := yaml.Unmarshal([]byte("{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {generation: 2}, status: {"+status+"}}"), &object); err != nil {
+		text := "{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {generation: 2}, status: {" + status + "}}"
+		if err := yaml.Unmarshal([]byte(text), &object); err != nil {
 			t.Fatal(err)
 		}
 		issuance := IssuanceOf(&object)

@@ -20,7 +20,7 @@ const (
 	byPodCollector = "DeletionByPodGC"
 )
 
-// Loss is Ray's end in one Pod, by a cause outside Ray. Its message begins with the Pod's name.
+// Loss is a Pod in which something outside Ray has ended Ray. Its message begins with the Pod's name.
 type Loss struct {
 	Finding
 	// At is zero if the Pod does not tell.
@@ -59,21 +59,24 @@ func disruption(pod *corev1.Pod) *Loss {
 	}
 	at, node := target.LastTransitionTime.Time, pod.Spec.NodeName
 	loss := func(reason, message, fix string) *Loss { return &Loss{Finding{reason, message, fix}, at} }
-	switch account := Quote(cmp.Or(pod.Status.Message, target.Message)); {
+	switch explanation := Quote(cmp.Or(pod.Status.Message, target.Message)); {
 	case Unreachable(pod):
 		return &Loss{unreachable(pod), cmp.Or(at, PodCondition(pod, corev1.PodReady).LastTransitionTime.Time)}
 	case target.Reason == byPodCollector:
-		return loss(rayv1.ReasonNodeUnreachable, fmt.Sprintf("its node %s is unreachable, and was deleted or taken out of service", node), "")
+		message := fmt.Sprintf("its node %s is unreachable, and was deleted or taken out of service", node)
+		return loss(rayv1.ReasonNodeUnreachable, message, "")
 	case target.Reason == corev1.PodReasonPreemptionByScheduler, pod.Status.Reason == "Preempting":
-		return loss(rayv1.ReasonPreempted, "it was preempted by a Pod of higher priority", "If that recurs, raise its priorityClassName, or add nodes.")
+		return loss(rayv1.ReasonPreempted, "it was preempted by a Pod of higher priority",
+			"If that recurs, raise its priorityClassName, or add nodes.")
 	case target.Reason == byTaintManager:
-		return loss(rayv1.ReasonEvicted, fmt.Sprintf("it was evicted, since its node %s is unreachable or has another NoExecute taint", node), "")
+		message := fmt.Sprintf("it was evicted, since its node %s is unreachable or has another NoExecute taint", node)
+		return loss(rayv1.ReasonEvicted, message, "")
 	case target.Reason == byEvictionAPI:
 		return loss(rayv1.ReasonEvicted, fmt.Sprintf("it was evicted from node %s, as in a drain", node), "")
 	case pod.Status.Reason == "Evicted":
-		return loss(rayv1.ReasonEvicted, "it was evicted: "+account, "If that recurs, request as much as the Pod uses.")
+		return loss(rayv1.ReasonEvicted, "it was evicted: "+explanation, "If that recurs, request as much as the Pod uses.")
 	case target.Reason != "":
-		return loss(rayv1.ReasonEvicted, "it was evicted: "+cmp.Or(account, Quote(target.Reason)), "")
+		return loss(rayv1.ReasonEvicted, "it was evicted: "+cmp.Or(explanation, Quote(target.Reason)), "")
 	}
 	return nil
 }
@@ -112,11 +115,11 @@ func Overdue(pod *corev1.Pod, now time.Time) bool {
 // Lingering explains a Pod that is Overdue. Its message begins with the Pod's name.
 func Lingering(pod *corev1.Pod) Finding {
 	remove := fmt.Sprintf("kubectl -n %s delete pod %s --force", pod.Namespace, pod.Name)
-	f := Finding{
-		Reason:  rayv1.ReasonNodeUnreachable,
-		Message: fmt.Sprintf("Pod %s: it is past its grace period, and nothing confirms that it has ended: its node is unreachable", pod.Name),
-		Fix:     fmt.Sprintf("Bring node %s back. Or make sure that the machine is off, and then delete its Node, or the Pod: %s", pod.Spec.NodeName, remove),
-	}
+	const (
+		message = "Pod %s: it is past its grace period, and nothing confirms that it has ended: its node is unreachable"
+		fix     = "Bring node %s back. Or make sure that the machine is off, and then delete its Node, or the Pod: %s"
+	)
+	f := Finding{rayv1.ReasonNodeUnreachable, fmt.Sprintf(message, pod.Name), fmt.Sprintf(fix, pod.Spec.NodeName, remove)}
 	switch {
 	case len(pod.Finalizers) > 0 && PodDead(pod):
 		f.Reason, f.Fix = rayv1.ReasonTerminating, "Get their controller running, or remove them."

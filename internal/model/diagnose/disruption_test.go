@@ -21,7 +21,8 @@ func TestDisruptedPodIsNeverSaidToStart(t *testing.T) {
 	}
 	target := func(reason string) edit {
 		return func(p *corev1.Pod) {
-			p.Status.Conditions = append(p.Status.Conditions, corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: reason})
+			marked := corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: reason}
+			p.Status.Conditions = append(p.Status.Conditions, marked)
 		}
 	}
 	failed := func(reason string) edit {
@@ -34,15 +35,18 @@ func TestDisruptedPodIsNeverSaidToStart(t *testing.T) {
 		edits        []edit
 		reason, text string
 	}{
-		"its node is lost":         {[]edit{unready("")}, rayv1.ReasonNodeUnreachable, "its node is unreachable (node)"},
-		"and it is evicted for it": {[]edit{unready(""), target(byTaintManager), deleted}, rayv1.ReasonNodeUnreachable, "its node is unreachable"},
-		"its Node is deleted":      {[]edit{target(byPodCollector), failed("")}, rayv1.ReasonNodeUnreachable, "was deleted"},
-		"a taint":                  {[]edit{target(byTaintManager), deleted}, rayv1.ReasonEvicted, "NoExecute"},
-		"a drain":                  {[]edit{target(byEvictionAPI), deleted}, rayv1.ReasonEvicted, "it was evicted from node"},
-		"pressure":                 {[]edit{target(corev1.PodReasonTerminationByKubelet), failed("Evicted")}, rayv1.ReasonEvicted, "it was evicted: the node's words"},
-		"a shutdown":               {[]edit{target(corev1.PodReasonTerminationByKubelet), failed("Terminated")}, rayv1.ReasonEvicted, "the node's words"},
-		"the scheduler preempts":   {[]edit{target(corev1.PodReasonPreemptionByScheduler), deleted}, rayv1.ReasonPreempted, "preempted"},
-		"the kubelet preempts":     {[]edit{failed("Preempting")}, rayv1.ReasonPreempted, "preempted"},
+		"its node is lost": {[]edit{unready("")}, rayv1.ReasonNodeUnreachable, "its node is unreachable (node)"},
+		"and it is evicted for it": {[]edit{unready(""), target(byTaintManager), deleted}, rayv1.ReasonNodeUnreachable,
+			"its node is unreachable"},
+		"its Node is deleted": {[]edit{target(byPodCollector), failed("")}, rayv1.ReasonNodeUnreachable, "was deleted"},
+		"a taint":             {[]edit{target(byTaintManager), deleted}, rayv1.ReasonEvicted, "NoExecute"},
+		"a drain":             {[]edit{target(byEvictionAPI), deleted}, rayv1.ReasonEvicted, "it was evicted from node"},
+		"pressure": {[]edit{target(corev1.PodReasonTerminationByKubelet), failed("Evicted")},
+			rayv1.ReasonEvicted, "it was evicted: the node's words"},
+		"a shutdown": {[]edit{target(corev1.PodReasonTerminationByKubelet), failed("Terminated")},
+			rayv1.ReasonEvicted, "the node's words"},
+		"the scheduler preempts": {[]edit{target(corev1.PodReasonPreemptionByScheduler), deleted}, rayv1.ReasonPreempted, "preempted"},
+		"the kubelet preempts":   {[]edit{failed("Preempting")}, rayv1.ReasonPreempted, "preempted"},
 
 		"a readiness gate":        {[]edit{unready("ReadinessGatesNotReady")}, rayv1.ReasonStarting, ""},
 		"another container":       {[]edit{unready("ContainersNotReady")}, rayv1.ReasonStarting, ""},
@@ -85,7 +89,8 @@ func TestUnbuiltGoesByTheLatestEvent(t *testing.T) {
 
 func TestNoAdviceToRaiseALimitThatNoFieldSets(t *testing.T) {
 	for _, name := range []string{
-		desired.WaitContainerName, desired.TLSWaitContainerName, rayv1.AutoscalerContainer, rayv1.CollectorContainer, rayv1.SubmitterContainer,
+		desired.WaitContainerName, desired.TLSWaitContainerName,
+		rayv1.AutoscalerContainer, rayv1.CollectorContainer, rayv1.SubmitterContainer,
 	} {
 		pod := podWith("p", corev1.PodStatus{InitContainerStatuses: []corev1.ContainerStatus{{Name: name, State: ended(137, oomKilled)}}})
 		if got := Pod(pod); got.Reason != rayv1.ReasonOutOfMemory || got.Fix == FixMemory {

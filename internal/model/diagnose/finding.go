@@ -64,7 +64,7 @@ func Quote(text string) string {
 }
 
 // Clip cuts text to at most limit bytes of valid UTF-8. It takes out secrets before it cuts, since
-// half of one may be past recognizing.
+// half a secret is not recognized.
 func Clip(text string, limit int) string {
 	const mark = "..."
 	if len(text) > limit {

@@ -18,7 +18,7 @@ func Subject(group string) string {
 
 // Group explains why a group has fewer than want ready Pods, or returns nil if it has enough.
 // A worker that only lacks a Serve replica counts as ready.
-// Among Pods with equal claims the first by name is shown, so that the message holds still.
+// It shows the Pod with the most severe cause, and among equals the first by name, so that the message is stable.
 func Group(group string, pods []*corev1.Pod, want int) *Finding {
 	var (
 		ready   int
@@ -31,7 +31,7 @@ func Group(group string, pods []*corev1.Pod, want int) *Finding {
 			continue
 		}
 		f := podCause(pod)
-		if example == nil || weight(f) > weight(cause) || (weight(f) == weight(cause) && pod.Name < example.Name) {
+		if example == nil || severity(f) > severity(cause) || (severity(f) == severity(cause) && pod.Name < example.Name) {
 			example, cause = pod, f
 		}
 	}
@@ -49,7 +49,7 @@ func Group(group string, pods []*corev1.Pod, want int) *Finding {
 	return &f
 }
 
-func weight(f Finding) int {
+func severity(f Finding) int {
 	switch {
 	case f.Fault():
 		return 2

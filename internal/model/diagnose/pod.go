@@ -14,68 +14,6 @@ import (
 
 const oomKilled = "OOMKilled"
 
-// PodReady reports whether a Pod runs, is ready and is not being deleted.
-func PodReady(pod *corev1.Pod) bool {
-	ready := PodCondition(pod, corev1.PodReady)
-	return pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning && ready != nil && ready.Status == corev1.ConditionTrue
-}
-
-// PodEnded reports whether every container of a Pod has ended for good.
-func PodEnded(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
-}
-
-// PodDead reports whether Ray has ended in a Pod and will not start there again.
-func PodDead(pod *corev1.Pod) bool {
-	if PodEnded(pod) {
-		return true
-	}
-	// Another container, such as a mesh's proxy, keeps the Pod's phase at Running.
-	ray := RayContainer(pod)
-	if ray == nil || ray.State.Terminated == nil {
-		return false
-	}
-	policy := pod.Spec.RestartPolicy
-	return policy == corev1.RestartPolicyNever || (policy == corev1.RestartPolicyOnFailure && ray.State.Terminated.ExitCode == 0)
-}
-
-// OthersRun reports whether a container other than the main one runs, and so keeps the Pod from ending.
-func OthersRun(pod *corev1.Pod) bool {
-	main := desired.RayContainer(pod).Name
-	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name != main && s.State.Running != nil })
-}
-
-// Succeeded reports whether a Pod's main container has ended well, even if another runs on.
-func Succeeded(pod *corev1.Pod) bool {
-	main := RayContainer(pod)
-	return main != nil && main.State.Terminated != nil && main.State.Terminated.ExitCode == 0
-}
-
-// PodCondition returns one of a Pod's conditions, or nil.
-func PodCondition(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCondition {
-	for i := range pod.Status.Conditions {
-		if pod.Status.Conditions[i].Type == kind {
-			return &pod.Status.Conditions[i]
-		}
-	}
-	return nil
-}
-
-// RayContainer returns the status of the container that runs Ray, or nil.
-func RayContainer(pod *corev1.Pod) *corev1.ContainerStatus {
-	return Container(pod, desired.RayContainer(pod).Name)
-}
-
-// Container returns the status of the named container, or nil.
-func Container(pod *corev1.Pod, name string) *corev1.ContainerStatus {
-	for i := range pod.Status.ContainerStatuses {
-		if pod.Status.ContainerStatuses[i].Name == name {
-			return &pod.Status.ContainerStatuses[i]
-		}
-	}
-	return nil
-}
-
 // Pod explains why a Pod is not ready. Its message begins with the Pod's name.
 func Pod(pod *corev1.Pod) Finding {
 	f := podCause(pod)
@@ -92,17 +30,21 @@ func podCause(pod *corev1.Pod) Finding {
 	}
 	if scheduled := PodCondition(pod, corev1.PodScheduled); scheduled != nil && scheduled.Status == corev1.ConditionFalse {
 		if scheduled.Reason == corev1.PodReasonSchedulingGated {
-			return Finding{rayv1.ReasonSchedulingGated, "it has scheduling gates", "It starts when their controller, such as Kueue, admits it."}
+			return Finding{rayv1.ReasonSchedulingGated, "it has scheduling gates",
+				"It starts when their controller, such as Kueue, admits it."}
 		}
 		return Finding{rayv1.ReasonUnschedulable, "it cannot be scheduled: " + Quote(cmp.Or(scheduled.Message, scheduled.Reason)),
 			"Add nodes that fit, or change the group's resources, node selector, tolerations or replicas."}
 	}
 	if pod.Status.Phase == corev1.PodFailed && pod.Status.Reason != "" {
-		return Finding{rayv1.ReasonCrashLoop, Quote(fmt.Sprintf("it was ended (%s): %s", pod.Status.Reason, pod.Status.Message)), describe(pod)}
+		message := Quote(fmt.Sprintf("it was ended (%s): %s", pod.Status.Reason, pod.Status.Message))
+		return Finding{rayv1.ReasonCrashLoop, message, describe(pod)}
 	}
-	for _, status := range suspects(pod) {
-		if status.Name == rayv1.SubmitterContainer && status.State.Terminated != nil && pod.Labels[rayv1.LabelNodeType] == rayv1.NodeTypeHead {
-			return Finding{rayv1.ReasonSubmitterEnded, "its submitter sidecar has ended, which leaves it unready", "The RayJob has the result."}
+	isHead := pod.Labels[rayv1.LabelNodeType] == rayv1.NodeTypeHead
+	for _, status := range containersToCheck(pod) {
+		if isHead && status.Name == rayv1.SubmitterContainer && status.State.Terminated != nil {
+			return Finding{rayv1.ReasonSubmitterEnded, "its submitter sidecar has ended, which leaves it unready",
+				"The RayJob has the result."}
 		}
 		if f := ContainerFault(pod, &status); f != nil {
 			return *f
@@ -114,9 +56,9 @@ func podCause(pod *corev1.Pod) Finding {
 	return starting(pod)
 }
 
-// suspects lists the containers in the order in which they explain a Pod: init containers that have
+// containersToCheck lists the containers in the order in which they explain a Pod: init containers that have
 // not succeeded, Ray, then the others.
-func suspects(pod *corev1.Pod) []corev1.ContainerStatus {
+func containersToCheck(pod *corev1.Pod) []corev1.ContainerStatus {
 	list := slices.DeleteFunc(slices.Clone(pod.Status.InitContainerStatuses), func(s corev1.ContainerStatus) bool {
 		return s.State.Terminated != nil && s.State.Terminated.ExitCode == 0
 	})
@@ -132,20 +74,23 @@ func ContainerFault(pod *corev1.Pod, status *corev1.ContainerStatus) *Finding {
 		cause := Quote(waiting.Reason + ": " + waiting.Message)
 		switch waiting.Reason {
 		case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError", "RegistryUnavailable":
-			return &Finding{rayv1.ReasonImagePullFailed, fmt.Sprintf("container %q cannot pull image %q: %s", status.Name, image(pod, status), cause),
+			message := fmt.Sprintf("container %q cannot pull image %q: %s", status.Name, image(pod, status), cause)
+			return &Finding{rayv1.ReasonImagePullFailed, message,
 				"Check the image's name and tag, and imagePullSecrets. A Pod keeps its image: delete it after the edit."}
 		case "CreateContainerConfigError", "CreateContainerError", "RunContainerError":
 			return &Finding{rayv1.ReasonContainerConfig, fmt.Sprintf("container %q cannot start: %s", status.Name, cause),
 				"Create what is missing, or correct the Pod template."}
 		case "CrashLoopBackOff":
-			return exited(pod, status, cmp.Or(status.LastTerminationState.Terminated, &corev1.ContainerStateTerminated{ExitCode: -1, Reason: cause}))
+			unknownExit := &corev1.ContainerStateTerminated{ExitCode: -1, Reason: cause}
+			return exited(pod, status, cmp.Or(status.LastTerminationState.Terminated, unknownExit))
 		}
 	}
 	if status.State.Terminated != nil {
 		return exited(pod, status, status.State.Terminated)
 	}
-	// Between two crashes a container runs for a moment. The cause should not blink.
-	if last := status.LastTerminationState.Terminated; last != nil && !status.Ready && (status.RestartCount > 1 || last.Reason == oomKilled) {
+	// Between two crashes a container runs for a moment. The finding holds meanwhile, so that status does not flap.
+	last := status.LastTerminationState.Terminated
+	if last != nil && !status.Ready && (status.RestartCount > 1 || last.Reason == oomKilled) {
 		return exited(pod, status, last)
 	}
 	return nil
@@ -154,7 +99,7 @@ func ContainerFault(pod *corev1.Pod, status *corev1.ContainerStatus) *Finding {
 func exited(pod *corev1.Pod, status *corev1.ContainerStatus, exit *corev1.ContainerStateTerminated) *Finding {
 	f := &Finding{Reason: rayv1.ReasonCrashLoop}
 	f.Message = fmt.Sprintf("container %q exited with code %d (%s)", status.Name, exit.ExitCode, cmp.Or(exit.Reason, "no reason given"))
-	f.Fix = fmt.Sprintf("Read its log: kubectl -n %s logs %s -c %s", pod.Namespace, pod.Name, status.Name)
+	f.Fix = readLog(pod, status.Name)
 	if status.RestartCount > 0 {
 		f.Message += " after " + Count(int(status.RestartCount), "restart")
 		f.Fix += " --previous"
@@ -189,11 +134,15 @@ func starting(pod *corev1.Pod) Finding {
 	return f
 }
 
+func readLog(pod *corev1.Pod, container string) string {
+	return fmt.Sprintf("Read its log: kubectl -n %s logs %s -c %s", pod.Namespace, pod.Name, container)
+}
+
 func describe(pod *corev1.Pod) string {
 	return fmt.Sprintf("kubectl -n %s describe pod %s", pod.Namespace, pod.Name)
 }
 
-// image prefers the spec: a status names the image only once the runtime knows it.
+// image returns a container's image. It prefers the spec, since a status names the image only once the runtime knows it.
 func image(pod *corev1.Pod, status *corev1.ContainerStatus) string {
 	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		if c.Name == status.Name {

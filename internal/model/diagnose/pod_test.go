@@ -27,6 +27,15 @@ func ended(code int32, reason string) corev1.ContainerState {
 	return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, Reason: reason}}
 }
 
+func containers(list []corev1.ContainerStatus) corev1.PodStatus {
+	return corev1.PodStatus{ContainerStatuses: list}
+}
+
+func unscheduled(reason, message string) corev1.PodStatus {
+	condition := corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: reason, Message: message}
+	return corev1.PodStatus{Conditions: []corev1.PodCondition{condition}}
+}
+
 func TestProgramsOutputLosesItsSecrets(t *testing.T) {
 	const output = "ray start --redis-password=hunter2-secret failed"
 	state := ended(1, "Error")
@@ -47,22 +56,25 @@ func TestPod(t *testing.T) {
 		reason, text string
 	}{
 		{corev1.PodStatus{}, rayv1.ReasonStarting, "kubectl -n ns describe pod p"},
-		{corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "no GPU."}}},
+		{unscheduled("", "no GPU."),
 			rayv1.ReasonUnschedulable, "scheduled: no GPU. Add nodes"},
-		{corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonSchedulingGated}}},
+		{unscheduled(corev1.PodReasonSchedulingGated, ""),
 			rayv1.ReasonSchedulingGated, "gates"},
-		{corev1.PodStatus{Phase: corev1.PodFailed, Reason: "Evicted", Message: "disk full"}, rayv1.ReasonEvicted, "it was evicted: disk full"},
-		{corev1.PodStatus{ContainerStatuses: statuses{{Name: "ray", State: waiting("ImagePullBackOff")}}}, rayv1.ReasonImagePullFailed, `"ray:1"`},
-		{corev1.PodStatus{ContainerStatuses: statuses{{Name: "aside", State: waiting("CreateContainerConfigError")}}}, rayv1.ReasonContainerConfig, `"aside"`},
+		{corev1.PodStatus{Phase: corev1.PodFailed, Reason: "Evicted", Message: "disk full"}, rayv1.ReasonEvicted,
+			"it was evicted: disk full"},
+		{containers(statuses{{Name: "ray", State: waiting("ImagePullBackOff")}}), rayv1.ReasonImagePullFailed, `"ray:1"`},
+		{containers(statuses{{Name: "aside", State: waiting("CreateContainerConfigError")}}), rayv1.ReasonContainerConfig, `"aside"`},
 		{corev1.PodStatus{InitContainerStatuses: statuses{{Name: "done", State: ended(0, "Completed")}, {Name: "wait", State: running}}},
 			rayv1.ReasonStarting, `init container "wait"`},
-		{corev1.PodStatus{InitContainerStatuses: statuses{{Name: "init", RestartCount: 1, State: waiting("CrashLoopBackOff"), LastTerminationState: ended(3, "Error")}}},
+		{corev1.PodStatus{InitContainerStatuses: statuses{
+			{Name: "init", RestartCount: 1, State: waiting("CrashLoopBackOff"), LastTerminationState: ended(3, "Error")},
+		}},
 			rayv1.ReasonCrashLoop, "code 3 (Error) after 1 restart. Read its log: kubectl -n ns logs p -c init --previous"},
-		{corev1.PodStatus{ContainerStatuses: statuses{{Name: "aside", State: ended(1, "Error")}, {Name: "ray", State: ended(137, oomKilled)}}},
+		{containers(statuses{{Name: "aside", State: ended(1, "Error")}, {Name: "ray", State: ended(137, oomKilled)}}),
 			rayv1.ReasonOutOfMemory, "memory limit"},
-		{corev1.PodStatus{ContainerStatuses: statuses{{Name: "ray", RestartCount: 4, State: running, LastTerminationState: ended(1, "Error")}}},
+		{containers(statuses{{Name: "ray", RestartCount: 4, State: running, LastTerminationState: ended(1, "Error")}}),
 			rayv1.ReasonCrashLoop, "after 4 restarts"},
-		{corev1.PodStatus{ContainerStatuses: statuses{{Name: "ray", RestartCount: 1, State: running, LastTerminationState: ended(1, "Error")}}},
+		{containers(statuses{{Name: "ray", RestartCount: 1, State: running, LastTerminationState: ended(1, "Error")}}),
 			rayv1.ReasonStarting, "not ready yet"},
 	} {
 		if got := Pod(podWith("p", tc.status)); got.Reason != tc.reason || !strings.Contains(got.String(), tc.text) {
@@ -72,7 +84,10 @@ func TestPod(t *testing.T) {
 }
 
 func TestGroupShowsAFaultBeforeAWait(t *testing.T) {
-	ready := podWith("a", corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}})
+	ready := podWith("a", corev1.PodStatus{
+		Phase:      corev1.PodRunning,
+		Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}},
+	})
 	broken := podWith("c", corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: "ray", State: waiting("ErrImagePull")}}})
 	pods := []*corev1.Pod{ready, podWith("b", corev1.PodStatus{}), broken}
 	if got := Group("gpu", pods, 3); got == nil || !strings.HasPrefix(got.Message, `worker group "gpu": 1 of 3 Pods ready; Pod c: `) {

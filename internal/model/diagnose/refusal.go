@@ -52,10 +52,11 @@ func (c *Clash) Error() string {
 	if c.Controller == nil {
 		return fmt.Sprintf("%s %q already exists and was not made for this object", c.Kind, c.Name)
 	}
-	return fmt.Sprintf("%s %q already exists and belongs to %s %q (UID %s)", c.Kind, c.Name, c.Controller.Kind, c.Controller.Name, c.Controller.UID)
+	owner := c.Controller
+	return fmt.Sprintf("%s %q already exists and belongs to %s %q (UID %s)", c.Kind, c.Name, owner.Kind, owner.Name, owner.UID)
 }
 
-// MissingAccount is the error for a ServiceAccount that a Pod template names in vain.
+// MissingAccount is the error for a ServiceAccount that a Pod template names, and that does not exist.
 type MissingAccount struct{ Namespace, Name string }
 
 func (m *MissingAccount) Error() string {
@@ -92,7 +93,8 @@ func Refusal(attempt string, err error) Finding {
 		f.Reason, f.Fix = rayv1.ReasonNameClash, fmt.Sprintf("Delete that %s, or choose another name.", clash.Kind)
 	case errors.As(err, &missing):
 		f.Reason = rayv1.ReasonServiceAccountMissing
-		f.Fix = fmt.Sprintf("Create it (kubectl -n %s create serviceaccount %s), or correct serviceAccountName.", missing.Namespace, missing.Name)
+		f.Fix = fmt.Sprintf("Create it (kubectl -n %s create serviceaccount %s), or correct serviceAccountName.",
+			missing.Namespace, missing.Name)
 	case errors.As(err, &altered):
 		f.Reason = rayv1.ReasonAdmissionRefused
 		f.Fix = "The operator finds its Pods by that: make the mutating webhook or policy leave it alone."

@@ -27,7 +27,8 @@ func Token(secret *corev1.Secret, key string) (string, *Finding) {
 	case token == "":
 		f.Message = fmt.Sprintf("Secret %q has no token under the key %q", secret.Name, key)
 	case strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }):
-		f.Message = fmt.Sprintf("the key %q of Secret %q holds more than one line of printable ASCII, which no header can carry", key, secret.Name)
+		f.Message = fmt.Sprintf("the key %q of Secret %q holds more than one line of printable ASCII, which no header can carry",
+			key, secret.Name)
 	default:
 		return token, nil
 	}

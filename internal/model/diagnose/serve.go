@@ -11,9 +11,6 @@ import (
 	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
-// maxServeCause lets a cause fit in a column of kubectl's table.
-const maxServeCause = 200
-
 // ServeCause reduces a message of Serve to one short line. Of a traceback, that is the exception
 // after its last frame.
 func ServeCause(message string) string {
@@ -25,11 +22,11 @@ func ServeCause(message string) string {
 			_, message, _ = strings.Cut(message, "\n")
 		}
 	}
-	return Clip(Quote(message), maxServeCause)
+	return Clip(Quote(message), maxGist)
 }
 
 // ServiceBrief shortens a finding for a RayService's Ready condition, which kubectl's table shows.
-// It cuts Ray's long errors, and a traceback among the last words of a container.
+// It cuts Ray's long errors, and a traceback in a container's termination message.
 func ServiceBrief(f Finding) Finding {
 	for _, start := range []string{"Traceback (most recent call last)", `File "`} {
 		if before, _, found := strings.Cut(f.Message, start); found {
@@ -37,7 +34,7 @@ func ServiceBrief(f Finding) Finding {
 		}
 	}
 	if f.Reason == rayv1.ReasonServeRejected || f.Reason == rayv1.ReasonDashboardUnreachable {
-		f.Message = Clip(f.Message, maxServeCause+100)
+		f.Message = Clip(f.Message, maxGist+100)
 	}
 	return f
 }
@@ -46,7 +43,8 @@ func ServiceBrief(f Finding) Finding {
 // proxy. Serve starts one only on nodes that hold a replica, so this is no fault.
 func ServeIdle(pod *corev1.Pod) bool {
 	serves := pod.Labels[rayv1.LabelServe] == "true"
-	if !serves || pod.Labels[rayv1.LabelNodeType] != rayv1.NodeTypeWorker || pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning {
+	isWorker := pod.Labels[rayv1.LabelNodeType] == rayv1.NodeTypeWorker
+	if !serves || !isWorker || pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning {
 		return false
 	}
 	ray := RayContainer(pod)
@@ -54,7 +52,7 @@ func ServeIdle(pod *corev1.Pod) bool {
 		return false
 	}
 	// An init container that has succeeded counts as ready; one that is a sidecar must be.
-	return !slices.ContainsFunc(suspects(pod), func(s corev1.ContainerStatus) bool { return s.Name != ray.Name && !s.Ready })
+	return !slices.ContainsFunc(containersToCheck(pod), func(s corev1.ContainerStatus) bool { return s.Name != ray.Name && !s.Ready })
 }
 
 // ServeIdleNote explains n workers for which ServeIdle holds. It has no full stop.

@@ -7,14 +7,17 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
-const serveTraceback = "Traceback (most recent call last):\n  File \"a.py\", line 1, in f\n    g()\n    ^^^\n  File \"b.py\", line 2, in g\n"
+const serveTraceback = "Traceback (most recent call last):\n  File \"a.py\", line 1, in f\n    g()\n    ^^^\n" +
+	"  File \"b.py\", line 2, in g\n"
 
 func TestServeCause(t *testing.T) {
 	for message, want := range map[string]string{
-		"Deploying app 'a' failed with exception:\n" + serveTraceback + "ModuleNotFoundError: No module named 'x'\n": "ModuleNotFoundError: No module named 'x'",
-		serveTraceback + "KeyError: 1\n\nDuring handling:\n\n" + serveTraceback + "BadModel: no\nweights":            "BadModel: no weights",
-		"Deployment 'D' has 1 replicas\nthat wait for resources.":                                                    "Deployment 'D' has 1 replicas that wait for resources",
-		strings.Repeat("a ", 500): strings.Repeat("a ", 98) + "a...",
+		"Deploying app 'a' failed with exception:\n" + serveTraceback +
+			"ModuleNotFoundError: No module named 'x'\n": "ModuleNotFoundError: No module named 'x'",
+		serveTraceback + "KeyError: 1\n\nDuring handling:\n\n" + serveTraceback + "BadModel: no\nweights": "BadModel: no weights",
+
+		"Deployment 'D' has 1 replicas\nthat wait for resources.": "Deployment 'D' has 1 replicas that wait for resources",
+		strings.Repeat("a ", 500):                                 strings.Repeat("a ", 98) + "a...",
 	} {
 		if got := ServeCause(message); got != want {
 			t.Errorf("%q gives %q, want %q", message, got, want)

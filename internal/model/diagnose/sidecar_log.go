@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,15 +32,15 @@ type SidecarLog struct {
 	// the tail shows none.
 	Progress string
 
-	// last is the newest failure, unless the autoscaler has got over it.
+	// last is the newest failure, unless the autoscaler has recovered from it.
 	last *failure
 }
 
-// failure is a Python exception, or else the last words of a process that keeps exiting.
+// failure is a Python exception, or else the last line of a process that keeps exiting.
 type failure struct {
 	text string
-	// patching and deriving say where it was raised: in a write, or while making sense of the manifest.
-	patching, deriving bool
+	// patching and readingManifest say where it was raised: in a write, or while making sense of the manifest.
+	patching, readingManifest bool
 }
 
 // ReadSidecarLog reads the tail of the log of the autoscaler container, which may start anywhere.
@@ -47,7 +48,7 @@ func ReadSidecarLog(tail string) SidecarLog {
 	var (
 		log                SidecarLog
 		trace              *failure
-		lastWords          string
+		lastLine           string
 		listings, restarts int
 	)
 	for line := range strings.Lines(tail) {
@@ -62,28 +63,31 @@ func ReadSidecarLog(tail string) SidecarLog {
 		case strings.HasPrefix(line, supervisorMark):
 			// One restart is routine: it follows each new token.
 			restarts++
-			if restarts > 1 && lastWords != "" && (log.last == nil || listings > 0) {
-				log.last, listings = &failure{text: lastWords}, 0
+			if restarts > 1 && lastLine != "" && (log.last == nil || listings > 0) {
+				log.last, listings = &failure{text: lastLine}, 0
 			}
-			trace, lastWords = nil, ""
+			trace, lastLine = nil, ""
 			continue
 		case strings.HasPrefix(line, `  File "`):
-			if trace == nil {
-				trace = &failure{}
-			}
-			trace.patching = trace.patching || patchFrame.MatchString(line)
-			trace.deriving = trace.deriving || strings.HasSuffix(line, "in _derive_autoscaling_config_from_ray_cr")
+			trace = cmp.Or(trace, &failure{})
+			trace.addFrame(line)
 		case trace != nil && exceptionLine.MatchString(line):
 			trace.text = line
 			log.last, trace, listings = trace, nil, 0
 		}
 		if strings.TrimSpace(line) != "" {
-			lastWords = line
+			lastLine = line
 		}
 	}
 	return log
 }
 
+func (f *failure) addFrame(line string) {
+	f.patching = f.patching || patchFrame.MatchString(line)
+	f.readingManifest = f.readingManifest || strings.HasSuffix(line, "in _derive_autoscaling_config_from_ray_cr")
+}
+
+// overAfter returns how many listings show that the autoscaler has recovered from the failure.
 func (f *failure) overAfter() int {
 	if f.patching {
 		return listingsAfterWrite
@@ -91,7 +95,7 @@ func (f *failure) overAfter() int {
 	return listingsAfterError
 }
 
-// Failing reports whether the log ends in a failure that the autoscaler has not got over.
+// Failing reports whether the log ends in a failure that the autoscaler has not recovered from.
 func (l SidecarLog) Failing() bool { return l.last != nil }
 
 // Unauthorized reports whether that failure is a 401.
@@ -107,7 +111,8 @@ var (
 	httpError = regexp.MustCompile(`HTTPError: (\d{3}) .* for url: https?://[^/\s]+([^?\s]*)`)
 	// changing is what differs between two occurrences of one error: times, addresses in memory,
 	// ids, query strings, and long or fractional numbers.
-	changing = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ][\d:.,]+Z?|\b0x[0-9a-f]+|\b[0-9a-f]{8}[0-9a-f-]{8,}\b|\?\w+=\S*|\b\d{5,}\b|\b\d+\.\d+ ?(?:s|ms|seconds)\b`)
+	changing = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ][\d:.,]+Z?|\b0x[0-9a-f]+|\b[0-9a-f]{8}[0-9a-f-]{8,}\b` +
+		`|\?\w+=\S*|\b\d{5,}\b|\b\d+\.\d+ ?(?:s|ms|seconds)\b`)
 )
 
 // status returns the HTTP status that the failure reports, or "".

@@ -21,7 +21,8 @@ func raised(function, exception string) string {
 }
 
 func answered(function, status string) string {
-	return raised(function, "requests.exceptions.HTTPError: "+status+" Client Error: No for url: https://10.0.0.1:443/api/v1/namespaces/ns/pods?resourceVersion=12")
+	return raised(function, "requests.exceptions.HTTPError: "+status+" Client Error: No for url: "+
+		"https://10.0.0.1:443/api/v1/namespaces/ns/pods?resourceVersion=12")
 }
 
 func TestSidecar(t *testing.T) {
@@ -39,27 +40,34 @@ func TestSidecar(t *testing.T) {
 		"a new token":           {log: listed + restarted + listed + restarted},
 		"401":                   {log: answered("get", "401"), reason: rayv1.ReasonUnauthorized, says: `ServiceAccount "mine"`},
 		"401, account replaced": {answered("get", "401"), true, rayv1.ReasonAccountRecreated, "kubectl -n ns delete pod c-head"},
-		"403":                   {answered("get", "403"), true, rayv1.ReasonForbidden, `GET /api/v1/namespaces/ns/pods as ServiceAccount "mine" (403). Check that RoleBinding "c"`},
+		"403": {answered("get", "403"), true, rayv1.ReasonForbidden,
+			`GET /api/v1/namespaces/ns/pods as ServiceAccount "mine" (403). Check that RoleBinding "c"`},
 		"403 on a write":        {log: answered("patch", "403") + listed + listed, reason: rayv1.ReasonForbidden, says: "PATCH /api"},
 		"a read works again":    {log: answered("get", "401") + listed + listed},
 		"a write works again":   {log: answered("patch", "403") + strings.Repeat(listed, listingsAfterWrite)},
 		"the newest wins":       {log: answered("get", "401") + answered("get", "403"), reason: rayv1.ReasonForbidden},
 		"restarts hide nothing": {log: answered("get", "403") + restarted + "starting\n" + restarted, reason: rayv1.ReasonForbidden},
-		"cut at both ends":      {log: "ll()\n" + answered("get", "401") + "Traceback (most recent call last):\n  File \"x", reason: rayv1.ReasonUnauthorized},
+		"cut at both ends": {log: "ll()\n" + answered("get", "401") + "Traceback (most recent call last):\n  File \"x",
+			reason: rayv1.ReasonUnauthorized},
 		"certificate": {
-			log: raised("connect", "ssl.SSLCertVerificationError: no") + "\nDuring handling of the above exception, another exception occurred:\n\n" +
-				raised("send", "requests.exceptions.SSLError: HTTPSConnectionPool(host='kubernetes.default', port=443): [SSL: CERTIFICATE_VERIFY_FAILED]"),
+			log: raised("connect", "ssl.SSLCertVerificationError: no") +
+				"\nDuring handling of the above exception, another exception occurred:\n\n" +
+				raised("send", "requests.exceptions.SSLError: HTTPSConnectionPool(host='kubernetes.default', port=443): "+
+					"[SSL: CERTIFICATE_VERIFY_FAILED]"),
 			reason: rayv1.ReasonCertificateError, says: "kubernetes.default",
 		},
-		"unreachable": {log: raised("send", "requests.exceptions.ConnectionError: refused"), reason: rayv1.ReasonAPIServerUnreachable, says: "refused"},
+		"unreachable": {log: raised("send", "requests.exceptions.ConnectionError: refused"),
+			reason: rayv1.ReasonAPIServerUnreachable, says: "refused"},
 		"manifest": {
 			log:    raised("_derive_autoscaling_config_from_ray_cr", "KeyError: 'maxReplicas'") + listed,
 			reason: rayv1.ReasonAutoscalerFailing, says: "manifest: KeyError: 'maxReplicas'",
 		},
-		"500":          {log: answered("get", "500"), reason: rayv1.ReasonAutoscalerFailing, says: "500"},
-		"bare":         {log: raised("f", "AssertionError"), reason: rayv1.ReasonAutoscalerFailing, says: "AssertionError"},
-		"long":         {log: raised("f", "ValueError: "+strings.Repeat("é", 9000)), reason: rayv1.ReasonAutoscalerFailing, says: "logs c-head -c autoscaler"},
-		"no traceback": {log: strings.Repeat("bash: ray: command not found\n"+restarted, 2), reason: rayv1.ReasonAutoscalerFailing, says: "command not found"},
+		"500":  {log: answered("get", "500"), reason: rayv1.ReasonAutoscalerFailing, says: "500"},
+		"bare": {log: raised("f", "AssertionError"), reason: rayv1.ReasonAutoscalerFailing, says: "AssertionError"},
+		"long": {log: raised("f", "ValueError: "+strings.Repeat("é", 9000)), reason: rayv1.ReasonAutoscalerFailing,
+			says: "logs c-head -c autoscaler"},
+		"no traceback": {log: strings.Repeat("bash: ray: command not found\n"+restarted, 2),
+			reason: rayv1.ReasonAutoscalerFailing, says: "command not found"},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
@@ -67,7 +75,8 @@ func TestSidecar(t *testing.T) {
 			if (got == nil) != (test.reason == "") {
 				t.Fatalf("got %v, want reason %q", got, test.reason)
 			}
-			if got != nil && (got.Reason != test.reason || !strings.Contains(got.String(), test.says) || got.Fix == "" || len(got.String()) > 1200) {
+			if got != nil && (got.Reason != test.reason || !strings.Contains(got.String(), test.says) ||
+				got.Fix == "" || len(got.String()) > 1200) {
 				t.Errorf("got %s: %s\nwant %s: %s", got.Reason, got, test.reason, test.says)
 			}
 		})

@@ -18,7 +18,7 @@ func FailedStarts(head *corev1.Pod) int {
 	if PodDead(head) {
 		failures = 1
 	}
-	for _, status := range suspects(head) {
+	for _, status := range containersToCheck(head) {
 		backingOff := status.State.Waiting != nil && status.State.Waiting.Reason == "CrashLoopBackOff"
 		if backingOff || status.State.Terminated != nil {
 			failures = max(failures, int(status.RestartCount)+1)

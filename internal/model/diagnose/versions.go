@@ -13,7 +13,8 @@ import (
 )
 
 // FixVersions is the fix for workers whose Ray is not their head's.
-const FixVersions = "Give the head and every worker group the same versions of Ray and Python. A Pod keeps its image: delete it after the edit."
+const FixVersions = "Give the head and every worker group the same versions of Ray and Python. " +
+	"A Pod keeps its image: delete it after the edit."
 
 // VersionMismatch explains a worker whose image names another Ray than the head's, or returns nil.
 func VersionMismatch(worker, head *corev1.Pod) *Finding {
@@ -33,17 +34,20 @@ func RayVersion(pod *corev1.Pod) string {
 // The errors of `ray start`, and of `ray health-check` in earlier and in later versions of Ray.
 var (
 	startMismatch = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`Version mismatch: The cluster was started with:\s+Ray: (\S+)\s+Python: (\S+)\s+.*\s+Ray: (\S+)\s+Python: (\S+)`)
+		return regexp.MustCompile(`Version mismatch: The cluster was started with:\s+Ray: (\S+)\s+Python: (\S+)` +
+			`\s+.*\s+Ray: (\S+)\s+Python: (\S+)`)
 	})
 	checkMismatch = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`has (?:Ray )?version (\S+?),? but (?:this process\s*is running Ray version|local Ray version is) (\S+?)\.?(?:\s|$)`)
+		return regexp.MustCompile(`has (?:Ray )?version (\S+?),? but ` +
+			`(?:this process\s*is running Ray version|local Ray version is) (\S+?)\.?(?:\s|$)`)
 	})
 )
 
 // LoggedMismatch returns what a log says of differing versions, or "".
 func LoggedMismatch(log string) string {
 	if m := startMismatch().FindStringSubmatch(log); m != nil {
-		return Gist(fmt.Sprintf("it has Ray %s on Python %s, so it cannot join a head that has Ray %s on Python %s", m[3], m[4], m[1], m[2]))
+		const format = "it has Ray %s on Python %s, so it cannot join a head that has Ray %s on Python %s"
+		return Gist(fmt.Sprintf(format, m[3], m[4], m[1], m[2]))
 	}
 	if m := checkMismatch().FindStringSubmatch(log); m != nil {
 		return Gist(fmt.Sprintf("it has Ray %s, so it cannot join a head that has %s", m[2], m[1]))

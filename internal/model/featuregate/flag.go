@@ -9,18 +9,6 @@ import (
 	"strings"
 )
 
-var known = []Gate{
-	StatusConditions, JobDeletionPolicy, MultiHostIndexing, IncrementalUpgrade, CronJob, SubmitterRestart,
-	NetworkPolicy, EmbeddedStorage, MutualTLS, HistoryServer, Workloads,
-}
-
-// fixed says, for each gate that cannot leave its default, why.
-var fixed = map[Gate]string{
-	StatusConditions:  "conditions are how raykeeper says why a cluster is not ready",
-	MultiHostIndexing: "the index labels are how raykeeper knows which Pods form a replica",
-	SubmitterRestart:  "raykeeper never restarts a sidecar submitter, which reconnects to Ray by itself",
-}
-
 // Set reads "A=true,B=false", as the value of a flag that may be repeated.
 func (s *Set) Set(text string) error {
 	for pair := range strings.SplitSeq(text, ",") {
@@ -57,10 +45,11 @@ func (Set) Type() string { return "gates" }
 func (s Set) Check() error {
 	var errs []error
 	for _, gate := range slices.Sorted(maps.Keys(s)) {
-		if !slices.Contains(known, gate) {
-			errs = append(errs, fmt.Errorf("--feature-gates: %q is unknown: choose among %v", gate, known))
-		} else if why := fixed[gate]; why != "" && s[gate] != (Set{}).On(gate) {
-			errs = append(errs, fmt.Errorf("--feature-gates: %s=%t is not supported, since %s: remove it", gate, s[gate], why))
+		entry, known := lookUp(gate)
+		if !known {
+			errs = append(errs, fmt.Errorf("--feature-gates: %q is unknown: choose among %v", gate, Names()))
+		} else if entry.Fixed != "" && s[gate] == entry.Off {
+			errs = append(errs, fmt.Errorf("--feature-gates: %s=%t is not supported, since %s: remove it", gate, s[gate], entry.Fixed))
 		}
 	}
 	return errors.Join(errs...)

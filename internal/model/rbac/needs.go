@@ -1,7 +1,6 @@
 package rbac
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -36,7 +35,7 @@ func (in Install) Needs() (needs []Need) {
 	if len(in.Namespaces) == 0 {
 		places[WatchedNamespaces] = []string{""}
 	}
-	for _, p := range table() {
+	for _, p := range table {
 		if slices.Contains(in.Off, p.Feature) {
 			continue
 		}
@@ -58,7 +57,10 @@ func (in Install) Needs() (needs []Need) {
 // Attributes is the need as an access review asks it.
 func (n Need) Attributes() authorizationv1.ResourceAttributes {
 	resource, subresource, _ := strings.Cut(n.Resource, "/")
-	return authorizationv1.ResourceAttributes{Namespace: n.Namespace, Verb: n.Verb, Group: n.Group, Resource: resource, Subresource: subresource, Name: n.Name}
+	return authorizationv1.ResourceAttributes{
+		Verb: n.Verb, Group: n.Group, Resource: resource, Subresource: subresource,
+		Namespace: n.Namespace, Name: n.Name,
+	}
 }
 
 // Gap is the verbs that are missing on one resource in one place.
@@ -89,7 +91,8 @@ func (g Gap) String() string {
 	if g.Namespace != "" {
 		place = "in namespace " + g.Namespace
 	}
-	return fmt.Sprintf("%s %s %s, which it needs to %s", strings.Join(g.Verbs, ", "), strings.TrimSpace(Qualified(g.Group, g.Resource)+" "+g.Name), place, g.Reason)
+	object := strings.TrimSpace(Qualified(g.Group, g.Resource) + " " + g.Name)
+	return fmt.Sprintf("%s %s %s, which it needs to %s", strings.Join(g.Verbs, ", "), object, place, g.Reason)
 }
 
 // Qualified names a resource as kubectl does, such as "rayjobs.ray.io/status".
@@ -108,6 +111,6 @@ func (g Gap) Rule() string {
 	if g.Name != "" {
 		rule.ResourceNames = []string{g.Name}
 	}
-	text, err := json.Marshal(rule)
-	return cmp.Or(string(text), fmt.Sprint(err))
+	text, _ := json.Marshal(rule) // Lists of strings always encode.
+	return string(text)
 }

@@ -48,7 +48,7 @@ func (p Permission) Rule() rbacv1.PolicyRule {
 
 // Permissions returns what the operator needs in a scope, in the table's order.
 func Permissions(scope Scope) []Permission {
-	return slices.DeleteFunc(table(), func(p Permission) bool { return p.Scope != scope })
+	return slices.DeleteFunc(slices.Clone(table), func(p Permission) bool { return p.Scope != scope })
 }
 
 // Rules returns the rules of a role that grants [Permissions], but for those of [OptIn], and nothing more.

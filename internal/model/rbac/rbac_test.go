@@ -10,7 +10,7 @@ import (
 )
 
 func TestEveryPermissionIsNarrowAndExplained(t *testing.T) {
-	for _, p := range table() {
+	for _, p := range table {
 		has := func(verbs ...string) bool {
 			return slices.ContainsFunc(p.Verbs, func(v string) bool { return slices.Contains(verbs, v) })
 		}
@@ -29,18 +29,19 @@ func TestEveryPermissionIsNarrowAndExplained(t *testing.T) {
 }
 
 func TestOwnNamespaceAllowsOnlyLeaderElection(t *testing.T) {
-	const group = "coordination.k8s.io"
+	group, leases, leader := []string{"coordination.k8s.io"}, []string{"leases"}, []string{"ray-operator-leader"}
 	want := []rbacv1.PolicyRule{
-		{APIGroups: []string{group}, Resources: []string{"leases"}, Verbs: []string{"create"}},
-		{APIGroups: []string{group}, Resources: []string{"leases"}, ResourceNames: []string{"ray-operator-leader"}, Verbs: []string{"get", "update"}},
-		{APIGroups: []string{group}, Resources: []string{"leases"}, ResourceNames: []string{"ray-operator-leader"}, Verbs: []string{"list", "watch"}},
+		{APIGroups: group, Resources: leases, Verbs: []string{"create"}},
+		{APIGroups: group, Resources: leases, ResourceNames: leader, Verbs: []string{"get", "update"}},
+		{APIGroups: group, Resources: leases, ResourceNames: leader, Verbs: []string{"list", "watch"}},
 		{APIGroups: []string{""}, Resources: []string{"events"}, Verbs: []string{"create"}},
 	}
 	if diff := cmp.Diff(want, Rules(OwnNamespace)); diff != "" {
 		t.Errorf("rules (-want +got):\n%s", diff)
 	}
 	for _, rule := range Rules(WatchedNamespaces) {
-		if slices.Contains(rule.Resources, "leases") && (!slices.Equal(rule.Verbs, []string{"list", "watch"}) || !slices.Equal(rule.ResourceNames, []string{LeaseName})) {
+		onlyLooks := slices.Equal(rule.Verbs, []string{"list", "watch"}) && slices.Equal(rule.ResourceNames, leader)
+		if slices.Contains(rule.Resources, "leases") && !onlyLooks {
 			t.Errorf("%v does more outside the operator's namespace than look for another leader", rule)
 		}
 	}

@@ -1,0 +1,74 @@
+package diagnose
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+)
+
+// PodReady reports whether a Pod runs, is ready and is not being deleted.
+func PodReady(pod *corev1.Pod) bool {
+	ready := PodCondition(pod, corev1.PodReady)
+	running := pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning
+	return running && ready != nil && ready.Status == corev1.ConditionTrue
+}
+
+// PodEnded reports whether every container of a Pod has ended for good.
+func PodEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
+}
+
+// PodDead reports whether Ray has ended in a Pod and will not start there again.
+func PodDead(pod *corev1.Pod) bool {
+	if PodEnded(pod) {
+		return true
+	}
+	// Another container, such as a mesh's proxy, keeps the Pod's phase at Running.
+	ray := RayContainer(pod)
+	if ray == nil || ray.State.Terminated == nil {
+		return false
+	}
+	policy := pod.Spec.RestartPolicy
+	return policy == corev1.RestartPolicyNever || (policy == corev1.RestartPolicyOnFailure && ray.State.Terminated.ExitCode == 0)
+}
+
+// OthersRun reports whether a container other than the main one runs, and so keeps the Pod from ending.
+func OthersRun(pod *corev1.Pod) bool {
+	main := desired.RayContainer(pod).Name
+	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
+		return s.Name != main && s.State.Running != nil
+	})
+}
+
+// Succeeded reports whether a Pod's main container has ended well, even if another runs on.
+func Succeeded(pod *corev1.Pod) bool {
+	main := RayContainer(pod)
+	return main != nil && main.State.Terminated != nil && main.State.Terminated.ExitCode == 0
+}
+
+// PodCondition returns one of a Pod's conditions, or nil.
+func PodCondition(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCondition {
+	for i := range pod.Status.Conditions {
+		if pod.Status.Conditions[i].Type == kind {
+			return &pod.Status.Conditions[i]
+		}
+	}
+	return nil
+}
+
+// RayContainer returns the status of the container that runs Ray, or nil.
+func RayContainer(pod *corev1.Pod) *corev1.ContainerStatus {
+	return Container(pod, desired.RayContainer(pod).Name)
+}
+
+// Container returns the status of the named container, or nil.
+func Container(pod *corev1.Pod, name string) *corev1.ContainerStatus {
+	for i := range pod.Status.ContainerStatuses {
+		if pod.Status.ContainerStatuses[i].Name == name {
+			return &pod.Status.ContainerStatuses[i]
+		}
+	}
+	return nil
+}
