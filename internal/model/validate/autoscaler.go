@@ -2,7 +2,6 @@ package validate
 
 import (
 	"cmp"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -20,88 +19,85 @@ const (
 	prioritySince = 56
 )
 
-func autoscaler(spec *rayv1.RayClusterSpec, annotations map[string]string, path *field.Path) field.ErrorList {
+func autoscalerErrors(spec *rayv1.RayClusterSpec, annotations map[string]string, path *field.Path) errorList {
 	options := cmp.Or(spec.AutoscalerOptions, &rayv1.AutoscalerOptions{})
 	groups := groupsOf(spec, nil, path)
 	errs := autoscalerOptionErrors(options, path.Child("autoscalerOptions"))
-	errs = append(errs, modeErrors(spec, annotations, groups[0])...)
-	native := rayspec.ModeOf(spec, annotations) == rayv1.AutoscalerNative
+	mode := rayspec.ModeOf(spec, annotations)
+	if mode == rayv1.AutoscalerSidecar {
+		errs.add(sidecarNameErrors(groups[0]))
+	}
 
 	v2 := options.Version == rayv1.AutoscalerV2
 	env := groups[0].Container.Env
 	if i := envIndex(env, desired.EnvAutoscalerV2); i >= 0 {
-		at := groups[0].containerPath().Child("env").Index(i)
+		at := groups[0].variablePath(i)
 		on := isOn(env[i].Value)
 		if on && !rayspec.Autoscaled(spec) {
-			errs = append(errs, field.Forbidden(at, desired.EnvAutoscalerV2+" needs an autoscaler; set enableInTreeAutoscaling, or remove the variable"))
+			errs.forbid(at,
+				desired.EnvAutoscalerV2+" needs an autoscaler; set enableInTreeAutoscaling, or remove the variable")
 		} else if options.Version != "" {
-			errs = append(errs, field.Forbidden(at, desired.EnvAutoscalerV2+" cannot be combined with autoscalerOptions.version; remove the variable"))
+			errs.forbid(at,
+				desired.EnvAutoscalerV2+" cannot be combined with autoscalerOptions.version; remove the variable")
 		}
 		v2 = v2 || on
 	}
 	for _, g := range groups {
 		if rayspec.Autoscaled(spec) && options.Version == rayv1.AutoscalerV2 && g.restarts() {
-			errs = append(errs, field.Invalid(g.path.Child("template", "spec", "restartPolicy"), string(g.Template.Spec.RestartPolicy),
-				"version 2 of the autoscaler replaces Pods and cannot follow a restart; set it to Never, or remove it"))
+			errs.invalid(g.podPath().Child("restartPolicy"), string(g.Template.Spec.RestartPolicy),
+				"version 2 of the autoscaler replaces Pods and cannot follow a restart; set it to Never, or remove it")
 		}
 		if g.worker != nil {
-			errs = append(errs, g.scalingErrors(spec, v2, native)...)
+			errs.add(g.scalingErrors(spec, v2, mode == rayv1.AutoscalerNative))
 		}
 	}
 	return errs
 }
 
-func modeErrors(spec *rayv1.RayClusterSpec, annotations map[string]string, head group) field.ErrorList {
-	modes := []string{rayv1.AutoscalerNative, rayv1.AutoscalerSidecar}
-	if mode, set := annotations[rayv1.AnnotationAutoscaler]; set && !slices.Contains(modes, mode) {
-		return field.ErrorList{field.NotSupported(annotationPath(rayv1.AnnotationAutoscaler), mode, modes)}
+func sidecarNameErrors(head group) (errs errorList) {
+	const taken = "is the name of the sidecar that the operator adds; rename the container, or remove it and use autoscalerOptions"
+	pod, at := &head.Template.Spec, head.podPath()
+	if i := containerIndex(pod.Containers, rayv1.AutoscalerContainer); i >= 0 {
+		errs.invalid(at.Child("containers").Index(i).Child("name"), rayv1.AutoscalerContainer, taken)
 	}
-	if rayspec.ModeOf(spec, annotations) != rayv1.AutoscalerSidecar {
-		return nil
-	}
-	var errs field.ErrorList
-	lists := map[string][]corev1.Container{"containers": head.Template.Spec.Containers, "initContainers": head.Template.Spec.InitContainers}
-	for _, list := range keys(lists) {
-		if i := slices.IndexFunc(lists[list], func(c corev1.Container) bool { return c.Name == rayv1.AutoscalerContainer }); i >= 0 {
-			errs = append(errs, field.Invalid(head.path.Child("template", "spec", list).Index(i).Child("name"), rayv1.AutoscalerContainer,
-				"is the name of the sidecar that the operator adds; rename the container, or remove it and use autoscalerOptions"))
-		}
+	if i := containerIndex(pod.InitContainers, rayv1.AutoscalerContainer); i >= 0 {
+		errs.invalid(at.Child("initContainers").Index(i).Child("name"), rayv1.AutoscalerContainer, taken)
 	}
 	return errs
 }
 
-func autoscalerOptionErrors(options *rayv1.AutoscalerOptions, path *field.Path) field.ErrorList {
-	var errs field.ErrorList
+func autoscalerOptionErrors(options *rayv1.AutoscalerOptions, path *field.Path) (errs errorList) {
 	if idle := ptr.Deref(options.IdleTimeoutSeconds, 0); idle < 0 {
-		errs = append(errs, field.Invalid(path.Child("idleTimeoutSeconds"), idle, "must be 0 or more"))
+		errs.invalid(path.Child("idleTimeoutSeconds"), idle, "must be 0 or more")
 	}
 	if i := envIndex(options.Env, desired.EnvAutoscalerCommand); i >= 0 {
-		errs = append(errs, field.Forbidden(path.Child("env").Index(i), "the operator sets "+desired.EnvAutoscalerCommand+"; remove it, and use command and args"))
+		errs.forbid(path.Child("env").Index(i),
+			"the operator sets "+desired.EnvAutoscalerCommand+"; remove it, and use command and args")
 	}
 	if options.Resources != nil {
-		errs = append(errs, requirementErrors(options.Resources, path)...)
+		errs.add(requirementErrors(options.Resources, path))
 	}
 	return errs
 }
 
-func (g group) scalingErrors(spec *rayv1.RayClusterSpec, v2, native bool) field.ErrorList {
-	var errs field.ErrorList
+func (g group) scalingErrors(spec *rayv1.RayClusterSpec, v2, native bool) (errs errorList) {
 	if ptr.Deref(g.worker.Suspend, false) && rayspec.Autoscaled(spec) {
-		errs = append(errs, field.Forbidden(g.path.Child("suspend"), "a group of an autoscaled cluster cannot be suspended; set its minReplicas and maxReplicas to 0"))
+		errs.forbid(g.path.Child("suspend"),
+			"a group of an autoscaled cluster cannot be suspended; set its minReplicas and maxReplicas to 0")
 	}
 	switch idle, at := g.worker.IdleTimeoutSeconds, g.path.Child("idleTimeoutSeconds"); {
 	case idle == nil:
 	case *idle < 0:
-		errs = append(errs, field.Invalid(at, *idle, "must be 0 or more"))
+		errs.invalid(at, *idle, "must be 0 or more")
 	case !v2 && !native:
-		errs = append(errs, field.Forbidden(at, needsV2))
+		errs.forbid(at, needsV2)
 	}
 	switch at := g.path.Child("priority"); {
 	case ptr.Deref(g.worker.Priority, 0) == 0, native:
 	case !v2:
-		errs = append(errs, field.Forbidden(at, needsV2))
+		errs.forbid(at, needsV2)
 	case !startcmd.AtLeast(spec.RayVersion, prioritySince):
-		errs = append(errs, field.Forbidden(at, "needs Ray 2.56.0 or later; say so in rayVersion, or remove the field"))
+		errs.forbid(at, "needs Ray 2.56.0 or later; say so in rayVersion, or remove the field")
 	}
 	return errs
 }
@@ -110,12 +106,4 @@ func (g group) scalingErrors(spec *rayv1.RayClusterSpec, v2, native bool) field.
 func (g group) restarts() bool {
 	policy := g.Template.Spec.RestartPolicy
 	return policy != "" && policy != corev1.RestartPolicyNever
-}
-
-func (g group) containerPath() *field.Path {
-	return g.path.Child("template", "spec", "containers").Index(0)
-}
-
-func envIndex(env []corev1.EnvVar, name string) int {
-	return slices.IndexFunc(env, func(e corev1.EnvVar) bool { return e.Name == name })
 }

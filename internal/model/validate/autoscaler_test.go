@@ -3,6 +3,8 @@ package validate
 import (
 	"strings"
 	"testing"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
 const (
@@ -116,4 +118,15 @@ func TestSidecarNeedsTheListOfGroups(t *testing.T) {
 	c := m.cluster(t)
 	c.Spec.WorkerGroupSpecs = nil
 	expectNotes(t, m, Warnings(c), "spec.workerGroupSpecs")
+}
+
+func TestResizingInPlaceNeedsTheSidecar(t *testing.T) {
+	for mode, want := range map[string]int{rayv1.AutoscalerSidecar: 0, rayv1.AutoscalerNative: 1} {
+		c := &rayv1.RayCluster{Spec: rayv1.RayClusterSpec{EnableInTreeAutoscaling: new(true)}}
+		c.Annotations = map[string]string{rayv1.AnnotationAutoscaler: mode, rayv1.AnnotationResize: "{}"}
+		notes := Unsupported(c)
+		if len(notes) != want || want > 0 && !strings.Contains(notes[0].Field, rayv1.AnnotationResize) {
+			t.Errorf("%s: got %v", mode, notes)
+		}
+	}
 }

@@ -18,42 +18,43 @@ var backendNeeds = map[string][]string{
 	"aliyunoss": {"OSS_BUCKET", "OSS_ENDPOINT", "OSS_REGION"},
 }
 
-func collector(spec *rayv1.RayClusterSpec, annotations map[string]string, path *field.Path) field.ErrorList {
+func collectorErrors(spec *rayv1.RayClusterSpec, path *field.Path) errorList {
 	if spec.HistoryServerOptions == nil {
 		return nil
 	}
 	options, at := spec.HistoryServerOptions.CollectorOptions, path.Child("historyServerOptions", "collectorOptions")
 	if options == nil {
-		return field.ErrorList{field.Required(at, "describe the collector, or remove historyServerOptions")}
+		return errorList{field.Required(at, "describe the collector, or remove historyServerOptions")}
 	}
-	var errs field.ErrorList
+	var errs errorList
 	if options.Image == "" {
-		errs = append(errs, field.Required(at.Child("image"), "name the collector's image"))
+		errs.require(at.Child("image"), "name the collector's image")
 	}
 	for i, variable := range options.Env {
 		if slices.Contains(desired.CollectorVariables, variable.Name) {
-			errs = append(errs, field.Forbidden(at.Child("env").Index(i), "the operator sets "+variable.Name+"; remove it"))
+			errs.forbid(at.Child("env").Index(i), "the operator sets "+variable.Name+"; remove it")
 		}
 	}
-	errs = append(errs, collectorBackend(options.Env, at.Child("env"))...)
-	taken := func(c corev1.Container) bool { return c.Name == rayv1.CollectorContainer }
-	for _, g := range groupsOf(spec, annotations, path) {
-		if pod := &g.Template.Spec; slices.ContainsFunc(pod.Containers, taken) || slices.ContainsFunc(pod.InitContainers, taken) {
-			errs = append(errs, field.Forbidden(g.path.Child("template", "spec"),
-				"historyServerOptions adds a container named "+rayv1.CollectorContainer+"; remove or rename the one here"))
+	errs.add(collectorBackend(options.Env, at.Child("env")))
+	for _, g := range groupsOf(spec, nil, path) {
+		containers := slices.Concat(g.Template.Spec.Containers, g.Template.Spec.InitContainers)
+		if containerIndex(containers, rayv1.CollectorContainer) >= 0 {
+			errs.forbid(g.podPath(),
+				"historyServerOptions adds a container named "+rayv1.CollectorContainer+"; remove or rename the one here")
 		}
 	}
 	return errs
 }
 
-func collectorBackend(env []corev1.EnvVar, at *field.Path) field.ErrorList {
+func collectorBackend(env []corev1.EnvVar, at *field.Path) errorList {
 	values, given := map[string]string{}, map[string]bool{}
 	for _, variable := range env {
-		values[variable.Name], given[variable.Name] = strings.ToLower(variable.Value), variable.Value != "" || variable.ValueFrom != nil
+		values[variable.Name] = strings.ToLower(variable.Value)
+		given[variable.Name] = variable.Value != "" || variable.ValueFrom != nil
 	}
 	backend := values["STORAGE_BACKEND"]
 	if backend == "" {
-		return field.ErrorList{field.Required(at, "add STORAGE_BACKEND with a plain value: gcs, s3, aliyunoss or azureblob")}
+		return errorList{field.Required(at, "add STORAGE_BACKEND with a plain value: gcs, s3, aliyunoss or azureblob")}
 	}
 	needs := backendNeeds[backend]
 	if backend == "azureblob" {
@@ -67,10 +68,10 @@ func collectorBackend(env []corev1.EnvVar, at *field.Path) field.ErrorList {
 			needs = []string{connection + " or " + account}
 		}
 	}
-	var errs field.ErrorList
+	var errs errorList
 	for _, name := range needs {
 		if !given[name] {
-			errs = append(errs, field.Required(at, "add "+name+", which the backend "+backend+" needs"))
+			errs.require(at, "add "+name+", which the backend "+backend+" needs")
 		}
 	}
 	return errs

@@ -1,12 +1,13 @@
 package validate
 
 import (
-	"strconv"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/annotation"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/text/cron"
 )
@@ -17,24 +18,27 @@ const MaxCronNameLength = 36
 // CronJob returns the reasons to refuse a RayCronJob.
 func CronJob(cronJob *rayv1.RayCronJob) field.ErrorList {
 	spec := field.NewPath("spec")
-	errs := parentName(cronJob.Name, MaxCronNameLength, "RayJobs", 47)
+	errs := parentName(cronJob.Name, MaxCronNameLength, "RayJobs", MaxJobNameLength)
 	if _, err := cron.Parse(cronJob.Spec.Schedule, time.UTC, time.Time{}); err != nil {
-		errs = append(errs, field.Invalid(spec.Child("schedule"), cronJob.Spec.Schedule, err.Error()))
+		errs.invalid(spec.Child("schedule"), cronJob.Spec.Schedule, err.Error())
 	}
 	if _, err := cron.Zone(cronJob.Spec.TimeZone); err != nil {
-		errs = append(errs, field.Invalid(spec.Child("timeZone"), *cronJob.Spec.TimeZone, err.Error()))
+		errs.invalid(spec.Child("timeZone"), *cronJob.Spec.TimeZone, err.Error())
 	}
-	if text, set := cronJob.Annotations[rayv1.AnnotationHistoryLimit]; set {
-		if _, limited := HistoryLimit(cronJob); !limited {
-			errs = append(errs, field.Invalid(annotationPath(rayv1.AnnotationHistoryLimit), text,
-				"is how many finished jobs stay; give a whole number from 0 to 2147483647, or remove it to keep all"))
-		}
-	}
-	return bounded(append(errs, JobSpec(&cronJob.Spec.JobTemplate, desired.InheritedFromCron(cronJob), spec.Child("jobTemplate"))...))
+	return bounded(errs, annotation.Errors(annotation.RayCronJob, cronJob.Annotations),
+		JobSpec(&cronJob.Spec.JobTemplate, desired.InheritedFromCron(cronJob), spec.Child("jobTemplate")))
+}
+
+// CronJobWarnings returns the notes that each RayJob of a RayCronJob would get, and those on its own annotations.
+func CronJobWarnings(cronJob *rayv1.RayCronJob) []Note {
+	job := &rayv1.RayJob{ObjectMeta: cronJob.ObjectMeta, Spec: cronJob.Spec.JobTemplate}
+	job.Annotations = desired.InheritedFromCron(cronJob)
+	n := notes(moved(slices.Concat(JobUnsupported(job), JobWarnings(job)), "jobTemplate"))
+	n.onAnnotations(annotation.RayCronJob, cronJob.Annotations, field.NewPath("metadata"))
+	return n
 }
 
 // HistoryLimit returns how many finished jobs stay, if the RayCronJob has a valid limit.
 func HistoryLimit(cronJob *rayv1.RayCronJob) (limit int, limited bool) {
-	n, err := strconv.ParseUint(cronJob.Annotations[rayv1.AnnotationHistoryLimit], 10, 31)
-	return int(n), err == nil
+	return annotation.ParseCount(cronJob.Annotations[rayv1.AnnotationHistoryLimit])
 }

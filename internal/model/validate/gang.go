@@ -1,15 +1,14 @@
 package validate
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/annotation"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/gang"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
@@ -26,27 +25,38 @@ var schedulerLabels = map[string][]string{
 	gang.LabelKAIQueue:       {gang.KAI},
 }
 
-func gangLabelPath(key string) *field.Path { return field.NewPath("metadata", "labels").Key(key) }
+func labelPath(key string) *field.Path { return field.NewPath("metadata", "labels").Key(key) }
 
 // gangErrors returns what the operator's batch scheduler could not read.
-func gangErrors(object *metav1.ObjectMeta, o desired.Options) (errs field.ErrorList) {
+func gangErrors(object *metav1.ObjectMeta, o desired.Options) errorList {
 	switch gang.Scheduler(o) {
 	case gang.Volcano:
-		if mode, set := object.Labels[gang.LabelTopologyMode]; set && mode != "hard" && mode != "soft" {
-			errs = append(errs, field.NotSupported(gangLabelPath(gang.LabelTopologyMode), mode, []string{"hard", "soft"}))
-		}
-		if tier, set := object.Labels[gang.LabelTopologyTier]; set {
-			if _, err := strconv.ParseUint(tier, 10, 31); err != nil {
-				errs = append(errs, field.Invalid(gangLabelPath(gang.LabelTopologyTier), tier, "must be the number of a tier, such as 1"))
-			}
-		}
+		return topologyErrors(object.Labels)
 	case gang.YuniKorn:
-		if text := object.Annotations[gang.AnnotationTaskGroups]; text != "" {
-			if _, err := gang.TaskGroupNames(text); err != nil {
-				errs = append(errs, field.Invalid(annotationPath(gang.AnnotationTaskGroups), field.OmitValueType{},
-					fmt.Sprintf("must be a JSON list of task groups (%s); correct it, or remove it to have one written", shortened(err.Error()))))
-			}
-		}
+		return taskGroupErrors(object.Annotations[gang.AnnotationTaskGroups])
+	}
+	return nil
+}
+
+func topologyErrors(labels map[string]string) (errs errorList) {
+	modes := []string{"hard", "soft"}
+	if mode, set := labels[gang.LabelTopologyMode]; set && !slices.Contains(modes, mode) {
+		errs = append(errs, field.NotSupported(labelPath(gang.LabelTopologyMode), mode, modes))
+	}
+	tier, set := labels[gang.LabelTopologyTier]
+	if _, ok := annotation.ParseCount(tier); set && !ok {
+		errs.invalid(labelPath(gang.LabelTopologyTier), tier, "must be the number of a tier, such as 1")
+	}
+	return errs
+}
+
+func taskGroupErrors(text string) (errs errorList) {
+	if text == "" {
+		return nil
+	}
+	if _, err := gang.TaskGroupNames(text); err != nil {
+		errs.invalidf(annotation.Path(gang.AnnotationTaskGroups), omitted,
+			"must be a JSON list of task groups (%s); correct it, or remove it to have one written", shortened(err.Error()))
 	}
 	return errs
 }
@@ -61,20 +71,23 @@ func GangWarnings(c *rayv1.RayCluster, o desired.Options) []Note {
 	}
 	for _, key := range keys(schedulerLabels) {
 		if _, set := c.Labels[key]; set && !slices.Contains(schedulerLabels[key], scheduler) {
-			n.add(gangLabelPath(key), "has no effect unless the operator runs with --batch-scheduler="+schedulerLabels[key][0]+"; set that, or remove the label")
+			n.addf(labelPath(key),
+				"has no effect unless the operator runs with --batch-scheduler=%s; set that, or remove the label", schedulerLabels[key][0])
 		}
 	}
 	if name, set := c.Labels[rayv1.LabelSchedulerName]; set && name != scheduler {
-		n.add(gangLabelPath(rayv1.LabelSchedulerName), "has no effect, since the operator's --batch-scheduler chooses the scheduler; set that, or remove the label")
+		n.add(labelPath(rayv1.LabelSchedulerName),
+			"has no effect, since the operator's --batch-scheduler chooses the scheduler; set that, or remove the label")
 	}
 	if _, tier := c.Labels[gang.LabelTopologyTier]; tier && scheduler == gang.Volcano && c.Labels[gang.LabelTopologyMode] == "" {
-		n.add(gangLabelPath(gang.LabelTopologyTier), "has no effect without the label "+gang.LabelTopologyMode+"; set that to hard or soft")
+		n.add(labelPath(gang.LabelTopologyTier),
+			"has no effect without the label "+gang.LabelTopologyMode+"; set that to hard or soft")
 	}
 	n.onGangLabel(c, scheduler)
 	if name := gang.SchedulerName(c, o); name != "" {
 		for _, g := range groupsOf(&c.Spec, c.Annotations, field.NewPath("spec")) {
 			if !slices.Contains([]string{"", corev1.DefaultSchedulerName, name}, g.Template.Spec.SchedulerName) {
-				n.add(g.path.Child("template", "spec", "schedulerName"), "the operator gives this cluster's Pods to "+name+"; remove it")
+				n.add(g.podPath().Child("schedulerName"), "the operator gives this cluster's Pods to "+name+"; remove it")
 			}
 		}
 	}
@@ -83,7 +96,7 @@ func GangWarnings(c *rayv1.RayCluster, o desired.Options) []Note {
 
 func (n *notes) onGangLabel(c *rayv1.RayCluster, scheduler string) {
 	value, set := c.Labels[rayv1.LabelGangScheduling]
-	switch path := gangLabelPath(rayv1.LabelGangScheduling); {
+	switch path := labelPath(rayv1.LabelGangScheduling); {
 	case !set:
 	case value == "false":
 		switch scheduler {
@@ -93,13 +106,16 @@ func (n *notes) onGangLabel(c *rayv1.RayCluster, scheduler string) {
 			n.add(path, "has no effect, since "+scheduler+" makes a gang of every cluster; remove it")
 		}
 	case scheduler == "":
-		n.add(path, "has no effect, so Pods are scheduled one by one; run the operator with --batch-scheduler, or remove the label")
+		n.add(path,
+			"has no effect, so Pods are scheduled one by one; run the operator with --batch-scheduler, or remove the label")
 	case scheduler == gang.Kubernetes && value != "true":
 		n.add(path, `has no effect unless it is "true"; set that, or remove the label`)
 	case scheduler == gang.Kubernetes && rayspec.Autoscaled(&c.Spec):
-		n.add(path, "has no effect on an autoscaled cluster under the gate KubernetesWAS; turn autoscaling off, or remove the label")
+		n.add(path,
+			"has no effect on an autoscaled cluster under the gate KubernetesWAS; turn autoscaling off, or remove the label")
 	case scheduler == gang.YuniKorn && c.Labels[gang.LabelYuniKornApp] == "":
-		n.add(path, "YuniKorn forms a gang from one application; add the label "+gang.LabelYuniKornApp+", with a value that no other cluster has")
+		n.add(path,
+			"YuniKorn forms a gang from one application; add the label "+gang.LabelYuniKornApp+", with a value that no other cluster has")
 	}
 }
 
@@ -114,5 +130,5 @@ func JobGangWarnings(job *rayv1.RayJob, o desired.Options) []Note {
 
 // ServiceGangWarnings is GangWarnings for a RayService.
 func ServiceGangWarnings(svc *rayv1.RayService, o desired.Options) []Note {
-	return moved(GangWarnings(&rayv1.RayCluster{ObjectMeta: svc.ObjectMeta, Spec: svc.Spec.RayClusterConfig}, o), "rayClusterConfig")
+	return moved(GangWarnings(embeddedCluster(svc), o), "rayClusterConfig")
 }

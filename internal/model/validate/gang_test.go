@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/raykeeper/raykeeper/internal/model/annotation"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/featuregate"
 	"github.com/raykeeper/raykeeper/internal/model/gang"
@@ -11,7 +12,8 @@ import (
 
 func TestGangLabels(t *testing.T) {
 	const wish, atWish = "ray.io/gang-scheduling-enabled: ", "metadata.labels[ray.io/gang-scheduling-enabled]"
-	at := func(key string) string { return gangLabelPath(key).String() }
+	taskGroups := annotation.Path(gang.AnnotationTaskGroups).String()
+	at := func(key string) string { return labelPath(key).String() }
 	for _, test := range []struct{ scheduler, labels, annotations, spec, pod, refused, warned string }{
 		{pod: "schedulerName: mine"},
 		{labels: wish + "'true'", warned: atWish},
@@ -27,12 +29,13 @@ func TestGangLabels(t *testing.T) {
 		{scheduler: gang.Volcano, pod: "schedulerName: mine", warned: atHead + "template.spec.schedulerName"},
 		{scheduler: gang.Volcano, labels: "volcano.sh/network-topology-mode: firm", refused: at(gang.LabelTopologyMode)},
 		{scheduler: gang.Volcano, labels: gang.LabelTopologyTier + ": '1'", warned: at(gang.LabelTopologyTier)},
-		{scheduler: gang.Volcano, labels: "volcano.sh/network-topology-mode: hard, " + gang.LabelTopologyTier + ": one", refused: at(gang.LabelTopologyTier)},
+		{scheduler: gang.Volcano, labels: "volcano.sh/network-topology-mode: hard, " + gang.LabelTopologyTier + ": one",
+			refused: at(gang.LabelTopologyTier)},
 
 		{scheduler: gang.YuniKorn, labels: wish + "'true'", warned: atWish},
 		{scheduler: gang.YuniKorn, labels: wish + "'true', yunikorn.apache.org/app-id: a"},
-		{scheduler: gang.YuniKorn, annotations: gang.AnnotationTaskGroups + ": '{'", refused: annotationPath(gang.AnnotationTaskGroups).String()},
-		{scheduler: gang.YuniKorn, annotations: gang.AnnotationTaskGroups + ": '[{}]'", refused: annotationPath(gang.AnnotationTaskGroups).String()},
+		{scheduler: gang.YuniKorn, annotations: gang.AnnotationTaskGroups + ": '{'", refused: taskGroups},
+		{scheduler: gang.YuniKorn, annotations: gang.AnnotationTaskGroups + ": '[{}]'", refused: taskGroups},
 		{scheduler: gang.KAI, labels: "kai.scheduler/queue: q, ray.io/priority-class-name: high"},
 		{scheduler: gang.Plugins, labels: wish + "'false'", warned: atWish},
 
@@ -45,7 +48,8 @@ func TestGangLabels(t *testing.T) {
 		if test.scheduler == gang.Kubernetes {
 			o = desired.Options{Gates: featuregate.Set{featuregate.Workloads: true}}
 		}
-		c := manifest{meta: "labels: {" + test.labels + "}, annotations: {" + test.annotations + "}", spec: test.spec, pod: test.pod}.cluster(t)
+		meta := "labels: {" + test.labels + "}, annotations: {" + test.annotations + "}"
+		c := manifest{meta: meta, spec: test.spec, pod: test.pod}.cluster(t)
 		expect(t, test, ClusterUnder(c, o), test.refused)
 		var warned []string
 		for _, note := range GangWarnings(c, o) {

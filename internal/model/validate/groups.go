@@ -1,7 +1,6 @@
 package validate
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -36,8 +35,23 @@ func groupsOf(spec *rayv1.RayClusterSpec, annotations map[string]string, path *f
 	return groups
 }
 
-func groupNames(spec *rayv1.RayClusterSpec, path *field.Path) field.ErrorList {
-	var errs field.ErrorList
+func (g group) podPath() *field.Path { return g.path.Child("template", "spec") }
+
+// containerPath is the place of the Ray container.
+func (g group) containerPath() *field.Path { return g.podPath().Child("containers").Index(0) }
+
+// variablePath is the place of one of the Ray container's environment variables.
+func (g group) variablePath(i int) *field.Path { return g.containerPath().Child("env").Index(i) }
+
+func envIndex(env []corev1.EnvVar, name string) int {
+	return slices.IndexFunc(env, func(e corev1.EnvVar) bool { return e.Name == name })
+}
+
+func containerIndex(containers []corev1.Container, name string) int {
+	return slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == name })
+}
+
+func groupNames(spec *rayv1.RayClusterSpec, path *field.Path) (errs errorList) {
 	first := map[string]int{}
 	for i := range spec.WorkerGroupSpecs {
 		name := spec.WorkerGroupSpecs[i].GroupName
@@ -45,13 +59,13 @@ func groupNames(spec *rayv1.RayClusterSpec, path *field.Path) field.ErrorList {
 		earlier, taken := first[name]
 		switch {
 		case name == "":
-			errs = append(errs, field.Required(at, "give the group a name"))
+			errs.require(at, "give the group a name")
 		case name == rayv1.HeadGroupName:
-			errs = append(errs, field.Invalid(at, name, "is the name of the head's group; choose another"))
+			errs.invalid(at, name, "is the name of the head's group; choose another")
 		case len(validation.IsValidLabelValue(name)) > 0:
-			errs = append(errs, field.Invalid(at, name, "becomes a Pod label, so it must "+labelValueRule))
+			errs.invalid(at, name, "becomes a Pod label, so it must "+labelValueRule)
 		case taken:
-			errs = append(errs, field.Invalid(at, name, fmt.Sprintf("is also the name of workerGroupSpecs[%d]; give each group its own name", earlier)))
+			errs.invalidf(at, name, "is also the name of workerGroupSpecs[%d]; give each group its own name", earlier)
 		default:
 			first[name] = i
 		}
@@ -59,24 +73,24 @@ func groupNames(spec *rayv1.RayClusterSpec, path *field.Path) field.ErrorList {
 	return errs
 }
 
-func (g group) replicaErrors() field.ErrorList {
+func (g group) replicaErrors() errorList {
 	if g.worker == nil {
 		return nil
 	}
-	var errs field.ErrorList
+	var errs errorList
 	low, high := ptr.Deref(g.worker.MinReplicas, 0), ptr.Deref(g.worker.MaxReplicas, rayspec.MaxReplicas(g.worker))
 	if low < 0 {
-		errs = append(errs, field.Invalid(g.path.Child("minReplicas"), low, "must be 0 or more"))
+		errs.invalid(g.path.Child("minReplicas"), low, "must be 0 or more")
 	}
 	if high < 0 {
-		errs = append(errs, field.Invalid(g.path.Child("maxReplicas"), high, "must be 0 or more"))
+		errs.invalid(g.path.Child("maxReplicas"), high, "must be 0 or more")
 	} else if low > high {
-		errs = append(errs, field.Invalid(g.path.Child("minReplicas"), low, fmt.Sprintf("is above maxReplicas (%d); lower it or raise maxReplicas", high)))
+		errs.invalidf(g.path.Child("minReplicas"), low, "is above maxReplicas (%d); lower it or raise maxReplicas", high)
 	}
 	return errs
 }
 
-func (g group) templateErrors() field.ErrorList {
+func (g group) templateErrors() errorList {
 	path := g.path.Child("template")
 	errs := slices.Concat(
 		labelErrors(g.Labels, g.path.Child("labels")),
@@ -86,67 +100,65 @@ func (g group) templateErrors() field.ErrorList {
 	pod := &g.Template.Spec
 	path = path.Child("spec")
 	if len(pod.Containers) == 0 {
-		errs = append(errs, field.Required(path.Child("containers"), "add a container with a Ray image; Ray runs in the first one"))
+		errs.require(path.Child("containers"), "add a container with a Ray image; Ray runs in the first one")
 	}
 	for i := range pod.Containers {
-		errs = append(errs, requirementErrors(&pod.Containers[i].Resources, path.Child("containers").Index(i))...)
+		errs.add(requirementErrors(&pod.Containers[i].Resources, path.Child("containers").Index(i)))
 	}
 	for i := range pod.InitContainers {
-		errs = append(errs, requirementErrors(&pod.InitContainers[i].Resources, path.Child("initContainers").Index(i))...)
+		errs.add(requirementErrors(&pod.InitContainers[i].Resources, path.Child("initContainers").Index(i)))
 	}
 	if pod.Resources != nil {
-		errs = append(errs, requirementErrors(pod.Resources, path)...)
+		errs.add(requirementErrors(pod.Resources, path))
 	}
 	return append(errs, quantityErrors(pod.Overhead, path.Child("overhead"))...)
 }
 
-func requirementErrors(r *corev1.ResourceRequirements, owner *field.Path) field.ErrorList {
+func requirementErrors(r *corev1.ResourceRequirements, owner *field.Path) errorList {
 	return append(quantityErrors(r.Limits, owner.Child("resources", "limits")),
 		quantityErrors(r.Requests, owner.Child("resources", "requests"))...)
 }
 
-func quantityErrors(list corev1.ResourceList, path *field.Path) field.ErrorList {
-	var errs field.ErrorList
+func quantityErrors(list corev1.ResourceList, path *field.Path) (errs errorList) {
 	for _, name := range keys(list) {
 		if err := startcmd.CheckQuantity(list[name]); err != nil {
-			errs = append(errs, field.Invalid(path.Child(string(name)), field.OmitValueType{}, err.Error()))
+			errs.invalid(path.Child(string(name)), omitted, err.Error())
 		}
 	}
 	return errs
 }
 
-func (g group) resourceErrors() field.ErrorList {
-	var errs field.ErrorList
+func (g group) resourceErrors() (errs errorList) {
 	for _, name := range keys(g.Resources) {
 		path := g.path.Child("resources", name)
 		if _, err := startcmd.ParseQuantity(g.Resources[name]); err != nil {
-			errs = append(errs, field.Invalid(path, g.Resources[name], err.Error()))
+			errs.invalid(path, g.Resources[name], err.Error())
 		}
 		if name == "object_store_memory" {
-			errs = append(errs, field.Forbidden(path, "Ray refuses it as a custom resource; set rayStartParams.object-store-memory"))
+			errs.forbid(path, "Ray refuses it as a custom resource; set rayStartParams.object-store-memory")
 		}
 	}
 	for _, name := range []string{"memory", "num-cpus", "num-gpus", "resources"} {
 		if _, set := g.Params[name]; set && len(g.Resources) > 0 {
-			errs = append(errs, field.Forbidden(g.path.Child("rayStartParams", name),
-				"cannot be combined with the group's resources field; move the amount there"))
+			errs.forbid(g.path.Child("rayStartParams", name),
+				"cannot be combined with the group's resources field; move the amount there")
 		}
 	}
 	return errs
 }
 
-func labelErrors(labels map[string]string, path *field.Path) field.ErrorList {
+func labelErrors(labels map[string]string, path *field.Path) errorList {
 	errs := keyErrors(labels, path)
 	for _, key := range keys(labels) {
 		if len(validation.IsValidLabelValue(labels[key])) > 0 {
-			errs = append(errs, field.Invalid(path.Child(redact.Key(key)), labels[key], "a label's value must "+labelValueRule))
+			errs.invalid(path.Child(redact.Key(key)), labels[key], "a label's value must "+labelValueRule)
 		}
 	}
 	return errs
 }
 
 // annotationErrors allows upper case in a key's prefix, as Kubernetes does.
-func annotationErrors(annotations map[string]string, path *field.Path) field.ErrorList {
+func annotationErrors(annotations map[string]string, path *field.Path) errorList {
 	lowered := map[string]string{}
 	for key := range annotations {
 		lowered[strings.ToLower(key)] = ""
@@ -154,11 +166,10 @@ func annotationErrors(annotations map[string]string, path *field.Path) field.Err
 	return keyErrors(lowered, path)
 }
 
-func keyErrors(entries map[string]string, path *field.Path) field.ErrorList {
-	var errs field.ErrorList
+func keyErrors(entries map[string]string, path *field.Path) (errs errorList) {
 	for _, key := range keys(entries) {
 		if len(validation.IsQualifiedName(key)) > 0 {
-			errs = append(errs, field.Invalid(path, redact.Key(key), "after an optional prefix such as example.com/, a key must "+labelValueRule))
+			errs.invalid(path, redact.Key(key), "after an optional prefix such as example.com/, a key must "+labelValueRule)
 		}
 	}
 	return errs

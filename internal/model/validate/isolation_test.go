@@ -35,7 +35,8 @@ func TestNetworkPolicyErrors(t *testing.T) {
 		"workerGroups: [{groupName: typo}]":                                          at + "workerGroups[0].groupName",
 		"worker: {ingressRules: [{from: [{}]}]}":                                     at + "worker.ingressRules[0].from[0]",
 
-		rule("to: [{ipBlock: {cidr: '::/0', except: ['fd00::/8']}}, {podSelector: {}}], ports: [{port: 1, endPort: 9}, {port: dns}, {}]"): "",
+		rule("to: [{ipBlock: {cidr: '::/0', except: ['fd00::/8']}}, {podSelector: {}}], " +
+			"ports: [{port: 1, endPort: 9}, {port: dns}, {}]"): "",
 
 		rule("to: [{ipBlock: {cidr: 10.0.0.1}}]"):                          atRule + "to[0].ipBlock.cidr",
 		rule("to: [{ipBlock: {cidr: 10.0.0.0/8, except: [11.0.0.0/16]}}]"): atRule + "to[0].ipBlock.except[0]",

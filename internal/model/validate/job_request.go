@@ -3,7 +3,6 @@ package validate
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -15,26 +14,27 @@ import (
 // maxArgument is Linux's limit on one argument or variable, less room for a variable's name and an id.
 const maxArgument = 127 << 10
 
-func (j jobCheck) requestErrors() field.ErrorList {
+func (j jobCheck) requestErrors() errorList {
 	envPath := j.path.Child("runtimeEnvYAML")
-	var errs field.ErrorList
+	var errs errorList
 	env, err := desired.RuntimeEnv(j.RuntimeEnvYAML)
 	if err != nil {
-		errs = append(errs, field.Invalid(envPath, field.OmitValueType{}, err.Error()))
+		errs.invalid(envPath, omitted, err.Error())
 	}
 	if !j.submits() {
 		return errs
 	}
 	for _, problem := range runtimeEnvProblems(env, j.mode != rayv1.HTTPMode) {
-		errs = append(errs, field.Invalid(envPath, field.OmitValueType{}, problem))
+		errs.invalid(envPath, omitted, problem)
 	}
-	errs = slices.Concat(errs, j.entrypointErrors(), j.amountErrors())
+	errs.add(j.entrypointErrors(), j.amountErrors())
 	if len(errs) > 0 || j.mode == rayv1.HTTPMode {
 		return errs
 	}
 	if request, _ := desired.JobRequest(j.job, ""); len(request) > maxArgument {
-		return field.ErrorList{field.Invalid(j.largestText(), field.OmitValueType{}, fmt.Sprintf(
-			"entrypoint, runtimeEnvYAML and metadata come to %d bytes of JSON, and a submitter's environment variable holds %d; move the bulk into working_dir or the image",
+		return errorList{field.Invalid(j.largestText(), omitted, fmt.Sprintf(
+			"entrypoint, runtimeEnvYAML and metadata come to %d bytes of JSON, and a submitter's environment variable holds %d; "+
+				"move the bulk into working_dir or the image",
 			len(request), maxArgument))}
 	}
 	return nil
@@ -54,27 +54,27 @@ func (j jobCheck) largestText() *field.Path {
 	return j.path.Child("entrypoint")
 }
 
-func (j jobCheck) entrypointErrors() field.ErrorList {
+func (j jobCheck) entrypointErrors() errorList {
 	path := j.path.Child("entrypoint")
 	switch {
 	case strings.TrimSpace(j.Entrypoint) == "":
-		return field.ErrorList{field.Required(path, "give the command that Ray is to run, such as python main.py")}
+		return errorList{field.Required(path, "give the command that Ray is to run, such as python main.py")}
 	case strings.ContainsRune(j.Entrypoint, 0):
-		return field.ErrorList{field.Invalid(path, field.OmitValueType{}, "a command cannot hold a NUL character; remove it")}
+		return errorList{field.Invalid(path, omitted, "a command cannot hold a NUL character; remove it")}
 	case len(j.Entrypoint) > maxArgument:
-		return field.ErrorList{field.Invalid(path, field.OmitValueType{}, fmt.Sprintf(
+		return errorList{field.Invalid(path, omitted, fmt.Sprintf(
 			"has %d bytes, and a shell's command holds %d; move it into a script", len(j.Entrypoint), maxArgument))}
 	}
 	return nil
 }
 
-func (j jobCheck) amountErrors() (errs field.ErrorList) {
+func (j jobCheck) amountErrors() (errs errorList) {
 	const negative = "must be 0 or more"
 	if j.EntrypointNumCPUs < 0 {
-		errs = append(errs, field.Invalid(j.path.Child("entrypointNumCpus"), j.EntrypointNumCPUs, negative))
+		errs.invalid(j.path.Child("entrypointNumCpus"), j.EntrypointNumCPUs, negative)
 	}
 	if gpus := j.EntrypointNumGPUs; gpus < 0 || gpus > 1 && gpus != math.Trunc(gpus) {
-		errs = append(errs, field.Invalid(j.path.Child("entrypointNumGpus"), gpus, negative+", and a whole number if above 1"))
+		errs.invalid(j.path.Child("entrypointNumGpus"), gpus, negative+", and a whole number if above 1")
 	}
 	path := j.path.Child("entrypointResources")
 	amounts, err := desired.EntrypointResources(j.EntrypointResources)
@@ -83,9 +83,9 @@ func (j jobCheck) amountErrors() (errs field.ErrorList) {
 	}
 	for _, name := range keys(amounts) {
 		if name == "CPU" || name == "GPU" {
-			errs = append(errs, field.Invalid(path, name, "Ray refuses this name here; use entrypointNumCpus or entrypointNumGpus"))
+			errs.invalid(path, name, "Ray refuses this name here; use entrypointNumCpus or entrypointNumGpus")
 		} else if amounts[name] < 0 {
-			errs = append(errs, field.Invalid(path, name, "its amount "+negative))
+			errs.invalid(path, name, "its amount "+negative)
 		}
 	}
 	return errs

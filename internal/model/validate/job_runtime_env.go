@@ -25,8 +25,12 @@ var runtimeEnvRules = map[string]envRule{
 	"conda":                     textOr(envFields(nil)),
 	"nsight":                    textOr(envFields(nil)),
 	"rocprof_sys":               textOr(envFields(nil)),
-	"container":                 envFields(map[string]envRule{"image": envText, "worker_path": envText, "run_options": envTexts}),
-	"config":                    envFields(map[string]envRule{"setup_timeout_seconds": envTimeout, "eager_install": envBool, "log_files": envTexts}),
+	"container": envFields(map[string]envRule{
+		"image": envText, "worker_path": envText, "run_options": envTexts,
+	}),
+	"config": envFields(map[string]envRule{
+		"setup_timeout_seconds": envTimeout, "eager_install": envBool, "log_files": envTexts,
+	}),
 	"pip": envPackages(map[string]envRule{
 		"packages": textOr(envTexts), "pip_check": envBool, "pip_version": envText, "pip_install_options": envTexts,
 	}),
@@ -119,7 +123,8 @@ func envVariables(at string, value any) (problems []string) {
 		text, _ := variables[name].(string)
 		shown := shortened(redact.Variable(name, variables[name] != nil))
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.ContainsRune(text, 0) {
-			problems = append(problems, fmt.Sprintf("%s.%q cannot be set; write NAME: \"value\", with no = in the name and no NUL", at, shown))
+			const format = `%s.%q cannot be set; write NAME: "value", with no = in the name and no NUL`
+			problems = append(problems, fmt.Sprintf(format, at, shown))
 			continue
 		}
 		problems = append(problems, envText(at+"."+shown, variables[name])...)

@@ -11,7 +11,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 )
 
-func (j jobCheck) submitterErrors() field.ErrorList {
+func (j jobCheck) submitterErrors() errorList {
 	switch j.mode {
 	case rayv1.K8sJobMode:
 		return j.submitterJobErrors()
@@ -22,15 +22,16 @@ func (j jobCheck) submitterErrors() field.ErrorList {
 	}
 }
 
-func (j jobCheck) submitterJobErrors() (errs field.ErrorList) {
+func (j jobCheck) submitterJobErrors() (errs errorList) {
 	if config := j.SubmitterConfig; config != nil && ptr.Deref(config.BackoffLimit, 0) < 0 {
-		errs = append(errs, field.Invalid(j.path.Child("submitterConfig", "backoffLimit"), *config.BackoffLimit, "must be 0 or more; raise or remove it"))
+		errs.invalid(j.path.Child("submitterConfig", "backoffLimit"), *config.BackoffLimit,
+			"must be 0 or more; raise or remove it")
 	}
 	template, path := j.SubmitterPodTemplate, j.path.Child("submitterPodTemplate")
 	if template == nil {
 		return errs
 	}
-	errs = slices.Concat(errs, labelErrors(template.Labels, path.Child("metadata", "labels")),
+	errs.add(labelErrors(template.Labels, path.Child("metadata", "labels")),
 		annotationErrors(template.Annotations, path.Child("metadata", "annotations")))
 	policies := []corev1.RestartPolicy{corev1.RestartPolicyNever, corev1.RestartPolicyOnFailure}
 	if policy := template.Spec.RestartPolicy; policy != "" && !slices.Contains(policies, policy) {
@@ -38,38 +39,40 @@ func (j jobCheck) submitterJobErrors() (errs field.ErrorList) {
 	}
 	for i := range template.Spec.Containers {
 		container, at := &template.Spec.Containers[i], path.Child("spec", "containers").Index(i)
-		errs = append(errs, requirementErrors(&container.Resources, at)...)
+		errs.add(requirementErrors(&container.Resources, at))
 		if i == 0 && len(container.Args) > 0 && len(container.Command) == 0 {
-			errs = append(errs, field.Forbidden(at.Child("args"), "without a command, the operator's submitter runs, and it takes no arguments; add a command, or remove args"))
+			errs.forbid(at.Child("args"),
+				"without a command, the operator's submitter runs, and it takes no arguments; add a command, or remove args")
 		}
 		if i > 0 && container.Image == "" {
-			errs = append(errs, field.Required(at.Child("image"), "only the first container gets the head's image; name one"))
+			errs.require(at.Child("image"), "only the first container gets the head's image; name one")
 		}
 	}
 	return errs
 }
 
-func (j jobCheck) submitterSidecarErrors() (errs field.ErrorList) {
+func (j jobCheck) submitterSidecarErrors() (errs errorList) {
 	const noPod = "SidecarMode has no submitter Pod; remove it, or use K8sJobMode"
 	if j.SubmitterPodTemplate != nil {
-		errs = append(errs, field.Forbidden(j.path.Child("submitterPodTemplate"), noPod))
+		errs.forbid(j.path.Child("submitterPodTemplate"), noPod)
 	}
 	if j.SubmitterConfig != nil {
-		errs = append(errs, field.Forbidden(j.path.Child("submitterConfig"), noPod))
+		errs.forbid(j.path.Child("submitterConfig"), noPod)
 	}
 	if j.RayClusterSpec == nil {
 		return errs
 	}
 	pod, path := &j.RayClusterSpec.HeadGroupSpec.Template.Spec, j.path.Child("rayClusterSpec", "headGroupSpec", "template", "spec")
 	if pod.RestartPolicy != "" && pod.RestartPolicy != corev1.RestartPolicyNever {
-		errs = append(errs, field.Invalid(path.Child("restartPolicy"), string(pod.RestartPolicy), "would restart the submitter in SidecarMode; set it to Never"))
+		errs.invalid(path.Child("restartPolicy"), string(pod.RestartPolicy),
+			"would restart the submitter in SidecarMode; set it to Never")
 	}
 	const taken = "is the name that SidecarMode gives its own; choose another"
-	if i := slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == rayv1.SubmitterContainer }); i >= 0 {
-		errs = append(errs, field.Invalid(path.Child("containers").Index(i).Child("name"), rayv1.SubmitterContainer, taken))
+	if i := containerIndex(pod.Containers, rayv1.SubmitterContainer); i >= 0 {
+		errs.invalid(path.Child("containers").Index(i).Child("name"), rayv1.SubmitterContainer, taken)
 	}
 	if i := slices.IndexFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == desired.SubmitterVolume }); i >= 0 {
-		errs = append(errs, field.Invalid(path.Child("volumes").Index(i).Child("name"), desired.SubmitterVolume, taken))
+		errs.invalid(path.Child("volumes").Index(i).Child("name"), desired.SubmitterVolume, taken)
 	}
 	return errs
 }

@@ -105,7 +105,8 @@ func TestJobCluster(t *testing.T) {
 		{"", manifest{head: "rayStartParams: {include-dashboard: 'False'}"}, atJobHead + "rayStartParams.include-dashboard"},
 		{"", manifest{head: "rayStartParams: {dashboard-host: 127.0.0.1}"}, atJobHead + "rayStartParams.dashboard-host"},
 		{"submissionMode: SidecarMode", manifest{pod: "restartPolicy: Always"}, atJobHead + "template.spec.restartPolicy"},
-		{deletionRules("Workers FAILED 0"), manifest{spec: "enableInTreeAutoscaling: true"}, "spec.deletionStrategy.deletionRules[0].policy"},
+		{deletionRules("Workers FAILED 0"), manifest{spec: "enableInTreeAutoscaling: true"},
+			"spec.deletionStrategy.deletionRules[0].policy"},
 	} {
 		expect(t, test, Job(jobWith(t, test.spec, test.m)), test.want)
 	}

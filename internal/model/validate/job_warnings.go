@@ -10,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/annotation"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 )
 
@@ -26,7 +27,8 @@ func JobWarnings(job *rayv1.RayJob) []Note {
 		n.onSubmitterVariables(j, env)
 	}
 	n.onDashboardPort(j)
-	n = append(n, embeddedNotes(job, Warnings)...)
+	n = append(n, embeddedNotes(job, clusterSpecWarnings)...)
+	n.onAnnotations(annotation.RayJob, job.Annotations, field.NewPath("metadata"))
 	return n[:min(len(n), MaxNotes)]
 }
 
@@ -40,16 +42,6 @@ func embeddedNotes(job *rayv1.RayJob, find func(*rayv1.RayCluster) []Note) []Not
 	return moved(find(&rayv1.RayCluster{ObjectMeta: job.ObjectMeta, Spec: *job.Spec.RayClusterSpec}), "rayClusterSpec")
 }
 
-// moved points a cluster's notes at the field of its owner's spec that holds the cluster's.
-func moved(found []Note, name string) []Note {
-	for i := range found {
-		if rest, inSpec := strings.CutPrefix(found[i].Field, "spec."); inSpec {
-			found[i].Field = "spec." + name + "." + rest
-		}
-	}
-	return found
-}
-
 func (n *notes) onIgnoredRequest(j jobCheck) {
 	if j.submits() {
 		return
@@ -59,13 +51,15 @@ func (n *notes) onIgnoredRequest(j jobCheck) {
 		message = "has no effect in InteractiveMode; pass it when you submit the job"
 	}
 	set := map[string]bool{
-		"entrypoint": j.Entrypoint != "", "runtimeEnvYAML": j.RuntimeEnvYAML != "", "metadata": len(j.Metadata) > 0,
-		"entrypointNumCpus": j.EntrypointNumCPUs != 0, "entrypointNumGpus": j.EntrypointNumGPUs != 0, "entrypointResources": j.EntrypointResources != "",
+		"entrypoint":          j.Entrypoint != "",
+		"runtimeEnvYAML":      j.RuntimeEnvYAML != "",
+		"metadata":            len(j.Metadata) > 0,
+		"entrypointNumCpus":   j.EntrypointNumCPUs != 0,
+		"entrypointNumGpus":   j.EntrypointNumGPUs != 0,
+		"entrypointResources": j.EntrypointResources != "",
 	}
-	for _, name := range keys(set) {
-		if set[name] {
-			n.add(j.path.Child(name), message)
-		}
+	for _, name := range setFields(set) {
+		n.add(j.path.Child(name), message)
 	}
 }
 
@@ -83,11 +77,13 @@ func (n *notes) onIgnoredSettings(j jobCheck) {
 		n.add(j.path.Child("rayClusterSpec"), "has no effect, since clusterSelector names a cluster; remove one of them")
 	}
 	if j.shared() && j.ShutdownAfterJobFinishes && j.DeletionStrategy == nil {
-		n.add(j.path.Child("shutdownAfterJobFinishes"), "never deletes the cluster in clusterSelector; to delete the RayJob, use a DeleteSelf rule in deletionStrategy")
+		n.add(j.path.Child("shutdownAfterJobFinishes"),
+			"never deletes the cluster in clusterSelector; to delete the RayJob, use a DeleteSelf rule in deletionStrategy")
 	}
 	for _, key := range keys(j.ClusterSelector) {
 		if key != rayv1.LabelCluster {
-			n.add(j.path.Child("clusterSelector").Key(key), "has no effect, since only "+rayv1.LabelCluster+" selects; remove it")
+			n.add(j.path.Child("clusterSelector").Key(key),
+				"has no effect, since only "+rayv1.LabelCluster+" selects; remove it")
 		}
 	}
 }
@@ -100,7 +96,7 @@ func (n *notes) onRuntimeEnvKeys(j jobCheck, env map[string]any) {
 	}
 	for _, key := range keys(env) {
 		if known := meant[bare.Replace(strings.ToLower(key))]; known != "" && known != strings.TrimPrefix(key, "_") {
-			n.add(j.path.Child("runtimeEnvYAML"), fmt.Sprintf("Ray ignores the key %q; write %s", shortened(key), known))
+			n.addf(j.path.Child("runtimeEnvYAML"), "Ray ignores the key %q; write %s", shortened(key), known)
 		}
 	}
 }
@@ -110,37 +106,41 @@ func (n *notes) onSubmitterVariables(j jobCheck, env map[string]any) {
 	if j.mode == rayv1.HTTPMode {
 		return
 	}
-	only := map[string]bool{desired.EnvDashboardAddress: true, desired.EnvSubmissionID: true}
+	submitterOnly := map[string]bool{desired.EnvDashboardAddress: true, desired.EnvSubmissionID: true}
 	if template := j.SubmitterPodTemplate; template != nil && len(template.Spec.Containers) > 0 {
 		for _, variable := range template.Spec.Containers[0].Env {
-			only[variable.Name] = true
+			submitterOnly[variable.Name] = true
 		}
 	}
 	if j.RayClusterSpec != nil && !j.shared() {
 		for _, variable := range desired.HeadGroup(j.RayClusterSpec, nil).Container.Env {
-			delete(only, variable.Name)
+			delete(submitterOnly, variable.Name)
 		}
 	}
 	// Ray sets these for every driver.
-	delete(only, "RAY_ADDRESS")
-	delete(only, "PYTHONUNBUFFERED")
+	delete(submitterOnly, "RAY_ADDRESS")
+	delete(submitterOnly, "PYTHONUNBUFFERED")
 	variables, _ := env["env_vars"].(map[string]any)
 	for _, name := range usedVariables(j.Entrypoint) {
-		if only[name] && variables[name] == nil {
-			n.add(j.path.Child("entrypoint"), "uses "+shortened(name)+", which only the submitter defines, but Ray's shell expands it on the cluster; set it in the head's env, or in env_vars of runtimeEnvYAML")
+		if submitterOnly[name] && variables[name] == nil {
+			n.addf(j.path.Child("entrypoint"),
+				"uses %s, which only the submitter defines, but Ray's shell expands it on the cluster; "+
+					"set it in the head's env, or in env_vars of runtimeEnvYAML", shortened(name))
 		}
 	}
 	for _, name := range keys(variables) {
 		value, _ := variables[name].(string)
-		if used := strings.Trim(value, "$(){}"); strings.HasPrefix(value, "$") && only[used] {
-			n.add(j.path.Child("runtimeEnvYAML"), "env_vars."+shortened(name)+" uses "+shortened(used)+", which only the submitter defines, and the submitter expands nothing; set it in the env of the cluster's Pods")
+		if used := strings.Trim(value, "$(){}"); strings.HasPrefix(value, "$") && submitterOnly[used] {
+			n.addf(j.path.Child("runtimeEnvYAML"),
+				"env_vars.%s uses %s, which only the submitter defines, and the submitter expands nothing; "+
+					"set it in the env of the cluster's Pods", shortened(name), shortened(used))
 		}
 	}
 }
 
 // usedVariables returns the names that a script reads as $NAME or Kubernetes' $(NAME), and does not set.
 func usedVariables(script string) []string {
-	// The parser recurses, so its depth is bounded by this.
+	// The parser recurses, and the limit on length bounds its depth.
 	if len(script) > maxArgument || !strings.Contains(script, "$") {
 		return nil
 	}
@@ -167,7 +167,7 @@ func usedVariables(script string) []string {
 	return slices.DeleteFunc(keys(used), func(name string) bool { return assigned[name] })
 }
 
-// onDashboardPort passes over a headless Service, through which the submitter reaches any port.
+// onDashboardPort warns of a head Service that hides the dashboard from the submitter. A headless one hides no port.
 func (n *notes) onDashboardPort(j jobCheck) {
 	if j.mode != rayv1.K8sJobMode || j.shared() || j.RayClusterSpec == nil {
 		return
@@ -175,7 +175,7 @@ func (n *notes) onDashboardPort(j jobCheck) {
 	cluster := &rayv1.RayCluster{ObjectMeta: j.job.ObjectMeta, Spec: *j.RayClusterSpec}
 	port, exposed := desired.DashboardPort(cluster)
 	if !exposed && desired.HeadService(cluster, desired.Options{}).Spec.ClusterIP != corev1.ClusterIPNone {
-		n.add(headPortsPath(j.path.Child("rayClusterSpec", "headGroupSpec")), fmt.Sprintf(
-			"the head Service lacks the dashboard's port, so the job cannot be submitted; add {name: dashboard, containerPort: %d}", port))
+		n.addf(headPortsPath(j.path.Child("rayClusterSpec", "headGroupSpec")),
+			"the head Service lacks the dashboard's port, so the job cannot be submitted; add {name: dashboard, containerPort: %d}", port)
 	}
 }

@@ -3,13 +3,13 @@ package validate
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/annotation"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
@@ -18,7 +18,7 @@ import (
 const (
 	// nativeSince is the oldest minor version of Ray 2 that the native autoscaler is tested with.
 	nativeSince   = 39
-	backToSidecar = "set the annotation " + rayv1.AnnotationAutoscaler + " to " + rayv1.AutoscalerSidecar + ", then delete the head Pod"
+	backToSidecar = "set the annotation " + rayv1.AnnotationAutoscaler + " to sidecar, then delete the head Pod"
 )
 
 // NativeObstacle returns why the native autoscaler cannot scale the cluster at all, or nil. It does
@@ -33,17 +33,18 @@ func NativeObstacle(c *rayv1.RayCluster) *Note {
 	}
 	for i, variable := range head.Container.Env {
 		if problem := nativeEnvProblem(variable); problem != "" {
-			return obstacle(head.containerPath().Child("env").Index(i), problem, "remove "+variable.Name)
+			return obstacle(head.variablePath(i), problem, "remove "+variable.Name)
 		}
 	}
 	if problem := nativeAuthProblem(c); problem != "" {
-		if i := slices.IndexFunc(head.Container.Env, func(e corev1.EnvVar) bool { return e.Name == desired.EnvAuthMode }); i >= 0 {
-			return obstacle(head.containerPath().Child("env").Index(i), problem, "use authOptions with a shared token")
+		if i := envIndex(head.Container.Env, desired.EnvAuthMode); i >= 0 {
+			return obstacle(head.variablePath(i), problem, "use authOptions with a shared token")
 		}
 		return obstacle(field.NewPath("spec", "authOptions"), problem, "use a shared token from a Secret")
 	}
 	if _, known := startcmd.PortOf(head.Params, "port", startcmd.GCSPort); !known {
-		return obstacle(head.path.Child("rayStartParams", "port"), "cannot find a GCS whose port is chosen in the container", "write a number")
+		return obstacle(head.path.Child("rayStartParams", "port"),
+			"cannot find a GCS whose port is chosen in the container", "write a number")
 	}
 	return nil
 }
@@ -63,25 +64,32 @@ func nativeEnvProblem(variable corev1.EnvVar) string {
 // isOn reads a variable as Ray reads its switches.
 func isOn(value string) bool { return value == "1" || strings.EqualFold(value, "true") }
 
-// onSidecarOptions notes each option that means nothing without the sidecar.
-func (n *notes) onSidecarOptions(c *rayv1.RayCluster) {
+// Unsupported returns a note for each field that is set but has no effect under the cluster's autoscaler.
+func Unsupported(c *rayv1.RayCluster) []Note {
 	if rayspec.AutoscalerMode(c) != rayv1.AutoscalerNative {
-		return
+		return nil
 	}
+	var n notes
 	o := cmp.Or(c.Spec.AutoscalerOptions, &rayv1.AutoscalerOptions{})
 	set := map[string]bool{
-		"image": o.Image != "", "imagePullPolicy": o.ImagePullPolicy != "", "resources": o.Resources != nil,
-		"securityContext": o.SecurityContext != nil, "command": len(o.Command) > 0, "args": len(o.Args) > 0,
-		"env": len(o.Env) > 0, "envFrom": len(o.EnvFrom) > 0, "volumeMounts": len(o.VolumeMounts) > 0,
-		"version": o.Version == rayv1.AutoscalerV1,
+		"image":           o.Image != "",
+		"imagePullPolicy": o.ImagePullPolicy != "",
+		"resources":       o.Resources != nil,
+		"securityContext": o.SecurityContext != nil,
+		"command":         len(o.Command) > 0,
+		"args":            len(o.Args) > 0,
+		"env":             len(o.Env) > 0,
+		"envFrom":         len(o.EnvFrom) > 0,
+		"volumeMounts":    len(o.VolumeMounts) > 0,
+		"version":         o.Version == rayv1.AutoscalerV1,
 	}
 	if c.Annotations[rayv1.AnnotationResize] != "" {
-		n.add(annotationPath(rayv1.AnnotationResize),
+		n.add(annotation.Path(rayv1.AnnotationResize),
 			"is for the sidecar, and the native autoscaler resizes no Pod; remove it, or "+backToSidecar)
 	}
-	for _, name := range keys(set) {
-		if set[name] {
-			n.add(field.NewPath("spec", "autoscalerOptions", name), "is for the sidecar, and the native autoscaler has none; remove it, or "+backToSidecar)
-		}
+	for _, name := range setFields(set) {
+		n.add(field.NewPath("spec", "autoscalerOptions", name),
+			"is for the sidecar, and the native autoscaler has none; remove it, or "+backToSidecar)
 	}
+	return n
 }

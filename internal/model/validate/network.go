@@ -18,7 +18,7 @@ import (
 
 var serviceTypes = []corev1.ServiceType{corev1.ServiceTypeClusterIP, corev1.ServiceTypeNodePort, corev1.ServiceTypeLoadBalancer}
 
-func network(spec *rayv1.RayClusterSpec, annotations map[string]string, path *field.Path) field.ErrorList {
+func networkErrors(spec *rayv1.RayClusterSpec, annotations map[string]string, path *field.Path) errorList {
 	head, at := &spec.HeadGroupSpec, path.Child("headGroupSpec")
 	errs := slices.Concat(
 		serviceTypeErrors(head.ServiceType, at.Child("serviceType")),
@@ -28,20 +28,20 @@ func network(spec *rayv1.RayClusterSpec, annotations map[string]string, path *fi
 	)
 	cluster := &rayv1.RayCluster{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}, Spec: *spec}
 	if rayspec.WantsServeService(annotations) && len(desired.ServePorts(cluster)) == 0 {
-		errs = append(errs, field.Required(headPortsPath(at), "the annotation "+rayv1.AnnotationServeService+
-			` needs a port named "serve"; add {name: serve, containerPort: 8000}`))
+		errs.require(headPortsPath(at), "the annotation "+rayv1.AnnotationServeService+
+			` needs a port named "serve"; add {name: serve, containerPort: 8000}`)
 	}
 	return errs
 }
 
-func serviceTypeErrors(kind corev1.ServiceType, path *field.Path) field.ErrorList {
+func serviceTypeErrors(kind corev1.ServiceType, path *field.Path) errorList {
 	if kind == "" || slices.Contains(serviceTypes, kind) {
 		return nil
 	}
-	return field.ErrorList{field.NotSupported(path, string(kind), serviceTypes)}
+	return errorList{field.NotSupported(path, string(kind), serviceTypes)}
 }
 
-func customServiceErrors(service *corev1.Service, ports []corev1.ServicePort, path *field.Path) field.ErrorList {
+func customServiceErrors(service *corev1.Service, ports []corev1.ServicePort, path *field.Path) errorList {
 	if service == nil {
 		return nil
 	}
@@ -52,42 +52,42 @@ func customServiceErrors(service *corev1.Service, ports []corev1.ServicePort, pa
 		portErrors(ports, path.Child("spec", "ports")),
 	)
 	if service.Name != "" && len(validation.IsDNS1035Label(service.Name)) > 0 {
-		errs = append(errs, field.Invalid(path.Child("metadata", "name"), service.Name, "must have at most 63 characters, "+dnsLabelRule))
+		errs.invalid(path.Child("metadata", "name"), service.Name, "must have at most 63 characters, "+dnsLabelRule)
 	}
 	return errs
 }
 
-func portErrors(ports []corev1.ServicePort, path *field.Path) field.ErrorList {
-	var errs field.ErrorList
+func portErrors(ports []corev1.ServicePort, path *field.Path) (errs errorList) {
 	names, numbers := map[string]bool{}, map[string]bool{}
 	for i, p := range ports {
 		number := fmt.Sprint(p.Port, p.Protocol)
 		switch at := path.Index(i); {
 		case len(validation.IsValidPortNum(int(p.Port))) > 0:
-			errs = append(errs, field.Invalid(at.Child("port"), p.Port, "must be from 1 to 65535"))
+			errs.invalid(at.Child("port"), p.Port, "must be from 1 to 65535")
 		case numbers[number]:
-			errs = append(errs, field.Invalid(at.Child("port"), p.Port, "is listed twice; remove one entry"))
+			errs.invalid(at.Child("port"), p.Port, "is listed twice; remove one entry")
 		case names[p.Name]:
-			errs = append(errs, field.Invalid(at.Child("name"), p.Name, "names two ports; rename one"))
+			errs.invalid(at.Child("name"), p.Name, "names two ports; rename one")
 		case len(validation.IsDNS1123Label(p.Name)) > 0:
-			errs = append(errs, field.Invalid(at.Child("name"), p.Name, "must be at most 63 lower-case letters, digits and '-'"))
+			errs.invalid(at.Child("name"), p.Name, "must be at most 63 lower-case letters, digits and '-'")
 		}
 		names[p.Name], numbers[number] = true, true
 	}
 	return errs
 }
 
-func ingressErrors(head *rayv1.HeadGroupSpec, path *field.Path) field.ErrorList {
+func ingressErrors(head *rayv1.HeadGroupSpec, path *field.Path) errorList {
 	options := head.IngressOptions
 	if options == nil || !ptr.Deref(head.EnableIngress, false) {
 		return nil
 	}
-	var errs field.ErrorList
+	var errs errorList
 	if host := options.Host; host != "" && len(validation.IsDNS1123Subdomain(strings.TrimPrefix(host, "*."))) > 0 {
-		errs = append(errs, field.Invalid(path.Child("host"), host, "must be a lower-case DNS name with no scheme or port, such as ray.example.com"))
+		errs.invalid(path.Child("host"), host,
+			"must be a lower-case DNS name with no scheme or port, such as ray.example.com")
 	}
 	if options.Path != "" && options.Path[0] != '/' {
-		errs = append(errs, field.Invalid(path.Child("path"), options.Path, "must start with /"))
+		errs.invalid(path.Child("path"), options.Path, "must start with /")
 	}
 	return errs
 }

@@ -15,30 +15,31 @@ import (
 	"github.com/raykeeper/raykeeper/internal/text/shellword"
 )
 
-func (g group) paramErrors() field.ErrorList {
+func (g group) paramErrors() errorList {
 	path := g.path.Child("rayStartParams")
 	if g.tooManyParams() {
-		return field.ErrorList{field.Forbidden(path, fmt.Sprintf(
+		return errorList{field.Forbidden(path, fmt.Sprintf(
 			"may hold at most %d options and %d bytes; remove or shorten some", MaxParams, MaxParamBytes))}
 	}
-	var errs field.ErrorList
+	var errs errorList
 	for _, name := range keys(g.Params) {
 		value := g.Params[name]
 		word := shellword.Parse(value)
 		switch at := path.Child(name); {
 		case !startcmd.IsName(name):
-			errs = append(errs, field.Invalid(path, redact.Key(name),
-				"a key is the name of a `ray start` option, such as num-cpus: use only letters, digits, '-' and '_', with no leading dashes"))
+			errs.invalid(path, redact.Key(name),
+				"a key is the name of a `ray start` option, such as num-cpus: "+
+					"use only letters, digits, '-' and '_', with no leading dashes")
 		case name == "labels":
-			errs = append(errs, field.Forbidden(at, "use the group's labels field"))
+			errs.forbid(at, "use the group's labels field")
 		case strings.ContainsRune(value, 0):
-			errs = append(errs, field.Invalid(at, field.OmitValueType{}, "an argument cannot hold a NUL character; remove it"))
+			errs.invalid(at, omitted, "an argument cannot hold a NUL character; remove it")
 		case startcmd.Omitted(name, word) || name == "block":
 		case !g.Head && startcmd.HeadOnly(name):
-			errs = append(errs, field.Forbidden(at, "`ray start` accepts it only on the head; remove it from the worker group"))
+			errs.forbid(at, "`ray start` accepts it only on the head; remove it from the worker group")
 		default:
 			if problem := valueProblem(name, word); problem != "" {
-				errs = append(errs, field.Invalid(at, shownParam(name, value), problem))
+				errs.invalid(at, shownParam(name, value), problem)
 			}
 		}
 	}
@@ -49,7 +50,7 @@ func (g group) paramErrors() field.ErrorList {
 // malformed, nothing tells a secret in it from the rest.
 func shownParam(name, value string) any {
 	if startcmd.KindOf(name) == startcmd.Object && name != "resources" {
-		return field.OmitValueType{}
+		return omitted
 	}
 	return value
 }
@@ -87,7 +88,8 @@ func valueProblem(name string, word shellword.Word) string {
 		}
 		return unless(!notPort(text), "must be a port number, from 0 to 65535")
 	case startcmd.PortList:
-		return unless(!slices.ContainsFunc(strings.Split(text, ","), notPort), `must be port numbers with commas between, such as "10002,10003"`)
+		valid := !slices.ContainsFunc(strings.Split(text, ","), notPort)
+		return unless(valid, `must be port numbers with commas between, such as "10002,10003"`)
 	case startcmd.Object:
 		return objectProblem(name, text)
 	case startcmd.Choice:
@@ -132,6 +134,7 @@ func objectProblem(name, text string) string {
 	return ""
 }
 
+// unless returns the problem, or "" if the value is ok.
 func unless(ok bool, problem string) string {
 	if ok {
 		return ""

@@ -18,51 +18,53 @@ import (
 
 const dnsPort = 53
 
-func networkPolicy(spec *rayv1.RayClusterSpec, _ map[string]string, path *field.Path) field.ErrorList {
+func networkPolicyErrors(spec *rayv1.RayClusterSpec, path *field.Path) errorList {
 	policy, at := spec.NetworkPolicy, path.Child("networkPolicy")
 	if policy == nil {
 		return nil
 	}
-	errs := slices.Concat(networkRuleErrors(policy, policy.Head, at.Child("head")), networkRuleErrors(policy, policy.Worker, at.Child("worker")))
+	errs := networkRuleErrors(policy, policy.Head, at.Child("head"))
+	errs.add(networkRuleErrors(policy, policy.Worker, at.Child("worker")))
 	known := map[string]bool{}
 	for i := range spec.WorkerGroupSpecs {
 		name := spec.WorkerGroupSpecs[i].GroupName
 		known[name] = true
 		if name != "" && len(validation.IsDNS1123Label(name)) > 0 {
-			errs = append(errs, field.Invalid(path.Child("workerGroupSpecs").Index(i).Child("groupName"), name,
-				"ends the name of a NetworkPolicy, so it must be at most 63 lower-case letters, digits and '-'; rename the group"))
+			errs.invalid(path.Child("workerGroupSpecs").Index(i).Child("groupName"), name,
+				"ends the name of a NetworkPolicy, so it must be at most 63 lower-case letters, digits and '-'; rename the group")
 		}
 	}
 	for i := range policy.WorkerGroups {
 		entry, entryPath := &policy.WorkerGroups[i], at.Child("workerGroups").Index(i)
 		if !known[entry.GroupName] {
-			errs = append(errs, field.Invalid(entryPath.Child("groupName"), entry.GroupName, "names no group in workerGroupSpecs; correct it, or remove the entry"))
+			errs.invalid(entryPath.Child("groupName"), entry.GroupName,
+				"names no group in workerGroupSpecs; correct it, or remove the entry")
 		}
-		errs = append(errs, networkRuleErrors(policy, &entry.NetworkRules, entryPath)...)
+		errs.add(networkRuleErrors(policy, &entry.NetworkRules, entryPath))
 	}
 	return errs
 }
 
-func networkRuleErrors(policy *rayv1.NetworkPolicy, rules *rayv1.NetworkRules, path *field.Path) field.ErrorList {
+func networkRuleErrors(policy *rayv1.NetworkPolicy, rules *rayv1.NetworkRules, path *field.Path) errorList {
 	if rules == nil {
 		return nil
 	}
-	var errs field.ErrorList
+	var errs errorList
 	const open = "mode %s allows all %s traffic, so these rules would restrict nothing; remove them, or use mode DenyAll"
 	ingress, egress := rayspec.Restricts(policy)
 	if !ingress && len(rules.IngressRules) > 0 {
-		errs = append(errs, field.Forbidden(path.Child("ingressRules"), fmt.Sprintf(open, policy.Mode, "incoming")))
+		errs.forbid(path.Child("ingressRules"), fmt.Sprintf(open, policy.Mode, "incoming"))
 	}
 	if !egress && len(rules.EgressRules) > 0 {
-		errs = append(errs, field.Forbidden(path.Child("egressRules"), fmt.Sprintf(open, policy.Mode, "outgoing")))
+		errs.forbid(path.Child("egressRules"), fmt.Sprintf(open, policy.Mode, "outgoing"))
 	}
 	for i, rule := range rules.IngressRules {
 		at := path.Child("ingressRules").Index(i)
-		errs = append(errs, slices.Concat(peerErrors(rule.From, at.Child("from")), policyPortErrors(rule.Ports, at.Child("ports")))...)
+		errs.add(peerErrors(rule.From, at.Child("from")), policyPortErrors(rule.Ports, at.Child("ports")))
 	}
 	for i, rule := range rules.EgressRules {
 		at := path.Child("egressRules").Index(i)
-		errs = append(errs, slices.Concat(peerErrors(rule.To, at.Child("to")), policyPortErrors(rule.Ports, at.Child("ports")))...)
+		errs.add(peerErrors(rule.To, at.Child("to")), policyPortErrors(rule.Ports, at.Child("ports")))
 	}
 	return errs
 }
@@ -76,23 +78,23 @@ func (n *notes) onNetworkPolicy(c *rayv1.RayCluster, path *field.Path) {
 	const addDNS = "add {ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]}, unless another NetworkPolicy allows DNS"
 	const noDNS = "no rule allows DNS, so workers cannot find the head; " + addDNS
 	for i := range policy.WorkerGroups {
-		if !mayLeave(&policy.WorkerGroups[i].NetworkRules, reachesDNS) {
+		if !allowsEgress(&policy.WorkerGroups[i].NetworkRules, reachesDNS) {
 			n.add(at.Child("workerGroups").Index(i).Child("egressRules"), noDNS)
 		}
 	}
-	if len(c.Spec.WorkerGroupSpecs) > len(policy.WorkerGroups) && !mayLeave(policy.Worker, reachesDNS) {
+	if len(c.Spec.WorkerGroupSpecs) > len(policy.WorkerGroups) && !allowsEgress(policy.Worker, reachesDNS) {
 		n.add(at.Child("worker", "egressRules"), noDNS)
 	}
 	if rayspec.AutoscalerMode(c) != rayv1.AutoscalerSidecar {
 		return
 	}
-	if !mayLeave(policy.Head, reachesDNS) || !mayLeave(policy.Head, mayReachAPIServer) {
+	if !allowsEgress(policy.Head, reachesDNS) || !allowsEgress(policy.Head, mayReachAPIServer) {
 		n.add(at.Child("head", "egressRules"), "Ray's autoscaler sidecar needs DNS and the API server; allow both"+orNative)
 	}
 }
 
-// mayLeave reports whether some egress rule opens a port of this sort, to whatever peers.
-func mayLeave(rules *rayv1.NetworkRules, fits func(networkingv1.NetworkPolicyPort) bool) bool {
+// allowsEgress reports whether some egress rule opens a port of this sort, to whatever peers.
+func allowsEgress(rules *rayv1.NetworkRules, fits func(networkingv1.NetworkPolicyPort) bool) bool {
 	return rules != nil && slices.ContainsFunc(rules.EgressRules, func(rule networkingv1.NetworkPolicyEgressRule) bool {
 		return len(rule.Ports) == 0 || slices.ContainsFunc(rule.Ports, fits)
 	})
@@ -114,5 +116,6 @@ func reachesDNS(p networkingv1.NetworkPolicyPort) bool {
 
 // mayReachAPIServer takes any TCP port but DNS's, since the API server's differs between clusters.
 func mayReachAPIServer(p networkingv1.NetworkPolicyPort) bool {
-	return ptr.Deref(p.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP && (p.Port == nil || p.Port.IntVal != dnsPort || p.EndPort != nil)
+	onlyDNS := p.Port != nil && p.Port.IntVal == dnsPort && p.EndPort == nil
+	return ptr.Deref(p.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP && !onlyDNS
 }

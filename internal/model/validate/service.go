@@ -3,7 +3,6 @@ package validate
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -11,20 +10,28 @@ import (
 	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/annotation"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/ray/serveconfig"
 )
 
-var upgradeTypes = []rayv1.ServiceUpgradeType{rayv1.ServiceUpgradeNewCluster, rayv1.ServiceUpgradeIncremental, rayv1.ServiceUpgradeNone}
+var upgradeTypes = []rayv1.ServiceUpgradeType{
+	rayv1.ServiceUpgradeNewCluster, rayv1.ServiceUpgradeIncremental, rayv1.ServiceUpgradeNone,
+}
 
 // Service returns the reasons to refuse a RayService.
 func Service(svc *rayv1.RayService) field.ErrorList {
 	spec := field.NewPath("spec")
-	errs := slices.Concat(ownerName(svc.Name), serviceAnnotationErrors(svc), upgradeErrors(svc, spec),
-		serviceClusterErrors(svc, spec.Child("rayClusterConfig")), serveServiceErrors(svc, spec.Child("serveService")))
+	errs := ownerName(svc.Name)
+	errs.add(
+		annotation.Errors(annotation.RayService, svc.Annotations),
+		upgradeErrors(svc, spec),
+		serviceClusterErrors(svc, spec.Child("rayClusterConfig")),
+		serveServiceErrors(svc, spec.Child("serveService")),
+	)
 	if _, err := serveconfig.Parse(svc.Spec.ServeConfigV2); err != nil && !serveconfig.Absent(svc.Spec.ServeConfigV2) {
-		errs = append(errs, field.Invalid(spec.Child("serveConfigV2"), field.OmitValueType{}, err.Error()))
+		errs.invalid(spec.Child("serveConfigV2"), omitted, err.Error())
 	}
 	return bounded(errs)
 }
@@ -32,86 +39,75 @@ func Service(svc *rayv1.RayService) field.ErrorList {
 // InitializingTimeout returns how long the service may take to serve for the first time, or 0 if
 // its annotation is absent or invalid.
 func InitializingTimeout(svc *rayv1.RayService) time.Duration {
-	text := svc.Annotations[rayv1.AnnotationInitializingTimeout]
-	if _, err := strconv.Atoi(text); err == nil {
-		text += "s"
-	}
-	timeout, _ := time.ParseDuration(text)
-	return max(timeout, 0)
+	return annotation.ParseDuration(svc.Annotations[rayv1.AnnotationInitializingTimeout])
 }
 
-func serviceAnnotationErrors(svc *rayv1.RayService) (errs field.ErrorList) {
-	if value, set := svc.Annotations[rayv1.AnnotationInitializingTimeout]; set && InitializingTimeout(svc) == 0 {
-		errs = append(errs, field.Invalid(annotationPath(rayv1.AnnotationInitializingTimeout), value,
-			`must be a time above zero, such as "10m" or "600"; correct or remove it`))
-	}
-	if value, set := svc.Annotations[rayv1.AnnotationMatchSize]; set && value != "true" && value != "false" {
-		errs = append(errs, field.NotSupported(annotationPath(rayv1.AnnotationMatchSize), value, []string{"true", "false"}))
-	}
-	return errs
-}
-
-func upgradeErrors(svc *rayv1.RayService, spec *field.Path) (errs field.ErrorList) {
+func upgradeErrors(svc *rayv1.RayService, spec *field.Path) (errs errorList) {
 	strategy, path := svc.Spec.UpgradeStrategy, spec.Child("upgradeStrategy")
 	if strategy != nil && strategy.Type != "" && !slices.Contains(upgradeTypes, strategy.Type) {
-		return field.ErrorList{field.NotSupported(path.Child("type"), string(strategy.Type), upgradeTypes)}
+		return errorList{field.NotSupported(path.Child("type"), string(strategy.Type), upgradeTypes)}
 	}
 	if !rayspec.Incremental(svc) {
 		return nil
 	}
 	if !rayspec.Autoscaled(&svc.Spec.RayClusterConfig) {
-		errs = append(errs, field.Required(spec.Child("rayClusterConfig", "enableInTreeAutoscaling"),
-			"an incremental upgrade grows one cluster as it shrinks the other; set it to true, or use the NewCluster strategy"))
+		errs.require(spec.Child("rayClusterConfig", "enableInTreeAutoscaling"),
+			"an incremental upgrade grows one cluster as it shrinks the other; set it to true, or use the NewCluster strategy")
 	}
 	return append(errs, paceErrors(strategy.ClusterUpgradeOptions, path.Child("clusterUpgradeOptions"))...)
 }
 
-func paceErrors(options *rayv1.ClusterUpgradeOptions, path *field.Path) (errs field.ErrorList) {
+func paceErrors(options *rayv1.ClusterUpgradeOptions, path *field.Path) (errs errorList) {
 	if options == nil {
-		return field.ErrorList{field.Required(path, "an incremental upgrade needs gatewayClassName, stepSizePercent and intervalSeconds; set them")}
+		return errorList{field.Required(path,
+			"an incremental upgrade needs gatewayClassName, stepSizePercent and intervalSeconds; set them")}
 	}
 	if len(validation.IsDNS1123Subdomain(options.GatewayClassName)) > 0 {
-		errs = append(errs, field.Invalid(path.Child("gatewayClassName"), options.GatewayClassName, "must name a GatewayClass; kubectl get gatewayclass lists them"))
+		errs.invalid(path.Child("gatewayClassName"), options.GatewayClassName,
+			"must name a GatewayClass; kubectl get gatewayclass lists them")
 	}
 	surge := ptr.Deref(options.MaxSurgePercent, 100)
 	if surge < 1 || surge > 100 {
-		errs = append(errs, field.Invalid(path.Child("maxSurgePercent"), surge, "must be from 1 to 100, or an upgrade could not proceed"))
+		errs.invalid(path.Child("maxSurgePercent"), surge, "must be from 1 to 100, or an upgrade could not proceed")
 		surge = 100
 	}
 	if step := options.StepSizePercent; step < 1 || step > surge {
-		errs = append(errs, field.Invalid(path.Child("stepSizePercent"), step, fmt.Sprintf("must be from 1 to maxSurgePercent (%d)", surge)))
+		errs.invalidf(path.Child("stepSizePercent"), step, "must be from 1 to maxSurgePercent (%d)", surge)
 	}
 	if options.IntervalSeconds < 1 {
-		errs = append(errs, field.Invalid(path.Child("intervalSeconds"), options.IntervalSeconds, "must be 1 or more"))
+		errs.invalid(path.Child("intervalSeconds"), options.IntervalSeconds, "must be 1 or more")
 	}
 	return errs
 }
 
-func serviceClusterErrors(svc *rayv1.RayService, path *field.Path) field.ErrorList {
+func serviceClusterErrors(svc *rayv1.RayService, path *field.Path) errorList {
 	spec := &svc.Spec.RayClusterConfig
 	head, at := &spec.HeadGroupSpec, path.Child("headGroupSpec")
-	errs := ClusterSpec(spec, svc.Annotations, path)
-	if spec.UpgradeStrategy != nil && spec.UpgradeStrategy.Type != "" {
-		errs = append(errs, field.Forbidden(path.Child("upgradeStrategy", "type"), "the RayService replaces its clusters itself; remove the field, and see spec.upgradeStrategy"))
+	errs := errorList(ClusterSpec(spec, svc.Annotations, path))
+	if setsUpgradeType(spec) {
+		errs.forbid(path.Child("upgradeStrategy", "type"),
+			"the RayService replaces its clusters itself; remove the field, and see spec.upgradeStrategy")
 	}
 	if spec.AuthOptions != nil && ptr.Deref(spec.AuthOptions.EnableK8sTokenAuth, false) {
-		errs = append(errs, field.Forbidden(path.Child("authOptions", "enableK8sTokenAuth"), "Serve cannot be configured with a Kubernetes token; remove the field"))
+		errs.forbid(path.Child("authOptions", "enableK8sTokenAuth"),
+			"Serve cannot be configured with a Kubernetes token; remove the field")
 	}
 	if head.HeadService != nil && head.HeadService.Name != "" {
-		errs = append(errs, field.Forbidden(at.Child("headService", "metadata", "name"),
-			"two clusters cannot share a name in an upgrade; remove it, and reach the head at "+shortened(svc.Name)+"-head-svc"))
+		errs.forbid(at.Child("headService", "metadata", "name"),
+			"two clusters cannot share a name in an upgrade; remove it, and reach the head at "+shortened(svc.Name)+"-head-svc")
 	}
-	return append(errs, dashboardErrors(head.RayStartParams, at.Child("rayStartParams"), "Serve applications")...)
+	return append(errs, dashboardErrors(spec, path, "Serve applications")...)
 }
 
-func serveServiceErrors(svc *rayv1.RayService, path *field.Path) field.ErrorList {
+func serveServiceErrors(svc *rayv1.RayService, path *field.Path) errorList {
 	custom := svc.Spec.ServeService
 	if custom == nil || rayspec.Incremental(svc) {
 		return nil
 	}
 	errs := customServiceErrors(custom, desired.CustomServePorts(svc), path)
 	if custom.Name == svc.Name+"-head-svc" {
-		errs = append(errs, field.Invalid(path.Child("metadata", "name"), custom.Name, "is the name of the head Service; choose a different name"))
+		errs.invalid(path.Child("metadata", "name"), custom.Name,
+			"is the name of the head Service; choose a different name")
 	}
 	if len(errs) > 0 {
 		return errs
@@ -120,7 +116,8 @@ func serveServiceErrors(svc *rayv1.RayService, path *field.Path) field.ErrorList
 	for _, p := range desired.ServiceServeService(svc, newCluster(svc), desired.Options{}).Spec.Ports {
 		number := fmt.Sprint(p.Port, p.Protocol)
 		if other, clash := taken[number]; clash {
-			errs = append(errs, field.Invalid(path.Child("spec", "ports"), p.Port, fmt.Sprintf("would be the number of both %q and %q; change one", other, p.Name)))
+			errs.invalidf(path.Child("spec", "ports"), p.Port,
+				"would be the number of both %q and %q; change one", other, p.Name)
 		}
 		taken[number] = p.Name
 	}
@@ -132,7 +129,7 @@ func newCluster(svc *rayv1.RayService) *rayv1.RayCluster {
 	return desired.WithServeProxy(desired.ServiceCluster(svc, svc.Name), svc)
 }
 
-// embeddedCluster shares its memory with the service.
+// embeddedCluster views the service's cluster config as a RayCluster. It is no copy, so it must not be changed.
 func embeddedCluster(svc *rayv1.RayService) *rayv1.RayCluster {
 	return &rayv1.RayCluster{ObjectMeta: svc.ObjectMeta, Spec: svc.Spec.RayClusterConfig}
 }

@@ -14,6 +14,7 @@ const (
 	atConfig      = "spec.rayClusterConfig."
 	atServiceHead = atConfig + "headGroupSpec."
 	autoscaling   = "enableInTreeAutoscaling: true"
+	noHead        = "excludeHeadPodFromServeSvc: true, "
 	noServePort   = "ports: [{name: gcs, containerPort: 6379}]"
 )
 
@@ -41,7 +42,8 @@ func inSteps(options string) string {
 var goodSteps = inSteps("gatewayClassName: a, stepSizePercent: 100, intervalSeconds: 1")
 
 func TestService(t *testing.T) {
-	const pace, serve, ownPort = "spec.upgradeStrategy.clusterUpgradeOptions", "spec.serveService.", "serveService: {spec: {ports: [{port: 8000}]}}"
+	const pace, serve = "spec.upgradeStrategy.clusterUpgradeOptions", "spec.serveService."
+	const ownPort = "serveService: {spec: {ports: [{port: 8000}]}}"
 	auto := manifest{spec: autoscaling}
 	for _, tt := range []struct {
 		own  string
@@ -71,14 +73,16 @@ func TestService(t *testing.T) {
 		{"serveService: {metadata: {name: A}, spec: {type: ExternalName}}", manifest{}, serve + "spec.type " + serve + "metadata.name"},
 		{"serveService: {metadata: {name: demo-head-svc}}", manifest{}, serve + "metadata.name"},
 		{"serveService: {spec: {ports: [{name: serve}]}}", manifest{}, serve + "spec.ports[0].port"},
-		{"serveService: {spec: {ports: [{name: serve, port: 9}]}}", manifest{ray: "ports: [{name: serve, containerPort: 8}, {name: serve-grpc, containerPort: 9}]"}, serve + "spec.ports"},
+		{"serveService: {spec: {ports: [{name: serve, port: 9}]}}",
+			manifest{ray: "ports: [{name: serve, containerPort: 8}, {name: serve-grpc, containerPort: 9}]"}, serve + "spec.ports"},
 
 		{"upgradeStrategy: {type: None}", manifest{}, ""},
 		{"upgradeStrategy: {type: Rolling}", manifest{}, "spec.upgradeStrategy.type"},
 		{goodSteps, auto, ""},
 		{goodSteps, manifest{}, atConfig + "enableInTreeAutoscaling"},
 		{"upgradeStrategy: {type: NewClusterWithIncrementalUpgrade}", auto, pace},
-		{inSteps("maxSurgePercent: 0"), auto, pace + ".gatewayClassName " + pace + ".maxSurgePercent " + pace + ".stepSizePercent " + pace + ".intervalSeconds"},
+		{inSteps("maxSurgePercent: 0"), auto,
+			pace + ".gatewayClassName " + pace + ".maxSurgePercent " + pace + ".stepSizePercent " + pace + ".intervalSeconds"},
 		{inSteps("gatewayClassName: a, intervalSeconds: 1, stepSizePercent: 21, maxSurgePercent: 20"), auto, pace + ".stepSizePercent"},
 		{inSteps("gatewayClassName: a, intervalSeconds: 1, stepSizePercent: 1, maxSurgePercent: 101"), auto, pace + ".maxSurgePercent"},
 	} {
@@ -87,15 +91,15 @@ func TestService(t *testing.T) {
 }
 
 func TestServiceWarnings(t *testing.T) {
-	const serve = "spec.serveService"
+	const serve, headService = "spec.serveService", atServiceHead + "headService.spec."
 	scalable := manifest{spec: autoscaling, head: "rayStartParams: {num-cpus: '1'}", group: "rayStartParams: {num-cpus: '1'}"}
 	fixed := manifest{head: "headService: {spec: {type: NodePort, clusterIP: 10.0.0.9, ports: [{port: 80, nodePort: 30080}]}}"}
 	for m, want := range map[serviceManifest]string{
-		{own: "excludeHeadPodFromServeSvc: true, serveService: {metadata: {labels: {a: b}}, spec: {ports: [{name: serve, port: 8000}]}}"}: "",
+		{own: noHead + "serveService: {metadata: {labels: {a: b}}, spec: {ports: [{name: serve, port: 8000}]}}"}: "",
 
 		{own: "serveConfigV2: ''"}:       "spec.serveConfigV2",
 		{"", manifest{ray: noServePort}}: atServiceHead + atRay + "ports",
-		{own: "excludeHeadPodFromServeSvc: true, serveConfigV2: '{proxy_location: HeadOnly, applications: [{import_path: a}]}'"}: "spec.excludeHeadPodFromServeSvc",
+		{own: noHead + "serveConfigV2: '{proxy_location: HeadOnly, applications: [{import_path: a}]}'"}: "spec.excludeHeadPodFromServeSvc",
 
 		{own: "serviceUnhealthySecondThreshold: 9"}:                      "spec.serviceUnhealthySecondThreshold",
 		{own: "deploymentUnhealthySecondThreshold: 9"}:                   "spec.deploymentUnhealthySecondThreshold",
@@ -107,7 +111,8 @@ func TestServiceWarnings(t *testing.T) {
 		{own: "serveService: {spec: {publishNotReadyAddresses: true}}"}:  serve + ".spec.publishNotReadyAddresses",
 		{own: "serveService: {spec: {ports: [{name: http, port: 80}]}}"}: serve + ".spec.ports[0]",
 		{"", manifest{group: "scaleStrategy: {workersToDelete: [a]}"}}:   atConfig + "workerGroupSpecs[0].scaleStrategy.workersToDelete",
-		{"", fixed}:                              atServiceHead + "headService.spec.clusterIP " + atServiceHead + "headService.spec.ports[0].nodePort",
+
+		{"", fixed}:                              headService + "clusterIP " + headService + "ports[0].nodePort",
 		{"upgradeStrategy: {type: None}", fixed}: "",
 		{"", manifest{template: "name: a"}}:      atServiceHead + "template.metadata.name",
 	} {

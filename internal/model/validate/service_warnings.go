@@ -1,13 +1,13 @@
 package validate
 
 import (
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/annotation"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/ray/serveconfig"
@@ -26,7 +26,8 @@ func ServiceWarnings(svc *rayv1.RayService) []Note {
 		n.add(spec.Child("deploymentUnhealthySecondThreshold"), neverReplaced)
 	}
 	if strategy := svc.Spec.UpgradeStrategy; strategy != nil && strategy.ClusterUpgradeOptions != nil && !rayspec.Incremental(svc) {
-		n.add(spec.Child("upgradeStrategy", "clusterUpgradeOptions"), "has no effect unless type is "+string(rayv1.ServiceUpgradeIncremental)+"; set that, or remove it")
+		n.add(spec.Child("upgradeStrategy", "clusterUpgradeOptions"),
+			"has no effect unless type is "+string(rayv1.ServiceUpgradeIncremental)+"; set that, or remove it")
 	}
 	if svc.Spec.ExcludeHeadPodFromServeSvc && len(svc.Spec.RayClusterConfig.WorkerGroupSpecs) == 0 {
 		n.add(spec.Child("excludeHeadPodFromServeSvc"), "leaves no Pod to take requests; add a worker group, or remove it")
@@ -40,7 +41,8 @@ func ServiceWarnings(svc *rayv1.RayService) []Note {
 	n.onServing(svc, spec)
 	n.onServeService(svc, spec.Child("serveService"))
 	n.onFixedAddress(svc, spec.Child("rayClusterConfig", "headGroupSpec", "headService", "spec"))
-	n = append(n, moved(Warnings(embeddedCluster(svc)), "rayClusterConfig")...)
+	n = append(n, moved(clusterSpecWarnings(embeddedCluster(svc)), "rayClusterConfig")...)
+	n.onAnnotations(annotation.RayService, svc.Annotations, field.NewPath("metadata"))
 	return n[:min(len(n), MaxNotes)]
 }
 
@@ -56,14 +58,17 @@ func (n *notes) onServing(svc *rayv1.RayService, spec *field.Path) {
 	ownPorts := !rayspec.Incremental(svc) && len(desired.CustomServePorts(svc)) > 0
 	switch {
 	case serveconfig.Absent(svc.Spec.ServeConfigV2):
-		n.add(spec.Child("serveConfigV2"), "has no application, so only the cluster runs, with no Serve port and no serve Service; "+
-			"add applications, or bring your own server and Service")
+		n.add(spec.Child("serveConfigV2"),
+			"has no application, so only the cluster runs, with no Serve port and no serve Service; "+
+				"add applications, or bring your own server and Service")
 	case proxy.Location == serveconfig.Disabled:
 	case proxy.Location == serveconfig.HeadOnly && svc.Spec.ExcludeHeadPodFromServeSvc:
-		n.add(spec.Child("excludeHeadPodFromServeSvc"), "leaves no Pod to take requests, since proxy_location is HeadOnly; remove one of the two")
+		n.add(spec.Child("excludeHeadPodFromServeSvc"),
+			"leaves no Pod to take requests, since proxy_location is HeadOnly; remove one of the two")
 	case !desired.DeclaresServePort(cluster) && !ownPorts:
-		n.add(headPortsPath(spec.Child("rayClusterConfig", "headGroupSpec")), fmt.Sprintf(
-			`has no port named "serve", so requests go to Serve's port %d; add {name: serve, containerPort: %[1]d}`, desired.ProxyPort(cluster)))
+		n.addf(headPortsPath(spec.Child("rayClusterConfig", "headGroupSpec")),
+			`has no port named "serve", so requests go to Serve's port %d; add {name: serve, containerPort: %[1]d}`,
+			desired.ProxyPort(cluster))
 	}
 }
 
@@ -88,11 +93,13 @@ func (n *notes) onServeService(svc *rayv1.RayService, path *field.Path) {
 		n.add(path.Child("spec", "selector"), "the operator selects the serving Pods itself; remove it")
 	}
 	if custom.Spec.PublishNotReadyAddresses {
-		n.add(path.Child("spec", "publishNotReadyAddresses"), "sends requests to workers that have no Serve proxy; remove it")
+		n.add(path.Child("spec", "publishNotReadyAddresses"),
+			"sends requests to workers that have no Serve proxy; remove it")
 	}
 	for i, port := range desired.CustomServePorts(svc) {
 		if !slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Name == port.Name }) {
-			n.add(path.Child("spec", "ports").Index(i), `is left out; give it the name of one of the head's ports "serve" or "serve-*"`)
+			n.add(path.Child("spec", "ports").Index(i),
+				`is left out; give it the name of one of the head's ports "serve" or "serve-*"`)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package validate
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,13 +10,15 @@ import (
 	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/annotation"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
 )
 
 // What Ray's sidecar can read follows ray/autoscaler/_private/kuberay/autoscaling_config.py.
 const (
-	// strictBefore is the minor version of Ray 2 after the last one that is known to be strict.
+	// strictBefore is the minor version of Ray 2 before which the sidecar is known to be strict:
+	// it needs rayStartParams and a CPU limit in every group, and ignores the resources field.
 	strictBefore = 40
 	// tokenRereadSince is the minor version of Ray 2 whose sidecar first reads a rotated token.
 	tokenRereadSince = 42
@@ -35,14 +36,15 @@ func (n *notes) onAutoscaler(c *rayv1.RayCluster, groups []group, path *field.Pa
 	head := groups[0]
 	text := strings.Join(slices.Concat(head.Container.Command, head.Container.Args), " ")
 	if rayspec.Autoscaled(&c.Spec) && strings.Contains(text, "ray start") && !strings.Contains(text, "--no-monitor") {
-		n.add(head.containerPath().Child("command"), "starts Ray with a monitor of its own, whose reports hide the autoscaler's; add --no-monitor to `ray start`")
+		n.add(head.containerPath().Child("command"),
+			"starts Ray with a monitor of its own, whose reports hide the autoscaler's; add --no-monitor to `ray start`")
 	}
 }
 
 func (n *notes) onUnusedScaling(c *rayv1.RayCluster, groups []group, path *field.Path) {
 	const message = "has no effect without enableInTreeAutoscaling: true"
 	if _, set := c.Annotations[rayv1.AnnotationAutoscaler]; set {
-		n.add(annotationPath(rayv1.AnnotationAutoscaler), message)
+		n.add(annotation.Path(rayv1.AnnotationAutoscaler), message)
 	}
 	if c.Spec.AutoscalerOptions != nil {
 		n.add(path.Child("autoscalerOptions"), message)
@@ -65,14 +67,16 @@ func (n *notes) onSidecar(spec *rayv1.RayClusterSpec, groups []group, path *fiel
 		version = ImageVersion(options.Image)
 	}
 	if port, known := startcmd.PortOf(head.Params, "port", startcmd.GCSPort); known && port != startcmd.GCSPort {
-		n.add(head.path.Child("rayStartParams", "port"), fmt.Sprintf("Ray's sidecar looks for the GCS only on port %d; use that port%s", startcmd.GCSPort, orNative))
+		n.addf(head.path.Child("rayStartParams", "port"),
+			"Ray's sidecar looks for the GCS only on port %d; use that port%s", startcmd.GCSPort, orNative)
 	}
 	if spec.WorkerGroupSpecs == nil {
 		n.add(path.Child("workerGroupSpecs"), "Ray's sidecar fails without this list; add a worker group")
 	}
 	if len(options.Command)+len(options.Args) > 0 && startcmd.Before(version, tokenRereadSince) {
-		n.add(path.Child("autoscalerOptions"), "with a command or args of your own, nothing restarts the sidecar when its token rotates, "+
-			"and Ray before 2.42 reads the token only once; remove them, or upgrade Ray")
+		n.add(path.Child("autoscalerOptions"),
+			"with a command or args of your own, nothing restarts the sidecar when its token rotates, "+
+				"and Ray before 2.42 reads the token only once; remove them, or upgrade Ray")
 	}
 	for _, g := range groups {
 		if len(*n) >= MaxNotes || g.tooManyParams() {
@@ -97,15 +101,20 @@ func (n *notes) onSidecarParams(g group) {
 		}
 	}
 	if value, set := g.Params["resources"]; set && !preQuoted(value) {
-		n.add(path.Child("resources"), `Ray's sidecar fails unless this is in quotes of its own and holds whole numbers; write '"{\"name\": 1}"'`+orNative)
+		n.add(path.Child("resources"),
+			`Ray's sidecar fails unless this is in quotes of its own and holds whole numbers; write '"{\"name\": 1}"'`+orNative)
 	}
 }
 
 // preQuoted reports whether value is an object of integers once its first and last character, and
 // every backslash, are dropped.
 func preQuoted(value string) bool {
+	if len(value) <= 2 {
+		return false
+	}
+	unquoted := strings.ReplaceAll(value[1:len(value)-1], `\`, "")
 	var amounts map[string]int64
-	return len(value) > 2 && json.Unmarshal([]byte(strings.ReplaceAll(value[1:len(value)-1], `\`, "")), &amounts) == nil && amounts != nil
+	return json.Unmarshal([]byte(unquoted), &amounts) == nil && amounts != nil
 }
 
 func (n *notes) onSidecarResources(g group, strict bool) {
@@ -114,7 +123,8 @@ func (n *notes) onSidecarResources(g group, strict bool) {
 	_, request := g.Container.Resources.Requests[corev1.ResourceCPU]
 	_, stated := g.Resources["CPU"]
 	if !param && !limit && (strict || !request && !stated) {
-		n.add(g.containerPath().Child("resources", "limits"), "Ray's sidecar fails on a group whose CPUs it cannot count; set a cpu limit, or rayStartParams.num-cpus")
+		n.add(g.containerPath().Child("resources", "limits"),
+			"Ray's sidecar fails on a group whose CPUs it cannot count; set a cpu limit, or rayStartParams.num-cpus")
 	}
 	if strict {
 		return
@@ -138,6 +148,7 @@ func (n *notes) onStrictSidecar(g group) {
 		n.add(g.path.Child("resources"), old+"does not read it; move the amounts to rayStartParams"+orNative)
 	}
 	if shape := g.Shape(); shape.Resources["TPU"] > 0 && shape.FirstHost == nil {
-		n.add(g.path.Child("template", "spec", "nodeSelector"), old+"fails on TPUs unless cloud.google.com/gke-tpu-accelerator and gke-tpu-topology name a slice; set both"+orNative)
+		n.add(g.podPath().Child("nodeSelector"),
+			old+"fails on TPUs unless cloud.google.com/gke-tpu-accelerator and gke-tpu-topology name a slice; set both"+orNative)
 	}
 }

@@ -11,6 +11,8 @@ const (
 	ftEnabled   = "annotations: {ray.io/ft-enabled: 'true'}"
 )
 
+const namespaceKey = "ray.io/external-storage-namespace"
+
 func tolerant(options string) string { return "gcsFaultToleranceOptions: {" + options + "}" }
 func embedded(storage string) string { return tolerant("backend: rocksdb, storage: {" + storage + "}") }
 
@@ -22,14 +24,16 @@ func TestFaultTolerance(t *testing.T) {
 		{meta: ftEnabled, head: "rayStartParams: {redis-username: a, redis-password: sesame}"}:   "",
 		{spec: embedded("size: 1Gi, accessModes: [ReadWriteOncePod], subPath: a/b")}:             "",
 
-		{spec: tolerant("redisAddress: redis")}:                                           atTolerance + "redisAddress",
-		{spec: tolerant("redisAddress: 'redis:0'")}:                                       atTolerance + "redisAddress",
-		{spec: tolerant("redisAddress: 'http://redis:1'")}:                                atTolerance + "redisAddress",
-		{spec: tolerant("redisAddress: 'redis://:sesame@redis:1'")}:                       atTolerance + "redisAddress",
-		{spec: tolerant("redisPassword: {value: sesame, valueFrom: {}}")}:                 atTolerance + "redisPassword",
-		{spec: tolerant("storage: {}")}:                                                   atTolerance + "storage",
-		{spec: redis, meta: ftEnabled}:                                                    "metadata.annotations[ray.io/ft-enabled]",
-		{spec: redis, meta: "annotations: {ray.io/external-storage-namespace: a}"}:        "metadata.annotations[ray.io/external-storage-namespace]",
+		{spec: tolerant("redisAddress: redis")}:                           atTolerance + "redisAddress",
+		{spec: tolerant("redisAddress: 'redis:0'")}:                       atTolerance + "redisAddress",
+		{spec: tolerant("redisAddress: 'http://redis:1'")}:                atTolerance + "redisAddress",
+		{spec: tolerant("redisAddress: 'redis://:sesame@redis:1'")}:       atTolerance + "redisAddress",
+		{spec: tolerant("redisPassword: {value: sesame, valueFrom: {}}")}: atTolerance + "redisPassword",
+		{spec: tolerant("storage: {}")}:                                   atTolerance + "storage",
+		{spec: redis, meta: ftEnabled}:                                    "metadata.annotations[ray.io/ft-enabled]",
+
+		{spec: redis, meta: "annotations: {" + namespaceKey + ": a}"}: "metadata.annotations[" + namespaceKey + "]",
+
 		{spec: redis, head: "rayStartParams: {redis-password: sesame}"}:                   atHead + "rayStartParams.redis-password",
 		{spec: redis, ray: "env: [{name: REDIS_PASSWORD, value: sesame}]"}:                variable,
 		{spec: redis, ray: "env: [{name: RAY_REDIS_ADDRESS}]"}:                            variable,

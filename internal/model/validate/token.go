@@ -21,29 +21,29 @@ const (
 	kubernetesTokenSince = 55
 )
 
-func auth(spec *rayv1.RayClusterSpec, _ map[string]string, path *field.Path) (errs field.ErrorList) {
+func authErrors(spec *rayv1.RayClusterSpec, path *field.Path) (errs errorList) {
 	options, at := cmp.Or(spec.AuthOptions, &rayv1.AuthOptions{}), path.Child("authOptions")
 	kubernetes := ptr.Deref(options.EnableK8sTokenAuth, false)
 	if !rayspec.WantsToken(spec) {
 		if kubernetes {
-			errs = append(errs, field.Forbidden(at.Child("enableK8sTokenAuth"), "needs token authentication; set authOptions.mode to token"))
+			errs.forbid(at.Child("enableK8sTokenAuth"), "needs token authentication; set authOptions.mode to token")
 		}
 		return errs
 	}
 	since, feature := authSince(options)
 	if why := fmt.Sprintf("%s needs Ray 2.%d or later", feature, since); spec.RayVersion == "" {
-		errs = append(errs, field.Required(path.Child("rayVersion"), why+"; state the version of Ray in the image"))
+		errs.require(path.Child("rayVersion"), why+"; state the version of Ray in the image")
 	} else if !startcmd.AtLeast(spec.RayVersion, since) {
-		errs = append(errs, field.Invalid(path.Child("rayVersion"), spec.RayVersion, why+"; use such an image, and state its version"))
+		errs.invalid(path.Child("rayVersion"), spec.RayVersion, why+"; use such an image, and state its version")
 	}
 	switch name := options.SecretName; {
 	case name == "":
 	case kubernetes:
-		errs = append(errs, field.Forbidden(at.Child("secretName"), "enableK8sTokenAuth uses no shared token; remove one of the two"))
+		errs.forbid(at.Child("secretName"), "enableK8sTokenAuth uses no shared token; remove one of the two")
 	case len(validation.IsDNS1123Subdomain(name)) > 0:
 		// The value is left out: it may be the token itself.
-		errs = append(errs, field.Invalid(at.Child("secretName"), field.OmitValueType{},
-			"is not the name of a Secret; name one in the cluster's namespace that has the key "+rayv1.TokenKey))
+		errs.invalid(at.Child("secretName"), omitted,
+			"is not the name of a Secret; name one in the cluster's namespace that has the key "+rayv1.TokenKey)
 	}
 	return errs
 }
@@ -59,22 +59,25 @@ func authSince(options *rayv1.AuthOptions) (minor uint, feature string) {
 func (n *notes) onAuth(spec *rayv1.RayClusterSpec, groups []group, path *field.Path) {
 	if !rayspec.WantsToken(spec) {
 		if spec.AuthOptions != nil && spec.AuthOptions.SecretName != "" {
-			n.add(path.Child("authOptions", "secretName"), "has no effect, and Ray admits anybody; set authOptions.mode to token")
+			n.add(path.Child("authOptions", "secretName"),
+				"has no effect, and Ray admits anybody; set authOptions.mode to token")
 		}
 		return
 	}
 	since, feature := authSince(spec.AuthOptions)
 	for _, g := range groups {
 		if version := ImageVersion(g.Container.Image); startcmd.Before(version, since) {
-			n.add(g.containerPath().Child("image"), fmt.Sprintf("is Ray %s, which ignores %s whatever rayVersion says; use 2.%d or later", version, feature, since))
+			n.addf(g.containerPath().Child("image"),
+				"is Ray %s, which ignores %s whatever rayVersion says; use 2.%d or later", version, feature, since)
 		}
 		for i, variable := range g.Container.Env {
-			switch at := g.containerPath().Child("env").Index(i); {
+			switch at := g.variablePath(i); {
 			case variable.ValueFrom != nil:
 			case variable.Name == desired.EnvAuthMode && !strings.EqualFold(variable.Value, string(rayv1.AuthToken)):
 				n.add(at, "overrides authOptions.mode; remove "+desired.EnvAuthMode)
 			case variable.Name == desired.EnvAuthToken:
-				n.add(at, "shows the token to whoever can read Pods, and other containers get another; move it to a Secret, and name that in authOptions.secretName")
+				n.add(at, "shows the token to whoever can read Pods, and other containers get another; "+
+					"move it to a Secret, and name that in authOptions.secretName")
 			}
 		}
 	}

@@ -105,8 +105,9 @@ func TestCluster(t *testing.T) {
 		{head: "enableIngress: true, ingressOptions: {host: 'a:80'}"}:   atHead + "ingressOptions.host",
 		{head: "enableIngress: true, ingressOptions: {path: a}"}:        atHead + "ingressOptions.path",
 		{meta: serve}: "",
-		{meta: serve, ray: "ports: [{name: gcs, containerPort: 6379}]"}:                                   atHead + atRay + "ports",
-		{head: "headService: {spec: {ports: [{name: a, port: 1}, {name: a, port: 2}]}}"}:                  atHead + "headService.spec.ports[1].name",
+		{meta: serve, ray: "ports: [{name: gcs, containerPort: 6379}]"}:                  atHead + atRay + "ports",
+		{head: "headService: {spec: {ports: [{name: a, port: 1}, {name: a, port: 2}]}}"}: atHead + "headService.spec.ports[1].name",
+
 		{meta: "labels: {ray.io/originated-from-crd: RayJob}", spec: "upgradeStrategy: {type: Recreate}"}: "spec.upgradeStrategy.type",
 
 		{group: "suspend: true"}:                                                       "",
@@ -135,7 +136,8 @@ func TestEmptySpec(t *testing.T) {
 
 func TestParams(t *testing.T) {
 	for name, values := range map[string]struct{ good, bad []string }{
-		"num-cpus":            {[]string{"0", "'2'", "1_0", "$N", "$(nproc)", "false"}, []string{"250m", "0.5", "-1", "", "true", "1 2", "1\x00"}},
+		"num-cpus": {[]string{"0", "'2'", "1_0", "$N", "$(nproc)", "false"},
+			[]string{"250m", "0.5", "-1", "", "true", "1 2", "1\x00"}},
 		"object-store-memory": {[]string{"100000000"}, []string{"1Gi", "1e9", "99999999999999999999"}},
 		"system-reserved-cpu": {[]string{"0.5"}, []string{"500m", "nan", "inf"}},
 		"port":                {[]string{"6380"}, []string{"0", "65536"}},
@@ -145,9 +147,10 @@ func TestParams(t *testing.T) {
 		"no-monitor":          {[]string{"true", "FALSE"}, []string{"", "1", "$X"}},
 		"log-style":           {[]string{"Record"}, []string{"json"}},
 		"system-config":       {[]string{`{"a": "b"}`}, []string{"[]", "null", "{a: 1}"}},
-		"resources":           {[]string{`{"a": 0.5}`, `"{\"a\": 1}"`, `'{}'`, `"$R"`}, []string{`{"a": "1"}`, `{"GPU": 1}`, `{"a": -1}`, `"{"a":1}"`, `{'a': 1}`}},
-		"labels":              {nil, []string{"a=b"}},
-		"from-a-newer-ray":    {[]string{"any; thing"}, nil},
+		"resources": {[]string{`{"a": 0.5}`, `"{\"a\": 1}"`, `'{}'`, `"$R"`},
+			[]string{`{"a": "1"}`, `{"GPU": 1}`, `{"a": -1}`, `"{"a":1}"`, `{'a': 1}`}},
+		"labels":           {nil, []string{"a=b"}},
+		"from-a-newer-ray": {[]string{"any; thing"}, nil},
 	} {
 		for want, list := range map[string][]string{"": values.good, atHead + "rayStartParams." + name: values.bad} {
 			for _, value := range list {
@@ -157,7 +160,9 @@ func TestParams(t *testing.T) {
 			}
 		}
 	}
-	for name, want := range map[string]string{"": "", "--port": "", "a b": "", "a;b": "", "$(a)": "", "a=b": "", "a\n": "", "port": ".port", "head": ".head"} {
+	for name, want := range map[string]string{
+		"": "", "--port": "", "a b": "", "a;b": "", "$(a)": "", "a=b": "", "a\n": "", "port": ".port", "head": ".head",
+	} {
 		c := manifest{}.cluster(t)
 		c.Spec.WorkerGroupSpecs[0].RayStartParams = map[string]string{name: "1"}
 		expect(t, name, Cluster(c), atGroup+"rayStartParams"+want)

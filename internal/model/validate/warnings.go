@@ -1,7 +1,6 @@
 package validate
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/annotation"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
@@ -21,6 +21,16 @@ const minObjectStore = 75 << 20
 
 // Warnings returns what is accepted, but surely not what the user meant.
 func Warnings(c *rayv1.RayCluster) []Note {
+	n := notes(clusterSpecWarnings(c))
+	// An owner hands down all its annotations, and is itself warned of those that have no effect.
+	if !hasOwner(c) {
+		n.onAnnotations(annotation.RayCluster, c.Annotations, field.NewPath("metadata"))
+	}
+	return n
+}
+
+// clusterSpecWarnings returns the warnings that hold for a cluster's spec in a manifest of any kind.
+func clusterSpecWarnings(c *rayv1.RayCluster) []Note {
 	var n notes
 	spec := field.NewPath("spec")
 	n.onHeadService(c, spec.Child("headGroupSpec"))
@@ -45,8 +55,9 @@ func Warnings(c *rayv1.RayCluster) []Note {
 
 func (n *notes) onReplicas(c *rayv1.RayCluster, g group) {
 	options := c.Spec.AutoscalerOptions
-	if rayspec.AutoscalerMode(c) == rayv1.AutoscalerSidecar && options != nil && options.Version == rayv1.AutoscalerV1 && g.restarts() {
-		n.add(g.path.Child("template", "spec", "restartPolicy"), "the autoscaler cannot follow a restarted node; set it to Never")
+	v1 := options != nil && options.Version == rayv1.AutoscalerV1
+	if v1 && rayspec.AutoscalerMode(c) == rayv1.AutoscalerSidecar && g.restarts() {
+		n.add(g.podPath().Child("restartPolicy"), "the autoscaler cannot follow a restarted node; set it to Never")
 	}
 	if g.worker == nil {
 		return
@@ -54,7 +65,8 @@ func (n *notes) onReplicas(c *rayv1.RayCluster, g group) {
 	// Below minReplicas is no mistake: the CRD fills in 0 when replicas is absent.
 	switch replicas, high := ptr.Deref(g.worker.Replicas, 0), rayspec.MaxReplicas(g.worker); {
 	case replicas > high:
-		n.add(g.path.Child("replicas"), fmt.Sprintf("%d is above maxReplicas, so the group has %d; raise maxReplicas or lower replicas", replicas, high))
+		n.addf(g.path.Child("replicas"),
+			"%d is above maxReplicas, so the group has %d; raise maxReplicas or lower replicas", replicas, high)
 	case replicas < 0:
 		n.add(g.path.Child("replicas"), "is negative, so the group has minReplicas; set it to 0 or more")
 	}
@@ -80,8 +92,10 @@ func (n *notes) onMetadata(c *rayv1.RayCluster, g group) {
 		n.add(meta.Child("name"), "the operator names Pods itself; remove it")
 	}
 	n.onNamespace(c, g.Template.Namespace, meta)
+	n.onAnnotations(annotation.PodTemplate, g.Template.Annotations, meta)
 	if len(g.Labels) > 0 && startcmd.Before(c.Spec.RayVersion, 40) {
-		n.add(g.path.Child("labels"), "Ray 2.39 and older do not start with these labels; upgrade Ray, or move them to template.metadata.labels")
+		n.add(g.path.Child("labels"),
+			"Ray 2.39 and older do not start with these labels; upgrade Ray, or move them to template.metadata.labels")
 	}
 }
 
@@ -104,13 +118,14 @@ func (n *notes) onParams(g group) {
 		case name == "head" && g.Head && startcmd.Omitted(name, word):
 			n.add(at, "the head always starts with --head; remove it")
 		case name == "object-store-memory" && isInt && size > 0 && size < minObjectStore:
-			n.add(at, fmt.Sprintf("is in bytes, and Ray does not start with fewer than %d; raise it", minObjectStore))
+			n.addf(at, "is in bytes, and Ray does not start with fewer than %d; raise it", minObjectStore)
 		case name == "port" && word.Expands:
 			n.add(at, "workers expand it too, in their own containers, to find the head; write a number")
 		}
 	}
 	if _, known := g.Port("dashboard-agent-listen-port", startcmd.AgentPort); !known {
-		n.add(path.Child("dashboard-agent-listen-port"), "the raylet's health cannot be probed on a port chosen in the container; write a fixed number, or add probes")
+		n.add(path.Child("dashboard-agent-listen-port"),
+			"the raylet's health cannot be probed on a port chosen in the container; write a fixed number, or add probes")
 	}
 }
 
@@ -129,35 +144,41 @@ func (n *notes) onResources(g group) {
 			continue
 		}
 		if first, taken := given[option]; taken {
-			n.add(g.path.Child("resources", name), fmt.Sprintf("has no effect, since %q already sets %s; keep one of them", shortened(first), option))
+			n.addf(g.path.Child("resources", name),
+				"has no effect, since %q already sets %s; keep one of them", shortened(first), option)
 		} else {
 			given[option] = name
 		}
 	}
 	if name, count := startcmd.Accelerator(g.Container.Resources.Limits); count > 0 {
 		if word := shellword.Parse(g.Params["resources"]); word.Expands && !strings.Contains(word.Text, name) {
-			n.add(g.path.Child("rayStartParams", "resources"), "is expanded in the container, so the operator cannot add "+name+" to it; include that yourself")
+			n.add(g.path.Child("rayStartParams", "resources"),
+				"is expanded in the container, so the operator cannot add "+name+" to it; include that yourself")
 		}
 	}
 }
 
 func (n *notes) onCommand(g group) {
 	if g.Overwrite && len(g.Container.Command)+len(g.Container.Args) == 0 {
-		n.add(g.containerPath().Child("command"), "with "+rayv1.AnnotationOverwriteCommand+", Ray starts only if the image's entrypoint starts it; add a command, or remove the annotation")
+		n.add(g.containerPath().Child("command"),
+			"with "+rayv1.AnnotationOverwriteCommand+", Ray starts only if the image's entrypoint starts it; "+
+				"add a command, or remove the annotation")
 	}
 	const fix = `; run eval "$` + startcmd.EnvCommand + `"`
 	variable := g.Variable(g.Flags())
 	for _, name := range variable.Broken {
-		n.add(g.path.Child("rayStartParams", name), "does not reach Ray intact, since the command runs $"+startcmd.EnvCommand+" without eval"+fix)
+		n.add(g.path.Child("rayStartParams", name),
+			"does not reach Ray intact, since the command runs $"+startcmd.EnvCommand+" without eval"+fix)
 	}
 	for _, name := range variable.EvalOnly {
-		n.add(g.path.Child("rayStartParams", name), "reaches Ray intact through $"+startcmd.EnvCommand+" only under eval"+fix)
+		n.add(g.path.Child("rayStartParams", name),
+			"reaches Ray intact through $"+startcmd.EnvCommand+" only under eval"+fix)
 	}
 }
 
 func (n *notes) onHeadService(c *rayv1.RayCluster, path *field.Path) {
 	if value, set := c.Annotations[rayv1.AnnotationServeService]; set && value != "true" && !strings.EqualFold(value, "false") {
-		n.add(annotationPath(rayv1.AnnotationServeService), `has no effect unless it is exactly "true"`)
+		n.add(annotation.Path(rayv1.AnnotationServeService), `has no effect unless it is exactly "true"`)
 	}
 	head := &c.Spec.HeadGroupSpec
 	service := desired.HeadService(c, desired.Options{})
@@ -179,7 +200,8 @@ func (n *notes) onHeadService(c *rayv1.RayCluster, path *field.Path) {
 	port, known := desired.HeadGroup(&c.Spec, c.Annotations).Port("port", startcmd.GCSPort)
 	listed := slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == port })
 	if known && !listed && service.Spec.ClusterIP != corev1.ClusterIPNone {
-		n.add(headPortsPath(path), fmt.Sprintf("the head Service lacks the GCS port, so workers cannot join; add {name: gcs-server, containerPort: %d}", port))
+		n.addf(headPortsPath(path),
+			"the head Service lacks the GCS port, so workers cannot join; add {name: gcs-server, containerPort: %d}", port)
 	}
 }
 
@@ -190,7 +212,8 @@ func (n *notes) onIngress(c *rayv1.RayCluster, path *field.Path) {
 			n.add(path.Child("ingressOptions"), "has no effect without enableIngress: true")
 		}
 	} else if port, exposed := desired.DashboardPort(c); !exposed {
-		n.add(headPortsPath(path), fmt.Sprintf("the head Service has no dashboard port for the Ingress; add {name: dashboard, containerPort: %d}", port))
+		n.addf(headPortsPath(path),
+			"the head Service has no dashboard port for the Ingress; add {name: dashboard, containerPort: %d}", port)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 
 // PodDefaults finds the mistakes in the operator's config file that would get every Pod refused.
 func PodDefaults(d desired.PodDefaults) field.ErrorList {
-	return slices.Concat(
+	return slices.Concat[[]*field.Error](
 		defaultSidecars(d.HeadSidecars, field.NewPath("headSidecarContainers")),
 		defaultSidecars(d.WorkerSidecars, field.NewPath("workerSidecarContainers")),
 		defaultVariables(d.Env, field.NewPath("defaultContainerEnvs")),
@@ -23,28 +23,29 @@ func PodDefaults(d desired.PodDefaults) field.ErrorList {
 	)
 }
 
-func defaultSidecars(sidecars []corev1.Container, path *field.Path) (errs field.ErrorList) {
+func defaultSidecars(sidecars []corev1.Container, path *field.Path) (errs errorList) {
 	for i, c := range sidecars {
 		if len(validation.IsDNS1123Label(c.Name)) > 0 {
-			errs = append(errs, field.Invalid(path.Index(i).Child("name"), c.Name, "give a name of lower-case letters, digits and '-'"))
+			errs.invalid(path.Index(i).Child("name"), c.Name, "give a name of lower-case letters, digits and '-'")
 		} else if slices.ContainsFunc(sidecars[:i], func(other corev1.Container) bool { return other.Name == c.Name }) {
-			errs = append(errs, field.Invalid(path.Index(i).Child("name"), c.Name, "is taken by an earlier sidecar; choose another name"))
+			errs.invalid(path.Index(i).Child("name"), c.Name, "is taken by an earlier sidecar; choose another name")
 		}
 		if c.Image == "" {
-			errs = append(errs, field.Required(path.Index(i).Child("image"), "name the sidecar's image"))
+			errs.require(path.Index(i).Child("image"), "name the sidecar's image")
 		}
-		errs = append(errs, defaultVariables(c.Env, path.Index(i).Child("env"))...)
+		errs.add(defaultVariables(c.Env, path.Index(i).Child("env")))
 	}
 	return errs
 }
 
-func defaultVariables(env []corev1.EnvVar, path *field.Path) (errs field.ErrorList) {
+func defaultVariables(env []corev1.EnvVar, path *field.Path) (errs errorList) {
 	for i, variable := range env {
 		if len(validation.IsRelaxedEnvVarName(variable.Name)) > 0 {
-			errs = append(errs, field.Invalid(path.Index(i).Child("name"), variable.Name, "give a name of printable ASCII characters, without '='"))
+			errs.invalid(path.Index(i).Child("name"), variable.Name,
+				"give a name of printable ASCII characters, without '='")
 		}
 		if variable.Value != "" && variable.ValueFrom != nil {
-			errs = append(errs, field.Forbidden(path.Index(i).Child("valueFrom"), "value is set too; keep one of them"))
+			errs.forbid(path.Index(i).Child("valueFrom"), "value is set too; keep one of them")
 		}
 	}
 	return errs

@@ -1,0 +1,201 @@
+package annotation
+
+import rayv1 "github.com/raykeeper/raykeeper/api/v1"
+
+// clusterOwners hand their annotations down to the RayClusters that they create.
+var clusterOwners = []Kind{RayJob, RayService}
+
+// Table declares the annotations, in the order of the reference page.
+var Table = []Entry{
+	{
+		Key: rayv1.AnnotationAutoscaler, On: []Kind{RayCluster}, Via: clusterOwners,
+		Type: oneOf(rayv1.AutoscalerNative, rayv1.AutoscalerSidecar), Default: "`sidecar`",
+		Meaning: "Who scales a cluster that has `enableInTreeAutoscaling`: the operator, or Ray's sidecar. Under " +
+			"`--default-autoscaler=native` the operator writes it on each new cluster that has none and needs no " +
+			"sidecar. On a Pod it records the mode that the Pod was made for. See docs/autoscaling.md.",
+	},
+	{
+		Key: rayv1.AnnotationLogTail, On: []Kind{RayJob}, Via: []Kind{RayCronJob},
+		Type: boolean, Default: "`true`",
+		Meaning: "With `false`, the end of a failed job's log is left out of `status.lastFailure`.",
+	},
+	{
+		Key: rayv1.AnnotationHistoryLimit, On: []Kind{RayCronJob},
+		Type: count("how many finished jobs stay", "keep all"), Default: "All stay",
+		Meaning: "How many finished jobs stay. `Complete`, `Failed` and `ValidationFailed` jobs count together. Deleting " +
+			"a job also deletes a cluster that it kept.",
+	},
+	{
+		Key: rayv1.AnnotationInitializingTimeout, On: []Kind{RayService},
+		Type: duration, Default: "No limit",
+		Meaning: "Gives up on a service that has not served within this time, and deletes its clusters.",
+	},
+	{
+		Key: rayv1.AnnotationMatchSize, On: []Kind{RayService},
+		Type: boolean, Default: "`true`",
+		Meaning: "With `false`, traffic may move to a new cluster that is smaller than the old one, as when quota cannot " +
+			"hold two of full size.",
+	},
+	{
+		Key: rayv1.AnnotationServeService, On: []Kind{RayCluster}, Via: clusterOwners,
+		Type: unchecked("`true`"), Default: "Off",
+		Meaning: "Gives the cluster the Service `<cluster>-serve-svc`, which needs a port named `serve`.",
+	},
+	{
+		Key: rayv1.AnnotationOverwriteCommand, On: []Kind{RayCluster, PodTemplate}, Via: clusterOwners,
+		Type: unchecked("`true`"), Default: "Off",
+		Meaning: "Leaves the Ray container's `command` and `args` alone. They can run the generated line as " +
+			"`$KUBERAY_GEN_RAY_START_CMD`.",
+	},
+	{
+		Key: rayv1.AnnotationKeepHeadLost, On: []Kind{RayCluster}, Via: clusterOwners,
+		Type: unchecked("`true`"), Default: "Off",
+		Meaning: "The head of a provisioned cluster is not replaced. The operator sets it on a `SidecarMode` job's " +
+			"cluster.",
+	},
+	{
+		Key: rayv1.AnnotationResize, On: []Kind{RayCluster}, Via: clusterOwners,
+		Type: unchecked("Ray's JSON"), Default: "Off",
+		Meaning: "Has the sidecar of Ray 2.56 or later resize Pods in place. Its Role then allows `patch` on `pods` and " +
+			"`pods/resize`, for every Pod of the namespace.",
+	},
+	{
+		Key: rayv1.AnnotationDeletionTimeout, On: []Kind{RayCluster}, Via: clusterOwners,
+		Type: unchecked("Seconds"), Default: "300",
+		Meaning: "How long a deleted cluster waits for its keys to leave Redis.",
+	},
+	{
+		Key: rayv1.AnnotationFaultTolerance, On: []Kind{RayCluster}, Via: clusterOwners,
+		Type: unchecked("`true`"), Default: "Off",
+		Meaning: "The older way to turn on GCS fault tolerance. Excludes `gcsFaultToleranceOptions`.",
+	},
+	{
+		Key: rayv1.AnnotationStorageNamespace, On: []Kind{RayCluster}, Via: clusterOwners,
+		Type: unchecked("Text"), Default: "The cluster's UID",
+		Meaning: "The older way to choose the GCS's namespace in Redis. Excludes `gcsFaultToleranceOptions`.",
+	},
+
+	{
+		Key: rayv1.AnnotationInherited, Written: true, On: []Kind{RayCluster, RayJob, RayService, RayCronJob},
+		Meaning: "KubeRay ran this object, with this spec. It is removed when the spec is edited.",
+	},
+	{
+		Key: rayv1.AnnotationKubeRayVersion, Written: true, On: []Kind{RayCluster, "Pod"},
+		Meaning: "Tells KubeRay, should it take over, to keep the object and write its own hashes.",
+	},
+	{
+		Key: rayv1.AnnotationAttempt, Written: true, On: []Kind{RayJob},
+		Meaning: "The head's Pod, restart count and Ray session that the present attempt belongs to. It is stored before " +
+			"anything is submitted.",
+	},
+	{
+		Key: rayv1.AnnotationRecord, Written: true, On: []Kind{RayJob},
+		Meaning: "The job's cluster, id and result, so that a restored job does not run again. To run an exported job " +
+			"again, remove this and `raykeeper.io/attempt`.",
+	},
+	{
+		Key: rayv1.AnnotationScheduledAt, Written: true, On: []Kind{RayJob},
+		Meaning: "The tick that a RayCronJob made the job for, in RFC 3339 and UTC.",
+	},
+	{
+		Key: rayv1.AnnotationSource, Written: true, On: []Kind{RayCluster},
+		Meaning: "The spec of its RayService that the cluster follows.",
+	},
+	{
+		Key: rayv1.AnnotationServe, Written: true, On: []Kind{RayCluster},
+		Meaning: "The Serve config that Ray has taken, so that a restarted operator does not send it again.",
+	},
+	{
+		Key: rayv1.AnnotationServeProxy, Written: true, On: []Kind{RayCluster},
+		Meaning: "Serve's ports and proxy location, where they are not Ray's defaults. Probes and Services follow it.",
+	},
+	{
+		Key: rayv1.AnnotationRetireAt, Written: true, On: []Kind{RayCluster},
+		Meaning: "When a service's cluster that takes no new traffic will be deleted, in RFC 3339.",
+	},
+	{
+		Key: rayv1.AnnotationSpecHash, Written: true, On: []Kind{"Pod"},
+		Meaning: "The versioned hash of the spec that the Pod was made from.",
+	},
+	{
+		Key: rayv1.AnnotationRayContainer, Written: true, On: []Kind{"Pod"},
+		Meaning: "The container that runs Ray, since admission may reorder containers.",
+	},
+	{
+		Key: rayv1.AnnotationFailedStarts, Written: true, On: []Kind{"Pod"},
+		Meaning: "On a job's head, how many heads before it never became ready.",
+	},
+	{
+		Key: rayv1.AnnotationCertified, Written: true, On: []Kind{"Pod"},
+		Meaning: "The Pod's address, once a certificate names it. The change makes the kubelet refresh the Pod's " +
+			"volumes, which it otherwise does about once a minute.",
+	},
+	{
+		Key: rayv1.AnnotationPodGroup, Written: true, On: []Kind{"Pod"},
+		Meaning: "The Pod's PodGroup, of Kubernetes' own kind.",
+	},
+	{
+		Key: rayv1.AnnotationSubmit, Written: true, On: []Kind{"Pod"},
+		Meaning: "On a head, the Ray session that its submitter sidecar may submit to.",
+	},
+	{
+		Key: rayv1.AnnotationDismissed, Written: true, On: []Kind{"Pod"},
+		Meaning: "Tells a submitter that its attempt has been given up.",
+	},
+	{
+		Key: rayv1.AnnotationManagedKeys, Written: true, On: []Kind{"Any child"},
+		Meaning: "The labels and annotations that the operator put on the object, so that it can remove them without " +
+			"touching anybody else's.",
+	},
+	{
+		Key: rayv1.AnnotationFoundAccount, Written: true, On: []Kind{"RoleBinding"},
+		Meaning: "The ServiceAccount with the cluster's name is the user's, and not the operator's.",
+	},
+	{
+		Key: rayv1.AnnotationTarget, Written: true, On: []Kind{"Route"},
+		Meaning: "The Service and port that the Route was last pointed at.",
+	},
+	{
+		Key: rayv1.AnnotationManages, Written: true, On: []Kind{"Lease"},
+		Meaning: "The holder, and the namespaces that it manages. None means all.",
+	},
+	{
+		Key: Prefix + "config-checksum", Written: true, On: []Kind{"Pod"},
+		Meaning: "On the operator's own Pods, from the chart, so that they restart when the config file changes.",
+	},
+}
+
+// Labels declares the labels under Prefix.
+var Labels = []Entry{
+	{
+		Key: rayv1.LabelRetired, Written: true, On: []Kind{"Job"},
+		Meaning: "The submitter has ended. Its Job stays for its log, and leaves the operator's cache.",
+	},
+	{
+		Key: rayv1.LabelSubmitsTo, Written: true, On: []Kind{"Pod"},
+		Meaning: "On the submitter of a job with a `clusterSelector`, that cluster's name. Its NetworkPolicy admits the " +
+			"Pod to the dashboard.",
+	},
+}
+
+// Finalizers declares the finalizers that the operator adds or removes.
+var Finalizers = []Entry{
+	{
+		Key: rayv1.FinalizerRedisCleanup, Written: true, On: []Kind{RayCluster},
+		Meaning: "Holds a deleted cluster until its keys have left Redis, or `ray.io/gcs-ft-deletion-timeout` has " +
+			"passed.",
+	},
+	{
+		Key: rayv1.FinalizerJob, Written: true, On: []Kind{RayJob},
+		Meaning: "Holds a deleted job until it has been stopped in Ray.",
+	},
+	{
+		Key: rayv1.FinalizerTick, Written: true, On: []Kind{RayJob},
+		Meaning: "Holds a scheduled job until its tick is in the RayCronJob's status. KubeRay does not know it: remove " +
+			"it by hand if you go back.",
+	},
+	{
+		Key: rayv1.FinalizerService, Written: true, On: []Kind{RayService},
+		Meaning: "KubeRay leaves it. The operator only removes it.",
+	},
+}

@@ -1,0 +1,73 @@
+package annotation
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Type is the set of values that a key takes.
+type Type struct {
+	// Values describes them, in Markdown.
+	Values string
+	// check returns the reason to refuse a value, or nil. Without it, every value is accepted.
+	check func(at *field.Path, value string) *field.Error
+}
+
+// unchecked is a type whose values are never refused here.
+func unchecked(values string) Type { return Type{Values: values} }
+
+func oneOf(choices ...string) Type {
+	check := func(at *field.Path, value string) *field.Error {
+		if slices.Contains(choices, value) {
+			return nil
+		}
+		return field.NotSupported(at, value, choices)
+	}
+	return Type{Values: "`" + strings.Join(choices, "`, `") + "`", check: check}
+}
+
+var boolean = oneOf("true", "false")
+
+// count is a whole number. Its error says what is counted, and what removing the key does.
+func count(what, without string) Type {
+	check := func(at *field.Path, value string) *field.Error {
+		if _, ok := ParseCount(value); ok {
+			return nil
+		}
+		detail := fmt.Sprintf("is %s; give a whole number from 0 to %d, or remove it to %s", what, math.MaxInt32, without)
+		return field.Invalid(at, value, detail)
+	}
+	return Type{Values: "A whole number from 0", check: check}
+}
+
+// ParseCount reads a whole number from 0 to the largest int32.
+func ParseCount(value string) (n int, ok bool) {
+	parsed, err := strconv.ParseUint(value, 10, 31)
+	return int(parsed), err == nil
+}
+
+var duration = Type{
+	Values: "A duration such as `10m`, or seconds",
+	check: func(at *field.Path, value string) *field.Error {
+		if ParseDuration(value) > 0 {
+			return nil
+		}
+		return field.Invalid(at, value, `must be a time above zero, such as "10m" or "600"; correct or remove it`)
+	},
+}
+
+// ParseDuration reads a duration such as 10m, or a number of seconds. It returns 0 for any other
+// text, and for a negative time.
+func ParseDuration(value string) time.Duration {
+	if _, err := strconv.Atoi(value); err == nil {
+		value += "s"
+	}
+	parsed, _ := time.ParseDuration(value)
+	return max(parsed, 0)
+}
