@@ -18,7 +18,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
-// headDue is how long a new cluster may have no head Pod unremarked.
+// headDue is how long a new cluster may lack its head Pod before that is reported.
 const headDue = time.Minute
 
 // group is the head, a worker group, or a job's submitter.
@@ -39,18 +39,15 @@ func (g group) ready() (n int) {
 	return n
 }
 
-// live returns a Pod that is not being deleted, or nil.
-func (g group) live() *corev1.Pod {
-	if i := slices.IndexFunc(g.pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil }); i >= 0 {
-		return g.pods[i]
-	}
-	return nil
+// live returns the Pods that are not being deleted.
+func (g group) live() []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(g.pods), func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 }
 
 // cluster makes its findings in the order of cause and effect: the head's before the workers'.
 func (e *exam) cluster(ctx context.Context, c *rayv1.RayCluster) *Node {
 	mark, node := len(e.findings), &Node{Ref: refTo(kindCluster, c)}
-	if elsewhere(node, c.Spec.ManagedBy) {
+	if managedElsewhere(node, c.Spec.ManagedBy) {
 		return node
 	}
 	pods, err := e.from.pods(ctx, c.Namespace, rayv1.LabelCluster)
@@ -59,45 +56,52 @@ func (e *exam) cluster(ctx context.Context, c *rayv1.RayCluster) *Node {
 		node.Health, node.State = Unknown, "its Pods cannot be read"
 		e.deleting(node, c)
 		e.conditions(ctx, node.Ref, c.Status.Conditions, mark)
-		e.withoutCause(ctx, c, c.Status.State != rayv1.ClusterReady && c.Status.State != rayv1.ClusterSuspended)
+		e.lackingPods(ctx, c, c.Status.State != rayv1.ClusterReady && c.Status.State != rayv1.ClusterSuspended)
 		return e.conclude(node, mark)
 	}
 	groups := groupsOf(c, pods)
-	head := groups[0].live()
+	head := groups[0]
 	var ready, want int
 	lacking := false
 	for _, g := range groups {
-		ready, want, lacking = ready+g.ready(), want+g.want, lacking || len(g.pods) < g.want
-		if g.name != rayv1.HeadGroupName && g.template != nil {
-			e.versions(c, groups[0], g)
+		ready += g.ready()
+		want += g.want
+		lacking = lacking || len(g.pods) < g.want
+		isWorkers := g.name != rayv1.HeadGroupName
+		if isWorkers && g.template != nil {
+			e.versions(c, head, g)
 		}
 		// Workers wait for a head that is not ready, which says nothing about them.
-		blocked := g.name != rayv1.HeadGroupName && groups[0].ready() == 0
+		blocked := isWorkers && head.ready() == 0
 		node.Children = append(node.Children, e.group(ctx, node.Ref, g, blocked))
 	}
-	node.Health, node.State = standing(ready, want)
+	node.Health, node.State = healthOf(ready, want)
 	if ptr.Deref(c.Spec.Suspend, false) {
 		node.Health, node.State = Idle, "suspended"
 	}
 	if e.deleting(node, c) {
 		return e.conclude(node, mark)
 	}
-	if heads := slices.DeleteFunc(slices.Clone(groups[0].pods), func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }); len(heads) > 1 {
+	heads := head.live()
+	if len(heads) > 1 {
 		e.find(Finding{
-			Severity: Fault, Reason: rayv1.ReasonMultipleHeads, Object: node.Ref, Message: fmt.Sprintf("it has %d head Pods", len(heads)),
-			Evidence: []string{"Pods " + heads[0].Name + " and " + heads[1].Name}, Fix: "Delete all but the one that the workers have joined.",
+			Severity: Fault, Reason: rayv1.ReasonMultipleHeads, Object: node.Ref,
+			Message:  fmt.Sprintf("it has %d head Pods", len(heads)),
+			Evidence: []string{"Pods " + heads[0].Name + " and " + heads[1].Name},
+			Fix:      "Delete all but the one that the workers have joined.",
 		})
 	}
-	if head != nil {
-		log := e.sidecar(ctx, c, head, mark)
-		e.demand(ctx, c, head, log)
+	if len(heads) > 0 {
+		log := e.sidecar(ctx, c, heads[0], mark)
+		e.demand(ctx, c, heads[0], log)
 	}
-	e.pastKills(ctx, c, mark)
+	e.pastOOMKill(ctx, c, mark)
 	e.conditions(ctx, node.Ref, c.Status.Conditions, mark)
 	e.pastLoss(c, mark)
-	e.statedVersion(c, groups[0])
-	e.withoutCause(ctx, c, lacking)
-	if len(groups[0].pods) < groups[0].want && len(c.Status.Conditions) == 0 && len(e.findings) == mark && e.now.Sub(c.CreationTimestamp.Time) > headDue {
+	e.statedVersion(c, head)
+	e.lackingPods(ctx, c, lacking)
+	unexplained := len(c.Status.Conditions) == 0 && len(e.findings) == mark
+	if len(head.pods) < head.want && unexplained && e.now.Sub(c.CreationTimestamp.Time) > headDue {
 		e.find(Finding{
 			Severity: Fault, Reason: ReasonNoHead, Object: node.Ref, Message: "it has no head Pod, and no operator has said why",
 			Evidence: []string{"created " + e.age(c.CreationTimestamp.Time) + " ago, and its status has no condition"},
@@ -107,15 +111,15 @@ func (e *exam) cluster(ctx context.Context, c *rayv1.RayCluster) *Node {
 	return e.conclude(node, mark)
 }
 
-// withoutCause looks for a refusal if Pods are lacking. KubeRay writes no Ready condition on a cluster.
-func (e *exam) withoutCause(ctx context.Context, c *rayv1.RayCluster, lacking bool) {
+// lackingPods looks for a refusal if Pods are lacking and no Ready condition says why, as under KubeRay.
+func (e *exam) lackingPods(ctx context.Context, c *rayv1.RayCluster, lacking bool) {
 	if lacking && meta.FindStatusCondition(c.Status.Conditions, rayv1.ConditionReady) == nil {
 		e.refusal(ctx, kindCluster, c, c.Status.Conditions)
 	}
 }
 
-// elsewhere reports whether another controller runs the object, and if so says so in its node.
-func elsewhere(node *Node, managedBy *string) bool {
+// managedElsewhere reports whether another controller runs the object, and if so says so in its node.
+func managedElsewhere(node *Node, managedBy *string) bool {
 	if rayv1.ManagedHere(managedBy) {
 		return false
 	}
@@ -123,7 +127,7 @@ func elsewhere(node *Node, managedBy *string) bool {
 	return true
 }
 
-func standing(ready, want int) (Health, string) {
+func healthOf(ready, want int) (Health, string) {
 	state := fmt.Sprintf("%d of %s ready", ready, diagnose.Count(want, "Pod"))
 	switch {
 	case ready < want:
@@ -170,8 +174,8 @@ func groupsOf(c *rayv1.RayCluster, pods []corev1.Pod) []group {
 	return groups
 }
 
-// pastKills finds an out-of-memory kill whose Pod has since been replaced.
-func (e *exam) pastKills(ctx context.Context, c *rayv1.RayCluster, mark int) {
+// pastOOMKill finds an out-of-memory kill whose Pod has since been replaced.
+func (e *exam) pastOOMKill(ctx context.Context, c *rayv1.RayCluster, mark int) {
 	event := e.lastEvent(ctx, kindCluster, c, func(event *corev1.Event) bool { return strings.Contains(event.Message, oomKilled) })
 	if event != nil && !e.known(mark, rayv1.ReasonOutOfMemory) {
 		e.find(Finding{

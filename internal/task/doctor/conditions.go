@@ -20,38 +20,43 @@ var benign = []string{
 	rayv1.ReasonSuspendRequested, rayv1.ReasonSuspendInProgress, rayv1.ReasonSuspendComplete, rayv1.ReasonResumed,
 }
 
+// conditionRules says, in the order of reporting, at which status each condition is a finding.
+var conditionRules = []struct {
+	name     string
+	bad      metav1.ConditionStatus
+	severity Severity
+}{
+	{rayv1.ConditionPermissionsGranted, metav1.ConditionFalse, Fault},
+	{rayv1.ConditionStalled, metav1.ConditionTrue, Fault},
+	{rayv1.ConditionReconciling, metav1.ConditionTrue, Fault},
+	{rayv1.ConditionReady, metav1.ConditionFalse, Fault},
+	{rayv1.ConditionAutoscalerReady, metav1.ConditionFalse, Fault},
+	{rayv1.ConditionFieldsSupported, metav1.ConditionFalse, Warning},
+	{rayv1.ConditionSpecWarning, metav1.ConditionTrue, Warning},
+	{rayv1.ConditionDeferred, metav1.ConditionTrue, Warning},
+}
+
 // conditions adds what the operator says of an object, unless a finding since the mark covers it.
 func (e *exam) conditions(ctx context.Context, object Ref, list []metav1.Condition, mark int) {
 	// A RayService's Ready only says whether it serves. The other two hold the cause.
 	explained := meta.IsStatusConditionTrue(list, rayv1.ConditionStalled) || meta.IsStatusConditionTrue(list, rayv1.ConditionReconciling)
-	for _, kind := range []struct {
-		name     string
-		bad      metav1.ConditionStatus
-		severity Severity
-	}{
-		{rayv1.ConditionPermissionsGranted, metav1.ConditionFalse, Fault},
-		{rayv1.ConditionStalled, metav1.ConditionTrue, Fault},
-		{rayv1.ConditionReconciling, metav1.ConditionTrue, Fault},
-		{rayv1.ConditionReady, metav1.ConditionFalse, Fault},
-		{rayv1.ConditionAutoscalerReady, metav1.ConditionFalse, Fault},
-		{rayv1.ConditionFieldsSupported, metav1.ConditionFalse, Warning},
-		{rayv1.ConditionSpecWarning, metav1.ConditionTrue, Warning},
-		{rayv1.ConditionDeferred, metav1.ConditionTrue, Warning},
-	} {
-		c := meta.FindStatusCondition(list, kind.name)
-		if c == nil || c.Status != kind.bad || kind.name == rayv1.ConditionReady && explained ||
-			slices.Contains(benign, c.Reason) || !(diagnose.Finding{Reason: c.Reason}).Fault() || e.known(mark, c.Reason) {
+	for _, rule := range conditionRules {
+		c := meta.FindStatusCondition(list, rule.name)
+		if c == nil || c.Status != rule.bad || rule.name == rayv1.ConditionReady && explained {
 			continue
 		}
 		cause := diagnose.Finding{Reason: c.Reason, Message: strings.TrimSuffix(c.Message, ".")}
+		if slices.Contains(benign, c.Reason) || !cause.Fault() || e.known(mark, c.Reason) {
+			continue
+		}
 		switch {
 		case c.Reason == rayv1.ReasonInvalidSpec || c.Reason == rayv1.ReasonValidationFailed:
 			cause.Fix = fixManifest
-		case kind.severity == Fault:
+		case rule.severity == Fault:
 			cause.Message, cause.Fix = splitFix(scrubbed(c.Message))
 		}
-		f := from(cause, object, fmt.Sprintf("condition %s has been %s for %s", c.Type, c.Status, e.age(c.LastTransitionTime.Time)))
-		f.Severity = kind.severity
+		f := faultOf(cause, object, fmt.Sprintf("condition %s has been %s for %s", c.Type, c.Status, e.age(c.LastTransitionTime.Time)))
+		f.Severity = rule.severity
 		if f.Message == "" {
 			f.Message = "the operator gives no message"
 		}
@@ -74,8 +79,8 @@ func splitFix(text string) (message, fix string) {
 	return strings.TrimSuffix(text, "."), ""
 }
 
-// from makes a fault of one of the operator's findings. A command that ends its fix gets its own line.
-func from(cause diagnose.Finding, object Ref, evidence ...string) Finding {
+// faultOf makes a fault of one of the operator's findings. A command that ends its fix gets its own line.
+func faultOf(cause diagnose.Finding, object Ref, evidence ...string) Finding {
 	f := Finding{Severity: Fault, Reason: cause.Reason, Object: object, Message: cause.Message, Evidence: evidence, Fix: cause.Fix}
 	if words, command, found := strings.Cut(cause.Fix, "kubectl -n "); found && (words == "" || strings.HasSuffix(words, ": ")) {
 		f.Fix, f.Commands = strings.TrimSpace(words), []string{"kubectl -n " + command}

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// stuckAfter is how long a finalizer may hold an object unremarked.
+	// stuckAfter is how long a finalizer may hold an object before that is reported.
 	stuckAfter = 30 * time.Second
-	// cleanupTime is how long those may take that wait for work to be done.
+	// cleanupTime is how long a known finalizer counts as a warning, since it waits for work to be done.
 	cleanupTime = 6 * time.Minute
 )
 
@@ -35,17 +35,21 @@ func (e *exam) stuck(kind string, object metav1.Object) *Finding {
 	if deleted == nil || len(finalizers) == 0 || e.now.Sub(deleted.Time) < stuckAfter {
 		return nil
 	}
-	// A stranger's finalizer is the likelier cause.
+	// An unknown finalizer is the likelier cause.
 	i := max(0, slices.IndexFunc(finalizers, func(name string) bool { return finalizerTasks[name] == "" }))
 	name := finalizers[i]
+	// The test keeps the patch from removing another finalizer if the list has changed.
+	path := fmt.Sprint("/metadata/finalizers/", i)
+	patch := fmt.Sprintf(`[{"op":"test", "path":%q, "value":%q}, {"op":"remove", "path":%[1]q}]`, path, strings.ReplaceAll(name, "'", ""))
+	command := fmt.Sprintf("kubectl -n %s patch %s %s --type=json -p '%s'",
+		object.GetNamespace(), strings.ToLower(kind), object.GetName(), patch)
 	f := &Finding{
 		Severity: Fault, Reason: ReasonStuckFinalizer, Object: refTo(kind, object),
 		Message:  fmt.Sprintf("it was deleted %s ago, and the finalizer %s still holds it", e.age(deleted.Time), name),
 		Evidence: []string{"metadata.finalizers: " + strings.Join(finalizers, ", ")},
-		Fix:      "Get the controller that owns the finalizer running. If it is gone for good, remove the finalizer, which skips its clean-up:",
-		// The test keeps the command from removing another finalizer if the list has changed.
-		Commands: []string{fmt.Sprintf(`kubectl -n %s patch %s %s --type=json -p '[{"op":"test", "path":"/metadata/finalizers/%d", "value":%q}, {"op":"remove", "path":"/metadata/finalizers/%[4]d"}]'`,
-			object.GetNamespace(), strings.ToLower(kind), object.GetName(), i, strings.ReplaceAll(name, "'", ""))},
+		Fix: "Get the controller that owns the finalizer running. " +
+			"If it is gone for good, remove the finalizer, which skips its clean-up:",
+		Commands: []string{command},
 	}
 	if task := finalizerTasks[name]; task != "" {
 		f.Evidence = append(f.Evidence, "it waits for "+task)

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -31,15 +30,11 @@ const (
 
 var (
 	// Lines of `ray status`, such as " 0.0/4.0 CPU" and " {'GPU': 1.0}: 2+ pending tasks/actors".
-	usageLine  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^ *[\d.]+\w*/[\d.]+\w* (\S+)`) })
-	demandLine = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?m)^ *\{.*: \d+\+? (?:pending|from request_resources).*$`)
-	})
-	bundle = regexp.MustCompile(`\{[^{}]*\}`)
+	usageLine  = regexp.MustCompile(`(?m)^ *[\d.]+\w*/[\d.]+\w* (\S+)`)
+	demandLine = regexp.MustCompile(`(?m)^ *\{.*: \d+\+? (?:pending|from request_resources).*$`)
+	bundle     = regexp.MustCompile(`\{[^{}]*\}`)
 	// infeasibleLine is what version 1 of Ray's autoscaler logs twice a minute. Version 2 logs nothing.
-	infeasibleLine = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`No available node types can fulfill resource request (\{[^{}]*\})`)
-	})
+	infeasibleLine = regexp.MustCompile(`No available node types can fulfill resource request (\{[^{}]*\})`)
 )
 
 // demand finds work that waits for a node which no group can give. The operator says so in a
@@ -58,21 +53,20 @@ func (e *exam) demand(ctx context.Context, c *rayv1.RayCluster, head *corev1.Pod
 	}
 	f := Finding{Severity: Fault, Reason: rayv1.ReasonDemandInfeasible, Object: refTo(kindCluster, c), Fix: fixDemand}
 	status, err := e.from.rayStatus(ctx, head, desired.DashboardListenPort(desired.AsStarted(c, head)))
-	wanted := ""
-	if err == nil {
-		var line string
+	var wanted, line string
+	switch logged := infeasibleLine.FindStringSubmatch(sidecarLog); {
+	case err == nil:
 		wanted, line = infeasible(c, status)
 		f.Evidence = []string{"ray status: " + excerpt(line)}
-	} else if match := infeasibleLine().FindStringSubmatch(sidecarLog); match != nil {
-		wanted, f.Evidence = excerpt(match[1]), []string{"log of container autoscaler: " + excerpt(match[0])}
-	} else if apierrors.IsForbidden(err) {
+	case logged != nil:
+		wanted = excerpt(logged[1])
+		f.Evidence = []string{"log of container autoscaler: " + excerpt(logged[0])}
+	case apierrors.IsForbidden(err):
 		e.skip("the work that waits in Ray", "get pods/proxy", c.Namespace, err)
-	} else {
-		why := "its dashboard is off, or does not answer"
-		if apierrors.IsUnauthorized(err) {
-			why = "its dashboard asks for a token"
-		}
-		e.gaps = append(e.gaps, Gap{"the work that waits in RayCluster " + c.Name, why})
+	case apierrors.IsUnauthorized(err):
+		e.gaps = append(e.gaps, Gap{"the work that waits in RayCluster " + c.Name, "its dashboard asks for a token"})
+	default:
+		e.gaps = append(e.gaps, Gap{"the work that waits in RayCluster " + c.Name, "its dashboard is off, or does not answer"})
 	}
 	if wanted == "" {
 		return
@@ -85,7 +79,7 @@ func (e *exam) demand(ctx context.Context, c *rayv1.RayCluster, head *corev1.Pod
 	e.find(f)
 }
 
-// queuedAtMax is no fault, but it is what somebody who asks why work waits wants to know.
+// queuedAtMax warns of work that waits because its groups are at maxReplicas. That is no fault, but it explains the wait.
 func (e *exam) queuedAtMax(c *rayv1.RayCluster, health *metav1.Condition) {
 	if health.Reason != rayv1.ReasonAtMaxReplicas {
 		return
@@ -112,7 +106,7 @@ func offersOf(c *rayv1.RayCluster) []offer {
 	return offers
 }
 
-// resourcesOf tells no CPUs, which a shape leaves out, from CPUs that Ray has to count.
+// resourcesOf returns what a group's Pod offers. It has no CPU entry only if Ray has to count the CPUs itself.
 func resourcesOf(g desired.Group) map[string]float64 {
 	shape := g.Shape()
 	maps.Copy(shape.Resources, shape.FirstHost)
@@ -126,7 +120,7 @@ func resourcesOf(g desired.Group) map[string]float64 {
 // What Ray may find on a node by itself is given the benefit of the doubt.
 func infeasible(c *rayv1.RayCluster, status string) (wanted, line string) {
 	offers, detected := offersOf(c), map[string]bool{}
-	for _, match := range usageLine().FindAllStringSubmatch(status, -1) {
+	for _, match := range usageLine.FindAllStringSubmatch(status, -1) {
 		detected[match[1]] = !slices.ContainsFunc(offers, func(o offer) bool { return o.resources[match[1]] > 0 })
 	}
 	fits := func(o offer, need map[string]float64) bool {
@@ -140,7 +134,7 @@ func infeasible(c *rayv1.RayCluster, status string) (wanted, line string) {
 		}
 		return true
 	}
-	for _, line := range demandLine().FindAllString(status, -1) {
+	for _, line := range demandLine.FindAllString(status, -1) {
 		for _, text := range bundle.FindAllString(line, -1) {
 			var need map[string]float64
 			if json.Unmarshal([]byte(strings.ReplaceAll(text, "'", `"`)), &need) == nil &&

@@ -23,7 +23,8 @@ func TestWaitingWorkIsTakenFromTheCondition(t *testing.T) {
 		if len(report.Findings) != 1 {
 			t.Fatalf("%s: want one finding, got %+v", reason, report.Findings)
 		}
-		if f := report.Findings[0]; f.Reason != reason || f.Severity != severity || f.Message != "work waits (0.6 GPU) because of this" || f.Fix != "Do that." {
+		f := report.Findings[0]
+		if f.Reason != reason || f.Severity != severity || f.Message != "work waits (0.6 GPU) because of this" || f.Fix != "Do that." {
 			t.Errorf("%s: got %+v", reason, f)
 		}
 	}

@@ -73,7 +73,7 @@ func (e *exam) refusal(ctx context.Context, kind string, object metav1.Object, c
 		// Such events are also written for errors that pass, as while a dashboard starts.
 		severity = Warning
 	}
-	f := from(cause, refTo(kind, object), origin)
+	f := faultOf(cause, refTo(kind, object), origin)
 	f.Severity = severity
 	if cause.Reason == rayv1.ReasonQuotaExceeded {
 		f.Evidence = append(e.quotaUse(ctx, object.GetNamespace(), text), f.Evidence...)

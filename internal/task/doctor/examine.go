@@ -8,9 +8,9 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -50,7 +50,8 @@ func Examine(ctx context.Context, config *rest.Config, target Ref) (*Report, err
 	}
 	report.prepend(install.Run(ctx, config, report.question(target)))
 	// Only a missing CRD explains a missing object.
-	if err != nil && !slices.ContainsFunc(report.Findings, func(f Finding) bool { return f.Reason == install.ReasonCRDMissing && f.Severity == Fault }) {
+	crdMissing := func(f Finding) bool { return f.Reason == install.ReasonCRDMissing && f.Severity == Fault }
+	if err != nil && !slices.ContainsFunc(report.Findings, crdMissing) {
 		return nil, err
 	}
 	return report, ctx.Err()
@@ -66,7 +67,8 @@ type objects struct {
 	unread map[string]error
 }
 
-// exam is the examination of one tree.
+// exam is the examination of one tree. Its methods pass around a mark: the length that findings had
+// when the examination of an object began, so that findings[mark:] is about that object and those below it.
 type exam struct {
 	*objects
 	from     source
@@ -95,17 +97,17 @@ func examine(ctx context.Context, from source, target Ref, now time.Time) (*Repo
 	}
 
 	report := &Report{Objects: make([]*Node, len(roots)), Findings: []Finding{}, Unchecked: []Gap{}}
-	exams, slots := make([]*exam, len(roots)), make(chan struct{}, parallel)
-	var group sync.WaitGroup
+	exams := make([]*exam, len(roots))
+	var group errgroup.Group
+	group.SetLimit(parallel)
 	for i, root := range roots {
 		exams[i] = &exam{objects: all, from: from, now: now}
-		slots <- struct{}{}
-		group.Go(func() {
-			defer func() { <-slots }()
+		group.Go(func() error {
 			report.Objects[i] = root(ctx, exams[i])
+			return nil
 		})
 	}
-	group.Wait()
+	_ = group.Wait() // An examination records its failures as gaps.
 	for _, e := range append(exams, top) {
 		report.Add(e.findings, e.gaps)
 	}
@@ -113,7 +115,8 @@ func examine(ctx context.Context, from source, target Ref, now time.Time) (*Repo
 	return report, ctx.Err()
 }
 
-// Add appends what the report lacks. Faults that last come first, then past ones, then warnings. Two jobs may share a cluster.
+// Add appends the findings and gaps that the report lacks: two jobs that share a cluster repeat its
+// findings. Present faults come first, then past ones, then warnings.
 func (r *Report) Add(findings []Finding, gaps []Gap) {
 	for _, f := range findings {
 		if !slices.ContainsFunc(r.Findings, func(have Finding) bool { return have.Object == f.Object && reflect.DeepEqual(have, f) }) {
@@ -184,10 +187,11 @@ func (o *objects) roots(target Ref) (roots []func(context.Context, *exam) *Node)
 
 // find records a finding. explains lists further reasons of which it is the cause.
 func (e *exam) find(f Finding, explains ...string) {
-	e.findings, e.explained = append(e.findings, f), append(e.explained, append(explains, f.Reason))
+	e.findings = append(e.findings, f)
+	e.explained = append(e.explained, append(explains, f.Reason))
 }
 
-// known reports whether a finding made since the mark, a length of e.findings, covers the reason.
+// known reports whether a finding made since the mark covers the reason.
 func (e *exam) known(mark int, reason string) bool {
 	return slices.ContainsFunc(e.explained[mark:], func(reasons []string) bool { return slices.Contains(reasons, reason) })
 }

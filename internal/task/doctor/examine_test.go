@@ -63,7 +63,8 @@ func sidecarOf(version string, args ...string) change {
 	return func(w *world) {
 		head := &w.nodes[0]
 		w.cluster.Spec.EnableInTreeAutoscaling, head.Spec.ServiceAccountName = new(true), "mine"
-		head.Spec.Containers = append(head.Spec.Containers, corev1.Container{Name: "autoscaler", Image: "rayproject/ray:" + version, Args: args})
+		sidecar := corev1.Container{Name: "autoscaler", Image: "rayproject/ray:" + version, Args: args}
+		head.Spec.Containers = append(head.Spec.Containers, sidecar)
 		head.Status.ContainerStatuses = append(head.Status.ContainerStatuses, corev1.ContainerStatus{Name: "autoscaler", Ready: true})
 	}
 }
@@ -73,7 +74,8 @@ func raises(text string) change {
 }
 
 func answered(code int) change {
-	return raises(fmt.Sprintf("requests.exceptions.HTTPError: %d Client Error: No for url: https://kubernetes.default:443/apis/ray.io/v1", code))
+	const url = "https://kubernetes.default:443/apis/ray.io/v1"
+	return raises(fmt.Sprintf("requests.exceptions.HTTPError: %d Client Error: No for url: %s", code, url))
 }
 
 func binds(kind, name string) change {
@@ -90,13 +92,15 @@ func event(uid types.UID, reason, message string, age time.Duration) change {
 
 func condition(kind string, status metav1.ConditionStatus, reason, message string) change {
 	return func(w *world) {
-		w.cluster.Status.Conditions = append(w.cluster.Status.Conditions, metav1.Condition{Type: kind, Status: status, Reason: reason, Message: message})
+		added := metav1.Condition{Type: kind, Status: status, Reason: reason, Message: message}
+		w.cluster.Status.Conditions = append(w.cluster.Status.Conditions, added)
 	}
 }
 
 func killedAgo(age time.Duration) change {
 	return func(w *world) {
-		w.nodes[1].Status.ContainerStatuses[0].LastTerminationState.Terminated = &corev1.ContainerStateTerminated{Reason: "OOMKilled", FinishedAt: ago(age)}
+		kill := &corev1.ContainerStateTerminated{Reason: "OOMKilled", FinishedAt: ago(age)}
+		w.nodes[1].Status.ContainerStatuses[0].LastTerminationState.Terminated = kill
 	}
 }
 
@@ -108,7 +112,8 @@ func serves(app rayv1.ApplicationStatus) change {
 	return func(w *world) {
 		s := &rayv1.RayService{ObjectMeta: named("chat")}
 		s.Status.NumServeEndpoints = 1
-		s.Status.ActiveServiceStatus = rayv1.ServeClusterStatus{RayClusterName: "demo", ApplicationStatuses: map[string]rayv1.ApplicationStatus{"app": app}}
+		s.Status.ActiveServiceStatus.RayClusterName = "demo"
+		s.Status.ActiveServiceStatus.ApplicationStatuses = map[string]rayv1.ApplicationStatus{"app": app}
 		w.services, w.cluster.OwnerReferences, w.nodes[1].Labels[rayv1.LabelServe] = append(w.services, s), ownedBy("chat"), "true"
 	}
 }
@@ -133,6 +138,14 @@ func selects(cluster string) change {
 
 const quotaRefusal = `pods "w" is forbidden: exceeded quota: few, requested: pods=1, used: pods=1, limited: pods=1`
 
+const mismatchLog = `RuntimeError: Version mismatch: The cluster was started with:
+    Ray: 2.54.0
+    Python: 3.11.1
+This process on node 10.0.0.1 was started with:
+    Ray: 2.54.0
+    Python: 3.9.2
+`
+
 func TestFindings(t *testing.T) {
 	type changes = []change
 	newRay := sidecarOf("2.54.0")
@@ -143,9 +156,11 @@ func TestFindings(t *testing.T) {
 		want, shows string
 	}{
 		{"healthy", nil, "", "No fault found."},
-		{"a Serve worker with no replica", changes{serves(rayv1.ApplicationStatus{Status: "RUNNING"}), unready}, "", "holds no Serve replica"},
+		{"a Serve worker with no replica", changes{serves(rayv1.ApplicationStatus{Status: "RUNNING"}), unready}, "",
+			"holds no Serve replica"},
 		{"suspended", changes{func(w *world) { w.nodes, w.cluster.Spec.Suspend = nil, new(true) }}, "", "suspended"},
-		{"run elsewhere", changes{func(w *world) { w.nodes, w.cluster.Spec.ManagedBy = nil, new(rayv1.ManagedByMultiKueue) }}, "", "managed by"},
+		{"run elsewhere", changes{func(w *world) { w.nodes, w.cluster.Spec.ManagedBy = nil, new(rayv1.ManagedByMultiKueue) }},
+			"", "managed by"},
 		{"starting", changes{unready, func(w *world) { w.nodes[1].CreationTimestamp = ago(time.Second) }}, "", "still under way"},
 		{"unready for long", changes{unready, event("worker", "Unhealthy", "probe failed", time.Minute)}, "PodStuck", "probe failed"},
 		{"no head and no word", changes{func(w *world) { w.nodes = nil }}, "NoHead", ""},
@@ -158,36 +173,42 @@ func TestFindings(t *testing.T) {
 		{"killed lately", changes{killedAgo(time.Minute)}, "OutOfMemory", "no memory limit"},
 		{"killed long ago", changes{killedAgo(time.Hour)}, "OutOfMemory?", ""},
 		{"killed and replaced", changes{event("demo", "DeletedWorkerPod", "(OOMKilled)", time.Minute)}, "OutOfMemory", "replaced"},
-		{"a missing volume", changes{unready, event("worker", "FailedMount", `configmap "code" not found`, time.Second), condition("Ready", "False", "ContainerConfigError", "x")},
+		{"a missing volume", changes{unready, event("worker", "FailedMount", `configmap "code" not found`, time.Second),
+			condition("Ready", "False", "ContainerConfigError", "x")},
 			"PodStuck", `cannot be mounted: configmap "code" not found`},
 		{"a lost node", changes{nodeIsLost}, "NodeUnreachable", "its node is unreachable"},
 		{"a Pod that stays on it", changes{nodeIsLost, deletedAgo(time.Minute)}, "NodeUnreachable", "--force"},
 		{"a Pod that stays, replaced", changes{nodeIsLost, deletedAgo(time.Minute), replaced}, "NodeUnreachable?", "past its grace period"},
 		{"a proxy comes first", changes{oldWorker, crashed, proxyFirst}, "RayVersionMismatch", "has Ray 2.39.0"},
 
-		{"quota in an event", changes{noWorker, event("demo", "FailedToCreateWorkerPod", quotaRefusal, time.Minute)}, "QuotaExceeded", "Raise the"},
-		{"quota in ReplicaFailure", changes{noWorker, condition("ReplicaFailure", "True", "FailedCreateWorkerPod", quotaRefusal)}, "QuotaExceeded", ""},
+		{"quota in an event", changes{noWorker, event("demo", "FailedToCreateWorkerPod", quotaRefusal, time.Minute)},
+			"QuotaExceeded", "Raise the"},
+		{"quota in ReplicaFailure", changes{noWorker, condition("ReplicaFailure", "True", "FailedCreateWorkerPod", quotaRefusal)},
+			"QuotaExceeded", ""},
 		{"quota that has passed", changes{event("demo", "FailedToCreateWorkerPod", quotaRefusal, time.Minute)}, "", ""},
 		{"an old event", changes{noWorker, event("demo", "FailedToCreateWorkerPod", quotaRefusal, time.Hour)}, "", ""},
 		{"refused by KubeRay", changes{noWorker, event("demo", "InvalidRayClusterSpec", "bad", time.Minute)}, "InvalidSpec", ""},
 
 		{"tags differ", changes{oldWorker, crashed, condition("Ready", "False", "CrashLoop", "x")}, "RayVersionMismatch", "has Ray 2.39.0"},
 		{"tags differ, yet it joined", changes{oldWorker}, "", ""},
-		{"versions differ in the log", changes{crashed, logs("ray", "RuntimeError: Version mismatch: The cluster was started with:\n    Ray: 2.54.0\n"+
-			"    Python: 3.11.1\nThis process on node 10.0.0.1 was started with:\n    Ray: 2.54.0\n    Python: 3.9.2\n")}, "RayVersionMismatch", "Python 3.9.2"},
+		{"versions differ in the log", changes{crashed, logs("ray", mismatchLog)}, "RayVersionMismatch", "Python 3.9.2"},
 		{"rayVersion differs", changes{func(w *world) { w.cluster.Spec.RayVersion = "2.5" }}, "RayVersionMismatch?", ""},
 
 		{"a sound sidecar", changes{newRay}, "", ""},
-		{"wrong account", changes{newRay, denies, binds("ServiceAccount", "demo"), answered(403)}, "RoleBindingMismatch", "--serviceaccount=ml:mine"},
+		{"wrong account", changes{newRay, denies, binds("ServiceAccount", "demo"), answered(403)},
+			"RoleBindingMismatch", "--serviceaccount=ml:mine"},
 		{"wrong account, but allowed otherwise", changes{newRay, binds("ServiceAccount", "demo")}, "", ""},
-		{"wrong account, unproved", changes{newRay, refuses("reviews"), binds("ServiceAccount", "demo")}, "RoleBindingMismatch?", "Not checked"},
-		{"wrong account, by the log", changes{newRay, refuses("reviews"), binds("ServiceAccount", "demo"), answered(403)}, "RoleBindingMismatch", ""},
+		{"wrong account, unproved", changes{newRay, refuses("reviews"), binds("ServiceAccount", "demo")},
+			"RoleBindingMismatch?", "Not checked"},
+		{"wrong account, by the log",
+			changes{newRay, refuses("reviews"), binds("ServiceAccount", "demo"), answered(403)}, "RoleBindingMismatch", ""},
 		{"bound by group", changes{newRay, refuses("reviews"), binds("Group", "system:serviceaccounts:ml")}, "", ""},
 		{"no binding", changes{newRay, denies}, "Forbidden", "does not exist"},
 		{"a thin Role", changes{newRay, denies, binds("ServiceAccount", "mine")}, "Forbidden", "patch rayclusters"},
 		{"403", changes{newRay, answered(403)}, "Forbidden", ""},
 		{"401", changes{newRay, answered(401)}, "Unauthorized", ""},
-		{"401 on a new account", changes{newRay, answered(401), func(w *world) { w.accountAge = time.Minute }}, "ServiceAccountRecreated", ""},
+		{"401 on a new account", changes{newRay, answered(401), func(w *world) { w.accountAge = time.Minute }},
+			"ServiceAccountRecreated", ""},
 		{"a certificate", changes{newRay, raises("requests.exceptions.SSLError: no")}, "CertificateError", ""},
 		{"a crash is only the effect", changes{newRay, answered(401), func(w *world) {
 			w.nodes[0].Status.Conditions = nil
@@ -199,17 +220,20 @@ func TestFindings(t *testing.T) {
 		{"the token fault is supervised", changes{sidecarOf("2.41.0", `echo "raykeeper: $*"`)}, "", ""},
 
 		{"demand too large", changes{waits("{'CPU': 4.0}: 1+ pending tasks/actors")}, "DemandInfeasible", `"cpu" offers CPU 2`},
-		{"demand in a placement group", changes{waits("{'CPU': 1.0} * 2, {'GPU': 1.0} * 1 (PACK): 1+ pending placement groups")}, "DemandInfeasible", "GPU 1"},
+		{"demand in a placement group", changes{waits("{'CPU': 1.0} * 2, {'GPU': 1.0} * 1 (PACK): 1+ pending placement groups")},
+			"DemandInfeasible", "GPU 1"},
 		{"demand that fits", changes{waits("{'CPU': 2.0, 'node:10.0.0.1': 0.01}: 9+ pending tasks/actors")}, "", ""},
 		{"demand for what Ray detected", changes{waits("{'found': 1.0}: 1+ pending tasks/actors")}, "", ""},
-		{"demand in the log", changes{newRay, refuses("pods/proxy"), logs("autoscaler", "Error: No available node types can fulfill resource request {'GPU': 1.0}.")}, "DemandInfeasible", ""},
+		{"demand in the log", changes{newRay, refuses("pods/proxy"), logs("autoscaler",
+			"Error: No available node types can fulfill resource request {'GPU': 1.0}.")}, "DemandInfeasible", ""},
 
 		{"a stuck finalizer", changes{heldBy("example.com/x", time.Minute)}, "StuckFinalizer", `"value":"example.com/x"`},
 		{"just deleted", changes{heldBy("example.com/x", time.Second)}, "", "being deleted"},
 		{"cleaning up", changes{heldBy(rayv1.FinalizerRedisCleanup, time.Minute)}, "StuckFinalizer?", "Redis"},
 		{"cleaning up for too long", changes{heldBy(rayv1.FinalizerRedisCleanup, time.Hour)}, "StuckFinalizer", ""},
 
-		{"a failed application", changes{serves(rayv1.ApplicationStatus{Status: "DEPLOY_FAILED", Message: "Traceback\nImportError: x\n"})}, "ServeFailed", "ImportError: x"},
+		{"a failed application", changes{serves(rayv1.ApplicationStatus{Status: "DEPLOY_FAILED",
+			Message: "Traceback\nImportError: x\n"})}, "ServeFailed", "ImportError: x"},
 		{"the last run failed", changes{ran("Complete"), ran("Failed")}, "AppFailed", "log: KeyError"},
 		{"a live fault and a job that failed", changes{ran("Failed"), crashed}, "CrashLoop AppFailed", "Root cause CrashLoop"},
 		{"a submitter that never submits", changes{selects("demo"), logs("ray", "the dashboard does not answer\n"), func(w *world) {
@@ -218,10 +242,12 @@ func TestFindings(t *testing.T) {
 		{"an earlier run failed", changes{ran("Failed"), ran("Complete")}, "", "1 older run"},
 		{"jobs share a fault", changes{crashed, selects("demo"), selects("demo")}, "CrashLoop", ""},
 		{"no such cluster", changes{selects("gone")}, "RayClusterNotFound", ""},
-		{"a submitter fails", changes{selects("demo"), crashed, func(w *world) { w.nodes, w.submitters = w.nodes[:1], w.nodes[1:] }}, "CrashLoop", "submitter: container"},
+		{"a submitter fails", changes{selects("demo"), crashed,
+			func(w *world) { w.nodes, w.submitters = w.nodes[:1], w.nodes[1:] }}, "CrashLoop", "submitter: container"},
 
 		{"clusters unread", changes{selects("gone"), refuses("rayclusters")}, "", "you may not list rayclusters in namespace ml"},
-		{"Pods unread", changes{refuses("pods"), condition("Ready", "False", "Unschedulable", "x")}, "Unschedulable", "you may not list pods"},
+		{"Pods unread", changes{refuses("pods"), condition("Ready", "False", "Unschedulable", "x")}, "Unschedulable",
+			"you may not list pods"},
 		{"logs unread", changes{newRay, refuses("pods/log")}, "", "No fault found in what could be checked"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -239,7 +265,8 @@ func TestFindings(t *testing.T) {
 			}
 			screen := report.Screen(Style{})
 			broken := slices.ContainsFunc(report.Objects, func(n *Node) bool { return n.Health == Broken })
-			if strings.Join(got, " ") != tc.want || broken != report.Faulty() || !strings.Contains(strings.Join(strings.Fields(screen), " "), tc.shows) {
+			shown := strings.Contains(strings.Join(strings.Fields(screen), " "), tc.shows)
+			if strings.Join(got, " ") != tc.want || broken != report.Faulty() || !shown {
 				t.Errorf("want %q and %q, got %q:\n%s", tc.want, tc.shows, got, screen)
 			}
 			for line := range strings.SplitSeq(screen, "\n") {
@@ -268,7 +295,8 @@ func TestScreenFoldsAndCleans(t *testing.T) {
 	w.cluster.Spec.WorkerGroupSpecs[0].Replicas = new(int32(501))
 	for i := range 500 {
 		pod := readyPod(fmt.Sprint("w", i), rayv1.NodeTypeWorker, "cpu")
-		pod.Status = corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: "False", Message: "no\x1b[1m\a room"}}}
+		unscheduled := corev1.PodCondition{Type: corev1.PodScheduled, Status: "False", Message: "no\x1b[1m\a room"}
+		pod.Status = corev1.PodStatus{Conditions: []corev1.PodCondition{unscheduled}}
 		w.nodes = append(w.nodes, pod)
 	}
 	report, err := examine(t.Context(), w, Ref{kindService, "ml", "chat"}, now)

@@ -13,7 +13,7 @@ const maxExcerpt = 280
 
 var colours = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 
-// scrubbed is for text that may quote another program. A colour code would hide a secret's name.
+// scrubbed removes colour codes and secrets from text that may quote another program.
 func scrubbed(text string) string { return redact.Text(colours.ReplaceAllString(text, "")) }
 
 // excerpt makes another program's text fit to be evidence.
@@ -21,18 +21,20 @@ func excerpt(text string) string {
 	return diagnose.Clip(diagnose.Quote(text), maxExcerpt)
 }
 
-// lastLines returns the last n lines that are not blank.
-func lastLines(text string, n int) (lines []string) {
-	// A private key is known only by its first line.
+// lastLines returns the last n lines that are not blank, each after the prefix.
+func lastLines(prefix, text string, n int) (lines []string) {
+	// The text is scrubbed before it is split, since only its first line marks a private key.
 	for _, line := range slices.Backward(strings.Split(scrubbed(text), "\n")) {
-		line = excerpt(line)
-		if line != "" && len(lines) < n {
-			lines = append(lines, line)
-		}
 		if len(lines) == n {
 			break
+		}
+		if short := excerpt(line); short != "" {
+			lines = append(lines, prefix+short)
 		}
 	}
 	slices.Reverse(lines)
 	return lines
 }
+
+// logEvidence quotes the end of a log.
+func logEvidence(log string) []string { return lastLines("log: ", log, 3) }

@@ -13,11 +13,13 @@ import (
 
 func TestReportShowsNoSecret(t *testing.T) {
 	for _, secret := range []string{
-		"--redis-password zq7wx", "API_KEY=zq7wx", "API_KEY\x1b[0m=zq7wx", `password="a zq7wx"`, "redis://:zq7wx@redis:6379", "hf_" + strings.Repeat("zq7", 8),
+		"--redis-password zq7wx", "API_KEY=zq7wx", "API_KEY\x1b[0m=zq7wx", `password="a zq7wx"`,
+		"redis://:zq7wx@redis:6379", "hf_" + strings.Repeat("zq7", 8),
 	} {
 		said := "refused " + secret + " today"
+		terminated := &corev1.ContainerStateTerminated{ExitCode: 1, Message: said}
 		for place, changes := range map[string][]change{
-			"termination message": {workerIs(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, Message: said}})},
+			"termination message": {workerIs(corev1.ContainerState{Terminated: terminated})},
 			"log":                 {crashed, logs("ray", said)},
 			"autoscaler's log":    {sidecarOf("2.54.0"), raises("ValueError: " + said)},
 			"condition":           {condition("Ready", "False", "CrashLoop", said)},
@@ -57,7 +59,7 @@ func wantScrubbed(t *testing.T, report *Report) {
 
 func TestLastLinesLeaveOutAPrivateKey(t *testing.T) {
 	log := "loading\n-----BEGIN EC PRIVATE" + " KEY-----\nzq7\nzq7\nzq7\n-----END EC PRIVATE KEY-----\nbad key\n"
-	if got, want := strings.Join(lastLines(log, 3), "|"), "loading|[removed]|bad key"; got != want {
+	if got, want := strings.Join(lastLines("", log, 3), "|"), "loading|[removed]|bad key"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

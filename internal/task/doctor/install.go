@@ -29,12 +29,12 @@ func (r *Report) question(target Ref) install.Question {
 }
 
 // prepend puts the findings on the install first, since they explain those on objects.
-func (r *Report) prepend(install install.Report) {
+func (r *Report) prepend(checked install.Report) {
 	findings, gaps := r.Findings, r.Unchecked
-	r.Operators, r.Findings, r.Unchecked = install.Operators, []Finding{}, []Gap{}
-	for _, found := range install.Findings {
+	r.Operators, r.Findings, r.Unchecked = checked.Operators, []Finding{}, []Gap{}
+	for _, found := range checked.Findings {
 		kind, name, _ := strings.Cut(found.Subject, " ")
-		f := from(found.Finding, Ref{Kind: kind, Name: name})
+		f := faultOf(found.Finding, Ref{Kind: kind, Name: name})
 		for _, line := range found.Evidence {
 			f.Evidence = append(f.Evidence, scrubbed(line))
 		}
@@ -43,7 +43,7 @@ func (r *Report) prepend(install install.Report) {
 		}
 		r.Findings = append(r.Findings, f)
 	}
-	for _, note := range install.Unchecked {
+	for _, note := range checked.Unchecked {
 		check, why, _ := strings.Cut(note, ": ")
 		r.Unchecked = append(r.Unchecked, Gap{check, why})
 	}

@@ -19,13 +19,13 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
-// submissionDue is how long a submitter may run unremarked before Ray has its job.
+// submissionDue is how long a submitter may run without Ray having its job before that is reported.
 const submissionDue = time.Minute
 
 func (e *exam) job(ctx context.Context, job *rayv1.RayJob) *Node {
 	status := &job.Status
 	mark, node := len(e.findings), &Node{Ref: refTo(kindJob, job), Health: Waiting}
-	if elsewhere(node, job.Spec.ManagedBy) {
+	if managedElsewhere(node, job.Spec.ManagedBy) {
 		return node
 	}
 	node.State = cmp.Or(string(status.JobDeploymentStatus), "New")
@@ -54,7 +54,8 @@ func (e *exam) job(ctx context.Context, job *rayv1.RayJob) *Node {
 	}
 	if shared != "" && len(node.Children) == 0 && e.unread[kindCluster] == nil {
 		e.find(Finding{
-			Severity: Fault, Reason: rayv1.ReasonClusterNotFound, Object: node.Ref, Message: fmt.Sprintf("RayCluster %q does not exist", shared),
+			Severity: Fault, Reason: rayv1.ReasonClusterNotFound, Object: node.Ref,
+			Message:  fmt.Sprintf("RayCluster %q does not exist", shared),
 			Evidence: []string{"spec.clusterSelector names it"}, Fix: "Create that cluster, or correct clusterSelector.",
 		})
 	}
@@ -82,7 +83,8 @@ func ended(job *rayv1.RayJob) bool {
 // submitter examines the newest Pod of the job's submitter, while that can be the cause. A submitter
 // also exits with an error when the job that it follows does.
 func (e *exam) submitter(ctx context.Context, job *rayv1.RayJob) *Node {
-	if rayspec.JobMode(job) != rayv1.K8sJobMode || job.Status.JobStatus == rayv1.JobFailed || ended(job) && job.Status.Reason != rayv1.ReasonSubmissionFailed {
+	endedOtherwise := ended(job) && job.Status.Reason != rayv1.ReasonSubmissionFailed
+	if rayspec.JobMode(job) != rayv1.K8sJobMode || job.Status.JobStatus == rayv1.JobFailed || endedOtherwise {
 		return nil
 	}
 	pod := e.submitterPod(ctx, job)
@@ -103,9 +105,10 @@ func (e *exam) submitterPod(ctx context.Context, job *rayv1.RayJob) *corev1.Pod 
 	return new(slices.MaxFunc(pods, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
 }
 
-// unsubmitted finds a submitter that runs and runs, while Ray does not have the job.
+// unsubmitted finds a submitter that has run for long while Ray does not have the job.
 func (e *exam) unsubmitted(ctx context.Context, job *rayv1.RayJob) {
-	if rayspec.JobMode(job) != rayv1.K8sJobMode || job.Status.JobDeploymentStatus != rayv1.JobDeploymentRunning || job.Status.JobStatus != "" {
+	unknownToRay := job.Status.JobDeploymentStatus == rayv1.JobDeploymentRunning && job.Status.JobStatus == ""
+	if rayspec.JobMode(job) != rayv1.K8sJobMode || !unknownToRay {
 		return
 	}
 	pod := e.submitterPod(ctx, job)
@@ -123,10 +126,8 @@ func (e *exam) unsubmitted(ctx context.Context, job *rayv1.RayJob) {
 		Fix:      "Unless it is still uploading files, check that it can reach that address. Read its log:",
 		Commands: []string{fmt.Sprintf("kubectl -n %s logs %s", pod.Namespace, pod.Name)},
 	}
-	log, _ := e.from.log(ctx, pod, desired.RayContainer(pod).Name, false) // The fix gives the command.
-	for _, line := range lastLines(log, 3) {
-		f.Evidence = append(f.Evidence, "log: "+line)
-	}
+	log, _ := e.from.log(ctx, pod, desired.RayContainer(pod).Name, false) // If this fails, the fix gives the command.
+	f.Evidence = append(f.Evidence, logEvidence(log)...)
 	e.find(f)
 }
 
@@ -139,7 +140,8 @@ func (e *exam) failure(job *rayv1.RayJob) {
 	case rayv1.JobDeploymentValidationFailed:
 		f.Reason, f.Message, f.Fix = rayv1.ReasonInvalidSpec, diagnose.Quote(status.Message), fixManifest
 	case rayv1.JobDeploymentFailed:
-		f.Message, f.Fix = "the job failed: "+cmp.Or(excerpt(summary), "no message was given"), "Mend the cause, then delete the RayJob and create it again."
+		f.Message = "the job failed: " + cmp.Or(excerpt(summary), "no message was given")
+		f.Fix = "Mend the cause, then delete the RayJob and create it again."
 		if status.EndTime != nil {
 			f.Evidence = []string{"it ended " + e.age(status.EndTime.Time) + " ago"}
 		}
@@ -149,9 +151,7 @@ func (e *exam) failure(job *rayv1.RayJob) {
 		if status.LastFailure != nil && status.LastFailure.PodLoss != "" {
 			f.Evidence = append(f.Evidence, "around that time: "+status.LastFailure.PodLoss)
 		}
-		for _, line := range lastLines(log, 3) {
-			f.Evidence = append(f.Evidence, "log: "+line)
-		}
+		f.Evidence = append(f.Evidence, logEvidence(log)...)
 	default:
 		return
 	}
@@ -160,7 +160,8 @@ func (e *exam) failure(job *rayv1.RayJob) {
 
 // cronJob leaves out runs that have ended, but for the last.
 func (e *exam) cronJob(ctx context.Context, cron *rayv1.RayCronJob) *Node {
-	mark, node := len(e.findings), &Node{Ref: refTo(kindCronJob, cron), Health: Healthy, State: fmt.Sprintf("scheduled %q", cron.Spec.Schedule)}
+	mark := len(e.findings)
+	node := &Node{Ref: refTo(kindCronJob, cron), Health: Healthy, State: fmt.Sprintf("scheduled %q", cron.Spec.Schedule)}
 	if cron.Spec.Suspend {
 		node.Health, node.State = Idle, "suspended"
 	}

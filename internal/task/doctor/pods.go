@@ -18,7 +18,7 @@ import (
 const (
 	oomKilled = "OOMKilled"
 
-	// slowStart is how long a Pod may be unready unremarked. Ray's images take minutes to pull.
+	// slowStart is how long a Pod may be unready before that is reported. Ray's images take minutes to pull.
 	slowStart = 10 * time.Minute
 	// slowMount is how long a volume may fail to mount. A first failure is common.
 	slowMount = 15 * time.Second
@@ -27,13 +27,8 @@ const (
 // group makes one finding for all Pods that share a cause, and shows the first of them in it.
 func (e *exam) group(ctx context.Context, owner Ref, g group, blocked bool) *Node {
 	mark, node := len(e.findings), &Node{Ref: Ref{kindGroup, owner.Namespace, g.name}}
-	node.Health, node.State = standing(g.ready(), g.want)
-	type alike struct {
-		Finding
-		pod   *corev1.Pod
-		count int
-	}
-	var causes []alike
+	node.Health, node.State = healthOf(g.ready(), g.want)
+	var causes []sharedCause
 	for _, pod := range g.pods {
 		child := &Node{Ref: refTo(kindPod, pod)}
 		node.Children = append(node.Children, child)
@@ -47,36 +42,49 @@ func (e *exam) group(ctx context.Context, owner Ref, g group, blocked bool) *Nod
 		if f.Severity == Fault {
 			child.Health = Broken
 		}
-		if i := slices.IndexFunc(causes, func(a alike) bool { return a.Reason == f.Reason && a.Severity == f.Severity }); i >= 0 {
+		if i := slices.IndexFunc(causes, func(c sharedCause) bool { return c.Reason == f.Reason && c.Severity == f.Severity }); i >= 0 {
 			causes[i].count++
 		} else {
-			causes = append(causes, alike{*f, pod, 1})
+			causes = append(causes, sharedCause{*f, pod, 1})
 		}
 	}
 	for _, cause := range causes {
-		f, subject := cause.Finding, diagnose.Subject(g.name)
-		if owner.Kind == kindJob {
-			subject = "submitter"
-		}
-		e.investigate(ctx, &f, cause.pod)
-		if slices.Contains([]string{rayv1.ReasonCrashLoop, ReasonPodStuck, rayv1.ReasonVersionMismatch}, f.Reason) && e.mismatched(owner, g.name) {
-			continue
-		}
-		pods := "Pod " + cause.pod.Name
-		if cause.count > 1 {
-			pods += fmt.Sprintf(" and %d more", cause.count-1)
-		}
-		f.Object, f.Message, f.Evidence = owner, subject+": "+f.Message, append([]string{pods}, f.Evidence...)
-		explains := []string{cause.Reason}
-		if cause.Reason == ReasonPodStuck {
-			explains = append(explains, rayv1.ReasonContainerConfig)
-		}
-		e.find(f, explains...)
+		e.reportShared(ctx, owner, g.name, cause)
 	}
 	if e.mismatched(owner, g.name) {
 		node.Health = Broken
 	}
 	return e.conclude(node, mark)
+}
+
+// sharedCause is a finding on count Pods of a group, of which pod is the first.
+type sharedCause struct {
+	Finding
+	pod   *corev1.Pod
+	count int
+}
+
+func (e *exam) reportShared(ctx context.Context, owner Ref, group string, cause sharedCause) {
+	f := cause.Finding
+	e.investigate(ctx, &f, cause.pod)
+	effectsOfMismatch := []string{rayv1.ReasonCrashLoop, ReasonPodStuck, rayv1.ReasonVersionMismatch}
+	if slices.Contains(effectsOfMismatch, f.Reason) && e.mismatched(owner, group) {
+		return
+	}
+	subject, pods := diagnose.Subject(group), "Pod "+cause.pod.Name
+	if owner.Kind == kindJob {
+		subject = "submitter"
+	}
+	if cause.count > 1 {
+		pods += fmt.Sprintf(" and %d more", cause.count-1)
+	}
+	f.Object, f.Message = owner, subject+": "+f.Message
+	f.Evidence = append([]string{pods}, f.Evidence...)
+	explains := []string{cause.Reason}
+	if cause.Reason == ReasonPodStuck {
+		explains = append(explains, rayv1.ReasonContainerConfig)
+	}
+	e.find(f, explains...)
 }
 
 // pod fills in a Pod's node, and returns what is wrong with it, if anything.
@@ -86,7 +94,7 @@ func (e *exam) pod(ctx context.Context, node *Node, pod *corev1.Pod, blocked boo
 	switch {
 	case pod.DeletionTimestamp != nil:
 		node.Health, node.State = Waiting, "being deleted"
-		return cmp.Or(e.stuck(kindPod, pod), e.leaving(node, pod, cause))
+		return cmp.Or(e.stuck(kindPod, pod), e.terminating(node, pod, cause))
 	case diagnose.PodReady(pod):
 		node.Health, node.State = Healthy, "ready"
 	case diagnose.ServeIdle(pod) && !cause.Fault():
@@ -95,7 +103,7 @@ func (e *exam) pod(ctx context.Context, node *Node, pod *corev1.Pod, blocked boo
 		node.Health, node.State = Healthy, "its submitter has ended"
 	case cause.Fault():
 		node.State = cause.Reason
-		return new(from(cause, Ref{}))
+		return new(faultOf(cause, Ref{}))
 	case cause.Reason == rayv1.ReasonSchedulingGated:
 		node.Health, node.State = Waiting, "waits to be admitted"
 	case blocked:
@@ -106,15 +114,15 @@ func (e *exam) pod(ctx context.Context, node *Node, pod *corev1.Pod, blocked boo
 			return f
 		}
 	}
-	f := e.killed(pod)
+	f := e.pastOOMRestart(pod)
 	if f != nil {
 		node.State += ", after an out-of-memory kill"
 	}
 	return f
 }
 
-// leaving explains a Pod that was disrupted, or that does not go.
-func (e *exam) leaving(node *Node, pod *corev1.Pod, cause diagnose.Finding) *Finding {
+// terminating explains a Pod that was disrupted, or that does not go.
+func (e *exam) terminating(node *Node, pod *corev1.Pod, cause diagnose.Finding) *Finding {
 	if diagnose.Overdue(pod, e.now) && len(pod.Finalizers) == 0 {
 		cause = diagnose.Lingering(pod)
 		cause.Message = strings.TrimPrefix(cause.Message, "Pod "+pod.Name+": ")
@@ -123,11 +131,11 @@ func (e *exam) leaving(node *Node, pod *corev1.Pod, cause diagnose.Finding) *Fin
 		return nil
 	}
 	node.State = cause.Reason
-	return new(from(cause, Ref{}))
+	return new(faultOf(cause, Ref{}))
 }
 
-// killed finds a container that runs again after an out-of-memory kill. An old kill is a warning.
-func (e *exam) killed(pod *corev1.Pod) *Finding {
+// pastOOMRestart finds a container that runs again after an out-of-memory kill. An old kill is a warning.
+func (e *exam) pastOOMRestart(pod *corev1.Pod) *Finding {
 	for _, status := range pod.Status.ContainerStatuses {
 		last := status.LastTerminationState.Terminated
 		if last == nil || last.Reason != oomKilled {
@@ -165,7 +173,7 @@ func (e *exam) slow(ctx context.Context, pod *corev1.Pod, cause diagnose.Finding
 	if !unbuilt && waited < slowStart {
 		return nil
 	}
-	f := from(cause, Ref{})
+	f := faultOf(cause, Ref{})
 	f.Reason, f.Message, f.Fix = ReasonPodStuck, fmt.Sprintf("not ready for %s: %s", e.age(since), cause.Message), "Read its events:"
 	if event != nil {
 		f.Evidence = []string{e.cite(event)}
@@ -189,7 +197,8 @@ func (e *exam) investigate(ctx context.Context, f *Finding, pod *corev1.Pod) {
 	case rayv1.ReasonOutOfMemory:
 		for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 			if limit := c.Resources.Limits.Memory(); c.Name == name && limit.IsZero() {
-				f.Evidence, f.Fix = append(f.Evidence, "it has no memory limit, so its node ran out"), "Raise the container's memory request, or run less in it."
+				f.Evidence = append(f.Evidence, "it has no memory limit, so its node ran out")
+				f.Fix = "Raise the container's memory request, or run less in it."
 			} else if c.Name == name {
 				f.Evidence = append(f.Evidence, "its memory limit is "+limit.String())
 			}
@@ -203,7 +212,9 @@ func (e *exam) investigate(ctx context.Context, f *Finding, pod *corev1.Pod) {
 			return
 		}
 		status := statuses[i]
-		log, err := e.from.log(ctx, pod, status.Name, f.Reason == rayv1.ReasonCrashLoop && status.State.Running != nil && status.RestartCount > 0)
+		// Once a container has restarted, its crash is in the previous log.
+		previous := f.Reason == rayv1.ReasonCrashLoop && status.State.Running != nil && status.RestartCount > 0
+		log, err := e.from.log(ctx, pod, status.Name, previous)
 		if err != nil {
 			e.skip("the logs of failing containers", "get pods/log", pod.Namespace, err)
 		}
@@ -212,9 +223,7 @@ func (e *exam) investigate(ctx context.Context, f *Finding, pod *corev1.Pod) {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("the log of container %q gives both versions", status.Name))
 			return
 		}
-		for _, line := range lastLines(log, 3) {
-			f.Evidence = append(f.Evidence, "log: "+line)
-		}
+		f.Evidence = append(f.Evidence, logEvidence(log)...)
 	}
 }
 

@@ -77,10 +77,10 @@ func (r *Report) Faulty() bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == Fault })
 }
 
-// Health is a node's standing.
+// Health is the state of a node in one word.
 type Health string
 
-// From best to worst.
+// The values of Health, from best to worst.
 const (
 	Healthy Health = "healthy"
 	Idle    Health = "idle"

@@ -14,9 +14,9 @@ const (
 	stateColumn = 62
 	labelWidth  = 12
 
-	// Unless all is asked for, so many are shown of: alike Pods, sound trees, findings in full.
+	// Without Style.All, the screen shows so many Pods in one state, healthy trees, and findings in full.
 	shownPods     = 2
-	shownSound    = 8
+	shownHealthy  = 8
 	shownFindings = 4
 
 	bold, red, green, yellow, faint = "1", "1;31", "32", "33", "2"
@@ -43,12 +43,13 @@ func (r *Report) Screen(style Style) string {
 		s.field("Operator", bold, operator.String())
 	}
 	if len(r.Objects) > 0 {
-		s.gap()
+		s.blankLine()
 		s.tree(r.Objects)
 	}
 	for i, f := range r.Findings {
-		if brief := i >= shownFindings && !s.All; !brief || i == shownFindings {
-			s.gap()
+		// The findings that are shown by their titles alone form one block.
+		if s.All || i <= shownFindings {
+			s.blankLine()
 		}
 		s.finding(f, i)
 	}
@@ -58,13 +59,13 @@ func (r *Report) Screen(style Style) string {
 	for i, gap := range r.Unchecked {
 		label := ""
 		if i == 0 {
-			s.gap()
+			s.blankLine()
 			label = "Not checked"
 		}
 		s.field(label, yellow, strings.TrimSuffix(gap.Check+": "+gap.Why, ": "))
 	}
 	if !r.Faulty() {
-		s.gap()
+		s.blankLine()
 		s.WriteString(r.verdict() + "\n")
 	}
 	return s.String()
@@ -88,7 +89,7 @@ func (n *Node) has(health Health) bool {
 	return n.Health == health || slices.ContainsFunc(n.Children, func(child *Node) bool { return child.has(health) })
 }
 
-func (s *screen) gap() {
+func (s *screen) blankLine() {
 	if s.Len() > 0 {
 		s.WriteString("\n")
 	}

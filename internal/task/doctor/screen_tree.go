@@ -14,19 +14,22 @@ type row struct {
 	health               Health
 }
 
-// tree gives a sound object one line when there are several, so that the others fit the screen.
+// tree gives a healthy object one line when there are several, so that the others fit the screen.
 func (s *screen) tree(roots []*Node) {
 	var rows []row
-	sound := 0
+	healthy := 0
 	for _, root := range roots {
 		label := root.Kind + " " + s.name(root.Ref)
 		if s.All || len(roots) == 1 || root.has(Broken) || root.has(Waiting) {
 			rows = s.branches(append(rows, row{"", label, root.State, root.Health}), root, "")
-		} else if sound++; sound <= shownSound {
+			continue
+		}
+		healthy++
+		if healthy <= shownHealthy {
 			rows = append(rows, row{"", label, root.State, root.Health})
 		}
 	}
-	if more := sound - shownSound; more > 0 {
+	if more := healthy - shownHealthy; more > 0 {
 		rows = append(rows, row{"", fmt.Sprintf("%d more", more), "no fault", Healthy})
 	}
 	column := 0
@@ -64,18 +67,19 @@ func (s *screen) branches(rows []row, parent *Node, indent string) []row {
 
 // fold replaces many Pods in one state by a count.
 func fold(pods []*Node) (folded []*Node) {
-	type look struct {
+	type status struct {
 		Health
 		state string
 	}
-	counts := map[look]int{}
+	counts := map[status]int{}
 	for _, pod := range pods {
-		counts[look{pod.Health, pod.State}]++
+		counts[status{pod.Health, pod.State}]++
 	}
 	for _, pod := range pods {
-		key := look{pod.Health, pod.State}
+		key := status{pod.Health, pod.State}
 		if n := counts[key]; n > shownPods {
-			folded, counts[key] = append(folded, &Node{Ref: Ref{Name: diagnose.Count(n, kindPod)}, Health: pod.Health, State: pod.State}), 0
+			folded = append(folded, &Node{Ref: Ref{Name: diagnose.Count(n, kindPod)}, Health: pod.Health, State: pod.State})
+			counts[key] = 0
 		} else if n > 0 {
 			folded = append(folded, pod)
 		}

@@ -16,7 +16,7 @@ import (
 
 func (e *exam) service(ctx context.Context, s *rayv1.RayService) *Node {
 	mark, node := len(e.findings), &Node{Ref: refTo(kindService, s), Health: Waiting, State: "not serving"}
-	if elsewhere(node, s.Spec.ManagedBy) {
+	if managedElsewhere(node, s.Spec.ManagedBy) {
 		return node
 	}
 	active, pending := s.Status.ActiveServiceStatus, s.Status.PendingServiceStatus
@@ -35,13 +35,14 @@ func (e *exam) service(ctx context.Context, s *rayv1.RayService) *Node {
 		child.State = role + ", " + child.State
 		node.Children = append(node.Children, child)
 	}
-	if n := int(s.Status.NumServeEndpoints); s.Spec.Suspend {
+	switch endpoints := int(s.Status.NumServeEndpoints); {
+	case s.Spec.Suspend:
 		node.Health, node.State = Idle, "suspended"
-	} else if n > 0 {
-		node.Health, node.State = Healthy, "serving on "+diagnose.Count(n, "endpoint")
-	} else if diagnose.ReadyReason(s.Status.Conditions) == rayv1.ReasonNoProxy {
+	case endpoints > 0:
+		node.Health, node.State = Healthy, "serving on "+diagnose.Count(endpoints, "endpoint")
+	case diagnose.ReadyReason(s.Status.Conditions) == rayv1.ReasonNoProxy:
 		node.Health, node.State = Healthy, "running without a Serve proxy"
-	} else if ptr.Deref(s.Spec.RayClusterConfig.Suspend, false) {
+	case ptr.Deref(s.Spec.RayClusterConfig.Suspend, false):
 		node.Health, node.State = Idle, "suspended"
 	}
 	if active.RayClusterName != "" && pending.RayClusterName != "" {
@@ -53,7 +54,8 @@ func (e *exam) service(ctx context.Context, s *rayv1.RayService) *Node {
 	e.applications(node.Ref, active)
 	e.applications(node.Ref, pending)
 	e.conditions(ctx, node.Ref, s.Status.Conditions, mark)
-	if node.Health == Waiting && len(e.findings) == mark && meta.FindStatusCondition(s.Status.Conditions, rayv1.ConditionReconciling) == nil {
+	unexplained := len(e.findings) == mark && meta.FindStatusCondition(s.Status.Conditions, rayv1.ConditionReconciling) == nil
+	if node.Health == Waiting && unexplained {
 		e.refusal(ctx, kindService, s, nil)
 	}
 	return e.conclude(node, mark)
@@ -72,14 +74,11 @@ func (e *exam) applications(service Ref, side rayv1.ServeClusterStatus) {
 			Fix:     "Correct the application or its entry in serveConfigV2, or revert the edit.",
 		}
 		// A traceback has its cause last.
-		for _, line := range lastLines(app.Message, 1) {
-			f.Evidence = append(f.Evidence, "Serve: "+line)
-		}
+		f.Evidence = lastLines("Serve: ", app.Message, 1)
 		for _, name := range slices.Sorted(maps.Keys(app.ServeDeploymentStatuses)) {
 			if deployment := app.ServeDeploymentStatuses[name]; deployment.Status != "HEALTHY" {
-				for _, line := range lastLines(deployment.Message, 1) {
-					f.Evidence = append(f.Evidence, fmt.Sprintf("deployment %s is %s: %s", name, deployment.Status, line))
-				}
+				prefix := fmt.Sprintf("deployment %s is %s: ", name, deployment.Status)
+				f.Evidence = append(f.Evidence, lastLines(prefix, deployment.Message, 1)...)
 			}
 		}
 		e.find(f, rayv1.ReasonNoEndpoints)

@@ -26,49 +26,60 @@ func (e *exam) sidecar(ctx context.Context, c *rayv1.RayCluster, head *corev1.Po
 	}
 	first, tail := len(e.findings), e.sidecarLog(ctx, head)
 	log := diagnose.ReadSidecarLog(scrubbed(tail))
-	replaced := false
-	if log.Unauthorized() {
-		account, err := e.from.account(ctx, head.Namespace, diagnose.HeadAccount(head))
-		if err != nil && !apierrors.IsNotFound(err) {
-			e.skip("whether the head's ServiceAccount was replaced", "get serviceaccounts", head.Namespace, err)
-		}
-		replaced = apierrors.IsNotFound(err) || err == nil && diagnose.AccountReplaced(head, account)
-	}
-	failure := diagnose.Sidecar(head, log, replaced)
+	failure := diagnose.Sidecar(head, log, log.Unauthorized() && e.accountReplaced(ctx, head))
 	forbidden := failure != nil && failure.Reason == rayv1.ReasonForbidden
 	evidence := "log of container autoscaler: " + excerpt(log.Failure())
 
 	if f := e.rights(ctx, c, diagnose.HeadAccount(head), forbidden); f != nil {
 		if forbidden {
-			f.Evidence, failure = append(f.Evidence, evidence), nil
+			f.Evidence = append(f.Evidence, evidence)
+			failure = nil
 		}
 		e.find(*f, rayv1.ReasonForbidden, rayv1.ReasonAutoscalerFailing)
 	}
 	if f := tokenFault(c, head); f != nil {
 		var explains []string
 		if failure != nil && failure.Reason == rayv1.ReasonUnauthorized {
-			f.Severity, f.Evidence, failure, explains = Fault, append(f.Evidence, evidence), nil, []string{rayv1.ReasonUnauthorized}
+			f.Severity, f.Evidence = Fault, append(f.Evidence, evidence)
+			failure, explains = nil, []string{rayv1.ReasonUnauthorized}
 			f.Message = "the autoscaler is refused (401): " + f.Message
 		}
 		e.find(*f, explains...)
 	}
 	if failure != nil {
-		e.find(from(*failure, refTo(kindCluster, c), evidence), rayv1.ReasonAutoscalerFailing)
+		e.find(faultOf(*failure, refTo(kindCluster, c), evidence), rayv1.ReasonAutoscalerFailing)
 	}
-	// With no supervisor a failing autoscaler crashes, which is only the effect.
 	if log.Failing() && len(e.findings) > first {
-		for i := first - 1; i >= mark; i-- {
-			if f := e.findings[i]; f.Reason == rayv1.ReasonCrashLoop && strings.HasPrefix(f.Message, `head: container "autoscaler"`) {
-				last := len(e.findings) - 1
-				e.explained[last] = append(e.explained[last], rayv1.ReasonCrashLoop)
-				e.findings, e.explained = slices.Delete(e.findings, i, i+1), slices.Delete(e.explained, i, i+1)
-			}
-		}
+		e.dropSidecarCrash(mark, first)
 	}
 	return tail
 }
 
-// sidecarLog includes the run before if the present one has yet to get anywhere.
+func (e *exam) accountReplaced(ctx context.Context, head *corev1.Pod) bool {
+	account, err := e.from.account(ctx, head.Namespace, diagnose.HeadAccount(head))
+	if apierrors.IsNotFound(err) {
+		return true
+	}
+	if err != nil {
+		e.skip("whether the head's ServiceAccount was replaced", "get serviceaccounts", head.Namespace, err)
+		return false
+	}
+	return diagnose.AccountReplaced(head, account)
+}
+
+// dropSidecarCrash removes the autoscaler's crash from findings[start:end]. Without the supervisor a
+// failing autoscaler crashes, which is only an effect of the latest finding.
+func (e *exam) dropSidecarCrash(start, end int) {
+	for i := end - 1; i >= start; i-- {
+		if f := e.findings[i]; f.Reason == rayv1.ReasonCrashLoop && strings.HasPrefix(f.Message, `head: container "autoscaler"`) {
+			last := len(e.findings) - 1
+			e.explained[last] = append(e.explained[last], rayv1.ReasonCrashLoop)
+			e.findings, e.explained = slices.Delete(e.findings, i, i+1), slices.Delete(e.explained, i, i+1)
+		}
+	}
+}
+
+// sidecarLog includes the previous run's log if the present run has logged neither progress nor a failure.
 func (e *exam) sidecarLog(ctx context.Context, head *corev1.Pod) string {
 	status := diagnose.Container(head, rayv1.AutoscalerContainer)
 	if status == nil || status.State.Waiting != nil && status.RestartCount == 0 && status.LastTerminationState.Terminated == nil {
@@ -89,7 +100,8 @@ func (e *exam) sidecarLog(ctx context.Context, head *corev1.Pod) string {
 
 // tokenFault warns of an autoscaler that will go on using its token after it has expired.
 func tokenFault(c *rayv1.RayCluster, head *corev1.Pod) *Finding {
-	sidecar := head.Spec.Containers[slices.IndexFunc(head.Spec.Containers, func(c corev1.Container) bool { return c.Name == rayv1.AutoscalerContainer })]
+	isSidecar := func(c corev1.Container) bool { return c.Name == rayv1.AutoscalerContainer }
+	sidecar := head.Spec.Containers[slices.IndexFunc(head.Spec.Containers, isSidecar)]
 	version := cmp.Or(validate.ImageVersion(sidecar.Image), c.Spec.RayVersion)
 	if !validate.ReadsTokenOnce(version) || diagnose.Supervised(&sidecar) {
 		return nil
@@ -129,20 +141,22 @@ func (e *exam) rights(ctx context.Context, c *rayv1.RayCluster, account string, 
 		f.Severity = Warning
 	}
 	binding, err := e.from.binding(ctx, c.Namespace, c.Name)
-	bind := []string{fmt.Sprintf("kubectl -n %s create rolebinding %s-%s --role=%[2]s --serviceaccount=%[1]s:%[3]s", c.Namespace, c.Name, account)}
+	bind := []string{fmt.Sprintf("kubectl -n %s create rolebinding %s-%s --role=%[2]s --serviceaccount=%[1]s:%[3]s",
+		c.Namespace, c.Name, account)}
 	switch {
 	case apierrors.IsNotFound(err):
 		f.Evidence = append(f.Evidence, fmt.Sprintf("RoleBinding %q does not exist", c.Name))
 		f.Fix, f.Commands = "Bind the cluster's Role to that account:", bind
 	case err != nil:
 		e.skip("the autoscaler's RoleBinding", "get rolebindings", c.Namespace, err)
-	case !slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return names(s, c.Namespace, account) }):
+	case !slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return bindsAccount(s, c.Namespace, account) }):
 		var bound []string
 		for _, s := range binding.Subjects {
 			bound = append(bound, s.Kind+" "+strings.TrimPrefix(s.Namespace+"/"+s.Name, "/"))
 		}
 		f.Reason = ReasonWrongAccount
-		f.Message = fmt.Sprintf("the autoscaler runs as ServiceAccount %q, but RoleBinding %q is for %s", account, c.Name, cmp.Or(strings.Join(bound, ", "), "nobody"))
+		f.Message = fmt.Sprintf("the autoscaler runs as ServiceAccount %q, but RoleBinding %q is for %s",
+			account, c.Name, cmp.Or(strings.Join(bound, ", "), "nobody"))
 		f.Fix, f.Commands = "Bind the Role to the account that the head runs as. No Pod has to restart:", bind
 		return f
 	}
@@ -172,8 +186,8 @@ func (e *exam) denied(ctx context.Context, c *rayv1.RayCluster, account string) 
 	return denied, nil
 }
 
-// names reports whether a subject of a RoleBinding in this namespace includes the account.
-func names(s rbacv1.Subject, namespace, account string) bool {
+// bindsAccount reports whether a subject of a RoleBinding in this namespace includes the account.
+func bindsAccount(s rbacv1.Subject, namespace, account string) bool {
 	switch s.Kind {
 	case rbacv1.ServiceAccountKind:
 		return s.Name == account && cmp.Or(s.Namespace, namespace) == namespace

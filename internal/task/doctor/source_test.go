@@ -55,9 +55,12 @@ func raySpec() corev1.PodSpec {
 func readyPod(name, nodeType, group string) corev1.Pod {
 	pod := corev1.Pod{ObjectMeta: named(name), Spec: raySpec(), Status: corev1.PodStatus{
 		Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}},
-		ContainerStatuses: []corev1.ContainerStatus{{Name: "ray", Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}},
+		ContainerStatuses: []corev1.ContainerStatus{
+			{Name: "ray", Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}},
+		},
 	}}
-	pod.Labels, pod.OwnerReferences = map[string]string{rayv1.LabelCluster: "demo", rayv1.LabelNodeType: nodeType, rayv1.LabelGroup: group}, ownedBy("demo")
+	pod.Labels = map[string]string{rayv1.LabelCluster: "demo", rayv1.LabelNodeType: nodeType, rayv1.LabelGroup: group}
+	pod.OwnerReferences = ownedBy("demo")
 	return pod
 }
 
@@ -66,7 +69,8 @@ func healthyWorld() *world {
 	c.Spec.HeadGroupSpec.Template.Spec = raySpec()
 	c.Spec.HeadGroupSpec.RayStartParams = map[string]string{"num-cpus": "0"}
 	c.Spec.WorkerGroupSpecs = []rayv1.WorkerGroupSpec{{
-		GroupName: "cpu", Replicas: new(int32(1)), Template: corev1.PodTemplateSpec{Spec: raySpec()}, RayStartParams: map[string]string{"num-cpus": "2"},
+		GroupName: "cpu", Replicas: new(int32(1)), Template: corev1.PodTemplateSpec{Spec: raySpec()},
+		RayStartParams: map[string]string{"num-cpus": "2"},
 	}}
 	c.Status.State = rayv1.ClusterReady
 	return &world{

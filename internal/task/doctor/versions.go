@@ -16,8 +16,8 @@ import (
 
 // image returns the Ray image that a group runs, or would run.
 func (g group) image() string {
-	if pod := g.live(); pod != nil {
-		return desired.RayContainer(pod).Image
+	if pods := g.live(); len(pods) > 0 {
+		return desired.RayContainer(pods[0]).Image
 	}
 	return g.nextImage()
 }
@@ -38,21 +38,21 @@ func (e *exam) versions(c *rayv1.RayCluster, head, g group) {
 		version := validate.ImageVersion(image)
 		return want != "" && version != "" && version != want
 	}
-	image, severity := g.nextImage(), Warning
-	if i := slices.IndexFunc(g.pods, func(pod *corev1.Pod) bool {
+	failing := slices.IndexFunc(g.pods, func(pod *corev1.Pod) bool {
 		return pod.DeletionTimestamp == nil && !diagnose.PodReady(pod) && differs(desired.RayContainer(pod).Image)
-	}); i >= 0 {
-		image, severity = desired.RayContainer(g.pods[i]).Image, Fault
+	})
+	image, severity := g.nextImage(), Warning
+	var explains []string
+	if failing >= 0 {
+		image, severity = desired.RayContainer(g.pods[failing]).Image, Fault
+		explains = []string{rayv1.ReasonCrashLoop}
 	} else if !differs(image) || g.ready() > 0 {
 		return
 	}
-	var explains []string
-	if severity == Fault {
-		explains = []string{rayv1.ReasonCrashLoop}
-	}
 	e.find(Finding{
 		Severity: severity, Reason: rayv1.ReasonVersionMismatch, Object: refTo(kindCluster, c), Fix: diagnose.FixVersions,
-		Message:  fmt.Sprintf("%s has Ray %s, so it cannot join a head that has %s", diagnose.Subject(g.name), validate.ImageVersion(image), want),
+		Message: fmt.Sprintf("%s has Ray %s, so it cannot join a head that has %s",
+			diagnose.Subject(g.name), validate.ImageVersion(image), want),
 		Evidence: []string{"the head's image is " + head.image(), "the group's image is " + image},
 	}, explains...)
 }
@@ -60,13 +60,15 @@ func (e *exam) versions(c *rayv1.RayCluster, head, g group) {
 // mismatched reports whether versions has found the fault in this group.
 func (e *exam) mismatched(owner Ref, group string) bool {
 	return slices.ContainsFunc(e.findings, func(f Finding) bool {
-		return f.Reason == rayv1.ReasonVersionMismatch && f.Severity == Fault && f.Object == owner && strings.HasPrefix(f.Message, diagnose.Subject(group))
+		mismatch := f.Reason == rayv1.ReasonVersionMismatch && f.Severity == Fault
+		return mismatch && f.Object == owner && strings.HasPrefix(f.Message, diagnose.Subject(group))
 	})
 }
 
 // statedVersion compares spec.rayVersion with the head's image, unless the operator has warned of it.
 func (e *exam) statedVersion(c *rayv1.RayCluster, head group) {
-	if warned := meta.FindStatusCondition(c.Status.Conditions, rayv1.ConditionSpecWarning); warned != nil && strings.Contains(warned.Message, "rayVersion") {
+	warned := meta.FindStatusCondition(c.Status.Conditions, rayv1.ConditionSpecWarning)
+	if warned != nil && strings.Contains(warned.Message, "rayVersion") {
 		return
 	}
 	stated, version := c.Spec.RayVersion, validate.ImageVersion(head.image())
@@ -74,7 +76,8 @@ func (e *exam) statedVersion(c *rayv1.RayCluster, head group) {
 		e.find(Finding{
 			Severity: Warning, Reason: rayv1.ReasonVersionMismatch, Object: refTo(kindCluster, c),
 			Message:  fmt.Sprintf("spec.rayVersion is %s, but the head has Ray %s", stated, version),
-			Evidence: []string{"the head's image is " + head.image()}, Fix: "Make them equal: the operator chooses probes and options by rayVersion.",
+			Evidence: []string{"the head's image is " + head.image()},
+			Fix:      "Make them equal: the operator chooses probes and options by rayVersion.",
 		})
 	}
 }

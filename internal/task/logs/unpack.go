@@ -33,10 +33,11 @@ func unpack(root *os.Root, from io.Reader, left limits) (files int, skipped []st
 			return files, skipped, errors.New("it holds too many files; fetch the rest with kubectl cp")
 		}
 		name := filepath.FromSlash(header.Name)
+		safeName := filepath.IsLocal(name) && !strings.ContainsFunc(name, unicode.IsControl)
 		switch {
 		case header.Typeflag == tar.TypeDir:
 			continue
-		case header.Typeflag != tar.TypeReg, !filepath.IsLocal(name), strings.ContainsFunc(name, unicode.IsControl), header.Size > left.bytes:
+		case header.Typeflag != tar.TypeReg, !safeName, header.Size > left.bytes:
 			skipped = append(skipped, header.Name)
 			continue
 		}

@@ -73,7 +73,7 @@ func (p *Port) listen() error {
 	for _, host := range []string{"127.0.0.1", "::1"} {
 		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(host), Port: p.Local})
 		if err != nil && host == "::1" && !errors.Is(err, syscall.EADDRINUSE) {
-			break // no IPv6 here
+			break // This machine has no IPv6.
 		} else if err != nil {
 			return fmt.Errorf("%w: choose another port with --port %s=NUMBER, or 0 for any free one", err, p.Name)
 		}

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	lookInterval = 2 * time.Second
+	pollInterval = 2 * time.Second
 	// holdFor is how long a connection waits for a head.
 	holdFor = 30 * time.Second
 )
@@ -64,7 +64,7 @@ func (s *Session) Run(ctx context.Context) error {
 	}
 	var current *link
 	for ctx.Err() == nil {
-		next, err := s.look(ctx, current)
+		next, err := s.nextLink(ctx, current)
 		if err != nil {
 			return err
 		}
@@ -76,15 +76,15 @@ func (s *Session) Run(ctx context.Context) error {
 		}
 		current = next
 		select {
-		case <-time.After(lookInterval):
+		case <-time.After(pollInterval):
 		case <-ctx.Done():
 		}
 	}
 	return nil
 }
 
-// look returns the link to use from now on.
-func (s *Session) look(ctx context.Context, current *link) (*link, error) {
+// nextLink returns the link to use from now on.
+func (s *Session) nextLink(ctx context.Context, current *link) (*link, error) {
 	head, why, err := s.find(ctx)
 	if err == nil && head != nil && (current == nil || current.Pod.UID != head.Pod.UID) {
 		err = s.Pods.Check(ctx, head.Pod)
@@ -143,7 +143,7 @@ func (s *Session) accept(ctx context.Context, port *Port, listener net.Listener,
 			return
 		} else if err != nil {
 			s.Detail(err.Error(), true)
-			time.Sleep(time.Second) // out of file descriptors, most likely
+			time.Sleep(time.Second) // The process is most likely out of file descriptors.
 			continue
 		}
 		serving.Go(func() { s.serve(ctx, port, local) })

@@ -105,7 +105,8 @@ func TestASessionFollowsTheActiveCluster(t *testing.T) {
 
 func TestARefusedTunnelIsForbidden(t *testing.T) {
 	for body, want := range map[string]string{`{"kind": "Status", "message": "not for you"}`: "not for you", "<html>": "403"} {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, body, http.StatusForbidden) }))
+		refuse := func(w http.ResponseWriter, _ *http.Request) { http.Error(w, body, http.StatusForbidden) }
+		server := httptest.NewServer(http.HandlerFunc(refuse))
 		err := Pods{&rest.Config{Host: server.URL}}.Check(t.Context(), new(corev1.Pod))
 		server.Close()
 		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), want) {

@@ -24,8 +24,8 @@ import (
 
 const (
 	openTimeout = 30 * time.Second
-	// lastWord is how long the node has to say why a stream ended.
-	lastWord = time.Second
+	// errorTimeout is how long the node has to say why a stream ended.
+	errorTimeout = time.Second
 )
 
 // Pods opens streams into Pods. As kubectl does, it tries a WebSocket first and then SPDY.
@@ -149,7 +149,7 @@ func (p Pods) connect(ctx context.Context, pod *corev1.Pod) (httpstream.Connecti
 	return r.conn, nil
 }
 
-// refusals keeps a 403 with its type, of which the SPDY dialer passes on only the text.
+// refusals keeps a 403 as a typed error, since the SPDY dialer passes on only its text.
 type refusals struct {
 	http.RoundTripper
 	forbidden error
@@ -182,7 +182,7 @@ func carry(ctx context.Context, conn httpstream.Connection, port int32, local ne
 	if err != nil {
 		return err
 	}
-	_ = faults.Close() // only our half
+	_ = faults.Close() // This closes only the sending half.
 	fault := make(chan []byte, 1)
 	go func() {
 		text, _ := io.ReadAll(io.LimitReader(faults, 4<<10))
@@ -205,7 +205,7 @@ func carry(ctx context.Context, conn httpstream.Connection, port int32, local ne
 		if len(text) > 0 {
 			return errors.New(string(text))
 		}
-	case <-time.After(lastWord):
+	case <-time.After(errorTimeout):
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -20,69 +19,100 @@ const lastTries = 3
 
 var errDeleted = errors.New("the RayJob was deleted")
 
-// follow streams the log and returns the job's verdict. Ray's word comes first, and the operator's
-// counts when Ray has none. ended is false if the job may still be running.
+// follower streams the log of one job.
+type follower struct {
+	*Runner
+	jobs *ray.Jobs
+	job  *rayv1.RayJob
+	// offset is how much of the log has been written.
+	offset int64
+	// lastReply is when Ray last answered.
+	lastReply time.Time
+	// complete says that Ray itself ended the latest stream.
+	complete bool
+	// tries counts the streams that were opened after the job's end.
+	tries  int
+	warned bool
+}
+
+// follow streams the log and returns the job's result: Ray's if it has one, and else the operator's.
+// ended is false if the job may still be running.
 func (r *Runner) follow(ctx context.Context, jobs *ray.Jobs, job *rayv1.RayJob) (ended bool, err error) {
-	id, heard := job.Spec.JobID, time.Now()
-	var seen int64
-	// whole says that Ray itself ended the latest stream.
-	whole, tries := false, 0
-	stuck := sync.OnceFunc(func() {
-		r.Say("Ray ends the log although the job runs, as it may at output that is not UTF-8. The log command saves the whole file.")
-	})
+	f := &follower{Runner: r, jobs: jobs, job: job, lastReply: time.Now()}
 	for {
 		asking, cancel := context.WithTimeout(ctx, callTimeout)
-		state, err := jobs.Get(asking, id)
+		state, err := jobs.Get(asking, job.Spec.JobID)
 		cancel()
+		again := false
 		switch {
 		case err != nil:
 		case state == nil:
-			return true, fmt.Errorf("job %s was lost: Ray no longer knows it, so its head has restarted or the job was deleted", id)
+			return true, fmt.Errorf("job %s was lost: Ray no longer knows it, so its head has restarted or the job was deleted",
+				job.Spec.JobID)
 		case state.Status == string(rayv1.JobPending):
-			heard = time.Now()
+			f.lastReply = time.Now()
 			r.Waiting("the job is pending: " + state.Message)
-		case state.Status != string(rayv1.JobRunning) && (whole || tries == lastTries):
-			if !whole {
+		case state.Status != string(rayv1.JobRunning) && (f.complete || f.tries == lastTries):
+			if !f.complete {
 				r.Say("The end of the log could not be read.")
 			}
 			return true, r.verdict(ctx, job, state)
 		default:
-			if state.Status != string(rayv1.JobRunning) {
-				tries++
-			}
-			r.Waiting("")
-			before, again := seen, whole
-			seen, err = jobs.FollowLog(ctx, id, seen, r.Log)
-			heard, whole = time.Now(), err == nil
-			if whole && (seen > before || !again) {
-				continue
-			} else if whole {
-				whole = false
-				stuck()
-			}
+			again, err = f.stream(ctx, state)
 		}
-		if ctx.Err() != nil {
-			return false, wait.ErrInterrupted
+		if again {
+			continue
 		}
-		// While Ray says that the job has ended, its log is worth another try.
-		if state == nil || tries == 0 {
-			if ended, verdict := r.operatorsVerdict(ctx, job, state != nil); ended {
-				if err != nil && !whole {
-					r.Say("The cluster went away, so the end of the log may be missing.")
-				}
-				return true, verdict
-			}
-		}
-		if err != nil {
-			if time.Since(heard) >= r.Patience {
-				return false, fmt.Errorf("job %s cannot be followed: Ray has not answered for %s: %w", id, r.Patience, err)
-			}
-			r.Waiting("reconnecting after: " + err.Error())
-		}
-		if !r.pause(ctx) {
-			return false, wait.ErrInterrupted
+		if ended, result := f.awaitRetry(ctx, state != nil, err); ended || result != nil {
+			return ended, result
 		}
 	}
+}
+
+// stream copies the log until the stream ends, and reports whether to ask for the job's state again at once.
+func (f *follower) stream(ctx context.Context, state *ray.Job) (again bool, err error) {
+	if state.Status != string(rayv1.JobRunning) {
+		f.tries++
+	}
+	f.Waiting("")
+	before, wasComplete := f.offset, f.complete
+	f.offset, err = f.jobs.FollowLog(ctx, f.job.Spec.JobID, f.offset, f.Log)
+	f.lastReply = time.Now()
+	// A second stream in a row that Ray ends with nothing new will not get any further.
+	stuck := err == nil && wasComplete && f.offset <= before
+	f.complete = err == nil && !stuck
+	if stuck && !f.warned {
+		f.warned = true
+		f.Say("Ray ends the log although the job runs, as it may at output that is not UTF-8. The log command saves the whole file.")
+	}
+	return f.complete, err
+}
+
+// awaitRetry pauses before the next try, and then returns false and nil. Anything else is follow's result.
+func (f *follower) awaitRetry(ctx context.Context, rayAnswers bool, lastError error) (ended bool, err error) {
+	if ctx.Err() != nil {
+		return false, wait.ErrInterrupted
+	}
+	// While Ray says that the job has ended, its log is worth another try.
+	if !rayAnswers || f.tries == 0 {
+		ended, err = f.operatorsVerdict(ctx, f.job, rayAnswers)
+	}
+	if ended {
+		if lastError != nil && !f.complete {
+			f.Say("The cluster went away, so the end of the log may be missing.")
+		}
+		return true, err
+	}
+	if lastError != nil {
+		if time.Since(f.lastReply) >= f.Patience {
+			return false, fmt.Errorf("job %s cannot be followed: Ray has not answered for %s: %w", f.job.Spec.JobID, f.Patience, lastError)
+		}
+		f.Waiting("reconnecting after: " + lastError.Error())
+	}
+	if !f.pause(ctx) {
+		return false, wait.ErrInterrupted
+	}
+	return false, nil
 }
 
 func (r *Runner) verdict(ctx context.Context, job *rayv1.RayJob, state *ray.Job) error {
@@ -99,7 +129,7 @@ func (r *Runner) verdict(ctx context.Context, job *rayv1.RayJob, state *ray.Job)
 	}
 }
 
-// operatorsVerdict reads the RayJob. While Ray answers, an end that Ray can tell is left to Ray.
+// operatorsVerdict reads the RayJob. While Ray answers, a success or a failure is left for Ray to report.
 func (r *Runner) operatorsVerdict(ctx context.Context, job *rayv1.RayJob, rayAnswers bool) (ended bool, err error) {
 	id, status := job.Spec.JobID, &job.Status
 	switch err := r.refresh(ctx, job); {
@@ -110,8 +140,9 @@ func (r *Runner) operatorsVerdict(ctx context.Context, job *rayv1.RayJob, rayAns
 	case status.JobStatus == rayv1.JobSucceeded:
 		return true, nil
 	case status.JobDeploymentStatus == rayv1.JobDeploymentSuspending, status.JobDeploymentStatus == rayv1.JobDeploymentSuspended:
-		return true, fmt.Errorf("job %s ended because the RayJob was suspended. Nothing submits it again, so delete the RayJob: %s", id, deleteCommand(job))
-	case over(job):
+		return true, fmt.Errorf("job %s ended because the RayJob was suspended. Nothing submits it again, so delete the RayJob: %s",
+			id, deleteCommand(job))
+	case hasEnded(job):
 		return true, fmt.Errorf("job %s did not succeed: %s", id, status.Message)
 	}
 	return false, nil
@@ -133,7 +164,7 @@ func (r *Runner) refresh(ctx context.Context, job *rayv1.RayJob) error {
 	return nil
 }
 
-func over(job *rayv1.RayJob) bool {
+func hasEnded(job *rayv1.RayJob) bool {
 	stage := job.Status.JobDeploymentStatus
 	return stage == rayv1.JobDeploymentComplete || stage == rayv1.JobDeploymentFailed || stage == rayv1.JobDeploymentValidationFailed
 }
@@ -163,5 +194,6 @@ func leftBehind(job *rayv1.RayJob, ended bool) string {
 	if ended {
 		return fate
 	}
-	return fmt.Sprintf("The job goes on. %s\nTo see its state: kubectl -n %s get rayjob %s\nTo stop it: %s", fate, job.Namespace, job.Name, deleteCommand(job))
+	return fmt.Sprintf("The job goes on. %s\nTo see its state: kubectl -n %s get rayjob %s\nTo stop it: %s",
+		fate, job.Namespace, job.Name, deleteCommand(job))
 }

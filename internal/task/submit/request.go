@@ -42,7 +42,7 @@ type Plan struct {
 	Follow     bool
 }
 
-// Secrets knows those that the RayJob and the request to Ray give.
+// Secrets returns a scrubber of the secrets that the RayJob and the request to Ray give.
 func (p *Plan) Secrets() *redact.Scrubber {
 	var request map[string]any
 	_ = json.Unmarshal(p.Body, &request) // It has just been encoded.
@@ -73,7 +73,8 @@ func Prepare(ctx context.Context, given *rayv1.RayJob, request Request, packer *
 	job := given.DeepCopy()
 	spec := &job.Spec
 	if spec.SubmissionMode != "" && spec.SubmissionMode != rayv1.InteractiveMode {
-		return nil, fmt.Errorf("spec.submissionMode is %s, in which the operator submits the job; set it to InteractiveMode, or use kubectl apply", spec.SubmissionMode)
+		return nil, fmt.Errorf("spec.submissionMode is %s, in which the operator submits the job; "+
+			"set it to InteractiveMode, or use kubectl apply", spec.SubmissionMode)
 	}
 	spec.SubmissionMode = rayv1.InteractiveMode
 	spec.JobID = cmp.Or(request.ID, spec.JobID, "raysubmit_"+rand.Text()[:16])
@@ -92,7 +93,7 @@ func Prepare(ctx context.Context, given *rayv1.RayJob, request Request, packer *
 		return nil, err
 	}
 	if request.Follow {
-		spareLog(spec)
+		delayDeletion(spec)
 	}
 	return plan, nil
 }
@@ -137,8 +138,7 @@ func (p *Plan) makeBody(ctx context.Context, r Request, packer *upload.Packer) e
 	if err != nil {
 		return err
 	}
-	// JSON leaves these characters bare, and YAML would refuse or fold them.
-	asked.Spec.RuntimeEnvYAML = regexp.MustCompile(`[\x7f-\x9f\x{fffe}\x{ffff}]`).ReplaceAllStringFunc(string(text), func(char string) string {
+	asked.Spec.RuntimeEnvYAML = unsafeInYAML.ReplaceAllStringFunc(string(text), func(char string) string {
 		return fmt.Sprintf(`\u%04x`, []rune(char)[0])
 	})
 	if errs := validate.Job(asked); len(errs) > 0 {
@@ -155,6 +155,9 @@ func (p *Plan) makeBody(ctx context.Context, r Request, packer *upload.Packer) e
 	return err
 }
 
+// unsafeInYAML matches the characters that JSON leaves bare, and that YAML would refuse or fold.
+var unsafeInYAML = regexp.MustCompile(`[\x7f-\x9f\x{fffe}\x{ffff}]`)
+
 // readEnv reads JSON as JSON: YAML lacks the surrogate pairs that Python writes.
 func readEnv(text string) (env map[string]any, err error) {
 	decoder := json.NewDecoder(strings.NewReader(text))
@@ -165,7 +168,7 @@ func readEnv(text string) (env map[string]any, err error) {
 	return desired.RuntimeEnv(text)
 }
 
-// requestNames are for what may have come from a flag or from the file.
+// requestNames replaces the paths of fields in errors, since their values may have come from a flag.
 var requestNames = map[string]string{
 	"spec.entrypoint":          "the entrypoint",
 	"spec.runtimeEnvYAML":      "the runtime environment",
@@ -174,7 +177,8 @@ var requestNames = map[string]string{
 	"spec.entrypointResources": "--entrypoint-resources or spec.entrypointResources",
 }
 
-func spareLog(spec *rayv1.RayJobSpec) {
+// delayDeletion delays the cluster's deletion until the end of the log can have been read.
+func delayDeletion(spec *rayv1.RayJobSpec) {
 	if spec.ShutdownAfterJobFinishes {
 		spec.TTLSecondsAfterFinished = max(spec.TTLSecondsAfterFinished, logGrace)
 	}

@@ -27,8 +27,9 @@ import (
 func ParseRoute(address, headers, verify string) (route ray.Route, err error) {
 	if address != "" {
 		at, err := url.Parse(address)
-		if err != nil || at.Scheme != "http" && at.Scheme != "https" || at.Host == "" || at.User != nil || at.RawQuery != "" || at.Fragment != "" {
-			return route, errors.New("--address must be the dashboard's URL, such as https://ray.example.com, with any credentials in --headers")
+		if err != nil || !isBaseURL(at) {
+			return route, errors.New("--address must be the dashboard's URL, such as https://ray.example.com, " +
+				"with any credentials in --headers")
 		}
 		route.URL = at.String()
 	}
@@ -58,6 +59,10 @@ func ParseRoute(address, headers, verify string) (route ray.Route, err error) {
 	return route, err
 }
 
+func isBaseURL(at *url.URL) bool {
+	return (at.Scheme == "http" || at.Scheme == "https") && at.Host != "" && at.User == nil && at.RawQuery == "" && at.Fragment == ""
+}
+
 func authorities(path string) (*x509.CertPool, error) {
 	files := []string{path}
 	inside, _ := os.ReadDir(path)
@@ -70,7 +75,8 @@ func authorities(path string) (*x509.CertPool, error) {
 		found = pool.AppendCertsFromPEM(text) || found
 	}
 	if !found {
-		return nil, fmt.Errorf("--verify: no PEM certificate can be read from %q; give true, false, or a file or directory of certificates", path)
+		return nil, fmt.Errorf("--verify: no PEM certificate can be read from %q; "+
+			"give true, false, or a file or directory of certificates", path)
 	}
 	return pool, nil
 }

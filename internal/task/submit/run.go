@@ -57,7 +57,7 @@ func (r *Runner) Run(ctx context.Context, plan *Plan) error {
 	}
 	r.Say(fmt.Sprintf("Created RayJob %s. Until the job is submitted, Ctrl-C deletes it.", job.Name))
 	if spec := &job.Spec; len(spec.ClusterSelector) == 0 && spec.DeletionStrategy == nil && !spec.ShutdownAfterJobFinishes {
-		// Said now as well, since a closed terminal hears no last word.
+		// This is also said at the end, which a user who closes the terminal never sees.
 		r.Say("Its cluster will outlive the job; --ttl-seconds-after-finished would end it.")
 	}
 	jobs, err := r.start(ctx, plan)
@@ -68,7 +68,7 @@ func (r *Runner) Run(ctx context.Context, plan *Plan) error {
 		if ctx.Err() != nil {
 			err = wait.ErrInterrupted
 		}
-		r.withdraw(ctx, job)
+		r.deleteJob(ctx, job)
 		return fmt.Errorf("the job was not submitted: %w", err)
 	}
 	ended := false
@@ -93,7 +93,7 @@ func (r *Runner) start(ctx context.Context, plan *Plan) (*ray.Jobs, error) {
 	}
 	id := plan.Job.Spec.JobID
 	var known *ray.Job
-	if err := r.insist(ctx, "reaching Ray", callTimeout, func(ctx context.Context) (err error) {
+	if err := r.retry(ctx, "reaching Ray", callTimeout, func(ctx context.Context) (err error) {
 		known, err = jobs.Get(ctx, id)
 		return err
 	}); err != nil {
@@ -103,7 +103,7 @@ func (r *Runner) start(ctx context.Context, plan *Plan) (*ray.Jobs, error) {
 	}
 	for _, p := range plan.Packages {
 		doing := fmt.Sprintf("uploading %s (%s)", p.Source, upload.Size(int64(len(p.Data))))
-		if err := r.insist(ctx, doing, time.Hour, func(ctx context.Context) error {
+		if err := r.retry(ctx, doing, time.Hour, func(ctx context.Context) error {
 			if held, err := jobs.HasPackage(ctx, p.Name); err != nil || held && p.Hashed() {
 				return err
 			}
@@ -113,11 +113,11 @@ func (r *Runner) start(ctx context.Context, plan *Plan) (*ray.Jobs, error) {
 		}
 	}
 	// Ray takes an id once, so a second try cannot run the job twice.
-	return jobs, r.insist(ctx, "submitting", 2*callTimeout, func(ctx context.Context) error { return jobs.Submit(ctx, plan.Body) })
+	return jobs, r.retry(ctx, "submitting", 2*callTimeout, func(ctx context.Context) error { return jobs.Submit(ctx, plan.Body) })
 }
 
-// insist repeats a call until it works, cannot work, or has failed for too long.
-func (r *Runner) insist(ctx context.Context, doing string, timeout time.Duration, call func(context.Context) error) error {
+// retry repeats a call until it works, cannot work, or has failed for too long.
+func (r *Runner) retry(ctx context.Context, doing string, timeout time.Duration, call func(context.Context) error) error {
 	r.Waiting(doing)
 	for start := time.Now(); ; {
 		limited, cancel := context.WithTimeout(ctx, timeout)
@@ -155,10 +155,10 @@ func (r *Runner) awaitHead(ctx context.Context, job *rayv1.RayJob) (*portforward
 	for last := "the API server did not answer"; ; {
 		var head *portforward.Head
 		err := r.refresh(ctx, job)
-		stage, why := job.Status.JobDeploymentStatus, standing(job)
+		stage, why := job.Status.JobDeploymentStatus, waitReason(job)
 		switch {
 		case err != nil:
-		case over(job):
+		case hasEnded(job):
 			return nil, fmt.Errorf("RayJob %s is %s: %s", job.Name, stage, job.Status.Message)
 		case stage == rayv1.JobDeploymentWaiting, stage == rayv1.JobDeploymentRunning:
 			head, why, err = portforward.FindHead(ctx, r.Client, job)
@@ -180,11 +180,12 @@ func (r *Runner) awaitHead(ctx context.Context, job *rayv1.RayJob) (*portforward
 	}
 }
 
-// withdraw deletes the RayJob that this run made, and no later one of its name.
-func (r *Runner) withdraw(ctx context.Context, job *rayv1.RayJob) {
+// deleteJob deletes the RayJob that this run made, and no later one of its name.
+func (r *Runner) deleteJob(ctx context.Context, job *rayv1.RayJob) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 	defer cancel()
-	switch err := r.Client.Delete(ctx, job, client.Preconditions{UID: &job.UID}, client.PropagationPolicy(metav1.DeletePropagationBackground)); {
+	background := client.PropagationPolicy(metav1.DeletePropagationBackground)
+	switch err := r.Client.Delete(ctx, job, client.Preconditions{UID: &job.UID}, background); {
 	case apierrors.IsNotFound(err), apierrors.IsConflict(err):
 	case err != nil:
 		r.Say(fmt.Sprintf("RayJob %s remains, with any cluster that it made: %v. Delete it: %s", job.Name, err, deleteCommand(job)))
@@ -195,8 +196,8 @@ func (r *Runner) withdraw(ctx context.Context, job *rayv1.RayJob) {
 	}
 }
 
-// standing is the operator's word on what the RayJob waits for.
-func standing(job *rayv1.RayJob) string {
+// waitReason returns what the RayJob waits for, as its status gives it.
+func waitReason(job *rayv1.RayJob) string {
 	if ready := meta.FindStatusCondition(job.Status.Conditions, rayv1.ConditionReady); ready != nil {
 		return ready.Reason + ": " + ready.Message
 	}

@@ -38,7 +38,8 @@ func must(t *testing.T, err error) {
 
 func TestWordsSurviveAShell(t *testing.T) {
 	for want, words := range map[string][]string{
-		"<a b><><$HOME><it's><*><x;y><A=b c><\n><~><#>": {"printf", "<%s>", "a b", "", "$HOME", "it's", "*", "x;y", "A=b c", "\n", "~", "#"},
+		"<a b><><$HOME><it's><*><x;y><A=b c><\n><~><#>": {"printf", "<%s>", "a b", "", "$HOME", "it's", "*", "x;y",
+			"A=b c", "\n", "~", "#"},
 		"x  y\n": {"A=x  y", "B=", "printenv", "A"},
 		"2\n":    {"true && echo $((1+1))"},
 	} {
@@ -136,9 +137,12 @@ func newTrial(t *testing.T) *trial {
 
 	scheme := runtime.NewScheme()
 	must(t, errors.Join(corev1.AddToScheme(scheme), rayv1.AddToScheme(scheme)))
-	objects := fake.NewClientBuilder().WithScheme(scheme).WithObjects(&rayv1.RayCluster{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "c"}}, &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "head", Labels: map[string]string{rayv1.LabelCluster: "c", rayv1.LabelNodeType: rayv1.NodeTypeHead}},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "ray", Env: []corev1.EnvVar{{Name: desired.EnvAuthMode, Value: "token"}}}}},
+	cluster := &rayv1.RayCluster{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "c"}}
+	labels := map[string]string{rayv1.LabelCluster: "c", rayv1.LabelNodeType: rayv1.NodeTypeHead}
+	withToken := []corev1.EnvVar{{Name: desired.EnvAuthMode, Value: "token"}}
+	objects := fake.NewClientBuilder().WithScheme(scheme).WithObjects(cluster, &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "head", Labels: labels},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "ray", Env: withToken}}},
 		Status:     corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: "ray", Ready: true}}},
 	}).Build()
 	tr.runner = &Runner{
@@ -146,6 +150,11 @@ func newTrial(t *testing.T) *trial {
 		Log: &tr.log, Say: func(text string) { tr.said.WriteString(text + "\n") }, Waiting: func(string) {},
 	}
 	return tr
+}
+
+// dropAt breaks so many streams, and gives the job this status in Ray as they break.
+func (tr *trial) dropAt(streams int, status string) {
+	tr.drops, tr.dropped = streams, func() { tr.status = status }
 }
 
 // vanish breaks the stream for good, and gives the RayJob its last status.
@@ -169,12 +178,12 @@ func TestRun(t *testing.T) {
 		deleted        bool
 	}{
 		"the stream breaks twice": {set: func(tr *trial) { tr.drops = 2 }, log: whole, said: "RayCluster c is not the job's own"},
-		"it breaks at the end":    {set: func(tr *trial) { tr.drops, tr.dropped = 1, func() { tr.status = "SUCCEEDED" } }, log: whole},
-		"the end is never sent":   {set: func(tr *trial) { tr.drops, tr.dropped = 99, func() { tr.status = "SUCCEEDED" } }, log: first, said: "could not be read"},
+		"it breaks at the end":    {set: func(tr *trial) { tr.dropAt(1, "SUCCEEDED") }, log: whole},
+		"the end is never sent":   {set: func(tr *trial) { tr.dropAt(99, "SUCCEEDED") }, log: first, said: "could not be read"},
 		"Ray ends it early":       {set: func(tr *trial) { tr.early = 3 }, log: whole, said: "Ray ends the log although"},
 		"the job fails":           {set: func(tr *trial) { tr.end = "FAILED" }, log: whole, err: "failed: exit code 7"},
 		"the job is stopped":      {set: func(tr *trial) { tr.end = "STOPPED" }, log: whole, err: "was stopped"},
-		"Ray forgets the job":     {set: func(tr *trial) { tr.drops, tr.dropped = 1, func() { tr.status = "" } }, log: first, err: "was lost"},
+		"Ray forgets the job":     {set: func(tr *trial) { tr.dropAt(1, "") }, log: first, err: "was lost"},
 		"a submission fails once": {set: func(tr *trial) { tr.post = answer(503) }, log: whole},
 		"it is rejected":          {set: func(tr *trial) { tr.post = answer(400) }, err: "Ray rejected", deleted: true},
 		"the id is taken":         {set: func(tr *trial) { tr.status = "SUCCEEDED" }, err: "already has a job", deleted: true},
@@ -190,11 +199,13 @@ func TestRun(t *testing.T) {
 			}
 			tr.drops = 1
 		}, log: first, err: "interrupted", said: "To stop it: kubectl -n ns delete rayjob job"},
-		"the cluster goes after a success": {set: func(tr *trial) { tr.vanish(rayv1.RayJobStatus{JobStatus: rayv1.JobSucceeded}) }, log: first, said: "may be missing"},
+		"the cluster goes after a success": {set: func(tr *trial) { tr.vanish(rayv1.RayJobStatus{JobStatus: rayv1.JobSucceeded}) },
+			log: first, said: "may be missing"},
 		"the head is lost": {set: func(tr *trial) {
 			tr.vanish(rayv1.RayJobStatus{JobDeploymentStatus: rayv1.JobDeploymentFailed, Message: "out of memory"})
 		}, log: first, err: "out of memory"},
-		"silence": {set: func(tr *trial) { tr.vanish(rayv1.RayJobStatus{}); tr.runner.Patience = 0 }, log: first, err: "cannot be followed", said: "The job goes on"},
+		"silence": {set: func(tr *trial) { tr.vanish(rayv1.RayJobStatus{}); tr.runner.Patience = 0 }, log: first,
+			err: "cannot be followed", said: "The job goes on"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tr := newTrial(t)
@@ -212,7 +223,8 @@ func TestRun(t *testing.T) {
 			if tr.log.String() != c.log || !strings.Contains(tr.said.String(), c.said) {
 				t.Errorf("the log is %q, and the messages are\n%s", &tr.log, &tr.said)
 			}
-			if err := tr.runner.Client.Get(t.Context(), client.ObjectKeyFromObject(tr.plan.Job), new(rayv1.RayJob)); (err != nil) != c.deleted {
+			err = tr.runner.Client.Get(t.Context(), client.ObjectKeyFromObject(tr.plan.Job), new(rayv1.RayJob))
+			if (err != nil) != c.deleted {
 				t.Errorf("reading the RayJob afterwards gives %v", err)
 			}
 		})

@@ -7,7 +7,9 @@ import (
 
 // In zones with odd changes of the clock, ticks move forward, none is skipped, and Latest agrees with Next.
 func FuzzTicks(f *testing.F) {
-	zones := []string{"UTC", "Europe/Paris", "Australia/Lord_Howe", "America/Havana", "Africa/Casablanca", "Pacific/Apia", "Antarctica/Troll"}
+	zones := []string{
+		"UTC", "Europe/Paris", "Australia/Lord_Howe", "America/Havana", "Africa/Casablanca", "Pacific/Apia", "Antarctica/Troll",
+	}
 	f.Add("30 2 * * *", uint8(1), uint32(1774740000))
 	f.Add("*/20 * * * *", uint8(2), uint32(1775313000))
 	f.Add("0 12 30 12 *", uint8(5), uint32(1325100000))

@@ -14,7 +14,8 @@ import (
 const (
 	maxLength = 1000
 	allHours  = 1<<24 - 1
-	example   = `write five fields (minute, hour, day of month, month, day of week) such as "30 2 * * 1-5", or a descriptor such as @daily or "@every 2h"`
+	example   = `write five fields (minute, hour, day of month, month, day of week) such as "30 2 * * 1-5", ` +
+		`or a descriptor such as @daily or "@every 2h"`
 )
 
 // Schedule is a set of ticks, no two of them in one minute.
@@ -33,7 +34,7 @@ func Parse(text string, zone *time.Location, origin time.Time) (*Schedule, error
 	if len(text) > maxLength {
 		return nil, fmt.Errorf("is longer than %d characters; use ranges and steps to shorten it", maxLength)
 	}
-	// This also keeps from the library a bare TZ=, on which it panics.
+	// The library would also panic on a bare TZ=.
 	if strings.Contains(strings.ToUpper(text), "TZ") {
 		return nil, errors.New("must not hold TZ or CRON_TZ; name the zone in spec.timeZone")
 	}
@@ -53,7 +54,8 @@ func Parse(text string, zone *time.Location, origin time.Time) (*Schedule, error
 		return nil, errors.New("has a field with no value; " + example)
 	}
 	if fields.Next(time.Unix(0, 0)).IsZero() {
-		return nil, errors.New("never fires, since none of its months has such a day; choose a day that exists, or set spec.suspend to pause it")
+		return nil, errors.New("never fires, since none of its months has such a day; " +
+			"choose a day that exists, or set spec.suspend to pause it")
 	}
 	return &Schedule{fields: fields, zone: zone}, nil
 }
@@ -64,7 +66,8 @@ func Zone(name *string) (*time.Location, error) {
 		return time.Local, nil
 	}
 	if strings.EqualFold(*name, "Local") {
-		return nil, errors.New("names no fixed zone; give an IANA name such as Europe/Paris, or remove the field to use the operator's zone")
+		return nil, errors.New("names no fixed zone; give an IANA name such as Europe/Paris, " +
+			"or remove the field to use the operator's zone")
 	}
 	zone, err := time.LoadLocation(*name)
 	if err != nil || *name == "" {

@@ -33,7 +33,8 @@ func (s *Schedule) Latest(t, now time.Time) time.Time {
 	return at(sort.Search(int(now.Unix()-first.Unix()), func(i int) bool { return s.Next(at(i)).After(now) }))
 }
 
-// period is a stretch in which the zone keeps one offset: an instant plus that is the clock's reading.
+// period is a stretch of time in which the zone keeps one offset. An instant is in Unix seconds, and a
+// reading is what the wall clock shows: the instant plus the offset.
 type period struct{ start, end, offset int64 }
 
 func (s *Schedule) periodAt(instant int64) period {
@@ -71,12 +72,13 @@ func (s *Schedule) nextMatch(after int64) int64 {
 	}
 }
 
-// highestReading is ahead of the clock while that repeats an hour.
+// highestReading returns the latest reading that the clock has shown. It is ahead of the clock while an hour repeats.
 func (s *Schedule) highestReading(instant int64) int64 {
 	p := s.periodAt(instant)
 	return max(instant+p.offset, p.start-1+s.periodAt(p.start-1).offset)
 }
 
+// firstReaching returns the first instant since from at which the clock shows this reading or a later one.
 func (s *Schedule) firstReaching(reading, from int64) int64 {
 	for {
 		p := s.periodAt(from)

@@ -13,9 +13,12 @@ import (
 
 func BenchmarkText(b *testing.B) {
 	for _, c := range []struct{ name, text string }{
-		{"message", `worker group "gpu": 2 of 4 Pods cannot be scheduled: no node has nvidia.com/gpu free. Add GPU nodes or lower replicas.`},
-		{"message on a Secret", `Ray in Pod demo-head-x7k2p refuses the token in Secret "demo-token": put the old token back, or delete the head Pod.`},
-		{"log", strings.Repeat("2026-01-31 09:00:00 INFO train.py:71 -- step=100 loss=0.31 tokens=51200\n", 56) + "postgres://app:zq7@db/a"},
+		{"message", `worker group "gpu": 2 of 4 Pods cannot be scheduled: no node has nvidia.com/gpu free. ` +
+			`Add GPU nodes or lower replicas.`},
+		{"message on a Secret", `Ray in Pod demo-head-x7k2p refuses the token in Secret "demo-token": ` +
+			`put the old token back, or delete the head Pod.`},
+		{"log", strings.Repeat("2026-01-31 09:00:00 INFO train.py:71 -- step=100 loss=0.31 tokens=51200\n", 56) +
+			"postgres://app:zq7@db/a"},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			b.ReportAllocs()
@@ -29,7 +32,8 @@ func BenchmarkText(b *testing.B) {
 // The time for each byte must not grow with the size.
 func BenchmarkTextOfOnePhrase(b *testing.B) {
 	for _, phrase := range []string{
-		"token=", "token: ", "token=$A,", "password:", `token="$A`, "://a:", "curl -u ", "sk-", "eyJ.", "token ", " ", "Authorization: ", endKey,
+		"token=", "token: ", "token=$A,", "password:", `token="$A`, "://a:", "curl -u ", "sk-", "eyJ.", "token ", " ",
+		"Authorization: ", endKey,
 	} {
 		for _, size := range []int{16 << 10, 256 << 10} {
 			text := strings.Repeat(phrase, size/len(phrase))

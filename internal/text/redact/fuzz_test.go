@@ -9,7 +9,8 @@ import (
 func FuzzTextHidesAPasswordOnItsOwnLine(f *testing.F) {
 	const secret = "s3cr3tV4lue"
 	for _, seed := range []string{
-		"", "redis://a:b@c/0", `{"token": "x\"y"}`, "curl -u a:b é", "Authorization: Bearer 12345678", "--password '", "-----BEGIN PRIVATE KEY-----\nx",
+		"", "redis://a:b@c/0", `{"token": "x\"y"}`, "curl -u a:b é", "Authorization: Bearer 12345678", "--password '",
+		"-----BEGIN PRIVATE KEY-----\nx",
 	} {
 		f.Add(seed, seed)
 	}

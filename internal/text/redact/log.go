@@ -6,7 +6,7 @@ import (
 	"github.com/go-logr/logr"
 )
 
-// Error returns an error whose text is scrubbed, and which still is what err is. Nil stays nil.
+// Error returns an error whose text is scrubbed, and which still wraps err. Nil stays nil.
 func (s *Scrubber) Error(err error) error {
 	if err == nil {
 		return nil
@@ -57,7 +57,7 @@ func (l sink) Error(err error, message string, pairs ...any) {
 
 func (l sink) WithName(name string) logr.LogSink { return sink{l.LogSink.WithName(name), l.known} }
 
-// WithValues goes by patterns alone, since every reconcile calls it.
+// WithValues does not look for known values, since that is too costly for a call that every reconcile makes.
 func (l sink) WithValues(pairs ...any) logr.LogSink {
 	return sink{l.LogSink.WithValues((*Scrubber)(nil).pairs(pairs)...), l.known}
 }

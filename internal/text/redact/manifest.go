@@ -19,7 +19,7 @@ import (
 // seeks the others only whole.
 const maxLearned = 16 << 10
 
-// Of returns a Scrubber of the secrets that objects give under telling names, or nil if they give
+// Of returns a Scrubber of the secrets that objects give under names such as PASSWORD, or nil if they give
 // none. An object is decoded JSON, or a pointer to an API type.
 func Of(objects ...any) *Scrubber {
 	w := newWalker()
@@ -213,7 +213,7 @@ func (w *walker) document(text string) string {
 		return Redacted
 	}
 	clean := w.mapping("", parsed)
-	// The second test finds a secret in a comment. Its finds are not noted, since it does not read YAML.
+	// findPatterns also sees a secret in a comment. What it finds is not noted, since it does not parse the YAML.
 	if (len(parsed) == 0 || reflect.DeepEqual(clean, parsed)) && len(findPatterns(text, true)) == 0 {
 		return text
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// scanner finds secrets by their names and their looks, in one pass over the words of a text. Most
+// scanner finds secrets by their names and their formats, in one pass over the words of a text. Most
 // words cost a few comparisons, and no regular expression sees more than the surroundings of one.
 type scanner struct {
 	text string

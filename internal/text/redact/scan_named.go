@@ -49,7 +49,7 @@ func (s *scanner) named(w span) int {
 	return s.hide(value)
 }
 
-// mayPrecedeValue spares the words of a sentence any closer look.
+// mayPrecedeValue is a quick test that most words of a sentence fail, so that no regular expression runs on them.
 func mayPrecedeValue(rest string) bool {
 	for i := range min(len(rest), maxGap) {
 		if rest[i] != ' ' {

@@ -21,7 +21,7 @@ var (
 )
 
 // Secrets takes values out of the places in objects that may hold secrets, and remembers them. It is
-// for objects that leave the cluster: unlike Manifest, it does not wait for a telling name.
+// for objects that leave the cluster: unlike Manifest, it removes a value whatever its name.
 type Secrets struct {
 	// values is true for those whose name or place says that they are secret, and false for those that merely may be.
 	values map[string]bool
@@ -133,7 +133,7 @@ func (s *Secrets) walk(key string, value any) any {
 	return value
 }
 
-// learnNames leaves a status to the scrubber: it is prose, and quotes only what is elsewhere.
+// learnNames notes the names in a status. The rest is left to the scrubber, since it only quotes other fields.
 func (s *Secrets) learnNames(key string, value any) {
 	switch v := value.(type) {
 	case map[string]any:

@@ -7,6 +7,12 @@ import (
 	yamlv3 "go.yaml.in/yaml/v3"
 )
 
+// keptKeys are the keys of a runtime env or Serve config whose values a bug report needs.
+var keptKeys = []string{
+	"name", "route_prefix", "import_path", "entrypoint", "submission_id",
+	"proxy_location", "num_replicas", "host", "log_level", "accelerator_type",
+}
+
 // document keeps the shape of a runtime env or Serve config, and only such values as cannot be secret.
 func (s *Secrets) document(text string) string {
 	if strings.TrimSpace(text) == "" {
@@ -44,17 +50,17 @@ func (s *Secrets) node(n *yamlv3.Node, key string, private bool) {
 			name := n.Content[i]
 			name.HeadComment, name.LineComment, name.FootComment = "", "", ""
 			if name.Kind != yamlv3.ScalarNode || strings.ContainsAny(name.Value, "=: ") {
-				// A slip of the pen, such as {TOKEN=abc}, makes a key of a value.
+				// A typo such as {TOKEN=abc} makes a value part of the key.
 				s.node(name, key, true)
 			}
 			own := slices.Contains([]string{"env_vars", "user_config", "args", "metadata"}, name.Value) || secretName(name.Value)
 			s.node(n.Content[i+1], name.Value, private || own)
 		}
 	case yamlv3.ScalarNode:
-		kept := []string{"name", "route_prefix", "import_path", "entrypoint", "submission_id", "proxy_location", "num_replicas", "host", "log_level", "accelerator_type"}
+		isPackage := (key == "pip" || key == "packages" || key == "uv") && requirement.MatchString(n.Value)
 		switch {
 		case n.Tag == "!!null" || n.Tag == "!!bool" || (!private && (n.Tag == "!!int" || n.Tag == "!!float")):
-		case !private && (slices.Contains(kept, key) || ((key == "pip" || key == "packages" || key == "uv") && requirement.MatchString(n.Value))):
+		case !private && (slices.Contains(keptKeys, key) || isPackage):
 			n.Value = s.command(n.Value)
 		default:
 			n.Value, n.Tag, n.Style = s.take(key, n.Value), "!!str", 0

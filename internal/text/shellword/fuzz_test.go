@@ -8,7 +8,9 @@ import (
 
 // Whatever the value, it stays one argument, and a literal comes through unchanged.
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{``, `a b`, `it's`, `"{\"TPU\": 4}"`, `{"a": "$(B)"}`, `$(hostname -i)`, `${A:-a b}`, "a\\\n", `a\`, "`a`", `@(a|b)`, `<(a)`, `a #b`} {
+	for _, seed := range []string{
+		``, `a b`, `it's`, `"{\"TPU\": 4}"`, `{"a": "$(B)"}`, `$(hostname -i)`, `${A:-a b}`, "a\\\n", `a\`, "`a`", `@(a|b)`, `<(a)`, `a #b`,
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, value string) {

@@ -18,7 +18,9 @@ func TestParse(t *testing.T) {
 			t.Errorf("Parse(%q) = %+v, want the literal %q", value, got, text)
 		}
 	}
-	for _, value := range []string{`$IP`, `${IP:-a b}`, `$(hostname -i)`, `$(IP):1`, `'$(IP)'`, `"$A $B"`, "`id -u`", `$((1 + 2))`, `$'a\n'`} {
+	for _, value := range []string{
+		`$IP`, `${IP:-a b}`, `$(hostname -i)`, `$(IP):1`, `'$(IP)'`, `"$A $B"`, "`id -u`", `$((1 + 2))`, `$'a\n'`,
+	} {
 		if got := Parse(value); !got.Expands || got.Source() != value {
 			t.Errorf("Parse(%q) = %+v, want it left to the shell", value, got)
 		}

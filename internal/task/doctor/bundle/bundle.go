@@ -49,7 +49,8 @@ type Summary struct {
 }
 
 func (s Summary) String() string {
-	text := fmt.Sprintf("Saved %s, %s and %s in %s.", diagnose.Count(s.Objects, "object"), diagnose.Count(s.Events, "event"), diagnose.Count(s.Logs, "log"), s.Path)
+	text := fmt.Sprintf("Saved %s, %s and %s in %s.",
+		diagnose.Count(s.Objects, "object"), diagnose.Count(s.Events, "event"), diagnose.Count(s.Logs, "log"), s.Path)
 	if len(s.LeftOut) > 0 {
 		text += fmt.Sprintf(" Its about.txt names %s that it lacks.", diagnose.Count(len(s.LeftOut), "thing"))
 	}
@@ -68,7 +69,8 @@ func Write(ctx context.Context, server *rest.Config, target string, request Requ
 		if err != nil {
 			return err
 		}
-		summary.Objects, summary.Events, summary.Logs, summary.LeftOut = len(found.objects), len(found.events), len(found.logs), found.leftOut
+		summary.Objects, summary.Events, summary.Logs = len(found.objects), len(found.events), len(found.logs)
+		summary.LeftOut = found.leftOut
 		files, err := found.files(request)
 		if err != nil {
 			return err
@@ -90,8 +92,10 @@ func (c *collection) files(request Request) ([]file, error) {
 	}
 	scrubber := secrets.Scrubber()
 
-	about := fmt.Sprintf("raykeeper %s\nKubernetes %s\nsaved at %s\n\n%s stands for a value that was taken out. A log has at most its last %d lines and %d KiB.\n",
-		request.Version, cmp.Or(c.server, "unknown"), time.Now().UTC().Format(time.RFC3339), redact.Removed, logLines, logBytes>>10)
+	about := fmt.Sprintf("raykeeper %s\nKubernetes %s\nsaved at %s\n\n",
+		request.Version, cmp.Or(c.server, "unknown"), time.Now().UTC().Format(time.RFC3339))
+	about += fmt.Sprintf("%s stands for a value that was taken out. A log has at most its last %d lines and %d KiB.\n",
+		redact.Removed, logLines, logBytes>>10)
 	if len(c.leftOut) > 0 {
 		about += "\nLeft out:\n- " + scrubber.Text(strings.Join(c.leftOut, "\n- ")) + "\n"
 	}
@@ -128,8 +132,10 @@ func fileName(name string) string {
 func archive(out io.Writer, files []file) error {
 	zipped := gzip.NewWriter(out)
 	members := tar.NewWriter(zipped)
+	now := time.Now().Truncate(time.Second)
 	for _, f := range files {
-		if err := members.WriteHeader(&tar.Header{Name: path.Join(folder, f.name), Mode: 0o600, Size: int64(len(f.text)), ModTime: time.Now().Truncate(time.Second)}); err != nil {
+		header := &tar.Header{Name: path.Join(folder, f.name), Mode: 0o600, Size: int64(len(f.text)), ModTime: now}
+		if err := members.WriteHeader(header); err != nil {
 			return err
 		}
 		if _, err := io.WriteString(members, f.text); err != nil {
@@ -145,7 +151,7 @@ func replace(target string, write func(io.Writer) error) error {
 		return errors.New("that is no regular file: give a name such as bundle.tar.gz")
 	}
 	temporary, err := os.CreateTemp(filepath.Dir(target), ".raykeeper-bundle-*")
-	if failure := (*fs.PathError)(nil); errors.As(err, &failure) {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("cannot write in %s: %w", filepath.Dir(target), failure.Err)
 	} else if err != nil {
 		return err

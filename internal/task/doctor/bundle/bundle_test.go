@@ -27,7 +27,10 @@ func saved(t *testing.T, manifest, said string) string {
 	}
 	o.SetName("nightly-training")
 	o.Object["status"] = map[string]any{"message": said}
-	c := &collection{objects: []object{o}, seen: []object{o}, events: []event{&corev1.Event{Message: said}}, logs: []file{{"a.log", said}}, leftOut: []string{said}}
+	c := &collection{
+		objects: []object{o}, seen: []object{o},
+		events: []event{&corev1.Event{Message: said}}, logs: []file{{"a.log", said}}, leftOut: []string{said},
+	}
 	files, err := c.files(Request{Report: []byte(said)})
 	if err != nil {
 		t.Fatal(err)
@@ -105,8 +108,10 @@ func TestSecretsAreKnownInOtherSpellings(t *testing.T) {
 // A value from a Secret is in no manifest.
 func TestUnknownSecretsAreKnownByTheirLook(t *testing.T) {
 	for _, line := range []string{
-		"ray start --redis-password=zq7wx", "RAY_AUTH_TOKEN=zq7wx", "{'api_key': 'zq7wx'}", `{"msg": "{\"password\":\"zq7wx\"}"}`, "password: zq7wx",
-		"Authorization: Basic zq7wxAAA", "dialing redis://me:zq7@zq7/x@redis:6379", "hf_" + strings.Repeat("zq7", 8), "eyJzq7wxAAAA.zq7wxAAAA.zq7",
+		"ray start --redis-password=zq7wx", "RAY_AUTH_TOKEN=zq7wx", "{'api_key': 'zq7wx'}",
+		`{"msg": "{\"password\":\"zq7wx\"}"}`, "password: zq7wx",
+		"Authorization: Basic zq7wxAAA", "dialing redis://me:zq7@zq7/x@redis:6379", "hf_" + strings.Repeat("zq7", 8),
+		"eyJzq7wxAAAA.zq7wxAAAA.zq7",
 		"-----BEGIN EC PRIVATE" + " KEY-----\nzq7\n-----END EC PRIVATE KEY-----", `env["HF_TOKEN"] = "zq7wx"`,
 	} {
 		if all := saved(t, "", line); strings.Contains(all, "zq7") {
@@ -116,7 +121,8 @@ func TestUnknownSecretsAreKnownByTheirLook(t *testing.T) {
 }
 
 func TestWhatABugReportNeedsIsKept(t *testing.T) {
-	const said = "1 of 10 Pods of nightly-training: true, invalid token: expired; No module named numpy at http://head:8265/api, max_tokens=100"
+	const said = "1 of 10 Pods of nightly-training: true, invalid token: expired; " +
+		"No module named numpy at http://head:8265/api, max_tokens=100"
 	all := saved(t, `
 spec:
   image: rayproject/ray:2.54.0
@@ -133,7 +139,8 @@ spec:
   serveConfigV2: "applications: [{import_path: 'greeter:app', deployments: [{num_replicas: 2}]}]"
 `, said)
 	for _, want := range []string{
-		said + "\n", "rayproject/ray:2.54.0", "--epochs 3 --token $HF_TOKEN", "$REDIS_PASSWORD", "value: large", "name: THREADS", "key: token",
+		said + "\n", "rayproject/ray:2.54.0", "--epochs 3 --token $HF_TOKEN", "$REDIS_PASSWORD", "value: large",
+		"name: THREADS", "key: token",
 		"numpy==2.1", "greeter:app", "num_replicas: 2",
 	} {
 		if !strings.Contains(all, want) {
@@ -155,7 +162,7 @@ func TestLogsAreCutBetweenLines(t *testing.T) {
 
 func TestOperatorLogLeavesOutOtherNamespaces(t *testing.T) {
 	const kept = "starting\n" + `{"namespace":"ours"}` + "\n"
-	if got := about(kept+`{"namespace":"theirs"}`+"\n", []string{"ours"}); got != kept {
+	if got := onlyNamespaces(kept+`{"namespace":"theirs"}`+"\n", []string{"ours"}); got != kept {
 		t.Errorf("got %q", got)
 	}
 }

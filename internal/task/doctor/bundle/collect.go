@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -43,8 +44,8 @@ type collection struct {
 	logs          []file
 	leftOut       []string
 	saved         map[types.UID]bool
-	// blind is set if an object that may hold secrets could not be read, so they would not be known in a log.
-	blind bool
+	// unknownSecrets is set if an object that may hold secrets could not be read, so they would not be known in a log.
+	unknownSecrets bool
 }
 
 func collect(ctx context.Context, server *rest.Config, request Request) (c *collection, err error) {
@@ -78,12 +79,13 @@ func collect(ctx context.Context, server *rest.Config, request Request) (c *coll
 	for _, namespace := range namespaces {
 		for _, resource := range []string{"raycronjobs", "rayservices", "rayjobs", "rayclusters"} {
 			found, ok := c.list(ctx, rayv1.GroupVersion.WithResource(resource), namespace, metav1.ListOptions{})
-			rays, c.blind = append(rays, found...), c.blind || !ok
+			rays = append(rays, found...)
+			c.unknownSecrets = c.unknownSecrets || !ok
 		}
 	}
 	c.workloads(ctx, rays, request.Roots)
 	c.seen = append(slices.DeleteFunc(rays, func(o object) bool { return c.saved[o.GetUID()] }), c.objects...)
-	if c.blind {
+	if c.unknownSecrets {
 		c.leftOut = append(c.leftOut, "all events and logs: they may quote secrets of the objects that could not be read")
 	} else {
 		c.readEvents(ctx)
@@ -92,8 +94,10 @@ func collect(ctx context.Context, server *rest.Config, request Request) (c *coll
 	return c, ctx.Err()
 }
 
-// list notes a failure. A kind that the cluster does not have is none.
-func (c *collection) list(ctx context.Context, resource schema.GroupVersionResource, namespace string, options metav1.ListOptions) (found []object, ok bool) {
+// list reads every page, and notes a failure. A kind that the cluster does not have is no failure.
+func (c *collection) list(
+	ctx context.Context, resource schema.GroupVersionResource, namespace string, options metav1.ListOptions,
+) (found []object, ok bool) {
 	for options.Limit = pageSize; ; {
 		page, err := c.dynamic.Resource(resource).Namespace(namespace).List(ctx, options)
 		if apierrors.IsNotFound(err) {
@@ -125,7 +129,8 @@ func (c *collection) leaveOut(what string, err error) {
 func (c *collection) save(objects ...object) {
 	for _, o := range objects {
 		if !c.saved[o.GetUID()] {
-			c.saved[o.GetUID()], c.objects = true, append(c.objects, o)
+			c.saved[o.GetUID()] = true
+			c.objects = append(c.objects, o)
 		}
 	}
 }
@@ -155,43 +160,48 @@ func (c *collection) operator(ctx context.Context, operator install.Operator) {
 	}
 }
 
-// workloads saves the roots, all that belongs to them, and the limits of their namespaces.
+// childKinds are what a ray.io object may own or be limited by. Owners come before what they own.
+var childKinds = []schema.GroupVersionResource{
+	resource("batch", "jobs"), resource("", "pods"), resource("", "services"), resource("discovery.k8s.io", "endpointslices"),
+	resource("", "serviceaccounts"), resource(rbacv1.GroupName, "roles"), resource(rbacv1.GroupName, "rolebindings"),
+	resource("", "persistentvolumeclaims"), resource("networking.k8s.io", "ingresses"), resource("networking.k8s.io", "networkpolicies"),
+	resource("gateway.networking.k8s.io", "gateways"), resource("gateway.networking.k8s.io", "httproutes"),
+	resource("", "resourcequotas"), resource("", "limitranges"),
+}
+
+// workloads saves the roots, all that belongs to them, and the limits of their namespaces. In rays,
+// owners come before what they own.
 func (c *collection) workloads(ctx context.Context, rays []object, roots []string) {
 	var namespaces []string
 	for _, o := range rays {
-		if len(roots) == 0 || slices.ContainsFunc(roots, func(root string) bool { return strings.EqualFold(root, o.GetKind()+"/"+o.GetName()) }) {
+		isRoot := func(root string) bool { return strings.EqualFold(root, o.GetKind()+"/"+o.GetName()) }
+		if len(roots) == 0 || slices.ContainsFunc(roots, isRoot) {
 			c.save(o)
 			namespaces = append(namespaces, o.GetNamespace())
 		}
 	}
-	// Owners come before what they own, here and in rays.
-	const rbac, networking = "rbac.authorization.k8s.io", "networking.k8s.io"
-	kinds := []schema.GroupVersionResource{
-		resource("batch", "jobs"), resource("", "pods"), resource("", "services"), resource("discovery.k8s.io", "endpointslices"),
-		resource("", "serviceaccounts"), resource(rbac, "roles"), resource(rbac, "rolebindings"), resource("", "persistentvolumeclaims"),
-		resource(networking, "ingresses"), resource(networking, "networkpolicies"),
-		resource("gateway.networking.k8s.io", "gateways"), resource("gateway.networking.k8s.io", "httproutes"),
-		resource("", "resourcequotas"), resource("", "limitranges"),
-	}
 	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(namespaces))) {
 		clusters := map[string]bool{}
-		take := func(candidates []object) {
-			for _, o := range candidates {
-				if o.GetNamespace() != namespace || (!c.saved[o.GetUID()] && !c.belongs(o, clusters)) {
-					continue
-				}
-				c.save(o)
-				if o.GetKind() == "RayCluster" {
-					clusters[o.GetName()] = true
-				} else if selected, _, _ := unstructured.NestedString(o.Object, "spec", "clusterSelector", rayv1.LabelCluster); selected != "" {
-					clusters[selected] = true
-				}
-			}
-		}
-		take(rays)
-		for _, kind := range kinds {
+		c.saveRelated(rays, namespace, clusters)
+		for _, kind := range childKinds {
 			found, _ := c.list(ctx, kind, namespace, metav1.ListOptions{})
-			take(found)
+			c.saveRelated(found, namespace, clusters)
+		}
+	}
+}
+
+// saveRelated saves the candidates that belong to a saved object, and adds to clusters those that they are or select.
+func (c *collection) saveRelated(candidates []object, namespace string, clusters map[string]bool) {
+	for _, o := range candidates {
+		if o.GetNamespace() != namespace || (!c.saved[o.GetUID()] && !c.belongs(o, clusters)) {
+			continue
+		}
+		c.save(o)
+		selected, _, _ := unstructured.NestedString(o.Object, "spec", "clusterSelector", rayv1.LabelCluster)
+		if o.GetKind() == "RayCluster" {
+			clusters[o.GetName()] = true
+		} else if selected != "" {
+			clusters[selected] = true
 		}
 	}
 }

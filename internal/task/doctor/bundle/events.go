@@ -19,34 +19,41 @@ type event = *corev1.Event
 // readEvents keeps the latest events of the saved objects, and of Pods that they once had.
 func (c *collection) readEvents(ctx context.Context) {
 	for _, namespace := range c.namespaces() {
-		var owners []string
-		for _, o := range c.objects {
-			if kind := o.GetKind(); o.GetNamespace() == namespace && (kind == "Deployment" || strings.HasPrefix(kind, "Ray")) {
-				owners = append(owners, o.GetName()+"-")
-			}
-		}
-		for options := (metav1.ListOptions{Limit: pageSize}); ; {
-			page, err := c.client.CoreV1().Events(namespace).List(ctx, options)
-			if err != nil {
-				c.leaveOut("events in "+namespace, err)
-				break
-			}
-			for _, e := range page.Items {
-				about := e.InvolvedObject
-				former := (about.Kind == "Pod" || about.Kind == "ReplicaSet") && slices.ContainsFunc(owners, func(owner string) bool { return strings.HasPrefix(about.Name, owner) })
-				if c.saved[about.UID] || former || about.Name == rbac.LeaseName {
-					c.events = append(c.events, &e)
-				}
-			}
-			options.Continue = page.Continue
-			if page.Continue == "" {
-				break
-			}
+		if err := c.readEventsIn(ctx, namespace); err != nil {
+			c.leaveOut("events in "+namespace, err)
 		}
 	}
 	slices.SortStableFunc(c.events, func(a, b event) int { return lastSeen(a).Compare(lastSeen(b)) })
 	if older := len(c.events) - mostEvents; older > 0 {
-		c.events, c.leftOut = c.events[older:], append(c.leftOut, fmt.Sprintf("%d older events: a bundle holds %d", older, mostEvents))
+		c.events = c.events[older:]
+		c.leftOut = append(c.leftOut, fmt.Sprintf("%d older events: a bundle holds %d", older, mostEvents))
+	}
+}
+
+func (c *collection) readEventsIn(ctx context.Context, namespace string) error {
+	var owners []string
+	for _, o := range c.objects {
+		if kind := o.GetKind(); o.GetNamespace() == namespace && (kind == "Deployment" || strings.HasPrefix(kind, "Ray")) {
+			owners = append(owners, o.GetName()+"-")
+		}
+	}
+	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+		page, err := c.client.CoreV1().Events(namespace).List(ctx, options)
+		if err != nil {
+			return err
+		}
+		for _, e := range page.Items {
+			about := e.InvolvedObject
+			namedAfter := func(owner string) bool { return strings.HasPrefix(about.Name, owner) }
+			former := (about.Kind == "Pod" || about.Kind == "ReplicaSet") && slices.ContainsFunc(owners, namedAfter)
+			if c.saved[about.UID] || former || about.Name == rbac.LeaseName {
+				c.events = append(c.events, &e)
+			}
+		}
+		if page.Continue == "" {
+			return nil
+		}
+		options.Continue = page.Continue
 	}
 }
 
@@ -63,6 +70,7 @@ func eventLine(e event, s *redact.Scrubber) string {
 	if e.Series != nil {
 		count = e.Series.Count
 	}
-	return fmt.Sprintf("%s %s %s %s/%s x%d %s: %s\n", lastSeen(e).UTC().Format(time.RFC3339), e.Type, e.InvolvedObject.Kind, e.Namespace, e.InvolvedObject.Name,
-		count, e.Reason, strings.ReplaceAll(s.Text(e.Message), "\n", "\n\t"))
+	about := fmt.Sprintf("%s %s/%s", e.InvolvedObject.Kind, e.Namespace, e.InvolvedObject.Name)
+	message := strings.ReplaceAll(s.Text(e.Message), "\n", "\n\t")
+	return fmt.Sprintf("%s %s %s x%d %s: %s\n", lastSeen(e).UTC().Format(time.RFC3339), e.Type, about, count, e.Reason, message)
 }

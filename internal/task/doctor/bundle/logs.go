@@ -37,7 +37,15 @@ type source struct {
 
 // rank puts first what a bug report needs most.
 func (s source) rank() int {
-	return slices.Index([]bool{s.operator, s.pod.Labels[rayv1.LabelNodeType] != rayv1.NodeTypeWorker, !diagnose.PodReady(s.pod), true}, true)
+	switch {
+	case s.operator:
+		return 0
+	case s.pod.Labels[rayv1.LabelNodeType] != rayv1.NodeTypeWorker:
+		return 1
+	case !diagnose.PodReady(s.pod):
+		return 2
+	}
+	return 3
 }
 
 func (s source) name() string {
@@ -48,7 +56,7 @@ func (s source) name() string {
 	return name + ".log"
 }
 
-// readLogs reads the logs of the saved Pods. The first objects are the operators'.
+// readLogs reads the logs of the saved Pods. The first so many of c.objects are the operators'.
 func (c *collection) readLogs(ctx context.Context, operators int) {
 	var sources []source
 	for i, o := range c.objects {
@@ -67,7 +75,8 @@ func (c *collection) readLogs(ctx context.Context, operators int) {
 	}
 	slices.SortStableFunc(sources, func(a, b source) int { return cmp.Compare(a.rank(), b.rank()) })
 	if more := len(sources) - mostLogs; more > 0 {
-		sources, c.leftOut = sources[:mostLogs], append(c.leftOut, fmt.Sprintf("%d more logs: a bundle holds %d", more, mostLogs))
+		sources = sources[:mostLogs]
+		c.leftOut = append(c.leftOut, fmt.Sprintf("%d more logs: a bundle holds %d", more, mostLogs))
 	}
 	texts, errs := make([]string, len(sources)), make([]error, len(sources))
 	var group errgroup.Group
@@ -82,7 +91,7 @@ func (c *collection) readLogs(ctx context.Context, operators int) {
 			continue
 		}
 		if s.operator {
-			texts[i] = about(texts[i], c.namespaces())
+			texts[i] = onlyNamespaces(texts[i], c.namespaces())
 		}
 		c.logs = append(c.logs, file{s.name(), texts[i]})
 	}
@@ -112,8 +121,8 @@ func tail(log io.Reader) (string, error) {
 	return text + end, err
 }
 
-// about drops an operator's lines on other namespaces, whose secrets are not known.
-func about(log string, namespaces []string) string {
+// onlyNamespaces drops an operator's lines on other namespaces, whose secrets are not known.
+func onlyNamespaces(log string, namespaces []string) string {
 	field := regexp.MustCompile(`"namespace": ?"([^"]+)"`)
 	var kept strings.Builder
 	for line := range strings.Lines(log) {

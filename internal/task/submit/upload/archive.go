@@ -81,7 +81,8 @@ func (p *Packer) archive(ctx context.Context, prefix string, entries []entry) ([
 		err = writer.Close()
 	}
 	if errors.Is(err, errTooLarge) {
-		return nil, fmt.Errorf("%w. The largest parts are %s. List what the job does not need in .rayignore", p.tooLarge(), largest(entries))
+		return nil, fmt.Errorf("%w. The largest parts are %s. List what the job does not need in .rayignore",
+			p.tooLarge(), largest(entries))
 	}
 	return buffer.data.Bytes(), err
 }
@@ -134,7 +135,8 @@ func largest(entries []entry) string {
 			sizes[top] += e.info.Size()
 		}
 	}
-	names := slices.SortedFunc(maps.Keys(sizes), func(a, b string) int { return cmp.Or(cmp.Compare(sizes[b], sizes[a]), cmp.Compare(a, b)) })
+	largestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(sizes[b], sizes[a]), cmp.Compare(a, b)) }
+	names := slices.SortedFunc(maps.Keys(sizes), largestFirst)
 	names = names[:min(3, len(names))]
 	for i, name := range names {
 		names[i] = fmt.Sprintf("%s (%s)", name, Size(sizes[name]))

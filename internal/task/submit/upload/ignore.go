@@ -36,7 +36,7 @@ func parseIgnore(under string, lines []string) ignoreList {
 			line = "**/" + line
 		}
 		if strings.HasSuffix(line, "/**") {
-			line += "/*" // what is inside, and not the directory
+			line += "/*" // This matches what is inside, and not the directory itself.
 		}
 		p.glob = strings.NewReplacer(`\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`).Replace(strings.TrimPrefix(line, "/"))
 		list.patterns = append(list.patterns, p)

@@ -17,7 +17,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
-// Polling needs only the right to get, and has no connection to lose.
+// interval is the pause between two reads. Unlike a watch, polling needs only the right to get.
 const interval = 500 * time.Millisecond
 
 // ErrTimeout is wrapped by the error of a wait that ran out of time.
@@ -87,14 +87,16 @@ func Cluster(ctx context.Context, reader client.Reader, key client.ObjectKey, ti
 	})
 }
 
-// Provisioned is the Look at a cluster whose Pods are all to have been ready once.
+// Provisioned answers as a Look does, and is done once all the cluster's Pods have been ready.
 func Provisioned(c *rayv1.RayCluster) (done bool, reason string, err error) {
 	status := &c.Status
-	switch stalled := meta.FindStatusCondition(status.Conditions, rayv1.ConditionStalled); {
+	stalled := meta.FindStatusCondition(status.Conditions, rayv1.ConditionStalled)
+	// KubeRay writes no conditions when its feature gate for them is off.
+	readyByState := len(status.Conditions) == 0 && status.State == rayv1.ClusterReady
+	switch {
 	case c.DeletionTimestamp != nil:
 		return false, "", Final(errors.New("the cluster is being deleted"))
-	// KubeRay writes no conditions when its feature gate for them is off.
-	case meta.IsStatusConditionTrue(status.Conditions, rayv1.ConditionProvisioned), len(status.Conditions) == 0 && status.State == rayv1.ClusterReady:
+	case meta.IsStatusConditionTrue(status.Conditions, rayv1.ConditionProvisioned), readyByState:
 		return true, "", nil
 	case stalled != nil && stalled.Status == metav1.ConditionTrue && stalled.ObservedGeneration == c.Generation:
 		return false, "", Final(errors.New(sentence(stalled)))

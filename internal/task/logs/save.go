@@ -53,14 +53,16 @@ func Sources(ctx context.Context, reader client.Reader, object client.Object, no
 	}
 	for _, name := range portforward.Clusters(object) {
 		var cluster rayv1.RayCluster
-		if err := reader.Get(ctx, client.ObjectKey{Namespace: object.GetNamespace(), Name: name}, &cluster); client.IgnoreNotFound(err) != nil {
+		key := client.ObjectKey{Namespace: object.GetNamespace(), Name: name}
+		if err := reader.Get(ctx, key, &cluster); client.IgnoreNotFound(err) != nil {
 			return nil, err
 		}
 		for _, kind := range []string{rayv1.NodeTypeHead, rayv1.NodeTypeWorker} {
 			if nodeType != AllNodes && nodeType != kind {
 				continue
 			}
-			if err := add(client.MatchingLabels{rayv1.LabelCluster: name, rayv1.LabelNodeType: kind}, logDir(&cluster.Spec.HeadGroupSpec)); err != nil {
+			labels := client.MatchingLabels{rayv1.LabelCluster: name, rayv1.LabelNodeType: kind}
+			if err := add(labels, logDir(&cluster.Spec.HeadGroupSpec)); err != nil {
 				return nil, err
 			}
 		}
@@ -71,7 +73,7 @@ func Sources(ctx context.Context, reader client.Reader, object client.Object, no
 	return sources, err
 }
 
-// logDir goes by the head, whose path the workers take.
+// logDir returns Ray's log directory. The workers use the same path as the head.
 func logDir(head *rayv1.HeadGroupSpec) string {
 	env := map[string]string{}
 	if containers := head.Template.Spec.Containers; len(containers) > 0 {
@@ -110,10 +112,9 @@ func (s Saver) Save(ctx context.Context, source Source) (saved Saved) {
 	defer func() { _ = root.Close() }()
 	main := desired.RayContainer(pod).Name
 	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
-	if !slices.ContainsFunc(statuses, func(c corev1.ContainerStatus) bool { return c.Name == main && c.State.Running != nil }) {
-		if source.Dir != "" {
-			saved.Notes = append(saved.Notes, fmt.Sprintf("container %s is not running, so Ray's log directory cannot be read", main))
-		}
+	running := slices.ContainsFunc(statuses, func(c corev1.ContainerStatus) bool { return c.Name == main && c.State.Running != nil })
+	if source.Dir != "" && !running {
+		saved.Notes = append(saved.Notes, fmt.Sprintf("container %s is not running, so Ray's log directory cannot be read", main))
 	} else if source.Dir != "" {
 		// This comes first, so that no file in it can replace a container's output.
 		if err := s.saveDir(ctx, root, source, &saved); err != nil {
@@ -132,7 +133,8 @@ func (s Saver) Save(ctx context.Context, source Source) (saved Saved) {
 		}
 		if status.LastTerminationState.Terminated != nil {
 			// The node may have dropped it.
-			if err := s.saveOutput(ctx, root, pod, name+".previous.log", &corev1.PodLogOptions{Container: status.Name, Previous: true}, &saved); err != nil {
+			options := &corev1.PodLogOptions{Container: status.Name, Previous: true}
+			if err := s.saveOutput(ctx, root, pod, name+".previous.log", options, &saved); err != nil {
 				saved.Notes = append(saved.Notes, fmt.Sprintf("the previous output of container %s: %v", status.Name, err))
 			}
 		}
@@ -140,7 +142,9 @@ func (s Saver) Save(ctx context.Context, source Source) (saved Saved) {
 	return saved
 }
 
-func (s Saver) saveOutput(ctx context.Context, root *os.Root, pod *corev1.Pod, name string, options *corev1.PodLogOptions, saved *Saved) error {
+func (s Saver) saveOutput(
+	ctx context.Context, root *os.Root, pod *corev1.Pod, name string, options *corev1.PodLogOptions, saved *Saved,
+) error {
 	output, err := s.Core.Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
 	if err != nil {
 		return err
@@ -158,35 +162,42 @@ func (s Saver) saveDir(ctx context.Context, root *os.Root, source Source, saved 
 	defer cancel()
 	from, to := io.Pipe()
 	defer func() { _ = from.Close() }()
-	go func() {
-		complaint := new(firstWords)
-		err := s.Pods.Exec(ctx, source.Pod, desired.RayContainer(source.Pod).Name, []string{"tar", "-C", source.Dir, "-cf", "-", "."}, to, complaint)
-		if exit, exited := errors.AsType[exec.CodeExitError](err); exited {
-			// GNU tar exits with 1 when a file grows as it is read, which logs do.
-			if exit.Code == 1 && (strings.Contains(complaint.String(), "as we read it") || strings.Contains(complaint.String(), "before we read it")) {
-				err = nil
-			} else {
-				err = fmt.Errorf("tar exited with %d: %s", exit.Code, strings.TrimSpace(complaint.String()))
-			}
-		}
-		_ = to.CloseWithError(err)
-	}()
+	go func() { _ = to.CloseWithError(s.tar(ctx, source, to)) }()
 	files, skipped, err := unpack(root, from, limits{maxBytes, maxEntries})
 	saved.Files += files
 	if len(skipped) > 0 {
-		saved.Notes = append(saved.Notes, fmt.Sprintf("left out %d entries that are not plain files, have unsafe names or pass %d GiB, such as %q", len(skipped), maxBytes>>30, skipped[0]))
+		saved.Notes = append(saved.Notes, fmt.Sprintf(
+			"left out %d entries that are not plain files, have unsafe names or pass %d GiB, such as %q",
+			len(skipped), maxBytes>>30, skipped[0]))
 	}
 	if err == nil {
-		// Padding follows the archive's end, and then tar's verdict.
+		// Padding follows the archive's end, and then the error of tar, if it failed.
 		_, err = io.Copy(io.Discard, io.LimitReader(from, 1<<20))
 	}
 	return err
 }
 
-// firstWords keeps the start of what is written to it.
-type firstWords struct{ strings.Builder }
+// tar writes an archive of the Pod's log directory.
+func (s Saver) tar(ctx context.Context, source Source, to io.Writer) error {
+	stderr := new(prefixWriter)
+	command := []string{"tar", "-C", source.Dir, "-cf", "-", "."}
+	err := s.Pods.Exec(ctx, source.Pod, desired.RayContainer(source.Pod).Name, command, to, stderr)
+	exit, exited := errors.AsType[exec.CodeExitError](err)
+	if !exited {
+		return err
+	}
+	// GNU tar exits with 1 when a file grows as it is read, which logs do.
+	message := strings.TrimSpace(stderr.String())
+	if exit.Code == 1 && (strings.Contains(message, "as we read it") || strings.Contains(message, "before we read it")) {
+		return nil
+	}
+	return fmt.Errorf("tar exited with %d: %s", exit.Code, message)
+}
 
-func (w *firstWords) Write(data []byte) (int, error) {
+// prefixWriter keeps the first KiB that is written to it.
+type prefixWriter struct{ strings.Builder }
+
+func (w *prefixWriter) Write(data []byte) (int, error) {
 	_, _ = w.Builder.Write(data[:min(len(data), max(0, 1<<10-w.Len()))])
 	return len(data), nil
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/raykeeper/raykeeper/internal/ray"
@@ -22,7 +23,7 @@ type Package struct {
 	Data         []byte
 }
 
-// Hashed reports whether the name stands for the contents. A wheel has to keep its own.
+// Hashed reports whether the name is a hash of the contents. A wheel has to keep its own name.
 func (p Package) Hashed() bool { return !strings.HasSuffix(p.Name, ".whl") }
 
 // Packer says what to leave out of a package.
@@ -36,7 +37,10 @@ type Packer struct {
 
 // NewPacker heeds the variables that Ray's client does.
 func NewPacker(warn func(string)) *Packer {
-	p := &Packer{IgnoreFiles: []string{".rayignore"}, Excludes: []string{".git", ".venv", "venv", "__pycache__"}, Limit: ray.MaxPackage, Warn: warn}
+	p := &Packer{
+		IgnoreFiles: []string{".rayignore"}, Excludes: []string{".git", ".venv", "venv", "__pycache__"},
+		Limit: ray.MaxPackage, Warn: warn,
+	}
 	if os.Getenv("RAY_RUNTIME_ENV_IGNORE_GITIGNORE") != "1" {
 		p.IgnoreFiles = append(p.IgnoreFiles, ".gitignore")
 	}
@@ -52,7 +56,7 @@ func NewPacker(warn func(string)) *Packer {
 // Pack rewrites env so that it names no local file, and returns the packages that it then needs.
 // It leaves values of the wrong type to validation.
 func (p *Packer) Pack(ctx context.Context, env map[string]any) (packages []Package, err error) {
-	excludes := append([]string(nil), p.Excludes...)
+	excludes := slices.Clone(p.Excludes)
 	listed, _ := env["excludes"].([]any)
 	for _, item := range listed {
 		if text, isText := item.(string); isText {

@@ -70,7 +70,8 @@ func TestIgnorePatterns(t *testing.T) {
 
 func TestPack(t *testing.T) {
 	inProject(t, map[string]string{
-		"app/main.py": "", "app/.git/HEAD": "", "app/.gitignore": "*.tmp", "app/sub/a.tmp": "", "app/sub/.rayignore": "/x", "app/sub/x": "", "app/x": "", "app/secret": "",
+		"app/main.py": "", "app/.git/HEAD": "", "app/.gitignore": "*.tmp", "app/sub/a.tmp": "",
+		"app/sub/.rayignore": "/x", "app/sub/x": "", "app/x": "", "app/secret": "",
 		"lib/shapes/__init__.py": "", "single.py": "", "w-1-py3-none-any.whl": "wheel",
 		"requirements.txt": "# pinned\r\nrequests==2\r\n\r\n", "conda.yml": "dependencies: [pip]",
 	})
@@ -85,10 +86,13 @@ func TestPack(t *testing.T) {
 	packages, err := NewPacker(func(text string) { warnings = append(warnings, text) }).Pack(t.Context(), env)
 	must(t, err)
 	want := []any{
-		[]string{".gitignore", "linked.py", "main.py", "sub/", "sub/.rayignore", "x"}, []string{"shapes/__init__.py"}, []string{"single.py"}, "wheel", 2,
+		[]string{".gitignore", "linked.py", "main.py", "sub/", "sub/.rayignore", "x"}, []string{"shapes/__init__.py"},
+		[]string{"single.py"}, "wheel", 2,
 		map[string]any{
-			"working_dir": "gcs://" + packages[0].Name, "excludes": []any{"secret"}, "pip": []any{"requests==2"}, "conda": map[string]any{"dependencies": []any{"pip"}},
-			"py_modules": []any{"gcs://" + packages[1].Name, "gcs://" + packages[2].Name, "gcs://w-1-py3-none-any.whl", "s3://bucket/m.zip"},
+			"working_dir": "gcs://" + packages[0].Name, "excludes": []any{"secret"}, "pip": []any{"requests==2"},
+			"conda": map[string]any{"dependencies": []any{"pip"}},
+			"py_modules": []any{"gcs://" + packages[1].Name, "gcs://" + packages[2].Name, "gcs://w-1-py3-none-any.whl",
+				"s3://bucket/m.zip"},
 		},
 	}
 	got := []any{contents(t, packages[0]), contents(t, packages[1]), contents(t, packages[2]), string(packages[3].Data), len(warnings), env}

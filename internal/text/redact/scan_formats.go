@@ -16,7 +16,7 @@ var (
 	keyEnd   = regexp.MustCompile(`-----END [A-Z ]*PRIVATE KEY(?: BLOCK)?-----`)
 )
 
-// knownFormat records a word that is a secret by its look alone.
+// knownFormat records a word that is a secret by its format alone.
 func (s *scanner) knownFormat(w span) int {
 	if w.end-w.start < len("hooks") {
 		return 0

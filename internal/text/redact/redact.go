@@ -1,7 +1,7 @@
 // Package redact takes secrets out of objects, and out of any text that may quote them. It is pure.
 //
-// A secret is known in three ways: by the name before it, by its look, or by its value, which a
-// manifest gave under a telling name. Text knows the first two, and a Scrubber all three.
+// A secret is known in three ways: by the name before it, by its format, or by its value, which a
+// manifest gave under such a name. Text knows the first two, and a Scrubber all three.
 package redact
 
 import (
@@ -32,7 +32,7 @@ var (
 // Call it before a text is cut: a part of a secret may have lost the sign that marks it.
 func Text(text string) string { return (*Scrubber)(nil).Text(text) }
 
-// Key returns a mapping's key as an error may show it. A slip such as {TOKEN=abc} or {TOKEN:abc}
+// Key returns a mapping's key as an error may show it. A typo such as {TOKEN=abc} or {TOKEN:abc}
 // makes a value part of the key, so all that follows a separator is removed, whatever the name.
 func Key(key string) string {
 	if end := strings.IndexAny(key, "=: \t\n"); end >= 0 && end+1 < len(key) {

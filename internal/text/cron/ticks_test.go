@@ -36,20 +36,27 @@ func TestNext(t *testing.T) {
 		{"repeated hour", "30 1 * * *", "America/New_York", "2026-11-01T00:00-04:00", "2026-11-01T01:30-04:00 2026-11-02T01:30-05:00"},
 		{"from within the repeat", "30 1 * * *", "America/New_York", "2026-11-01T01:10-05:00", "2026-11-02T01:30-05:00"},
 		{"skipped hour", "30 2 * * *", "America/New_York", "2026-03-08T00:00-05:00", "2026-03-08T03:00-04:00 2026-03-09T02:30-04:00"},
-		{"skipped times share a run", "0,30 2,3 * * *", "Europe/Paris", "2026-03-29T00:00+01:00", "2026-03-29T03:00+02:00 2026-03-29T03:30+02:00"},
+		{"skipped times share a run", "0,30 2,3 * * *", "Europe/Paris", "2026-03-29T00:00+01:00",
+			"2026-03-29T03:00+02:00 2026-03-29T03:30+02:00"},
 		{"a step names hours", "0 */2 * * *", "Europe/Paris", "2026-10-25T01:00+02:00", "2026-10-25T02:00+02:00 2026-10-25T04:00+01:00"},
-		{"every hour, back", "30 * * * *", "America/New_York", "2026-11-01T01:00-04:00", "2026-11-01T01:30-04:00 2026-11-01T01:30-05:00 2026-11-01T02:30-05:00"},
-		{"every hour, forward", "30 * * * *", "America/New_York", "2026-03-08T01:00-05:00", "2026-03-08T01:30-05:00 2026-03-08T03:30-04:00"},
-		{"half an hour skipped", "15 2 * * *", "Australia/Lord_Howe", "2026-10-04T00:00+10:30", "2026-10-04T02:30+11:00 2026-10-05T02:15+11:00"},
-		{"half an hour repeated", "45 1 * * *", "Australia/Lord_Howe", "2026-04-05T00:00+11:00", "2026-04-05T01:45+11:00 2026-04-06T01:45+10:30"},
+		{"every hour, back", "30 * * * *", "America/New_York", "2026-11-01T01:00-04:00",
+			"2026-11-01T01:30-04:00 2026-11-01T01:30-05:00 2026-11-01T02:30-05:00"},
+		{"every hour, forward", "30 * * * *", "America/New_York", "2026-03-08T01:00-05:00",
+			"2026-03-08T01:30-05:00 2026-03-08T03:30-04:00"},
+		{"half an hour skipped", "15 2 * * *", "Australia/Lord_Howe", "2026-10-04T00:00+10:30",
+			"2026-10-04T02:30+11:00 2026-10-05T02:15+11:00"},
+		{"half an hour repeated", "45 1 * * *", "Australia/Lord_Howe", "2026-04-05T00:00+11:00",
+			"2026-04-05T01:45+11:00 2026-04-06T01:45+10:30"},
 		{"midnight skipped", "@daily", "America/Havana", "2026-03-07T12:00-05:00", "2026-03-08T01:00-04:00 2026-03-09T00:00-04:00"},
 		{"midnight repeated", "@daily", "America/Havana", "2026-10-31T12:00-04:00", "2026-11-01T00:00-04:00 2026-11-02T00:00-05:00"},
-		{"back into the day before", "30 23 * * *", "America/Santiago", "2026-04-04T12:00-03:00", "2026-04-04T23:30-03:00 2026-04-05T23:30-04:00"},
+		{"back into the day before", "30 23 * * *", "America/Santiago", "2026-04-04T12:00-03:00",
+			"2026-04-04T23:30-03:00 2026-04-05T23:30-04:00"},
 		{"a whole day skipped", "0 12 * * *", "Pacific/Apia", "2011-12-29T13:00-10:00", "2011-12-31T00:00+14:00 2011-12-31T12:00+14:00"},
 		{"the end of a leap year", "@yearly", "Europe/Paris", "2040-12-30T00:00Z", "2041-01-01T00:00+01:00 2042-01-01T00:00+01:00"},
 		{"eight years to a leap day", "0 0 29 2 *", "UTC", "2096-03-01T00:00Z", "2104-02-29T00:00Z"},
 		{"either kind of day", "0 0 13 * fri", "UTC", "2026-01-08T00:00Z", "2026-01-09T00:00Z 2026-01-13T00:00Z"},
-		{"an interval ignores the zone", " @every  24h ", "Europe/Paris", "2026-03-28T12:00+01:00", "2026-03-29T13:00+02:00 2026-03-30T13:00+02:00"},
+		{"an interval ignores the zone", " @every  24h ", "Europe/Paris", "2026-03-28T12:00+01:00",
+			"2026-03-29T13:00+02:00 2026-03-30T13:00+02:00"},
 	} {
 		at := instant(t, c.from)
 		s, want := mustParse(t, c.schedule, c.zone, at), strings.Fields(c.want)
@@ -66,7 +73,9 @@ func TestNext(t *testing.T) {
 
 func TestLatestAfterCenturies(t *testing.T) {
 	from, now := instant(t, "1700-01-01T00:00Z"), instant(t, "2026-06-10T10:20Z").Add(59*time.Second)
-	for text, want := range map[string]string{"* * * * *": "2026-06-10T10:20Z", "@every 1h": "2026-06-10T10:00Z", "0 0 29 2 *": "2024-02-28T23:00Z"} {
+	for text, want := range map[string]string{
+		"* * * * *": "2026-06-10T10:20Z", "@every 1h": "2026-06-10T10:00Z", "0 0 29 2 *": "2024-02-28T23:00Z",
+	} {
 		if got := mustParse(t, text, "Europe/Paris", from).Latest(from, now); !got.Equal(instant(t, want)) {
 			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
@@ -129,7 +138,9 @@ func TestTicksAgreeWithAWatchedClock(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"TZ=", "CRON_TZ=", "@every ", "@every 2562047h", ", * * * *", "1/9223372036854775807 * * * *", "0 0 31 2,4 *", "? ? ? ? ?"} {
+	for _, seed := range []string{
+		"TZ=", "CRON_TZ=", "@every ", "@every 2562047h", ", * * * *", "1/9223372036854775807 * * * *", "0 0 31 2,4 *", "? ? ? ? ?",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

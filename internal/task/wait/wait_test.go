@@ -32,7 +32,8 @@ func TestUntil(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var shown []string
 			left := test.answers
-			err := Until(t.Context(), time.Minute, func(reason string) { shown = append(shown, reason) }, func(context.Context) (bool, string, error) {
+			show := func(reason string) { shown = append(shown, reason) }
+			err := Until(t.Context(), time.Minute, show, func(context.Context) (bool, string, error) {
 				next := left[0]
 				left = left[min(1, len(left)-1):]
 				return next == answer{}, next.reason, next.err
