@@ -1,15 +1,11 @@
 package install
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -18,7 +14,7 @@ import (
 
 const applyCRDs = "Apply the CRDs of the operator's version: kubectl apply --server-side --force-conflicts -f charts/raykeeper/crds"
 
-// groupKey ends the name of what a CRD lacks when its list of worker groups is atomic.
+// groupKey follows the path of workerGroupSpecs, in the list of what a CRD lacks, if that field is an atomic list.
 const groupKey = " keyed by groupName"
 
 // definition is the part of a CRD that is compared.
@@ -48,55 +44,71 @@ func (d definition) current() version {
 	return version{}
 }
 
-// crds finds the missing ones through discovery, which everyone may read.
-func (l *look) crds(ctx context.Context, operators []*install) (findings []Finding) {
-	var served metav1.APIResourceList
-	if err := l.read(ctx, &served, "/apis/"+rayv1.GroupVersion.String()); err != nil && !apierrors.IsNotFound(err) {
-		l.skip("the CRDs", err)
+// installedCRDs is what the cluster has of the ray.io CRDs.
+type installedCRDs struct {
+	// served has the plurals that the API server serves under ray.io/v1.
+	served []string
+	// onlyAlpha says that it serves nothing there, but something under v1alpha1.
+	onlyAlpha bool
+	// lacks has, for each kind that was compared, what its CRD lacks of ours.
+	lacks map[string][]string
+}
+
+func (c *installedCRDs) has(kind string) bool { return slices.Contains(c.served, plural(kind)) }
+
+func plural(kind string) string  { return strings.ToLower(kind) + "s" }
+func crdName(kind string) string { return plural(kind) + "." + rayv1.GroupVersion.Group }
+
+// needsOurCRDs reports whether raykeeper is in charge. While KubeRay does the work, its CRDs are the right ones.
+func (s *snapshot) needsOurCRDs(concerned []*instance) bool {
+	kubeRayWorks := slices.ContainsFunc(concerned, func(in *instance) bool { return in.Product == KubeRay && s.works(in) })
+	return !kubeRayWorks && slices.ContainsFunc(concerned, func(in *instance) bool { return in.Product == Raykeeper })
+}
+
+// optional reports whether the install works without a kind: older KubeRays have no RayCronJob, and raykeeper runs without.
+func (q Question) optional(kind string) bool {
+	return kind == "RayCronJob" && !slices.Contains(q.Kinds, kind)
+}
+
+// kindsNeeded returns the kinds whose CRDs are checked.
+func (s *snapshot) kindsNeeded(q Question, concerned []*instance) []string {
+	return slices.DeleteFunc([]string{"RayCluster", "RayJob", "RayService", "RayCronJob"}, func(kind string) bool {
+		unused := turnedOffInAll(concerned, kind) && !slices.Contains(q.Kinds, kind)
+		return unused || (q.optional(kind) && !s.needsOurCRDs(concerned))
+	})
+}
+
+// judgeCRDs gives one finding for all that are missing, and then one for each that is outdated.
+func (s *snapshot) judgeCRDs(q Question, concerned []*instance) (findings []Finding) {
+	if s.crds == nil {
 		return nil
 	}
-	// While KubeRay does the work, its CRDs are the right ones.
-	kubeRay := slices.ContainsFunc(operators, func(in *install) bool { return in.Product == KubeRay && in.Working })
-	ours := !kubeRay && slices.ContainsFunc(operators, func(in *install) bool { return in.Product == Raykeeper })
 	fix := applyCRDs
-	if len(operators) > 0 && !ours {
+	if len(concerned) > 0 && !s.needsOurCRDs(concerned) {
 		fix = "Apply the CRDs of KubeRay's version, which Helm does not upgrade."
 	}
-	var (
-		missing []string
-		needed  bool
-	)
-	for _, kind := range []string{"RayCluster", "RayJob", "RayService", "RayCronJob"} {
-		plural := strings.ToLower(kind) + "s"
-		name, asked := plural+"."+rayv1.GroupVersion.Group, slices.Contains(l.question.Kinds, kind)
-		off := len(operators) > 0 && !slices.ContainsFunc(operators, func(in *install) bool { return !in.turnedOff(kind) })
-		// Older KubeRays have no RayCronJob, and raykeeper runs without.
-		optional := kind == "RayCronJob" && !asked
-		switch {
-		case (off && !asked) || (optional && !ours):
-		case !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == plural }):
-			missing, needed = append(missing, name), needed || !optional
-		case ours:
-			if lacks, err := l.compare(ctx, plural); err != nil {
-				l.skip("whether the CRDs are up to date", err)
-			} else if len(lacks) > 0 {
-				findings = append(findings, *outdated(name, fix, lacks))
-			}
+	var missing []string
+	required := false
+	for _, kind := range s.kindsNeeded(q, concerned) {
+		if !s.crds.has(kind) {
+			missing = append(missing, crdName(kind))
+			required = required || !q.optional(kind)
+		} else if lacks := s.crds.lacks[kind]; len(lacks) > 0 {
+			findings = append(findings, *outdated(crdName(kind), fix, lacks))
 		}
 	}
 	if len(missing) == 0 {
 		return findings
 	}
 	list := strings.Join(missing, ", ")
-	f := finding("CRD "+list, ReasonCRDMissing, "the CRD "+list+" is not installed", fix, "the API server does not serve that under "+rayv1.GroupVersion.String())
-	if len(missing) > 1 {
+	f := finding("CRD "+list, ReasonCRDMissing, "the CRD "+list+" is not installed", fix,
+		"the API server does not serve that under "+rayv1.GroupVersion.String())
+	if s.crds.onlyAlpha {
+		f.Reason, f.Message = ReasonCRDOutdated, "the ray.io CRDs are outdated: they have only v1alpha1"
+	} else if len(missing) > 1 {
 		f.Message = "the CRDs " + list + " are not installed"
 	}
-	var older metav1.APIResourceList
-	if len(served.APIResources) == 0 && l.read(ctx, &older, "/apis/"+rayv1.GroupVersion.Group+"/v1alpha1") == nil && len(older.APIResources) > 0 {
-		f.Reason, f.Message = ReasonCRDOutdated, "the ray.io CRDs are outdated: they have only v1alpha1"
-	}
-	f.Warning = !needed
+	f.Warning = !required
 	return slices.Insert(findings, 0, *f)
 }
 
@@ -116,38 +128,27 @@ func outdated(name, fix string, lacks []string) *Finding {
 	if warning {
 		message = "is outdated or KubeRay's, so " + strings.Join(effects, ", and ")
 	}
-	f := finding("CRD "+name, ReasonCRDOutdated, "the CRD "+name+" "+message, fix, "it lacks "+some(lacks, 5))
+	f := finding("CRD "+name, ReasonCRDOutdated, "the CRD "+name+" "+message, fix, "it lacks "+joinFirst(lacks, 5))
 	f.Warning = warning
 	return f
 }
 
-func (l *look) read(ctx context.Context, into any, path string) error {
-	result := l.client.Discovery().RESTClient().Get().AbsPath(path).SetHeader("Accept", "application/json").Do(ctx)
-	if err := result.Error(); err != nil {
-		return err
+// ourDefinition returns the CRD that this program was built with.
+func ourDefinition(kind string) (d definition, err error) {
+	text, err := charts.CRDs.ReadFile("raykeeper/crds/" + plural(kind) + ".yaml")
+	if err == nil {
+		err = yaml.Unmarshal(text, &d)
 	}
-	text, _ := result.Raw()
-	return json.Unmarshal(text, into)
+	return d, err
 }
 
-// compare returns what the cluster's CRD lacks of this program's.
-func (l *look) compare(ctx context.Context, plural string) ([]string, error) {
-	var live, want definition
-	if err := l.read(ctx, &live, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"+plural+"."+rayv1.GroupVersion.Group); err != nil {
-		return nil, err
-	}
-	text, err := charts.CRDs.ReadFile("raykeeper/crds/" + plural + ".yaml")
-	if err == nil {
-		err = yaml.Unmarshal(text, &want)
-	}
-	if err != nil {
-		return nil, err
-	}
-	lacks := lacksOf("", want.current().Schema.OpenAPIV3Schema, live.current().Schema.OpenAPIV3Schema)
-	if live.current().Subresources.Status == nil {
+// lacks returns what the CRD lacks of another.
+func (d definition) lacks(want definition) []string {
+	lacks := lacksOf("", want.current().Schema.OpenAPIV3Schema, d.current().Schema.OpenAPIV3Schema)
+	if d.current().Subresources.Status == nil {
 		lacks = slices.Insert(lacks, 0, "the status subresource")
 	}
-	return lacks, nil
+	return lacks
 }
 
 // lacksOf lists the fields and values that live has no place for. Only Ray's own fields have

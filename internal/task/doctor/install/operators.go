@@ -17,65 +17,78 @@ import (
 )
 
 const (
-	// election is how long a ready operator may be without a leader: a Lease has to run out first.
-	election = 45 * time.Second
-	// startup is how long an operator's Pod may take to become ready.
-	startup = 5 * time.Minute
+	// electionTime is how long a ready operator may be without a leader: a Lease has to run out first.
+	electionTime = 45 * time.Second
+	// startupTime is how long an operator's Pod may take to become ready.
+	startupTime = 5 * time.Minute
 )
 
-func (in *install) manages(namespace string) bool {
+func (in *instance) manages(namespace string) bool {
 	return len(in.Namespaces) == 0 || slices.Contains(in.Namespaces, namespace)
 }
 
-func (in *install) stopped() bool {
+func (in *instance) stopped() bool {
 	return in.deployment != nil && ptr.Deref(in.deployment.Spec.Replicas, 1) == 0
 }
 
-func (in *install) turnedOff(kind string) bool {
+func (in *instance) turnedOff(kind string) bool {
 	return in.Product == Raykeeper && slices.Contains(in.config.Install().Off, rbac.Feature(kind))
 }
 
-func (in *install) subject() string {
+func (in *instance) subject() string {
 	if in.deployment == nil {
 		return "Lease " + in.Namespace + "/" + rbac.LeaseName
 	}
 	return "Deployment " + in.Namespace + "/" + in.Name
 }
 
-func (in *install) logs() string {
+func (in *instance) logsCommand() string {
 	return fmt.Sprintf("kubectl -n %s logs deployment/%s", in.Namespace, in.Name)
 }
 
-// covers reports whether every namespace in question has an operator at work.
-func (s *sight) covers(q Question) bool {
-	working := slices.DeleteFunc(slices.Clone(s.installs), func(in *install) bool { return !in.Working })
-	return len(working) > 0 && len(unmanaged(working, q.Namespaces)) == 0
+func turnedOffInAll(instances []*instance, kind string) bool {
+	return len(instances) > 0 && !slices.ContainsFunc(instances, func(in *instance) bool { return !in.turnedOff(kind) })
 }
 
-func unmanaged(installs []*install, namespaces []string) []string {
+// share returns those of the namespaces that the operator manages.
+func (in *instance) share(namespaces []string) []string {
+	return slices.DeleteFunc(slices.Clone(namespaces), func(namespace string) bool { return !in.manages(namespace) })
+}
+
+func unmanaged(instances []*instance, namespaces []string) []string {
 	return slices.DeleteFunc(slices.Clone(namespaces), func(namespace string) bool {
-		return slices.ContainsFunc(installs, func(in *install) bool { return in.manages(namespace) })
+		return slices.ContainsFunc(instances, func(in *instance) bool { return in.manages(namespace) })
 	})
 }
 
-// judge returns the operators that may manage a namespace in question, and what keeps them from it.
-func (s *sight) judge(q Question) (concerned []*install, findings []Finding) {
-	troubles := map[*install]*Finding{}
-	for _, in := range s.installs {
-		troubles[in] = cmp.Or(s.down(in), s.notLeading(in))
-		in.Working = troubles[in] == nil
-	}
-	for _, in := range s.installs {
-		own := Question{Namespaces: slices.DeleteFunc(slices.Clone(q.Namespaces), func(namespace string) bool { return !in.manages(namespace) })}
-		replaced := s.covers(own)
+// problem explains why an operator does not work, or returns nil.
+func (s *snapshot) problem(in *instance) *Finding { return cmp.Or(s.down(in), s.notLeading(in)) }
+
+func (s *snapshot) works(in *instance) bool { return s.problem(in) == nil }
+
+// covers reports whether some operator works, and every one of the namespaces has one that does.
+func (s *snapshot) covers(namespaces []string) bool {
+	working := slices.DeleteFunc(slices.Clone(s.instances), func(in *instance) bool { return !s.works(in) })
+	return len(working) > 0 && len(unmanaged(working, namespaces)) == 0
+}
+
+// concerned returns the operators that may manage a namespace in question.
+func (s *snapshot) concerned(q Question) []*instance {
+	return slices.DeleteFunc(slices.Clone(s.instances), func(in *instance) bool {
+		share := in.share(q.Namespaces)
+		unrelated := len(q.Namespaces) > 0 && len(share) == 0
 		// A migration leaves the old operator scaled to zero.
-		if (len(q.Namespaces) > 0 && len(own.Namespaces) == 0) || (in.stopped() && replaced) {
-			continue
-		}
-		concerned = append(concerned, in)
-		if !in.Working {
-			f := troubles[in]
-			f.Warning = f.Warning || replaced || (in.stopped() && !s.whole)
+		return unrelated || (in.stopped() && s.covers(share))
+	})
+}
+
+// judgeOperators finds what keeps the operators from serving the namespaces and kinds in question.
+func (s *snapshot) judgeOperators(q Question, concerned []*instance) (findings []Finding) {
+	for _, in := range concerned {
+		if f := s.problem(in); f != nil {
+			// The replacement of a stopped operator may be in a namespace that cannot be read.
+			replaced := s.covers(in.share(q.Namespaces)) || (in.stopped() && !s.complete)
+			f.Warning = f.Warning || replaced
 			findings = append(findings, *f)
 		}
 	}
@@ -83,29 +96,31 @@ func (s *sight) judge(q Question) (concerned []*install, findings []Finding) {
 		findings = append(findings, *f)
 	}
 	for _, kind := range q.Kinds {
-		if len(concerned) > 0 && !slices.ContainsFunc(concerned, func(in *install) bool { return !in.turnedOff(kind) }) {
-			f := finding(concerned[0].subject(), ReasonKindOff, fmt.Sprintf("%s does not serve %ss, since its --unused-features names them", concerned[0], kind),
+		if turnedOffInAll(concerned, kind) {
+			f := finding(concerned[0].subject(), ReasonKindOff,
+				fmt.Sprintf("%s does not serve %ss, since its --unused-features names them", concerned[0], kind),
 				fmt.Sprintf("Remove %s from the chart's rbac.unusedFeatures.", kind))
-			f.Warning = !s.whole
+			f.Warning = !s.complete
 			findings = append(findings, *f)
 		}
 	}
-	return concerned, findings
+	return findings
 }
 
 // absent finds namespaces that no operator is meant for.
-func (s *sight) absent(q Question) *Finding {
-	left := unmanaged(s.installs, q.Namespaces)
+func (s *snapshot) absent(q Question) *Finding {
+	left := unmanaged(s.instances, q.Namespaces)
 	switch {
-	case !s.whole:
+	case !s.complete:
 		return nil
-	case len(s.installs) == 0:
+	case len(s.instances) == 0:
 		f := finding("the cluster", ReasonNoOperator, "no Ray operator runs in this cluster, so nothing acts on ray.io objects",
 			"Install one: helm install raykeeper charts/raykeeper (see docs/install.md).",
 			"no Deployment runs raykeeper or KubeRay, and nothing renews a Lease "+rbac.LeaseName)
 		for namespace, old := range s.leases {
 			if old.holder() != "" {
-				f.Evidence = append(f.Evidence, fmt.Sprintf("%q last renewed the one in namespace %s at %s", old.holder(), namespace, old.renewed().UTC().Format(time.RFC3339)))
+				at := old.renewed().UTC().Format(time.RFC3339)
+				f.Evidence = append(f.Evidence, fmt.Sprintf("%q last renewed the one in namespace %s at %s", old.holder(), namespace, at))
 			}
 		}
 		slices.Sort(f.Evidence[1:])
@@ -113,16 +128,23 @@ func (s *sight) absent(q Question) *Finding {
 	case len(left) == 0:
 		return nil
 	}
-	f := finding("namespace "+some(left, 5), ReasonNotWatched, "no operator watches namespace "+some(left, 5),
+	f := finding("namespace "+joinFirst(left, 5), ReasonNotWatched, "no operator watches namespace "+joinFirst(left, 5),
 		"Add it to the chart's watchNamespace (the operator's --watch-namespace), or move the objects to a namespace that is watched.")
-	for _, in := range s.installs {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("%s watches only %s", in, some(in.Namespaces, 8)))
+	for _, in := range s.instances {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("%s watches only %s", in, joinFirst(in.Namespaces, 8)))
 	}
 	return f
 }
 
+// chartFixes replace the fixes for a Ray Pod, where the Pod is the operator's.
+var chartFixes = map[string]string{
+	rayv1.ReasonUnschedulable:   "Add a node that fits, or change the chart's resources, nodeSelector or tolerations.",
+	rayv1.ReasonImagePullFailed: "Check the chart's image.repository, image.tag and imagePullSecrets.",
+	rayv1.ReasonOutOfMemory:     "Raise the chart's resources.limits.memory.",
+}
+
 // down explains why no replica runs, or returns nil.
-func (s *sight) down(in *install) *Finding {
+func (s *snapshot) down(in *instance) *Finding {
 	d := in.deployment
 	switch {
 	case d == nil:
@@ -130,7 +152,9 @@ func (s *sight) down(in *install) *Finding {
 	case in.stopped():
 		return finding(in.subject(), ReasonOperatorDown, in.String()+" is scaled to zero",
 			fmt.Sprintf("Start it: kubectl -n %s scale deployment %s --replicas=1", in.Namespace, in.Name))
-	case slices.ContainsFunc(in.pods, func(pod corev1.Pod) bool { return diagnose.PodReady(&pod) }), len(in.pods) == 0 && d.Status.ReadyReplicas > 0:
+	case slices.ContainsFunc(in.pods, func(pod corev1.Pod) bool { return diagnose.PodReady(&pod) }):
+		return nil
+	case len(in.pods) == 0 && d.Status.ReadyReplicas > 0: // Its Pods could not be read.
 		return nil
 	}
 	f := finding(in.subject(), ReasonOperatorDown, in.String()+" has no ready Pod",
@@ -144,7 +168,8 @@ func (s *sight) down(in *install) *Finding {
 		if refused {
 			f.Message, f.Fix = in.String()+" cannot create its Pod", "Supply what the refusal asks for, such as quota or the ServiceAccount."
 		}
-		if c.Type == appsv1.DeploymentAvailable && c.Status == corev1.ConditionFalse && s.now.Sub(c.LastTransitionTime.Time) > startup {
+		unavailable := c.Type == appsv1.DeploymentAvailable && c.Status == corev1.ConditionFalse
+		if unavailable && s.now.Sub(c.LastTransitionTime.Time) > startupTime {
 			f.Warning = false
 		}
 	}
@@ -153,50 +178,55 @@ func (s *sight) down(in *install) *Finding {
 		causes = append(causes, diagnose.Pod(&pod))
 	}
 	if cause := diagnose.First(causes); cause != nil {
-		f.Warning, f.Fix, f.Evidence = f.Warning && !cause.Fault(), cause.Fix, append(f.Evidence, cause.Message)
-		switch cause.Reason {
-		case rayv1.ReasonUnschedulable:
-			f.Fix = "Add a node that fits, or change the chart's resources, nodeSelector or tolerations."
-		case rayv1.ReasonImagePullFailed:
-			f.Fix = "Check the chart's image.repository, image.tag and imagePullSecrets."
-		case rayv1.ReasonOutOfMemory:
-			f.Fix = "Raise the chart's resources.limits.memory."
-		}
+		f.Warning = f.Warning && !cause.Fault()
+		f.Fix = cmp.Or(chartFixes[cause.Reason], cause.Fix)
+		f.Evidence = append(f.Evidence, cause.Message)
 	}
 	return f
 }
 
 // notLeading explains why an operator that runs does not act, or returns nil.
-func (s *sight) notLeading(in *install) *Finding {
+func (s *snapshot) notLeading(in *instance) *Finding {
 	place := in.config.LeaseNamespace
 	visible := slices.Contains(s.leasesRead, "") || slices.Contains(s.leasesRead, place)
-	if in.Holder != "" || in.unknown || !in.config.LeaderElection || !visible {
+	if in.Holder != "" || in.settingsUnknown || !in.config.LeaderElection || !visible {
 		return nil
 	}
-	yields := in.Product == Raykeeper && !in.turnedOff(string(rbac.HoldBack))
-	for _, other := range s.installs {
-		if other.Holder == "" {
-			continue
-		}
-		theirs := other.config.LeaseNamespace
-		held := fmt.Sprintf("%q holds the Lease %s/%s", other.Holder, theirs, rbac.LeaseName)
-		message := fmt.Sprintf("%s is held back by %s", in, other)
-		if theirs == place {
-			return finding(in.subject(), ReasonHeldBack, message, "Stop one of the two, or install them in different namespaces.", held+", which both contend for")
-		}
-		if why := leader.Overlap(other.Namespaces, in.Namespaces); yields && why != "" && !slices.Contains(in.config.IgnoreLeasesIn, theirs) {
-			if other.unknown {
-				why = "may manage the same namespaces"
-			}
-			return finding(in.subject(), ReasonHeldBack, message, "Stop one of the two, or give them different namespaces with the chart's watchNamespace. "+
-				"If they share none, add "+theirs+" to its ignoreLeasesIn.", held+" and "+why)
+	for _, other := range s.instances {
+		if f := in.heldBackBy(other); f != nil {
+			return f
 		}
 	}
-	f := finding(in.subject(), ReasonOperatorDown, in.String()+" runs, but none of its Pods leads", "If that lasts, read its log: "+in.logs(),
-		fmt.Sprintf("nothing renews the Lease %s/%s", place, rbac.LeaseName))
+	f := finding(in.subject(), ReasonOperatorDown, in.String()+" runs, but none of its Pods leads",
+		"If that lasts, read its log: "+in.logsCommand(), fmt.Sprintf("nothing renews the Lease %s/%s", place, rbac.LeaseName))
 	own, exists := s.leases[place]
-	f.Warning = (exists && s.now.Sub(own.renewed()) < election) || slices.ContainsFunc(in.pods, func(pod corev1.Pod) bool {
-		return diagnose.PodReady(&pod) && s.now.Sub(diagnose.PodCondition(&pod, corev1.PodReady).LastTransitionTime.Time) < election
+	f.Warning = (exists && s.now.Sub(own.renewed()) < electionTime) || slices.ContainsFunc(in.pods, func(pod corev1.Pod) bool {
+		return diagnose.PodReady(&pod) && s.now.Sub(diagnose.PodCondition(&pod, corev1.PodReady).LastTransitionTime.Time) < electionTime
 	})
 	return f
+}
+
+// heldBackBy explains why the operator waits for another that leads, or returns nil.
+func (in *instance) heldBackBy(other *instance) *Finding {
+	if other.Holder == "" {
+		return nil
+	}
+	theirs := other.config.LeaseNamespace
+	held := fmt.Sprintf("%q holds the Lease %s/%s", other.Holder, theirs, rbac.LeaseName)
+	message := fmt.Sprintf("%s is held back by %s", in, other)
+	if theirs == in.config.LeaseNamespace {
+		const fix = "Stop one of the two, or install them in different namespaces."
+		return finding(in.subject(), ReasonHeldBack, message, fix, held+", which both contend for")
+	}
+	yields := in.Product == Raykeeper && !in.turnedOff(string(rbac.HoldBack)) && !slices.Contains(in.config.IgnoreLeasesIn, theirs)
+	overlap := leader.Overlap(other.Namespaces, in.Namespaces)
+	if !yields || overlap == "" {
+		return nil
+	}
+	if other.settingsUnknown {
+		overlap = "may manage the same namespaces"
+	}
+	fix := "Stop one of the two, or give them different namespaces with the chart's watchNamespace. " +
+		"If they share none, add " + theirs + " to its ignoreLeasesIn."
+	return finding(in.subject(), ReasonHeldBack, message, fix, held+" and "+overlap)
 }

@@ -2,18 +2,46 @@ package install
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/raykeeper/raykeeper/internal/operator/config"
 )
+
+// lookups fetch the objects that an operator's Deployment or Lease refers to, in its namespace.
+type lookups struct {
+	pod       func(name string) (*corev1.Pod, error)
+	configMap func(name string) (*corev1.ConfigMap, error)
+}
+
+// variableReference matches the $(NAME) that Kubernetes expands in a container's arguments.
+var variableReference = regexp.MustCompile(`\$\([^)]+\)`)
+
+// addDeployment returns the operator that it has added, or nil if the Deployment runs none.
+func (s *snapshot) addDeployment(d *appsv1.Deployment, find lookups) *instance {
+	product, container := recognize(&d.Spec.Template.Spec)
+	if container == nil {
+		return nil
+	}
+	in := &instance{Operator: Operator{Product: product, Namespace: d.Namespace, Name: d.Name}, deployment: d}
+	s.configure(in, &d.Spec.Template.Spec, container, find)
+	s.instances = append(s.instances, in)
+	return in
+}
+
+// OperatorImage says which operator a Pod runs, and from which image. Both are empty if it runs none.
+func OperatorImage(pod *corev1.PodSpec) (product, image string) {
+	if product, container := recognize(pod); container != nil {
+		return product, container.Image
+	}
+	return "", ""
+}
 
 // recognize returns the container that runs an operator, or nil. The image decides which, since
 // KubeRay's manifests may run raykeeper's.
@@ -41,12 +69,11 @@ func arguments(c *corev1.Container) []string {
 }
 
 // configure reads an operator's settings as the operator does.
-func (l *look) configure(ctx context.Context, in *install, pod *corev1.PodSpec, c *corev1.Container) {
+func (s *snapshot) configure(in *instance, pod *corev1.PodSpec, c *corev1.Container, find lookups) {
 	in.Image, in.account = c.Image, cmp.Or(pod.ServiceAccountName, "default")
-	env, words := l.environment(ctx, in.Namespace, c), arguments(c)
-	reference := regexp.MustCompile(`\$\([^)]+\)`)
+	env, words := s.environment(in.Namespace, c, find), arguments(c)
 	for i, word := range words {
-		words[i] = reference.ReplaceAllStringFunc(word, func(text string) string {
+		words[i] = variableReference.ReplaceAllStringFunc(word, func(text string) string {
 			if value, known := env[text[2:len(text)-1]]; known {
 				return value
 			}
@@ -54,13 +81,13 @@ func (l *look) configure(ctx context.Context, in *install, pod *corev1.PodSpec, 
 		})
 	}
 	settings, err := config.FromArgs(words, func(name string) string { return env[name] },
-		func(file string) ([]byte, error) { return l.mounted(ctx, in.Namespace, pod, c, file) })
+		func(file string) ([]byte, error) { return mountedFile(pod, c, file, find) })
 	if len(c.Command) > 0 && slices.Contains([]string{"sh", "bash"}, path.Base(c.Command[0])) {
 		err = errors.New("a shell script starts it")
 	}
-	in.unknown = err != nil
-	if in.unknown {
-		l.skip("the settings and permissions of "+in.String(), err)
+	in.settingsUnknown = err != nil
+	if in.settingsUnknown {
+		s.skip("the settings and permissions of "+in.String(), err)
 		in.account, settings = "", config.Default()
 	}
 	settings.LeaseNamespace = cmp.Or(settings.LeaseNamespace, in.Namespace)
@@ -68,12 +95,12 @@ func (l *look) configure(ctx context.Context, in *install, pod *corev1.PodSpec, 
 }
 
 // environment returns the variables that can be known without reading a Secret.
-func (l *look) environment(ctx context.Context, namespace string, c *corev1.Container) map[string]string {
+func (s *snapshot) environment(namespace string, c *corev1.Container, find lookups) map[string]string {
 	env := map[string]string{}
 	data := func(name string) map[string]string {
-		found, err := l.client.CoreV1().ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{})
+		found, err := find.configMap(name)
 		if err != nil {
-			l.skip("the operator's variables in ConfigMap "+name, err)
+			s.skip("the operator's variables in ConfigMap "+name, err)
 			return nil
 		}
 		return found.Data
@@ -100,8 +127,8 @@ func (l *look) environment(ctx context.Context, namespace string, c *corev1.Cont
 	return env
 }
 
-// mounted returns a container's file, if a ConfigMap holds it.
-func (l *look) mounted(ctx context.Context, namespace string, pod *corev1.PodSpec, c *corev1.Container, file string) ([]byte, error) {
+// mountedFile returns a container's file, if a ConfigMap holds it.
+func mountedFile(pod *corev1.PodSpec, c *corev1.Container, file string, find lookups) ([]byte, error) {
 	for _, mount := range c.VolumeMounts {
 		within, inside := strings.CutPrefix(path.Clean(file)+"/", path.Clean(mount.MountPath)+"/")
 		i := slices.IndexFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name && v.ConfigMap != nil })
@@ -112,7 +139,7 @@ func (l *look) mounted(ctx context.Context, namespace string, pod *corev1.PodSpe
 		if j := slices.IndexFunc(source.Items, func(item corev1.KeyToPath) bool { return item.Path == key }); j >= 0 {
 			key = source.Items[j].Key
 		}
-		found, err := l.client.CoreV1().ConfigMaps(namespace).Get(ctx, source.Name, metav1.GetOptions{})
+		found, err := find.configMap(source.Name)
 		if err != nil {
 			return nil, err
 		}

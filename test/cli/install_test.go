@@ -20,7 +20,8 @@ import (
 )
 
 // site is the whole API server. Its tests are no scripts, because those run in parallel and these
-// change what all of them see: the CRDs, and which operators there are.
+// change what all of them see: the CRDs, and which operators there are. They cover what the doctor
+// reads of an install. What it makes of that is tested in internal/task/doctor/install.
 type site struct {
 	*testing.T
 	kubeconfig string
@@ -75,24 +76,18 @@ func (s site) leads(namespace, deployment string) {
 		host = deployment + "-5d9c-x2x4z"
 		s.kubectl("patch deployment --subresource=status -n "+namespace, deployment, "-p", `{"status": {"replicas": 1, "readyReplicas": 1}}`)
 	}
-	s.lease(namespace, host, time.Now())
-}
-
-func (s site) lease(namespace, host string, renewed time.Time) {
-	s.Helper()
+	now := time.Now().UTC().Format(metav1.RFC3339Micro)
 	s.apply(fmt.Sprintf(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: ray-operator-leader, namespace: %s},
-  spec: {holderIdentity: %s_1, leaseDurationSeconds: 3600, renewTime: %q}}`, namespace, host, renewed.UTC().Format(metav1.RFC3339Micro)))
+  spec: {holderIdentity: %s_1, leaseDurationSeconds: 3600, renewTime: %q}}`, namespace, host, now))
 }
 
-// install applies the chart, and returns a function that removes it.
-func (s site) install(namespace string, values ...string) (remove func()) {
+// install applies the chart until the test ends.
+func (s site) install(namespace string, values ...string) {
 	s.Helper()
 	manifest := s.run("", "helm", append([]string{"template", "raykeeper", "../../charts/raykeeper", "-n", namespace}, values...)...)
 	s.apply(manifest)
 	s.leads(namespace, "raykeeper")
-	remove = func() { s.run(manifest, "kubectl", "delete", "--ignore-not-found", "--wait=false", "-f", "-") }
-	s.Cleanup(remove)
-	return remove
+	s.Cleanup(func() { s.run(manifest, "kubectl", "delete", "--ignore-not-found", "--wait=false", "-f", "-") })
 }
 
 type readsOnly struct {
@@ -101,13 +96,15 @@ type readsOnly struct {
 }
 
 func (r readsOnly) RoundTrip(request *http.Request) (*http.Response, error) {
-	if path := request.URL.Path; strings.Contains(path, "secrets") || (request.Method != http.MethodGet && !strings.HasSuffix(path, "subjectaccessreviews")) {
-		r.t.Errorf("the checkup sent %s %s", request.Method, path)
+	path := request.URL.Path
+	writes := request.Method != http.MethodGet && !strings.HasSuffix(path, "subjectaccessreviews")
+	if writes || strings.Contains(path, "secrets") {
+		r.t.Errorf("the doctor sent %s %s", request.Method, path)
 	}
 	return r.RoundTripper.RoundTrip(request)
 }
 
-// finds waits until a checkup of namespace team by a user ("" for the administrator) has just these
+// finds waits until a check of namespace team by a user ("" for the administrator) has just these
 // findings, and all these words. An "unchecked" comes last if it could not check something.
 func (s site) finds(user, want string, words ...string) {
 	s.Helper()
@@ -125,7 +122,8 @@ func (s site) finds(user, want string, words ...string) {
 		if len(report.Unchecked) > 0 {
 			got = append(got, "unchecked")
 		}
-		if strings.Join(got, " ") == want && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) }) {
+		lacking := slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
+		if strings.Join(got, " ") == want && !lacking {
 			return
 		}
 		if time.Now().After(deadline) {
@@ -134,39 +132,29 @@ func (s site) finds(user, want string, words ...string) {
 	}
 }
 
-func TestCheckupOfCRDs(t *testing.T) {
+func TestDoctorReadsTheCRDs(t *testing.T) {
 	s := newSite(t)
 	t.Cleanup(func() {
-		s.kubectl("apply --server-side --force-conflicts --validate=false -f ../../charts/raykeeper/crds/rayjobs.yaml -f ../../charts/raykeeper/crds/raycronjobs.yaml")
-		err := envtest.WaitForCRDs(controlPlane.Config, controlPlane.CRDs, envtest.CRDInstallOptions{MaxTime: *patience, PollInterval: 100 * time.Millisecond})
-		if err != nil {
+		s.kubectl("apply --server-side --force-conflicts --validate=false -f ../../charts/raykeeper/crds/rayjobs.yaml")
+		options := envtest.CRDInstallOptions{MaxTime: *patience, PollInterval: 100 * time.Millisecond}
+		if err := envtest.WaitForCRDs(controlPlane.Config, controlPlane.CRDs, options); err != nil {
 			t.Error(err)
 		}
 	})
-	drop := func(field string) {
-		s.kubectl("patch crd rayjobs.ray.io --type=json -p", `[{"op": "remove", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/`+field+`"}]`)
-	}
 	s.install("ops")
 	s.finds("", "")
-	drop("status/properties/lastFailure")
+	const field = "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/lastFailure"
+	s.kubectl("patch crd rayjobs.ray.io --type=json -p", `[{"op": "remove", "path": "`+field+`"}]`)
 	s.finds("", "CRDOutdated?", "it lacks status.lastFailure")
-	const groups = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/rayClusterSpec/properties/workerGroupSpecs"
-	s.kubectl("patch crd rayjobs.ray.io --type=json -p", `[{"op": "remove", "path": "`+groups+`/x-kubernetes-list-type"},
-		{"op": "remove", "path": "`+groups+`/x-kubernetes-list-map-keys"}]`)
-	s.finds("", "CRDOutdated?", "status cannot be stored", "fail with a conflict", "workerGroupSpecs keyed by groupName")
-	drop("spec/properties/rayClusterSpec/properties/authOptions")
-	s.finds("", "CRDOutdated", "spec.rayClusterSpec.authOptions")
-	s.kubectl("delete crd raycronjobs.ray.io")
-	s.finds("", "CRDOutdated CRDMissing?", "raycronjobs.ray.io is not installed")
 
 	// The same CRDs are no fault under KubeRay.
 	s.kubectl("scale deployment raykeeper --replicas=0 -n ops")
 	s.apply(kubeRay("raykeeper", "[]"))
 	s.leads("ops", "kuberay-operator")
 	s.finds("", "", "[KubeRay (Deployment ops/kuberay-operator)]")
+
 	s.kubectl("delete crd rayjobs.ray.io")
-	s.finds("", "CRDMissing", "rayjobs.ray.io is not installed", "KubeRay's version")
-	s.finds("nobody", "CRDMissing unchecked")
+	s.finds("nobody", "CRDMissing unchecked", "which operators run: you may not list")
 }
 
 // kubeRay is a Deployment with the names and flags that KubeRay documents. Nothing runs it.
@@ -175,65 +163,37 @@ func kubeRay(account, args string) string {
   selector: {matchLabels: {app: kuberay}}, template: {metadata: {labels: {app: kuberay}}, spec: {serviceAccountName: ` + account + `,
     volumes: [{name: config, configMap: {name: settings}}],
     containers: [{name: main, image: example.com/kuberay/operator:v1.7.0, command: [/manager], args: ` + args + `,
-      env: [{name: OWN, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}], volumeMounts: [{name: config, mountPath: /etc/kuberay}]}]}}}}`
+      volumeMounts: [{name: config, mountPath: /etc/kuberay}]}]}}}}`
 }
 
-func TestCheckupOfKubeRay(t *testing.T) {
+func TestDoctorReadsKubeRaysSettingsAndRoles(t *testing.T) {
 	s := newSite(t)
-	s.finds("", "NoOperator")
-	s.lease("ops", "laptop", time.Now().Add(-2*time.Hour))
-	s.finds("", "NoOperator", `"laptop_1" last renewed`)
 	s.leads("ops", "")
 	s.finds("", "unchecked", "which namespaces", "whose credentials")
 
-	s.apply(kubeRay("old", `[--zap-log-level, debug, -watch-namespace, "$(OWN),b", "--feature-gates=Future=true"]`))
-	s.leads("ops", "kuberay-operator")
-	s.finds("", "NamespaceNotWatched", "watches only ops, b")
+	s.kubectl("create configmap settings -n ops",
+		"--from-literal=c.yaml={apiVersion: config.ray.io/v1alpha1, kind: Configuration, watchNamespace: team}")
 	s.apply(kubeRay("old", "[--config=/etc/kuberay/c.yaml]"))
-	s.finds("", "unchecked", "the settings and permissions of KubeRay")
-	s.kubectl("create configmap settings -n ops", "--from-literal=c.yaml={apiVersion: config.ray.io/v1alpha1, kind: Configuration, watchNamespace: team}")
+	s.leads("ops", "kuberay-operator")
 	s.finds("", "PermissionMissing", "not bound to ServiceAccount ops/old")
 
-	// These are fewer rights than raykeeper needs.
-	s.kubectl("create role old -n team --verb=* --resource=rayclusters,rayjobs,rayservices,services,jobs")
+	// These are fewer rights than raykeeper needs, and one comes through a group.
+	s.kubectl("create role old -n team --verb=* --resource=rayclusters,rayjobs,rayservices,pods,services,jobs")
 	s.kubectl("create rolebinding old -n team --role=old --serviceaccount=ops:old")
 	s.kubectl("create role old -n ops --verb=* --resource=leases")
 	s.kubectl("create rolebinding old -n ops --role=old --group=system:serviceaccounts:ops")
-	s.finds("", "PermissionMissing", "pods in namespace team", `"resources":["pods"]`)
-	s.kubectl("create role pods -n team --verb=* --resource=pods")
-	s.kubectl("create rolebinding pods -n team --role=pods --serviceaccount=ops:old")
 	s.finds("", "")
-
-	s.install("team")
-	s.kubectl("delete lease --all -n team")
-	s.finds("", "OperatorHeldBack?", "manages namespace team too")
-	s.kubectl("delete configmap settings -n ops")
-	s.apply(kubeRay("old", "[--watch-namespace=b]"))
-	s.finds("", "OperatorHeldBack", "manages namespace b too")
 }
 
-func TestCheckupWithFewRights(t *testing.T) {
+func TestDoctorReadsWhatATenantMay(t *testing.T) {
 	s := newSite(t)
-	remove := s.install("ops", "--set=rbac.unusedFeatures={RayJob}")
+	s.install("team", "--set=singleNamespaceInstall=true,configuration.enabled=true,rbac.unusedFeatures={RayJob}")
 	s.finds("", "KindTurnedOff")
-	s.finds("nobody", "unchecked", "which operators run: you may not list")
-	remove()
-	s.finds("", "unchecked") // Its Lease has not run out.
-	s.kubectl("delete lease --all -n ops")
-	s.finds("nobody", "unchecked")
-
-	s.install("team", "--set=singleNamespaceInstall=true,configuration.enabled=true")
-	s.finds("", "")
 	s.kubectl("create role tenant -n team --verb=get,list --resource=deployments,pods,leases,configmaps")
 	s.kubectl("create rolebinding tenant -n team --role=tenant --user=tenant")
 	s.kubectl("patch role raykeeper -n team --type=json -p", `[{"op": "remove", "path": "/rules/0"}]`)
-	s.finds("tenant", "unchecked", "the permissions of raykeeper", "whether the CRDs are up to date")
+	s.finds("tenant", "KindTurnedOff? unchecked", "the permissions of raykeeper", "whether the CRDs are up to date")
 	s.kubectl("create role reviewer -n team --verb=create --resource=localsubjectaccessreviews")
 	s.kubectl("create rolebinding reviewer -n team --role=reviewer --user=tenant")
-	s.finds("tenant", "PermissionMissing unchecked", "rbac.extraRules")
-
-	// Another operator may have replaced this one, out of the tenant's sight.
-	s.kubectl("scale deployment raykeeper --replicas=0 -n team")
-	s.finds("tenant", "OperatorDown? unchecked")
-	s.finds("", "OperatorDown", "scaled to zero")
+	s.finds("tenant", "PermissionMissing KindTurnedOff? unchecked", "rbac.extraRules")
 }

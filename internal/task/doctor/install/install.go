@@ -1,5 +1,7 @@
 // Package install finds what is wrong with an install of raykeeper or KubeRay: its operators, CRDs
 // and permissions. It stores nothing in the cluster. What it may not read is never taken for a fault.
+//
+// The files read*.go fill a snapshot from the API server. All other code is pure, and judges that snapshot.
 package install
 
 import (
@@ -9,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
@@ -86,26 +87,30 @@ func (o Operator) String() string {
 
 // Run checks the install that server leads to.
 func Run(ctx context.Context, server *rest.Config, q Question) Report {
-	q.Namespaces = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(q.Namespaces))), func(name string) bool { return name == "" })
-	l, err := newLook(server, q)
+	q.Namespaces = slices.DeleteFunc(distinct(q.Namespaces), func(name string) bool { return name == "" })
+	r, err := newReader(server)
 	if err != nil {
 		return Report{Unchecked: []string{"the install: " + err.Error()}}
 	}
-	seen := l.operators(ctx)
-	concerned, findings := seen.judge(q)
+	return r.read(ctx, q).judge(q)
+}
 
-	report := Report{Findings: l.crds(ctx, concerned)}
+// judge lists causes before their effects: the CRDs, then the permissions, then the operators.
+func (s *snapshot) judge(q Question) Report {
+	concerned := s.concerned(q)
+	report := Report{Findings: s.judgeCRDs(q, concerned), Unchecked: s.unchecked}
 	for _, in := range concerned {
-		report.Operators = append(report.Operators, in.Operator)
-		if f := l.permissions(ctx, in); f != nil {
-			f.Warning = !in.Working && seen.covers(q)
+		operator := in.Operator
+		operator.Working = s.works(in)
+		report.Operators = append(report.Operators, operator)
+		if f := in.missingPermissions(); f != nil {
+			f.Warning = !operator.Working && s.covers(q.Namespaces)
 			report.Findings = append(report.Findings, *f)
 		}
 	}
-	report.Findings = append(report.Findings, findings...)
+	report.Findings = append(report.Findings, s.judgeOperators(q, concerned)...)
 	rank := map[bool]int{true: 1}
 	slices.SortStableFunc(report.Findings, func(a, b Finding) int { return cmp.Compare(rank[a.Warning], rank[b.Warning]) })
-	report.Unchecked = l.unchecked
 	return report
 }
 
@@ -114,18 +119,10 @@ func finding(subject, reason, message, fix string, evidence ...string) *Finding 
 }
 
 // skip notes that something could not be checked.
-func (l *look) skip(what string, err error) {
-	why := diagnose.Quote(err.Error())
-	if _, refused, found := strings.Cut(why, " cannot "); found && apierrors.IsForbidden(err) {
-		why = "you may not " + refused
-	}
-	if note := what + ": " + why; !slices.Contains(l.unchecked, note) {
-		l.unchecked = append(l.unchecked, note)
-	}
-}
+func distinct(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
 
-// some joins the first few of a list.
-func some(list []string, most int) string {
+// joinFirst joins the first few of a list.
+func joinFirst(list []string, most int) string {
 	if len(list) <= most {
 		return strings.Join(list, ", ")
 	}

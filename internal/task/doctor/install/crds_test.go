@@ -1,0 +1,43 @@
+package install
+
+import (
+	"errors"
+	"slices"
+	"testing"
+)
+
+func TestWhatACRDLacks(t *testing.T) {
+	want, err1 := ourDefinition("RayJob")
+	live, err2 := ourDefinition("RayJob")
+	if err := errors.Join(err1, err2); err != nil {
+		t.Fatal(err)
+	}
+	top := live.current().Schema.OpenAPIV3Schema.Properties
+	cluster := top["spec"].Properties["rayClusterSpec"].Properties
+	// Each edit stays, and adds one entry or, for a field that is Kubernetes' own, none.
+	var lacks []string
+	for _, step := range []struct {
+		edit func()
+		adds string
+	}{
+		{func() {}, ""},
+		{func() { delete(cluster["headGroupSpec"].Properties["template"].Properties, "spec") }, ""},
+		{func() { delete(top["status"].Properties, "lastFailure") }, "status.lastFailure"},
+		{func() { cluster["workerGroupSpecs"] = schema{Items: cluster["workerGroupSpecs"].Items} },
+			"spec.rayClusterSpec.workerGroupSpecs keyed by groupName"},
+		{func() { delete(cluster, "authOptions") }, "spec.rayClusterSpec.authOptions"},
+		{func() {
+			for i := range live.Spec.Versions {
+				live.Spec.Versions[i].Subresources.Status = nil
+			}
+		}, "the status subresource"},
+	} {
+		step.edit()
+		if step.adds != "" {
+			lacks = slices.Insert(lacks, 0, step.adds)
+		}
+		if got := live.lacks(want); !slices.Equal(got, lacks) {
+			t.Fatalf("got %q, want %q", got, lacks)
+		}
+	}
+}
