@@ -138,7 +138,7 @@ func (p *player) harm(s subject) {
 	if victim == nil {
 		return
 	}
-	p.plane.count("fault: " + how)
+	tally.add("fault: " + how)
 	if how != "restart Ray" {
 		p.tolerate(p.remove(victim))
 		return
@@ -157,14 +157,14 @@ func (p *player) injectFault() {
 	resource := pick(p.dice, append(watched, "pods", "rayclusters")...)
 	switch n := p.dice.IntN(18); {
 	case n < 2:
-		fates := append(make([]fault, p.dice.IntN(8)), pick(p.dice, crashBefore, crashAfter))
-		p.say("%s, at write %d from now", fates[len(fates)-1], len(fates))
-		p.wire.with(func() { p.wire.writes = fates })
+		planned := append(make([]fault, p.dice.IntN(8)), pick(p.dice, crashBefore, crashAfter))
+		p.say("%s, at write %d from now", planned[len(planned)-1], len(planned))
+		p.wire.with(func() { p.wire.writes = planned })
 	case n < 7:
 		p.breakRequests()
 	case n < 10:
 		p.say("let the cache of %s lag", resource)
-		p.plane.count("fault: a lagging cache")
+		tally.add("fault: a lagging cache")
 		p.wire.lag(resource)
 	case n < 11:
 		p.say("let the caches catch up")
@@ -172,7 +172,7 @@ func (p *player) injectFault() {
 	case n < 13:
 		expired := p.dice.IntN(2) == 0
 		p.say("drop the watch of %s (expired: %t)", resource, expired)
-		p.plane.count("fault: a dropped watch")
+		tally.add("fault: a dropped watch")
 		p.wire.drop(resource, expired)
 	case n < 14:
 		p.say("stop the leader")
@@ -196,7 +196,7 @@ func (p *player) compact(stalePages int) {
 
 // breakRequests gives a fault to a third of the next requests.
 func (p *player) breakRequests() {
-	fates := func(n int) []fault {
+	planned := func(n int) []fault {
 		list := make([]fault, n)
 		for i := range list {
 			if p.dice.IntN(3) == 0 {
@@ -205,7 +205,7 @@ func (p *player) breakRequests() {
 		}
 		return list
 	}
-	writes, reads := fates(15), fates(3)
+	writes, reads := planned(15), planned(3)
 	p.say("the next writes get %q, and the next reads %q", writes, reads)
 	p.wire.with(func() { p.wire.writes, p.wire.reads = append(p.wire.writes, writes...), reads })
 }
@@ -214,9 +214,16 @@ func (p *player) breakRay() {
 	s, how := pick(p.dice, rayJob, rayService, rayCronJob), pick(p.dice, "hangs", "sends garbage", "sends an endless body", "answers 500")
 	p.say("the dashboard of %s %s", s.kind, how)
 	p.withHead(s, func(h *head, _ *corev1.Pod, _ types.UID) {
-		p.plane.count("fault: Ray " + how)
-		map[string]func(){
-			"hangs": h.Hang, "sends garbage": h.Garble, "sends an endless body": h.Flood, "answers 500": func() { h.Fail(http.StatusInternalServerError) },
-		}[how]()
+		tally.add("fault: Ray " + how)
+		switch how {
+		case "hangs":
+			h.Hang()
+		case "sends garbage":
+			h.Garble()
+		case "sends an endless body":
+			h.Flood()
+		default:
+			h.Fail(http.StatusInternalServerError)
+		}
 	})
 }

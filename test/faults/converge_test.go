@@ -47,6 +47,8 @@ func ready(conditions []metav1.Condition) metav1.Condition {
 	return ptr.Deref(meta.FindStatusCondition(conditions, rayv1.ConditionReady), metav1.Condition{})
 }
 
+func workerCount(spec *rayv1.RayClusterSpec) int { return int(*spec.WorkerGroupSpecs[0].Replicas) }
+
 func workerImage(spec *rayv1.RayClusterSpec) string {
 	return spec.WorkerGroupSpecs[0].Template.Spec.Containers[0].Image
 }
@@ -103,16 +105,16 @@ func (w *world) jobLacks(job *rayv1.RayJob) string {
 
 func (w *world) serviceLacks(s *rayv1.RayService) string {
 	clusters, fronts := children[*rayv1.RayCluster](w, s.UID), children[*corev1.Service](w, s.UID)
-	switch wanted := &s.Spec.RayClusterConfig; {
+	switch wanted, conditions := &s.Spec.RayClusterConfig, s.Status.Conditions; {
 	case s.Status.ObservedGeneration != s.Generation:
 		return "has an old status"
 	case s.Spec.Suspend && len(clusters)+len(fronts) == 0:
 		return ""
 	case s.Spec.Suspend || len(clusters) != 1 || len(fronts) != 2:
 		return fmt.Sprintf("has %d clusters and %d Services", len(clusters), len(fronts))
-	case workerImage(&clusters[0].Spec) != workerImage(wanted) || *clusters[0].Spec.WorkerGroupSpecs[0].Replicas != *wanted.WorkerGroupSpecs[0].Replicas:
+	case workerImage(&clusters[0].Spec) != workerImage(wanted) || workerCount(&clusters[0].Spec) != workerCount(wanted):
 		return "runs on a cluster of an older spec"
-	case ready(s.Status.Conditions).Status != metav1.ConditionTrue || meta.IsStatusConditionTrue(s.Status.Conditions, rayv1.ConditionReconciling):
+	case ready(conditions).Status != metav1.ConditionTrue || meta.IsStatusConditionTrue(conditions, rayv1.ConditionReconciling):
 		return "is not ready"
 	case !w.hasEndpoint(s):
 		return "has no endpoint"

@@ -17,11 +17,8 @@ import (
 // stored. It reads etcd, since the API's watches give no order between kinds, and lose changes
 // across a restart.
 func (p *plane) followHistory(t *testing.T) {
-	query, err := json.Marshal(map[string]any{"create_request": map[string][]byte{"key": []byte("/registry/"), "range_end": []byte("/registry0")}})
-	must(t, err)
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, p.env.ControlPlane.Etcd.URL.JoinPath("v3", "watch").String(), bytes.NewReader(query))
-	must(t, err)
-	reply, err := new(http.Transport).RoundTrip(request)
+	everyKey := map[string][]byte{"key": []byte("/registry/"), "range_end": []byte("/registry0")}
+	reply := p.callEtcd(t, "v3/watch", map[string]any{"create_request": everyKey})
 	must(t, err)
 	var following sync.WaitGroup
 	t.Cleanup(func() { following.Wait(); reply.Body.Close() })
@@ -54,7 +51,7 @@ func (p *plane) deliver(stream *json.Decoder) error {
 			p.followed.Store(event.KV.Revision)
 			key := strings.TrimPrefix(string(event.KV.Key), "/registry/")
 			parts := strings.Split(key, "/")
-			w := p.world(parts[max(len(parts)-2, 0)])
+			w := worldOf(parts[max(len(parts)-2, 0)])
 			if w == nil || parts[0] == "events" || parts[0] == "leases" {
 				continue
 			}
@@ -73,13 +70,21 @@ func (p *plane) deliver(stream *json.Decoder) error {
 
 // compact discards the history that has been followed. Another seed may have just done the same.
 func (p *plane) compact(t *testing.T) {
-	query := fmt.Sprintf(`{"revision": %d}`, p.followed.Load())
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, p.env.ControlPlane.Etcd.URL.JoinPath("v3", "kv", "compaction").String(), strings.NewReader(query))
+	reply := p.callEtcd(t, "v3/kv/compaction", map[string]any{"revision": p.followed.Load()})
+	defer reply.Body.Close()
+	if reply.StatusCode == http.StatusOK {
+		tally.add("fault: a compaction")
+	}
+}
+
+// callEtcd uses the JSON gateway of the plane's etcd.
+func (p *plane) callEtcd(t *testing.T, path string, query any) *http.Response {
+	body, err := json.Marshal(query)
+	must(t, err)
+	url := p.env.ControlPlane.Etcd.URL.JoinPath(path).String()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, bytes.NewReader(body))
 	must(t, err)
 	reply, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	must(t, err)
-	defer reply.Body.Close()
-	if reply.StatusCode == http.StatusOK {
-		p.count("fault: a compaction")
-	}
+	return reply
 }

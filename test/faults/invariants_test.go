@@ -53,7 +53,7 @@ func (w *world) once(kind, name string) {
 		w.violate("two %s of %s", kind, name)
 	}
 	w.ledger.happened[kind+name] = true
-	w.plane.count(kind)
+	tally.add(kind)
 }
 
 // checkInvariants runs after every stored change.
@@ -74,10 +74,9 @@ func (w *world) checkInvariants(old, now client.Object) {
 		if old == nil && ownerOf(object) != "" {
 			w.once("runs of a tick", fmt.Sprint(object.Name, " for ", ownerOf(object)))
 		}
-		if object.Status.JobDeploymentStatus == rayv1.JobDeploymentFailed || object.Status.JobDeploymentStatus == rayv1.JobDeploymentRetrying {
-			if !w.ledger.harmed[object.UID] {
-				w.violate("RayJob %s failed, though nothing happened to it in Ray: %s", object.Name, summary(object))
-			}
+		state := object.Status.JobDeploymentStatus
+		if (state == rayv1.JobDeploymentFailed || state == rayv1.JobDeploymentRetrying) && !w.ledger.harmed[object.UID] {
+			w.violate("RayJob %s failed, though nothing happened to it in Ray: %s", object.Name, summary(object))
 		}
 	}
 	for _, service := range all[*rayv1.RayService](w) {
@@ -86,7 +85,7 @@ func (w *world) checkInvariants(old, now client.Object) {
 }
 
 func (w *world) checkNewPod(pod *corev1.Pod) {
-	w.plane.count("Pods")
+	tally.add("Pods")
 	peers := slices.DeleteFunc(children[*corev1.Pod](w, ownerOf(pod)), func(peer *corev1.Pod) bool {
 		// A head counts until it is gone, since it runs until then.
 		return isHead(peer) != isHead(pod) || !isHead(peer) && !alive(peer)
@@ -108,7 +107,7 @@ func target(cluster *rayv1.RayCluster) (heads, workers int) {
 	if ptr.Deref(cluster.Spec.Suspend, false) {
 		return 0, 0
 	}
-	return 1, int(*cluster.Spec.WorkerGroupSpecs[0].Replicas)
+	return 1, workerCount(&cluster.Spec)
 }
 
 func (w *world) checkEndpoint(service *rayv1.RayService) {
@@ -153,9 +152,11 @@ func summary(object client.Object) string {
 		heads, workers := target(o)
 		state, conditions = fmt.Sprintf("observed=%d target=%d+%d", o.Status.ObservedGeneration, heads, workers), o.Status.Conditions
 	case *rayv1.RayJob:
-		state, conditions = fmt.Sprint(o.Status.JobDeploymentStatus, " ", o.Status.RayClusterName, " ", o.Status.JobID, " ", o.Status.JobStatus), o.Status.Conditions
+		state = fmt.Sprint(o.Status.JobDeploymentStatus, " ", o.Status.RayClusterName, " ", o.Status.JobID, " ", o.Status.JobStatus)
+		conditions = o.Status.Conditions
 	case *rayv1.RayService:
-		state = fmt.Sprintf("active=%s pending=%s", o.Status.ActiveServiceStatus.RayClusterName, o.Status.PendingServiceStatus.RayClusterName)
+		active, pending := o.Status.ActiveServiceStatus, o.Status.PendingServiceStatus
+		state = fmt.Sprintf("active=%s pending=%s", active.RayClusterName, pending.RayClusterName)
 		conditions = o.Status.Conditions
 	case *rayv1.RayCronJob:
 		state, conditions = fmt.Sprint("last=", o.Status.LastScheduleTime), o.Status.Conditions

@@ -29,8 +29,9 @@ var (
 
 // foreigners look like children of the subjects, and are not.
 var foreigners = []string{
-	`{apiVersion: v1, kind: Pod, spec: {containers: [{name: ray, image: ray}]}, metadata: {name: stranger, labels: {example.com/foreign: "true",
-    ray.io/cluster: demo, ray.io/group: pool, ray.io/node-type: worker, ray.io/is-ray-node: "yes", app.kubernetes.io/created-by: kuberay-operator}}}`,
+	`{apiVersion: v1, kind: Pod, spec: {containers: [{name: ray, image: ray}]}, metadata: {name: stranger, labels: {
+    example.com/foreign: "true", ray.io/cluster: demo, ray.io/group: pool, ray.io/node-type: worker, ray.io/is-ray-node: "yes",
+    app.kubernetes.io/created-by: kuberay-operator}}}`,
 	`{apiVersion: v1, kind: Service, spec: {clusterIP: None}, metadata: {name: demo-serve-svc, labels: {example.com/foreign: "true",
     ray.io/cluster: demo, app.kubernetes.io/created-by: kuberay-operator}}}`,
 	`{apiVersion: ray.io/v1, kind: RayCluster, metadata: {name: shop-other, labels: {example.com/foreign: "true",
@@ -40,9 +41,11 @@ var foreigners = []string{
     spec: {managedBy: kueue.x-k8s.io/multikueue, entrypoint: work, clusterSelector: {ray.io/cluster: demo}}}`,
 }
 
-// The stand-in for Ray has one port. Pods on a node take time to go, and others go at once.
+// clusterSpec serves on the dashboard's port, the only one that the stand-in for Ray has. A Pod with a
+// node is deleted gracefully, and one without is gone at once.
 func clusterSpec(replicas int, node string) string {
-	return fmt.Sprintf(`headGroupSpec: {template: {spec: {nodeName: %[2]q, containers: [{name: ray, image: "ray:0", ports: [{name: serve, containerPort: 8265}]}]}}},
+	return fmt.Sprintf(`headGroupSpec: {template: {spec: {nodeName: %[2]q,
+    containers: [{name: ray, image: "ray:0", ports: [{name: serve, containerPort: 8265}]}]}}},
     workerGroupSpecs: [{groupName: pool, replicas: %[1]d, minReplicas: 0, maxReplicas: 9,
     template: {spec: {nodeName: %[2]q, containers: [{name: ray, image: "ray:0"}]}}}]`, replicas, node)
 }
@@ -66,11 +69,14 @@ func (s subject) manifest(dice *rand.Rand) string {
 	case rayCronJob:
 		annotations, spec = `raykeeper.io/history-limit: "1"`, fmt.Sprintf(`schedule: "@daily", timeZone: UTC, jobTemplate: {%s}`, job)
 	}
-	return fmt.Sprintf("{apiVersion: ray.io/v1, kind: %s, metadata: {name: %s, annotations: {%s}}, spec: {%s}}", s.kind, s.name, annotations, spec)
+	return fmt.Sprintf("{apiVersion: ray.io/v1, kind: %s, metadata: {name: %s, annotations: {%s}}, spec: {%s}}",
+		s.kind, s.name, annotations, spec)
 }
 
 func (s subject) handle() *unstructured.Unstructured {
-	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "ray.io/v1", "kind": s.kind, "metadata": map[string]any{"name": s.name}}}
+	return &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "ray.io/v1", "kind": s.kind, "metadata": map[string]any{"name": s.name},
+	}}
 }
 
 func parse(t *testing.T, manifest string) *unstructured.Unstructured {

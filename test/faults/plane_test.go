@@ -36,9 +36,15 @@ const (
 	releaseNamespace = "raykeeper-system"
 )
 
-var seedNamespace = regexp.MustCompile(`seed-\d+`)
+var (
+	seedNamespace = regexp.MustCompile(`seed-\d+`)
+	// worlds maps a namespace to its *world.
+	worlds sync.Map
+	// tally shows how much a run has exercised.
+	tally = counter{counts: map[string]int{}}
+)
 
-// plane is the API server and etcd that all seeds share.
+// plane is an API server and its etcd, which several seeds share.
 type plane struct {
 	env        *envtest.Environment
 	admin      client.Client
@@ -46,24 +52,18 @@ type plane struct {
 	asOperator *rest.Config
 	// ownRoles are the chart's Roles and bindings for the namespace of the Lease.
 	ownRoles []*unstructured.Unstructured
-	// worlds maps a namespace to its *world.
-	worlds sync.Map
 	// followed is the revision of etcd up to which history has been read.
 	followed atomic.Int64
-
-	mu     sync.Mutex
-	counts map[string]int
 }
 
 func startPlane(t *testing.T) *plane {
-	p := &plane{counts: map[string]int{}, env: &envtest.Environment{
+	p := &plane{env: &envtest.Environment{
 		UseExistingCluster:       new(false),
 		CRDInstallOptions:        envtest.CRDInstallOptions{Paths: []string{chart + "/crds"}, MaxTime: *patience},
 		ErrorIfCRDPathMissing:    true,
 		ControlPlaneStartTimeout: *patience,
 		ControlPlaneStopTimeout:  *patience,
 	}}
-	t.Setenv("GOGC", "300") // For the API server, which takes most of the CPU.
 	server := p.env.ControlPlane.GetAPIServer()
 	// The keys outlast a restart, and open watches do not delay it.
 	server.CertDir = t.TempDir()
@@ -123,36 +123,40 @@ func (p *plane) restart() error {
 	if err := server.Stop(); err != nil {
 		return err
 	}
-	p.count("API server restarts")
+	tally.add("API server restarts")
 	return server.Start()
 }
 
-func (p *plane) world(namespace string) *world {
-	entry, _ := p.worlds.Load(namespace)
+func worldOf(namespace string) *world {
+	entry, _ := worlds.Load(namespace)
 	w, _ := entry.(*world)
 	return w
 }
 
-// log gives a line of some operator's log to its seed.
-func (p *plane) log(line string) {
-	if w := p.world(seedNamespace.FindString(line)); w != nil {
+// traceLogLine adds a line of some operator's log to the trace of its seed.
+func traceLogLine(line string) {
+	if w := worldOf(seedNamespace.FindString(line)); w != nil {
 		w.note("    log: %.400s", line)
 	}
 }
 
-// count keeps figures that show how much a run has exercised.
-func (p *plane) count(what string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.counts[what]++
+type counter struct {
+	mu     sync.Mutex
+	counts map[string]int
 }
 
-func (p *plane) tally() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+func (c *counter) add(what string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.counts[what]++
+}
+
+func (c *counter) String() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	var text strings.Builder
-	for _, what := range slices.Sorted(maps.Keys(p.counts)) {
-		fmt.Fprintf(&text, "%7d %s\n", p.counts[what], what)
+	for _, what := range slices.Sorted(maps.Keys(c.counts)) {
+		fmt.Fprintf(&text, "%7d %s\n", c.counts[what], what)
 	}
 	return text.String()
 }

@@ -3,17 +3,21 @@ package faults
 import (
 	"fmt"
 	"math/rand/v2"
+	"testing"
 	"time"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
-const (
-	rounds        = 3
-	stepsPerRound = 12
-)
+// gameLength returns the number of rounds, and of actions in each.
+func gameLength() (rounds, steps int) {
+	if testing.Short() {
+		return 2, 6
+	}
+	return 3, 12
+}
 
-// player makes one seed's moves. No throw of the dice depends on what the operator does, so a seed
+// player makes one seed's moves. No random choice depends on what the operator does, so a seed
 // always gives the same actions, though not the same timing.
 type player struct {
 	*world
@@ -35,6 +39,7 @@ func (w *world) play(restartAPIServer func() error) {
 	for _, s := range subjects {
 		p.create(s)
 	}
+	rounds, steps := gameLength()
 	for round := range rounds {
 		p.favourite = pick(p.dice, subjects...)
 		if round == rounds-1 {
@@ -43,12 +48,12 @@ func (w *world) play(restartAPIServer func() error) {
 			p.setImage(rayService, 3)
 			p.pause(8)
 		}
-		for step := range stepsPerRound {
+		for step := range steps {
 			if p.dice.IntN(3) > 0 {
 				p.injectFault()
 			}
 			p.act()
-			if round == 1 && step == stepsPerRound/2 {
+			if round == 1 && step == steps/2 {
 				p.say("restart the API server")
 				must(w.t, restartAPIServer())
 			}
@@ -61,8 +66,8 @@ func (w *world) play(restartAPIServer func() error) {
 
 func (p *player) say(format string, args ...any) {
 	p.note(format, args...)
-	p.noting.Lock()
-	defer p.noting.Unlock()
+	p.traceMu.Lock()
+	defer p.traceMu.Unlock()
 	p.actions = append(p.actions, fmt.Sprintf(format, args...))
 }
 
@@ -116,8 +121,10 @@ func (p *player) finish() {
 	}
 	p.settle()
 	p.await("cleaning up", p.empty)
-	// What follows a head, and its connection to it, must end with the object.
-	eventually(p.t, "with no object left", func() error { return p.goroutines("/internal/controller/raywatch.", "net/http.(*persistConn)") })
+	// The watcher of a head, and its connection, must end with the object.
+	eventually(p.t, "with no object left", func() error {
+		return p.goroutines("/internal/controller/raywatch.", "net/http.(*persistConn)")
+	})
 	p.replicas.stop()
 	eventually(p.t, "with the operators stopped", func() error { return p.goroutines("") })
 	p.catchUp()

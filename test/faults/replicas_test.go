@@ -24,8 +24,8 @@ import (
 // replicas are two operators that contend for a Lease. One that ends is started again.
 type replicas struct {
 	stop func()
-	// fence is held for reading during a write, and for writing while the Lease changes. A Lease
-	// rests on clocks, which a starved machine breaks: so no write lands after its leader's term.
+	// fence is held for reading during a write, and for writing while the Lease changes. Leader
+	// election relies on timing, so on a starved machine a write could otherwise land after its leader's term.
 	fence  sync.RWMutex
 	leader atomic.Pointer[process]
 }

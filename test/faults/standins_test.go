@@ -38,9 +38,9 @@ type head struct {
 func (w *world) runStandIns() {
 	done, ips := map[string]bool{}, map[types.UID]string{}
 	for ctx := w.t.Context(); ctx.Err() == nil; {
-		for name, chore := range w.chores(ips) {
+		for name, request := range w.pending(ips) {
 			if !done[name] {
-				done[name] = chore() == nil
+				done[name] = request() == nil
 			}
 		}
 		select {
@@ -56,20 +56,20 @@ func (w *world) runStandIns() {
 	}
 }
 
-// chores returns the requests that the stand-ins owe, each under a name of its own.
-func (w *world) chores(ips map[types.UID]string) map[string]func() error {
+// pending returns the requests that the stand-ins have yet to send, each under a name of its own.
+func (w *world) pending(ips map[types.UID]string) map[string]func() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	chores := map[string]func() error{}
+	pending := map[string]func() error{}
 	for _, object := range all[client.Object](w) {
 		uid := string(object.GetUID())
 		pod, isPod := object.(*corev1.Pod)
 		submitter, isSubmitter := object.(*batchv1.Job)
 		switch {
 		case w.orphan(object) && object.GetDeletionTimestamp() == nil:
-			chores["collect "+uid] = func() error { return w.remove(object) }
+			pending["collect "+uid] = func() error { return w.remove(object) }
 		case isPod && pod.DeletionTimestamp != nil:
-			chores["end "+uid] = func() error { return w.remove(pod, client.GracePeriodSeconds(0)) }
+			pending["end "+uid] = func() error { return w.remove(pod, client.GracePeriodSeconds(0)) }
 		case isPod && pod.Status.Phase == corev1.PodPending:
 			if ips[pod.UID] == "" {
 				n := addresses.Add(1)
@@ -78,10 +78,10 @@ func (w *world) chores(ips map[types.UID]string) map[string]func() error {
 					w.startRay(pod, ips[pod.UID])
 				}
 			}
-			chores["start "+uid] = func() error { return w.report(pod, running(pod, ips[pod.UID], 0)) }
+			pending["start "+uid] = func() error { return w.report(pod, running(pod, ips[pod.UID], 0)) }
 		case isSubmitter && submitter.Status.StartTime == nil:
 			status := w.submit(submitter)
-			chores["run "+uid] = func() error { return w.report(submitter, status) }
+			pending["run "+uid] = func() error { return w.report(submitter, status) }
 		}
 	}
 	for _, h := range w.heads {
@@ -91,7 +91,7 @@ func (w *world) chores(ips map[types.UID]string) map[string]func() error {
 			h.Close()
 		}
 	}
-	return chores
+	return pending
 }
 
 func (w *world) remove(object client.Object, options ...client.DeleteOption) error {
@@ -144,7 +144,7 @@ func (w *world) headOf(cluster types.UID) *head {
 
 // submit acts as a submitter's Pod, which gives its job only to the session that it was made for.
 func (w *world) submit(submitter *batchv1.Job) batchv1.JobStatus {
-	now, told := new(metav1.Now()), submitter.Spec.Template.String()
+	now, template := new(metav1.Now()), submitter.Spec.Template.String()
 	ended := func(kinds ...batchv1.JobConditionType) (conditions []batchv1.JobCondition) {
 		for _, kind := range kinds {
 			conditions = append(conditions, batchv1.JobCondition{Type: kind, Status: corev1.ConditionTrue})
@@ -153,11 +153,15 @@ func (w *world) submit(submitter *batchv1.Job) batchv1.JobStatus {
 	}
 	job, _ := w.find(ownerOf(submitter)).(*rayv1.RayJob)
 	for _, h := range w.heads {
-		if job != nil && job.Status.JobID != "" && !h.gone && strings.Contains(told, h.session) && strings.Contains(told, job.Status.JobID) {
+		if job == nil || job.Status.JobID == "" || h.gone {
+			continue
+		}
+		if strings.Contains(template, h.session) && strings.Contains(template, job.Status.JobID) {
 			if w.take(h, job.Status.JobID) {
 				h.SetJob(job.Status.JobID, ray.Job{Status: string(rayv1.JobRunning), Start: now.Time})
 			}
-			return batchv1.JobStatus{StartTime: now, CompletionTime: now, Conditions: ended(batchv1.JobSuccessCriteriaMet, batchv1.JobComplete)}
+			conditions := ended(batchv1.JobSuccessCriteriaMet, batchv1.JobComplete)
+			return batchv1.JobStatus{StartTime: now, CompletionTime: now, Conditions: conditions}
 		}
 	}
 	return batchv1.JobStatus{StartTime: now, Conditions: ended(batchv1.JobFailureTarget, batchv1.JobFailed)}

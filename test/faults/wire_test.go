@@ -16,7 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// fault is what befalls one request.
+// fault is what goes wrong with one request.
 type fault string
 
 const (
@@ -40,7 +40,7 @@ var (
 // wire holds the faults between a seed's operators and the API server.
 type wire struct {
 	mu sync.Mutex
-	// writes and reads are the fates of the next requests. An empty one is no fault.
+	// writes and reads are the faults of the next requests. An empty one is no fault.
 	writes, reads []fault
 	// lagging has, by resource, a channel that closes when its watches may go on.
 	lagging map[string]chan struct{}
@@ -113,13 +113,13 @@ func (p *process) RoundTrip(r *http.Request) (*http.Response, error) {
 	case strings.Contains(at, "/leases") && r.Method != http.MethodGet:
 		return p.writeLease(r)
 	case strings.Contains(at, "/events"): // No invariant reads them, and storing them costs CPU.
-		return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader("{}")), Request: r}, nil
+		return jsonReply(r, http.StatusOK, "{}"), nil
 	case strings.Contains(at, "/leases"), strings.Contains(at, "/selfsubject"):
 		return p.next.RoundTrip(r)
 	case r.URL.Query().Has("limit"):
 		return p.page(r)
 	case r.Method == http.MethodGet:
-		return p.suffer(p.wire.take(&p.wire.reads), r)
+		return p.sendWith(p.wire.take(&p.wire.reads), r)
 	}
 	p.replicas.fence.RLock()
 	defer p.replicas.fence.RUnlock()
@@ -130,7 +130,7 @@ func (p *process) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, errBroken
 	}
 	// A write that has left is carried through, so that it lands before the next leader starts.
-	reply, err := p.suffer(p.wire.take(&p.wire.writes), r.WithContext(p.t.Context()))
+	reply, err := p.sendWith(p.wire.take(&p.wire.writes), r.WithContext(p.t.Context()))
 	if err == nil && reply.StatusCode >= http.StatusBadRequest {
 		p.note("  %d to %s %s", reply.StatusCode, r.Method, r.URL.Path)
 	}
@@ -147,14 +147,14 @@ func (p *process) page(r *http.Request) (*http.Response, error) {
 		}
 	})
 	if stale {
-		p.plane.count("fault: 410 to a page")
+		tally.add("fault: 410 to a page")
 		p.note("  an expired page: %s", r.URL.Path)
 		return refuse(r, http.StatusGone, metav1.StatusReasonExpired), nil
 	}
 	query.Set("limit", "2")
 	r = r.Clone(r.Context())
 	r.URL.RawQuery = query.Encode()
-	return p.suffer(p.wire.take(&p.wire.reads), r)
+	return p.sendWith(p.wire.take(&p.wire.reads), r)
 }
 
 func (p *process) writeLease(r *http.Request) (*http.Response, error) {
@@ -163,17 +163,19 @@ func (p *process) writeLease(r *http.Request) (*http.Response, error) {
 	reply, err := p.next.RoundTrip(r)
 	if err == nil && reply.StatusCode < http.StatusMultipleChoices && p.replicas.leader.Swap(p) != p {
 		p.led.Store(true)
-		p.plane.count("leaders")
+		tally.add("leaders")
 		p.note("  a new leader")
 	}
 	return reply, err
 }
 
-func (p *process) suffer(f fault, r *http.Request) (*http.Response, error) {
-	if f == "" || f == conflict && r.Method == http.MethodGet || f == lostRace && (r.Method == http.MethodGet || r.Method == http.MethodPost) {
+func (p *process) sendWith(f fault, r *http.Request) (*http.Response, error) {
+	// No read meets a conflict, and only a write to an existing object can lose a race.
+	reads, creates := r.Method == http.MethodGet, r.Method == http.MethodPost
+	if f == "" || f == conflict && reads || f == lostRace && (reads || creates) {
 		return p.next.RoundTrip(r)
 	}
-	p.plane.count("fault: " + string(f))
+	tally.add("fault: " + string(f))
 	p.note("  %s: %s %s", f, r.Method, r.URL.Path)
 	if _, rest, found := strings.Cut(r.URL.Path, p.namespace+"/"); f == unseen && found {
 		resource, _, _ := strings.Cut(rest, "/")
@@ -215,11 +217,16 @@ func (p *process) race(r *http.Request) (*http.Response, error) {
 }
 
 func refuse(r *http.Request, code int, reason metav1.StatusReason) *http.Response {
-	header := http.Header{"Content-Type": {"application/json"}}
+	const status = `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "reason": %q, "message": "injected"}`
+	reply := jsonReply(r, code, fmt.Sprintf(status, code, reason))
 	if code == http.StatusTooManyRequests {
-		header.Set("Retry-After", "1")
+		reply.Header.Set("Retry-After", "1")
 	}
-	body := fmt.Sprintf(`{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "reason": %q, "message": "injected"}`, code, reason)
+	return reply
+}
+
+func jsonReply(r *http.Request, code int, body string) *http.Response {
+	header := http.Header{"Content-Type": {"application/json"}}
 	return &http.Response{StatusCode: code, Header: header, Body: io.NopCloser(strings.NewReader(body)), Request: r}
 }
 
@@ -240,7 +247,7 @@ func (p *process) watch(r *http.Request) (*http.Response, error) {
 		delete(p.wire.expired, w.resource)
 	})
 	if expired {
-		p.plane.count("fault: 410 to a watch")
+		tally.add("fault: 410 to a watch")
 		return refuse(r, http.StatusGone, metav1.StatusReasonExpired), nil
 	}
 	w.ctx, w.cancel = context.WithCancel(r.Context())

@@ -38,7 +38,7 @@ type world struct {
 	ledger  ledger
 	heads   []*head
 
-	noting  sync.Mutex
+	traceMu sync.Mutex
 	began   time.Time
 	actions []string
 	trace   []string
@@ -63,7 +63,7 @@ func newWorld(t *testing.T, p *plane, seed uint64) *world {
 	w.user = client.NewNamespacedClient(p.admin, w.namespace)
 	w.clock.shift.Store(int64(time.Until(time.Now().Truncate(day).Add(day + day/2))))
 	must(t, p.admin.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}}))
-	p.worlds.Store(w.namespace, w)
+	worlds.Store(w.namespace, w)
 	for _, role := range p.ownRoles {
 		role = role.DeepCopy()
 		role.SetNamespace(w.namespace)
@@ -79,7 +79,7 @@ func newWorld(t *testing.T, p *plane, seed uint64) *world {
 	t.Cleanup(func() {
 		w.replicas.stop()
 		standIns.Wait()
-		p.worlds.Delete(w.namespace)
+		worlds.Delete(w.namespace)
 		if t.Failed() {
 			w.describe()
 		}
@@ -165,15 +165,19 @@ func ownerOf(object client.Object) types.UID {
 }
 
 func (w *world) note(format string, args ...any) {
-	w.noting.Lock()
-	defer w.noting.Unlock()
+	w.traceMu.Lock()
+	defer w.traceMu.Unlock()
 	w.trace = append(w.trace, fmt.Sprintf("%7.2f ", time.Since(w.began).Seconds())+fmt.Sprintf(format, args...))
 }
 
 // describe prints what is needed to understand a failure.
 func (w *world) describe() {
-	w.noting.Lock()
-	defer w.noting.Unlock()
-	w.t.Logf("seed %d failed. To run it again: make test-faults SEEDS=%[1]d\nIts actions:\n%s\nAll that happened:\n%s",
-		w.seed, strings.Join(w.actions, "\n"), strings.Join(w.trace, "\n"))
+	w.traceMu.Lock()
+	defer w.traceMu.Unlock()
+	again := fmt.Sprint("make test-faults SEEDS=", w.seed)
+	if testing.Short() {
+		again = fmt.Sprint("bin/lab sandbox -- go test -short ./test/faults -args -seeds ", w.seed)
+	}
+	w.t.Logf("seed %d failed. To run it again: %s\nIts actions:\n%s\nAll that happened:\n%s",
+		w.seed, again, strings.Join(w.actions, "\n"), strings.Join(w.trace, "\n"))
 }

@@ -55,8 +55,8 @@ func InEveryField() []Manifest {
 	return p.manifests
 }
 
-// Malformed returns manifests with the slips that put a secret where a parser would quote it. These
-// secrets have no telling name or look, so only an error that quotes nothing keeps them out.
+// Malformed returns manifests with the typos that put a secret where a parser would quote it. These
+// secrets have no name or format that marks them, so only an error that quotes nothing keeps them out.
 func Malformed() (manifests []Manifest) {
 	add := func(kind, path string, value any) {
 		manifests = append(manifests, plant(kind, nil, strings.Split(path, "."), value))
