@@ -74,7 +74,8 @@ func (s site) leads(namespace, deployment string) {
 	host := "laptop"
 	if deployment != "" {
 		host = deployment + "-5d9c-x2x4z"
-		s.kubectl("patch deployment --subresource=status -n "+namespace, deployment, "-p", `{"status": {"replicas": 1, "readyReplicas": 1}}`)
+		const ready = `{"status": {"replicas": 1, "readyReplicas": 1}}`
+		s.kubectl("patch deployment --subresource=status -n "+namespace, deployment, "-p", ready)
 	}
 	now := time.Now().UTC().Format(metav1.RFC3339Micro)
 	s.apply(fmt.Sprintf(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: ray-operator-leader, namespace: %s},

@@ -19,7 +19,6 @@ import (
 func (p *plane) followHistory(t *testing.T) {
 	everyKey := map[string][]byte{"key": []byte("/registry/"), "range_end": []byte("/registry0")}
 	reply := p.callEtcd(t, "v3/watch", map[string]any{"create_request": everyKey})
-	must(t, err)
 	var following sync.WaitGroup
 	t.Cleanup(func() { following.Wait(); reply.Body.Close() })
 	stream := json.NewDecoder(reply.Body)

@@ -166,7 +166,8 @@ func (s *snapshot) down(in *instance) *Finding {
 			f.Warning, f.Evidence = false, append(f.Evidence, diagnose.Quote(c.Message))
 		}
 		if refused {
-			f.Message, f.Fix = in.String()+" cannot create its Pod", "Supply what the refusal asks for, such as quota or the ServiceAccount."
+			f.Message = in.String() + " cannot create its Pod"
+			f.Fix = "Supply what the refusal asks for, such as quota or the ServiceAccount."
 		}
 		unavailable := c.Type == appsv1.DeploymentAvailable && c.Status == corev1.ConditionFalse
 		if unavailable && s.now.Sub(c.LastTransitionTime.Time) > startupTime {
