@@ -41,7 +41,7 @@ func (s *scene) upgrade(account string, oldEdits ...edit) cluster {
 	d, checkHead := c.drive(), c.watchHead()
 	s.step("delete the old cluster", func() {
 		old.deleteSlowly("serviceaccount/"+account, "role/old", "rolebinding/old")
-		s.kubectl("wait", "--for=delete", "role/old", "rolebinding/old", "--timeout", patience.String())
+		s.wait("delete", "role/old", "rolebinding/old")
 	})
 	s.step("the new one scales", d.grow)
 	// The API server remembers a token for some seconds, so scaling alone is no proof.
@@ -57,7 +57,7 @@ func (c cluster) deleteSlowly(kept ...string) {
 	s.kubectl("patch", head, "--type=merge", "-p", `{"metadata": {"finalizers": ["test.raykeeper.io/hold"]}}`)
 	defer s.kubectl("patch", head, "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
 	s.kubectl("delete", "raycluster", c.name)
-	s.kubectl("wait", "--for=jsonpath={.metadata.deletionTimestamp}", head, "--timeout", patience.String())
+	s.wait("jsonpath={.metadata.deletionTimestamp}", head)
 	for _, object := range kept {
 		// The garbage collector has dealt with an object once it has dropped the dead owner.
 		s.eventually(func() error {
@@ -103,11 +103,6 @@ func (s *scene) stopOperator(namespace string) (restart func()) {
 	}
 	count := kubectl("get", "deployments", "-o", "jsonpath={.items[0].spec.replicas}")
 	kubectl("scale", "deployments", "--replicas=0")
-	s.eventually(func() error {
-		if left := kubectl("get", "pods", "-o", "name"); left != "" {
-			return fmt.Errorf("the operator still runs: %s", left)
-		}
-		return nil
-	})
+	s.waitGone("pods", "--namespace", namespace, "-l", operatorLabel)
 	return func() { kubectl("scale", "deployments", "--replicas="+count) }
 }

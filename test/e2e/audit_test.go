@@ -62,7 +62,8 @@ func checkAuditLog() error {
 		}
 		requests++
 		if event.ResponseStatus.Code == http.StatusForbidden && !event.excused() {
-			refused = append(refused, fmt.Errorf("403 for the operator: %s %s: %s", event.Verb, event.RequestURI, event.ResponseStatus.Message))
+			refused = append(refused, fmt.Errorf("403 for the operator: %s %s: %s",
+				event.Verb, event.RequestURI, event.ResponseStatus.Message))
 		}
 	}
 	if requests == 0 {

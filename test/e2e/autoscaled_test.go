@@ -31,16 +31,28 @@ const (
 	sidecarV2 scaler = "v2"
 )
 
+// onRay gives the head and the first group this version of Ray.
+func onRay(version string) []edit {
+	image := "rayproject/ray:" + version
+	return []edit{set("/spec/rayVersion", version), set(headRay+"/image", image), set(workerRay+"/image", image)}
+}
+
+var (
+	stopQuickly = []edit{set(headPod+"/terminationGracePeriodSeconds", 1), set(workerPod+"/terminationGracePeriodSeconds", 1)}
+	// bareSidecar runs Ray's autoscaler as KubeRay does, without the supervisor.
+	bareSidecar = []edit{
+		set(options+"/command", []string{"ray"}),
+		set(options+"/args", []string{
+			"kuberay-autoscaler", "--cluster-name", "$(RAY_CLUSTER_NAME)", "--cluster-namespace", "$(RAY_CLUSTER_NAMESPACE)",
+		}),
+	}
+)
+
 // applyAutoscaled applies the example, made quick and cheap.
 func (s *scene) applyAutoscaled(by scaler, version string, edits ...edit) cluster {
 	s.Helper()
-	image := "rayproject/ray:" + version
-	all := []edit{
-		set("/spec/rayVersion", version), set(headRay+"/image", image), set(workerRay+"/image", image),
-		set("/spec/headGroupSpec/rayStartParams/include-dashboard", "false"),
-		set(headPod+"/terminationGracePeriodSeconds", 1), set(workerPod+"/terminationGracePeriodSeconds", 1),
-		set(idleTimeout, 5),
-	}
+	all := slices.Concat(onRay(version), stopQuickly,
+		[]edit{set("/spec/headGroupSpec/rayStartParams/include-dashboard", "false"), set(idleTimeout, 5)})
 	if by != native {
 		// The sidecar is the default.
 		all = append(all, edit{Op: "remove", Path: "/metadata/annotations"}, set(options+"/version", by),
@@ -165,7 +177,8 @@ func (c cluster) watchHead() (check func()) {
 			c.s.equal(container.Name+" runs", container.State.Running != nil, true)
 			c.s.equal("restarts of "+container.Name, container.RestartCount, int32(0))
 		}
-		c.s.equal("the head Service's endpoints", c.s.kubectl("get", "endpointslices", "-l", "kubernetes.io/service-name="+c.name+"-head-svc",
-			"-o", "jsonpath={range .items[*].endpoints[*]}{.targetRef.name} {.conditions.ready}{end}"), before.Name+" true")
+		endpoints := c.s.kubectl("get", "endpointslices", "-l", "kubernetes.io/service-name="+c.name+"-head-svc",
+			"-o", "jsonpath={range .items[*].endpoints[*]}{.targetRef.name} {.conditions.ready}{end}")
+		c.s.equal("the head Service's endpoints", endpoints, before.Name+" true")
 	}
 }

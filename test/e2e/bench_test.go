@@ -32,7 +32,7 @@ type contender struct {
 // workers boot for one more demand. Run it with -benchtime 12x.
 func BenchmarkAutoscalers(b *testing.B) {
 	s := newSerialScene(b)
-	born := s.watch("pods", "{.metadata.name}")
+	seen := s.watch("pods", "{.metadata.name}")
 	var all []*contender
 	for _, by := range []scaler{native, sidecarV1, sidecarV2} {
 		all = append(all, &contender{cluster: s.applyAutoscaled(by, newRay, benchEdits(by)...)})
@@ -47,7 +47,7 @@ func BenchmarkAutoscalers(b *testing.B) {
 			b.Fatalf("there are groups for only %d rounds: pass -benchtime 12x", benchRounds)
 		}
 		time.Sleep(rand.N(sidecarPeriod))
-		s.race(all, born, round)
+		s.race(all, seen, round)
 		round++
 	}
 	var booted []work
@@ -60,7 +60,7 @@ func BenchmarkAutoscalers(b *testing.B) {
 	time.Sleep(2 * sidecarPeriod) // A surplus worker would be asked for by now.
 	b.ReportMetric(0, "ns/op")
 	for _, c := range all {
-		c.report(b, born)
+		c.report(b, seen)
 	}
 }
 
@@ -71,13 +71,13 @@ func benchEdits(by scaler) []edit {
 	}
 	for round := range benchRounds {
 		group := fmt.Sprint("round", round)
-		edits = append(edits, addGroup(group, offers(group), set(workerPod+"/schedulingGates", inline("[{name: test.raykeeper.io/hold}]")))...)
+		edits = append(edits, addGroup(group, offers(group), gated)...)
 	}
 	return append(edits, set(workerParams+"/num-cpus", "2"))
 }
 
 // race submits 1 to 6 tasks, two of which fill a worker, to every contender.
-func (s *scene) race(all []*contender, born *births, round int) {
+func (s *scene) race(all []*contender, seen *sightings, round int) {
 	group, submitted := fmt.Sprint("round", round), map[string]time.Time{}
 	for _, c := range all {
 		submitted[c.name] = time.Now()
@@ -85,7 +85,7 @@ func (s *scene) race(all []*contender, born *births, round int) {
 	}
 	for _, c := range all {
 		s.eventually(func() error {
-			times := born.of(c.name + "-" + group + "-worker-")
+			times := seen.of(c.name + "-" + group + "-worker-")
 			if len(times) == 0 {
 				return fmt.Errorf("%s has made no Pod for %s", c.name, group)
 			}
@@ -95,38 +95,39 @@ func (s *scene) race(all []*contender, born *births, round int) {
 	}
 }
 
-func (c *contender) report(b *testing.B, born *births) {
+func (c *contender) report(b *testing.B, seen *sightings) {
 	var sum time.Duration
 	for _, delay := range c.delays {
 		sum += delay
 	}
-	gated, booted := len(born.of(c.name+"-round")), len(born.of(c.name+"-cpu-worker-"))
-	b.Logf("%s: %d gated and %d booted workers; delays %v", c.name, gated, booted, slices.Sorted(slices.Values(c.delays)))
+	held, booted := len(seen.of(c.name+"-round")), len(seen.of(c.name+"-cpu-worker-"))
+	b.Logf("%s: %d gated and %d booted workers; delays %v", c.name, held, booted, slices.Sorted(slices.Values(c.delays)))
 	b.ReportMetric(float64(sum.Milliseconds())/float64(len(c.delays)), c.name+"-mean-ms")
-	b.ReportMetric(float64(gated+booted), c.name+"-workers")
+	b.ReportMetric(float64(held+booted), c.name+"-workers")
 }
 
-// births holds when a watch first printed each line. The times in an object have only seconds.
-type births struct{ times sync.Map }
+// sightings holds when a watch first printed each line. The times in an object have only seconds.
+type sightings struct{ times sync.Map }
 
 // watch prints a JSONPath template for each change to an object of that kind.
-func (s *scene) watch(kind, template string) *births {
+func (s *scene) watch(kind, template string) *sightings {
 	s.Helper()
-	command := exec.CommandContext(s.Context(), "kubectl", "--namespace", s.namespace, "get", kind, "--watch", "-o", "jsonpath="+template+`{"\n"}`)
+	command := exec.CommandContext(s.Context(), "kubectl", "--namespace", s.namespace,
+		"get", kind, "--watch", "-o", "jsonpath="+template+`{"\n"}`)
 	output, err := command.StdoutPipe()
 	s.must(err)
 	s.must(command.Start())
-	born := &births{}
+	seen := &sightings{}
 	go func() {
 		for lines := bufio.NewScanner(output); lines.Scan(); {
-			born.times.LoadOrStore(lines.Text(), time.Now())
+			seen.times.LoadOrStore(lines.Text(), time.Now())
 		}
 		_ = command.Wait() // It is killed when the benchmark ends.
 	}()
-	return born
+	return seen
 }
 
-func (b *births) of(prefix string) (times []time.Time) {
+func (b *sightings) of(prefix string) (times []time.Time) {
 	for name, at := range b.times.Range {
 		if strings.HasPrefix(name.(string), prefix) {
 			times = append(times, at.(time.Time))

@@ -8,11 +8,11 @@ import (
 )
 
 func TestCaseResourcesPlainJSON(t *testing.T) {
-	quick(t).applyCluster(cases + "resources-plain-json.yaml").hasWidgetsAndGadgets()
+	full(t).applyCluster(cases + "resources-plain-json.yaml").hasWidgetsAndGadgets()
 }
 
 func TestCaseResourcesInBareVariable(t *testing.T) {
-	quick(t).applyCluster(cases + "resources-overwrite-command.yaml").hasWidgetsAndGadgets()
+	full(t).applyCluster(cases + "resources-overwrite-command.yaml").hasWidgetsAndGadgets()
 }
 
 func TestCaseResourcesThroughEval(t *testing.T) {

@@ -36,7 +36,7 @@ func TestCausesShowAndClear(t *testing.T) {
 	})
 	s.step(rayv1.ReasonQuotaExceeded, func() {
 		s.kubectl("create", "quota", "few-pods", "--hard=pods=2")
-		s.kubectl("wait", "--for=jsonpath={.status.used.pods}=2", "quota/few-pods", "--timeout", patience.String())
+		s.wait("jsonpath={.status.used.pods}=2", "quota/few-pods")
 		c.edit(set(replicas, 2))
 		c.waitNotReady(rayv1.ReasonQuotaExceeded, "few-pods")
 		s.kubectl("delete", "quota", "few-pods")
@@ -46,9 +46,7 @@ func TestCausesShowAndClear(t *testing.T) {
 
 func TestOutOfMemoryShowsAndClears(t *testing.T) {
 	s := full(t)
-	if !s.inLab() {
-		t.Skip("only the lab can simulate an out-of-memory kill")
-	}
+	s.needLab()
 	c := s.applyCluster(example, set(replicas, 0))
 	c.waitReady()
 	s.kubectl("annotate", "pod", c.head(), "lab.raykeeper.io/oom-kill=ray")

@@ -27,6 +27,9 @@ const (
 	replicas   = firstGroup + "/replicas"
 )
 
+// gated keeps the first group's Pods from being scheduled.
+var gated = set(workerPod+"/schedulingGates", inline("[{name: test.raykeeper.io/hold}]"))
+
 // cluster is a handle on a RayCluster.
 type cluster struct {
 	s    *scene
@@ -67,6 +70,24 @@ func (c cluster) head() string {
 	return c.get().Status.Head.PodName
 }
 
+// waitNewHead waits until the status names a head Pod other than the old one.
+func (c cluster) waitNewHead(old string) {
+	c.s.Helper()
+	c.s.eventually(func() error {
+		if head := c.head(); head == old || head == "" {
+			return fmt.Errorf("the head is %q", head)
+		}
+		return nil
+	})
+}
+
+func (c cluster) suspend() {
+	c.s.Helper()
+	c.edit(set("/spec/suspend", true))
+	c.waitNotReady(rayv1.ReasonSuspended)
+	c.s.equal("Pods", len(c.pods()), 0)
+}
+
 func names(pods []corev1.Pod) []string {
 	var list []string
 	for _, pod := range pods {
@@ -78,7 +99,7 @@ func names(pods []corev1.Pod) []string {
 
 func (c cluster) waitReady() {
 	c.s.Helper()
-	c.s.kubectl("wait", "--for=condition=Ready", "raycluster/"+c.name, "--timeout", patience.String())
+	c.s.wait("condition=Ready", "raycluster/"+c.name)
 }
 
 // waitNotReady waits for a cause to show in the Ready condition and in `kubectl get raycluster`.

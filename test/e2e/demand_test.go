@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"testing"
 	"time"
@@ -88,7 +87,8 @@ func TestNativeAddsATPUSliceForItsReservation(t *testing.T) {
 	s.equal("hosts", len(distinct(hosts)), 2)
 	c.waitWorkers(hosts...)
 	c.waitAutoscaler(rayv1.ReasonAutoscaling)
-	s.equal("warnings of infeasible work", s.kubectl("get", "events", "--field-selector", "reason="+rayv1.ReasonDemandInfeasible, "-o", "name"), "")
+	warnings := s.kubectl("get", "events", "--field-selector", "reason="+rayv1.ReasonDemandInfeasible, "-o", "name")
+	s.equal("warnings of infeasible work", warnings, "")
 }
 
 func TestAJobNamesATaskThatNoGroupCanHold(t *testing.T) {
@@ -109,9 +109,11 @@ func TestAJobNamesATaskThatNoGroupCanHold(t *testing.T) {
 			}
 			spec.HeadGroupSpec.RayStartParams["num-cpus"] = "0"
 			spec.WorkerGroupSpecs = []rayv1.WorkerGroupSpec{{
-				GroupName: "cpu", MaxReplicas: new(int32(2)), RayStartParams: map[string]string{"num-cpus": "1"}, Template: spec.HeadGroupSpec.Template,
+				GroupName: "cpu", MaxReplicas: new(int32(2)), RayStartParams: map[string]string{"num-cpus": "1"},
+				Template: spec.HeadGroupSpec.Template,
 			}}
-			j := s.applyJobObject(object, rayv1.RayJobSpec{SubmissionMode: rayv1.HTTPMode, Entrypoint: entrypoint, RayClusterSpec: spec})
+			s.applyObject("RayJob", object, rayv1.RayJobSpec{SubmissionMode: rayv1.HTTPMode, Entrypoint: entrypoint, RayClusterSpec: spec})
+			j := job{s, object.Name}
 			j.waitNotReady(rayv1.ReasonDemandInfeasible, "1 CPU and 1 GPU")
 			s.doctorFinds(doctor.Fault, rayv1.ReasonDemandInfeasible, "1 CPU and 1 GPU")
 			status := j.status()
@@ -119,13 +121,4 @@ func TestAJobNamesATaskThatNoGroupCanHold(t *testing.T) {
 			s.equal("Stalled", meta.IsStatusConditionTrue(status.Conditions, rayv1.ConditionStalled), false)
 		})
 	}
-}
-
-func (s *scene) applyJobObject(object metav1.ObjectMeta, spec rayv1.RayJobSpec) job {
-	s.Helper()
-	manifest, err := json.Marshal(map[string]any{"apiVersion": "ray.io/v1", "kind": "RayJob", "metadata": object, "spec": spec})
-	s.must(err)
-	_, err = s.try(string(manifest), "apply", "-f", "-")
-	s.must(err)
-	return job{s, object.Name}
 }

@@ -78,9 +78,9 @@ func TestDoctorOnOneHead(t *testing.T) {
 	s := quick(t)
 	s.expectRefusals()
 	// The older Ray starts sooner.
-	image := "rayproject/ray:" + oldRay
-	c := s.applyCluster(example, set(replicas, 0), set("/spec/rayVersion", oldRay), set(headRay+"/image", image), set(workerRay+"/image", image))
-	c.waitReady()
+	resources := set("/spec/headGroupSpec/rayStartParams/resources", `{"widget": 1, "gadget": 2}`)
+	c := s.applyCluster(example, append(onRay(oldRay), set(replicas, 0), resources)...)
+	s.step("JSON in rayStartParams reaches Ray", c.hasWidgetsAndGadgets)
 	sound := edit{Op: "replace", Path: firstGroup, Value: c.get().Spec.WorkerGroupSpecs[0]}
 	s.step("healthy", s.doctorFindsNothing)
 	s.step("unschedulable", func() {
@@ -103,7 +103,7 @@ func TestDoctorOnOneHead(t *testing.T) {
 	})
 	s.step("quota", func() {
 		s.kubectl("create", "quota", "few-pods", "--hard=pods=1")
-		s.kubectl("wait", "--for=jsonpath={.status.used.pods}=1", "quota/few-pods", "--timeout", patience.String())
+		s.wait("jsonpath={.status.used.pods}=1", "quota/few-pods")
 		c.edit(set(replicas, 1))
 		s.doctorFinds(doctor.Fault, rayv1.ReasonQuotaExceeded, "few-pods has used pods 1 of 1")
 		c.edit(sound)
@@ -116,7 +116,7 @@ func TestDoctorOnService(t *testing.T) {
 	s.needLab()
 	s.doctor() // Skips early without the program.
 	// The replica runs on the head, since the worker offers no CPU.
-	r := s.applyService(oldRay, inCluster(set("/spec/headGroupSpec/rayStartParams/num-cpus", "1"), set(firstGroup+"/rayStartParams/num-cpus", "0"))...)
+	r := s.applyService(oldRay, inCluster(set("/spec/headGroupSpec/rayStartParams/num-cpus", "1"), set(workerParams+"/num-cpus", "0"))...)
 	c := r.active()
 	s.step("a worker with no replica is healthy", func() {
 		c.waitReady()
@@ -127,7 +127,8 @@ func TestDoctorOnService(t *testing.T) {
 	// A finalizer counts as stuck only after a while, which the next steps fill.
 	held := s.applyCluster(example, named("held"), set("/spec/suspend", true), set("/metadata/finalizers", []string{"example.com/backup"}))
 	s.kubectl("delete", "raycluster", held.name, "--wait=false")
-	defer s.try("", "patch", "raycluster", held.name, "--type=merge", "-p", `{"metadata": {"finalizers": null}}`) //nolint:errcheck // It is gone if the test passed.
+	//nolint:errcheck // It is gone if the test passed.
+	defer s.try("", "patch", "raycluster", held.name, "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
 	s.step("demand that no group fits", func() {
 		r.edit(greeter("ray_actor_options: {num_gpus: 1}"))
 		s.doctorFinds(doctor.Fault, rayv1.ReasonDemandInfeasible, "GPU 1", "ray status")
@@ -142,7 +143,7 @@ func TestDoctorOnService(t *testing.T) {
 	})
 	s.step("a stuck finalizer", func() {
 		s.follow(s.doctorFinds(doctor.Fault, doctor.ReasonStuckFinalizer, "example.com/backup"))
-		s.kubectl("wait", "--for=delete", "raycluster/"+held.name, "--timeout", patience.String())
+		s.wait("delete", "raycluster/"+held.name)
 	})
 }
 
@@ -156,14 +157,10 @@ func (s *scene) follow(f doctor.Finding) {
 // The cluster is left as KubeRay leaves one: a bare sidecar, none of our conditions, and nobody who
 // mends its RoleBinding. The test stops the operator, so it runs alone.
 func TestDoctorWithoutOurOperator(t *testing.T) {
-	if !*longer {
-		t.Skip("a longer test: it runs with -full")
-	}
-	s := newSerialScene(t)
+	s := fullAlone(t)
 	s.needLab()
 	s.doctor()
-	c := s.applyAutoscaled(sidecarV2, oldRay, set(options+"/command", []string{"ray"}),
-		set(options+"/args", strings.Fields("kuberay-autoscaler --cluster-name $(RAY_CLUSTER_NAME) --cluster-namespace $(RAY_CLUSTER_NAMESPACE)")))
+	c := s.applyAutoscaled(sidecarV2, oldRay, bareSidecar...)
 	c.waitAutoscaler(rayv1.ReasonAutoscaling)
 	c.waitReady()
 	defer s.stopOperator(operator.namespace)()

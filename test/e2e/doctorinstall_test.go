@@ -14,8 +14,8 @@ import (
 	"testing"
 )
 
-// checkup waits until the doctor exits with a status and says some words about the namespace.
-func (s *scene) checkup(status int, words ...string) {
+// doctorSays waits until the doctor exits with a status and says some words about the namespace.
+func (s *scene) doctorSays(status int, words ...string) {
 	s.Helper()
 	s.eventually(func() error {
 		command := exec.CommandContext(s.Context(), "raykeeper", "doctor", "--namespace", s.namespace)
@@ -34,8 +34,8 @@ func (s *scene) checkup(status int, words ...string) {
 	})
 }
 
-// wholesome waits until the doctor has no word on the install, not even a warning.
-func (s *scene) wholesome() {
+// waitHealthyInstall waits until the doctor has no finding on the install, not even a warning.
+func (s *scene) waitHealthyInstall() {
 	s.Helper()
 	complaint := regexp.MustCompile(`NoOperator|OperatorDown|OperatorHeldBack|NotWatched|CRD|PermissionMissing|permissions of`)
 	s.eventually(func() error {
@@ -57,18 +57,18 @@ func needsCommandLine(t *testing.T) {
 }
 
 // It runs alone, since it removes the operator that all other tests share.
-func TestCheckupOfBrokenInstalls(t *testing.T) {
+func TestDoctorOnBrokenInstalls(t *testing.T) {
 	needsCommandLine(t)
 	if !*longer || !*install {
 		t.Skip("a longer test that installs the chart: it runs with -full and -install")
 	}
 	s, other := newSerialScene(t), newSerialScene(t)
-	s.step("healthy, cluster-wide", s.wholesome)
+	s.step("healthy, cluster-wide", s.waitHealthyInstall)
 	s.step("outdated CRD", func() {
 		defer s.kubectl("apply", "--server-side", "--force-conflicts", "-f", chart+"/crds/rayclusters.yaml")
 		s.kubectl("patch", "crd", "rayclusters.ray.io", "--type=json", "-p",
 			`[{"op": "remove", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/tlsOptions"}]`)
-		s.checkup(1, "rayclusters.ray.io is outdated", "spec.tlsOptions")
+		s.doctorSays(1, "rayclusters.ray.io is outdated", "spec.tlsOptions")
 	})
 	s.step("scaled to zero", func() {
 		t.Cleanup(func() {
@@ -76,28 +76,28 @@ func TestCheckupOfBrokenInstalls(t *testing.T) {
 			s.must(findOperator())
 		})
 		s.stopOperator(operator.namespace)
-		s.checkup(1, "is scaled to zero")
+		s.doctorSays(1, "is scaled to zero")
 	})
 	s.step("no operator", func() {
 		_, err := run(s.Context(), "", "helm", "uninstall", "raykeeper", "--namespace", operator.namespace)
 		s.must(err)
-		s.checkup(1, "no Ray operator runs")
+		s.doctorSays(1, "no Ray operator runs")
 	})
 	s.step("an operator outside the cluster, which holds another back", func() {
 		laptop := exec.CommandContext(s.Context(), "raykeeper-operator", "--metrics-addr=0", "--health-probe-bind-address=0",
 			"--leader-election-namespace", other.namespace, "--watch-namespace", other.namespace)
 		s.must(laptop.Start())
 		defer func() { s.must(errors.Join(laptop.Process.Signal(os.Interrupt), laptop.Wait())) }()
-		other.checkup(0, "whose credentials")
-		s.checkup(1, "no operator watches namespace "+s.namespace)
+		other.doctorSays(0, "whose credentials")
+		s.doctorSays(1, "no operator watches namespace "+s.namespace)
 		s.installOperator(fmt.Sprintf("{singleNamespaceInstall: true, watchNamespace: [%s, %s]}", s.namespace, other.namespace))
-		s.checkup(1, "is held back by", "manages namespace "+other.namespace+" too")
+		s.doctorSays(1, "is held back by", "manages namespace "+other.namespace+" too")
 	})
-	s.step("healthy, in several namespaces", func() { s.wholesome(); other.wholesome() })
+	s.step("healthy, in several namespaces", func() { s.waitHealthyInstall(); other.waitHealthyInstall() })
 	s.step("healthy, in one namespace", func() {
 		s.helm("{singleNamespaceInstall: true}", append([]string{"upgrade", "raykeeper", chart, "--wait"}, helmValues...)...)
-		s.wholesome()
-		other.checkup(1, "no operator watches namespace "+other.namespace, "watches only "+s.namespace)
+		s.waitHealthyInstall()
+		other.doctorSays(1, "no operator watches namespace "+other.namespace, "watches only "+s.namespace)
 	})
 	s.step("a missing permission, and the rule that mends it", func() {
 		var role struct{ Rules []map[string][]string }
@@ -108,15 +108,15 @@ func TestCheckupOfBrokenInstalls(t *testing.T) {
 			}
 		}
 		s.kubectl("patch", "role", "raykeeper", "--type=json", "-p", s.patch([]edit{set("/rules", role.Rules)}))
-		s.checkup(1, "services in namespace "+s.namespace)
+		s.doctorSays(1, "services in namespace "+s.namespace)
 		report, _ := run(s.Context(), "", "raykeeper", "doctor", "--namespace", s.namespace, "-o", "json")
 		rule := strings.ReplaceAll(regexp.MustCompile(`\{\\"verbs[^}]*\}`).FindString(report), `\"`, `"`)
 		s.kubectl("patch", "role", "raykeeper", "--type=json", "-p", s.patch([]edit{set("/rules/-", inline(rule))}))
-		s.wholesome()
+		s.waitHealthyInstall()
 	})
 	s.step("crashing", func() {
 		s.kubectl("set", "env", "deployment/raykeeper", "ENABLE_LOGIN_SHELL=perhaps")
-		s.checkup(1, "has no ready Pod", "set it to true or false")
+		s.doctorSays(1, "has no ready Pod", "set it to true or false")
 	})
 }
 
@@ -126,10 +126,11 @@ func TestBundleHasNoSecrets(t *testing.T) {
 	s := quick(t)
 	s.kubectl("create", "secret", "generic", "hub", "--from-literal=token=zq7-from-a-secret")
 	s.apply("testdata/planted.yaml")
-	s.checkup(1, "exited with code 7")
+	s.doctorSays(1, "exited with code 7")
 	target := filepath.Join(s.TempDir(), "bundle.tar.gz")
 	s.eventually(func() error {
-		output, _ := exec.CommandContext(s.Context(), "raykeeper", "doctor", "rayjob/planted", "--namespace", s.namespace, "--bundle", target).CombinedOutput()
+		doctor := exec.CommandContext(s.Context(), "raykeeper", "doctor", "rayjob/planted", "--namespace", s.namespace, "--bundle", target)
+		output, _ := doctor.CombinedOutput()
 		all, err := unpack(target)
 		if err != nil {
 			return fmt.Errorf("%w\n%s", err, output)
@@ -139,7 +140,8 @@ func TestBundleHasNoSecrets(t *testing.T) {
 		}
 		for _, want := range []string{
 			`/rayjob/planted.yaml`, `/raycluster/planted-`, `/service/planted-`, `/deployment/raykeeper.yaml`, `/raykeeper.log\n.*starting`,
-			`/leak(.previous)?.log\nI know \[removed\]`, `/events.txt\n.*Normal`, `(?s)/report.txt\n.*exited\s+with\s+code\s+7`, `python train.py`,
+			`/leak(.previous)?.log\nI know \[removed\]`, `/events.txt\n.*Normal`,
+			`(?s)/report.txt\n.*exited\s+with\s+code\s+7`, `python train.py`,
 		} {
 			if !regexp.MustCompile(want).MatchString(all) {
 				return fmt.Errorf("the bundle lacks %s:\n%s", want, all)

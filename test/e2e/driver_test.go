@@ -32,7 +32,7 @@ func (c cluster) startDriver() driver {
 	var stderr strings.Builder
 	command.Stderr = &stderr
 	c.s.must(command.Start())
-	// There is room for a reply that came too late, and for the last words.
+	// There is room for a reply that came too late, and for the message that the driver has ended.
 	replies := make(chan string, 2)
 	go func() {
 		for lines := bufio.NewScanner(output); lines.Scan(); {

@@ -13,7 +13,8 @@ const clusterChart = "../../charts/ray-cluster"
 // helm runs Helm in the namespace, with these values.
 func (s *scene) helm(values string, arguments ...string) {
 	s.Helper()
-	_, err := run(s.Context(), values, "helm", append(arguments, "--namespace", s.namespace, "--values=-", "--timeout", patience.String())...)
+	arguments = append(arguments, "--namespace", s.namespace, "--values=-", "--timeout", patience.String())
+	_, err := run(s.Context(), values, "helm", arguments...)
 	s.must(err)
 }
 
@@ -32,7 +33,9 @@ worker:
 func TestClusterChartRuns(t *testing.T) {
 	s := quick(t)
 	s.helm(smallCluster, "install", "demo", clusterChart, "--wait")
-	cluster{s, "demo-kuberay"}.waitRay(1)
+	c := cluster{s, "demo-kuberay"}
+	c.waitRay(1)
+	s.step("suspend", c.suspend)
 }
 
 // soleInstall is for a test that installs an operator of its own. It runs alone, since it stops the
@@ -85,14 +88,16 @@ func TestOneNamespaceInstall(t *testing.T) {
 		withSidecar.waitWorkers(first.waitHosts()...)
 		withNative.waitWorkers(second.waitHosts()...)
 	})
-	s.equal("missing permissions", s.kubectl("get", "rayclusters", "-o", `jsonpath={.items[*].status.conditions[?(@.type=="PermissionsGranted")].message}`), "")
+	const missing = `jsonpath={.items[*].status.conditions[?(@.type=="PermissionsGranted")].message}`
+	s.equal("missing permissions", s.kubectl("get", "rayclusters", "-o", missing), "")
 }
 
 func TestSeveralNamespaceInstall(t *testing.T) {
 	s := soleInstall(t)
 	first, second, unwatched := newSerialScene(t), newSerialScene(t), newSerialScene(t)
 	s.installOperator(fmt.Sprintf(`{singleNamespaceInstall: true, watchNamespace: [%s, %s], replicas: 2,
-		logging: {baseDir: /logs, fileName: operator.log}, configuration: {enabled: true, defaultPodLabels: {from: chart}}}`, first.namespace, second.namespace))
+		logging: {baseDir: /logs, fileName: operator.log}, configuration: {enabled: true, defaultPodLabels: {from: chart}}}`,
+		first.namespace, second.namespace))
 	installHead := func(s *scene) cluster {
 		s.helm(smallCluster, "install", "demo", clusterChart, "--set=worker.disabled=true")
 		return cluster{s, "demo-kuberay"}
@@ -104,12 +109,10 @@ func TestSeveralNamespaceInstall(t *testing.T) {
 		s.equal("Pods with the configured label", len(c.pods("from=chart")), 1)
 	})
 	s.step("evict the leader, as a drain does", func() {
-		s.kubectl("wait", "--for=jsonpath={.status.disruptionsAllowed}=1", "poddisruptionbudget/raykeeper", "--timeout", patience.String())
+		s.wait("jsonpath={.status.disruptionsAllowed}=1", "poddisruptionbudget/raykeeper")
 		leader, _, _ := strings.Cut(s.kubectl("get", "lease", "ray-operator-leader", "-o", "jsonpath={.spec.holderIdentity}"), "_")
-		_, err := s.try(fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, leader),
-			"create", "--raw", "/api/v1/namespaces/"+s.namespace+"/pods/"+leader+"/eviction", "-f", "-")
-		s.must(err)
-		s.kubectl("wait", "--for=delete", "pod/"+leader, "--timeout", patience.String())
+		s.evict(leader)
+		s.wait("delete", "pod/"+leader)
 	})
 	s.step("run a cluster in the second", func() { installHead(second).waitReady() })
 	s.equal("Pods in the namespace that is not watched", len(ignored.pods()), 0)

@@ -31,10 +31,20 @@ func (s *scene) headOnly(version string) *rayv1.RayClusterSpec {
 
 func (s *scene) applySpec(kind, name string, spec any) {
 	s.Helper()
-	manifest, err := json.Marshal(map[string]any{"apiVersion": "ray.io/v1", "kind": kind, "metadata": map[string]string{"name": name}, "spec": spec})
+	s.applyObject(kind, metav1.ObjectMeta{Name: name}, spec)
+}
+
+func (s *scene) applyObject(kind string, object metav1.ObjectMeta, spec any) {
+	s.Helper()
+	_, err := s.try(s.manifest(kind, object, spec), "apply", "-f", "-")
 	s.must(err)
-	_, err = s.try(string(manifest), "apply", "-f", "-")
+}
+
+func (s *scene) manifest(kind string, object metav1.ObjectMeta, spec any) string {
+	s.Helper()
+	text, err := json.Marshal(map[string]any{"apiVersion": "ray.io/v1", "kind": kind, "metadata": object, "spec": spec})
 	s.must(err)
+	return string(text)
 }
 
 func (s *scene) applyShared() cluster {
@@ -85,7 +95,7 @@ func (j job) cluster() cluster {
 
 func (j job) waitFor(condition string) {
 	j.s.Helper()
-	j.s.kubectl("wait", "--for="+condition, "rayjob/"+j.name, "--timeout", patience.String())
+	j.s.wait(condition, "rayjob/"+j.name)
 }
 
 // waitEnd waits for either end, so that the wrong one fails the test at once.
@@ -129,7 +139,7 @@ func (j job) waitNotReady(reason, phrase string) {
 // submitterLog returns the log of a Kubernetes Job that succeeds.
 func (j job) submitterLog() string {
 	j.s.Helper()
-	j.s.kubectl("wait", "--for=condition=Complete", "job/"+j.name, "--timeout", patience.String())
+	j.s.wait("condition=Complete", "job/"+j.name)
 	return j.s.kubectl("logs", "job/"+j.name)
 }
 
@@ -148,7 +158,8 @@ type rayRecord struct {
 // askDashboard takes a path and, for a POST, a body.
 func (c cluster) askDashboard(into any, arguments ...string) {
 	c.s.Helper()
-	answer, err := c.s.try(c.s.read("testdata/dashboard.py"), append([]string{"exec", "-i", c.head(), "-c", "ray", "--", "python", "-"}, arguments...)...)
+	python := []string{"exec", "-i", c.head(), "-c", "ray", "--", "python", "-"}
+	answer, err := c.s.try(c.s.read("testdata/dashboard.py"), append(python, arguments...)...)
 	c.s.must(err)
 	c.s.must(json.Unmarshal([]byte(answer), into))
 }

@@ -26,7 +26,8 @@ func BenchmarkJobs(b *testing.B) {
 	for round := 0; b.Loop(); round++ {
 		for i, mode := range []rayv1.SubmissionMode{rayv1.HTTPMode, rayv1.K8sJobMode} {
 			// A random length keeps the job's end out of step with the operator's polling.
-			j := s.applyJob(fmt.Sprintf("round%d-%d", round, i), oldRay, rayv1.RayJobSpec{SubmissionMode: mode, Entrypoint: fmt.Sprintf("sleep %.3f", 1+rand.Float64())})
+			entrypoint := fmt.Sprintf("sleep %.3f", 1+rand.Float64())
+			j := s.applyJob(fmt.Sprintf("round%d-%d", round, i), oldRay, rayv1.RayJobSpec{SubmissionMode: mode, Entrypoint: entrypoint})
 			j.waitSucceeded()
 			record, ready := j.inRay(), s.seenAt(clusters, j.cluster().name+" ready")
 			if mode == rayv1.HTTPMode {
@@ -47,7 +48,7 @@ func BenchmarkJobs(b *testing.B) {
 	}
 }
 
-func (s *scene) seenAt(seen *births, line string) (at time.Time) {
+func (s *scene) seenAt(seen *sightings, line string) (at time.Time) {
 	s.Helper()
 	s.eventually(func() error {
 		times := seen.of(line)

@@ -7,7 +7,7 @@ func (s *scene) startCounter() {
 	s.Helper()
 	s.apply("testdata/counter.yaml", set("/spec/containers/0/args", []string{s.read("testdata/counter.py")}))
 	s.kubectl("expose", "pod", "counter", "--port=8000")
-	s.kubectl("wait", "--for=condition=Ready", "pod/counter", "--timeout", patience.String())
+	s.wait("condition=Ready", "pod/counter")
 }
 
 // counted is a shell command that reports one run of the job of that name.

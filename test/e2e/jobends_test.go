@@ -23,16 +23,6 @@ func (j job) submitterHasEnded() bool {
 	return submitter.Status.Active == 0 && len(submitter.Status.Conditions) > 0
 }
 
-func (s *scene) waitNoClusters() {
-	s.Helper()
-	s.eventually(func() error {
-		if left := s.kubectl("get", "rayclusters", "-o", "name"); left != "" {
-			return fmt.Errorf("%s is left", left)
-		}
-		return nil
-	})
-}
-
 func TestJobRunsInARestrictedNamespace(t *testing.T) {
 	s := full(t)
 	s.kubectl("label", "namespace", s.namespace, "pod-security.kubernetes.io/enforce=restricted")
@@ -44,7 +34,8 @@ func TestJobRunsInARestrictedNamespace(t *testing.T) {
 
 func TestJobWhoseHeadIsEvictedFreesItsClusterAndKeepsItsLog(t *testing.T) {
 	s := full(t)
-	j := job{s, s.apply(cases+"job-lost-leak.yaml", set("/spec/submissionMode", rayv1.K8sJobMode), set("/spec/entrypoint", "echo first; echo words; sleep 900"))}
+	j := job{s, s.apply(cases+"job-lost-leak.yaml",
+		set("/spec/submissionMode", rayv1.K8sJobMode), set("/spec/entrypoint", "echo first; echo words; sleep 900"))}
 	j.waitFor("jsonpath={.status.jobStatus}=RUNNING")
 	s.eventually(func() error {
 		if log, err := s.try("", "logs", "job/"+j.name); countLines(log, "words") != 1 {
@@ -52,15 +43,13 @@ func TestJobWhoseHeadIsEvictedFreesItsClusterAndKeepsItsLog(t *testing.T) {
 		}
 		return nil
 	})
-	eviction := fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, j.cluster().head())
-	_, err := s.try(eviction, "create", "--raw", "/api/v1/namespaces/"+s.namespace+"/pods/"+j.cluster().head()+"/eviction", "-f", "-")
-	s.must(err)
+	s.evict(j.cluster().head())
 
 	status := j.waitFailed(rayv1.ReasonAppFailed)
 	s.equal("the submitter has ended", j.submitterHasEnded(), true)
 	s.equal("jobStatus", status.JobStatus, rayv1.JobFailed)
 	s.holds("the message", status.Message, "it was evicted")
-	s.waitNoClusters()
+	s.waitGone("rayclusters")
 	s.holds("the submitter's log", s.kubectl("logs", "job/"+j.name), "first\nwords\n")
 }
 
@@ -68,16 +57,14 @@ func TestJobWhoseHeadNeverStartsFails(t *testing.T) {
 	s := full(t)
 	j := job{s, s.apply(cases + "job-init-fails.yaml")}
 	s.holds("the message", j.waitFailed(rayv1.ReasonAppFailed).Message, `container "fetch" exited with code 7`)
-	s.waitNoClusters()
+	s.waitGone("rayclusters")
 }
 
 func TestFailedJobNamesItsLostWorker(t *testing.T) {
 	for shows, fault := range map[string]string{"ran out of memory": "oom-kill=ray", "it was evicted": "evict=memory"} {
 		t.Run(shows, func(t *testing.T) {
 			s := full(t)
-			if !s.inLab() {
-				t.Skip("only the lab can strike a Pod so")
-			}
+			s.needLab()
 			s.startCounter()
 			spec := s.headOnly(oldRay)
 			withWorker(spec)

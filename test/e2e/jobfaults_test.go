@@ -48,12 +48,7 @@ func (c cluster) killSharedHead() {
 	for _, j := range jobs {
 		j.waitFailed(rayv1.ReasonAppFailed)
 	}
-	c.s.eventually(func() error {
-		if head := c.head(); head == old || head == "" {
-			return fmt.Errorf("the head is %q", head)
-		}
-		return nil
-	})
+	c.waitNewHead(old)
 	c.waitReady()
 	// Only once no submitter is left can nothing more arrive.
 	c.s.eventually(func() error {
@@ -97,10 +92,7 @@ func TestJobRetriesAfterLosingItsHead(t *testing.T) {
 
 // It runs alone, since it kills the operator that all other tests share.
 func TestJobsOutliveTheOperator(t *testing.T) {
-	if !*longer {
-		t.Skip("a longer test: it runs with -full")
-	}
-	s := newSerialScene(t)
+	s := fullAlone(t)
 	s.startCounter()
 	sidecar := s.applyJob("sidecar", oldRay, rayv1.RayJobSpec{SubmissionMode: rayv1.SidecarMode, Entrypoint: held("sidecar")})
 	sidecar.waitRunning(1)
@@ -128,5 +120,6 @@ func (s *scene) killOperator() {
 	}
 	container := kubectl("get", "pods", "-o", "jsonpath={.items[0].spec.containers[0].name}")
 	kubectl("annotate", "pods", "lab.raykeeper.io/oom-kill="+container)
-	kubectl("wait", "pods", "--for=jsonpath={.status.containerStatuses[0].lastState.terminated.exitCode}=137", "--timeout", patience.String())
+	const killed = "--for=jsonpath={.status.containerStatuses[0].lastState.terminated.exitCode}=137"
+	kubectl("wait", "pods", killed, "--timeout", patience.String())
 }

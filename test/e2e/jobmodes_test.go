@@ -13,7 +13,8 @@ import (
 )
 
 // awkward holds what a shell, JSON, YAML or Kubernetes' $(VAR) expansion would change.
-const awkward = `it's "quoted" \n $ $$ $HOME $(HOME) $$(HOME) $(PYTHONUNBUFFERED) $(RAY_JOB_SUBMISSION_ID) a && b; <c> | ` + "`d`\n\tgrüße 世界 🙂"
+const awkward = `it's "quoted" \n $ $$ $HOME $(HOME) $$(HOME) $(PYTHONUNBUFFERED) $(RAY_JOB_SUBMISSION_ID) a && b; <c> | ` +
+	"`d`\n\tgrüße 世界 🙂"
 
 // awkwardSpec runs the command, and then prints the awkward text.
 func (s *scene) awkwardSpec(mode rayv1.SubmissionMode, command string) rayv1.RayJobSpec {
@@ -52,13 +53,13 @@ func (j job) failsWithItsReason() {
 }
 
 func TestJobExample(t *testing.T) {
-	s := quick(t)
+	s := full(t)
 	const grace = "/template/spec/terminationGracePeriodSeconds"
 	j := job{s, s.apply("../../examples/rayjob.yaml",
 		set("/spec/rayClusterSpec/headGroupSpec"+grace, 1), set("/spec/rayClusterSpec/workerGroupSpecs/0"+grace, 1))}
 	j.waitSucceeded()
-	s.kubectl("wait", "--for=delete", "raycluster/"+j.cluster().name, "--timeout", patience.String())
-	s.kubectl("wait", "--for=delete", "pods", "-l", rayv1.LabelNodeType, "--timeout", patience.String())
+	s.wait("delete", "raycluster/"+j.cluster().name)
+	s.wait("delete", "pods", "-l", rayv1.LabelNodeType)
 	s.holds("the submitter's log", j.submitterLog(), "the sum of the squares is 285")
 }
 
@@ -86,7 +87,7 @@ func (c cluster) runCronExample() {
 	// Several ticks have been missed, and the next is half a year away.
 	yearly := fmt.Sprintf("0 0 1 %d *", (time.Now().Month()+5)%12+1)
 	name := s.apply("../../examples/raycronjob.yaml", append(c.inPlaceOfOwn("/spec/jobTemplate"), set("/spec/schedule", yearly))...)
-	s.kubectl("wait", "--for=condition=Ready", "raycronjob/"+name, "--timeout", patience.String())
+	s.wait("condition=Ready", "raycronjob/"+name)
 	s.kubectl("patch", "raycronjob", name, "--subresource=status", "--type=json",
 		"-p", s.patch([]edit{set("/status/lastScheduleTime", time.Now().AddDate(-3, 0, 0).Format(time.RFC3339))}))
 	started := func() []string {
@@ -130,8 +131,8 @@ func TestJobsOnNewRay(t *testing.T) {
 	s.step("SidecarMode", func() {
 		j.release()
 		j.succeedsUnchanged(spec)
-		ended := fmt.Sprintf("--for=jsonpath={.status.containerStatuses[?(@.name==%q)].state.terminated.reason}=Completed", rayv1.SubmitterContainer)
-		s.kubectl("wait", ended, "pod/"+c.head(), "--timeout", patience.String())
+		sidecar := fmt.Sprintf(".status.containerStatuses[?(@.name==%q)]", rayv1.SubmitterContainer)
+		s.wait("jsonpath={"+sidecar+".state.terminated.reason}=Completed", "pod/"+c.head())
 		s.holds("the sidecar's log", s.kubectl("logs", c.head(), "-c", rayv1.SubmitterContainer), awkward)
 	})
 }
@@ -139,9 +140,10 @@ func TestJobsOnNewRay(t *testing.T) {
 func TestJobFailsInSidecar(t *testing.T) {
 	s := full(t)
 	s.startCounter()
-	j := s.applyJob("bad", oldRay, rayv1.RayJobSpec{SubmissionMode: rayv1.SidecarMode, Entrypoint: failing("bad"), ShutdownAfterJobFinishes: true})
+	spec := rayv1.RayJobSpec{SubmissionMode: rayv1.SidecarMode, Entrypoint: failing("bad"), ShutdownAfterJobFinishes: true}
+	j := s.applyJob("bad", oldRay, spec)
 	j.waitEnd(rayv1.ConditionFailed)
-	s.kubectl("wait", "--for=delete", "raycluster/"+j.cluster().name, "--timeout", patience.String())
+	s.wait("delete", "raycluster/"+j.cluster().name)
 	j.failsWithItsReason()
 }
 

@@ -72,7 +72,8 @@ func (c cluster) runSubmitterWithoutImage() {
 }
 
 func (c cluster) runOwnSubmitter() {
-	script := `ray job submit --address "http://$RAY_DASHBOARD_ADDRESS" --submission-id "$RAY_JOB_SUBMISSION_ID" -- ` + counted("own") + " && echo farewell"
+	script := `ray job submit --address "http://$RAY_DASHBOARD_ADDRESS" --submission-id "$RAY_JOB_SUBMISSION_ID" -- ` +
+		counted("own") + " && echo farewell"
 	j := c.applyJob("own", rayv1.RayJobSpec{
 		SubmitterPodTemplate: submitterPod(corev1.Container{Image: "rayproject/ray:" + oldRay, Command: []string{"bash", "-c", script}}),
 	})
@@ -106,7 +107,7 @@ func (c cluster) deleteRunningJobs() {
 			}
 			return nil
 		})
-		c.s.kubectl("wait", "--for=delete", "pods", "-l", j.submitterLabel(), "--timeout", patience.String())
+		c.s.wait("delete", "pods", "-l", j.submitterLabel())
 		j.ranOnce()
 	}
 }

@@ -1,19 +1,16 @@
 package e2e
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"testing"
-
-	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
 // noticeLostHeadSoon shortens the minute for which a worker waits for its old head.
 var noticeLostHeadSoon = set(workerRay+"/env", inline(`[{name: RAY_gcs_rpc_server_reconnect_timeout_s, value: "10"}]`))
 
 func TestLifecycle(t *testing.T) {
-	s := quick(t)
+	s := full(t)
 	c := s.applyCluster(example, noticeLostHeadSoon)
 	s.step("create", func() {
 		for _, node := range c.waitRay(2).Nodes {
@@ -41,11 +38,7 @@ func TestLifecycle(t *testing.T) {
 		c.waitRay(1)
 		s.equal("the old head is back", c.head() == old, false)
 	})
-	s.step("suspend", func() {
-		c.edit(set("/spec/suspend", true))
-		c.waitNotReady(rayv1.ReasonSuspended)
-		s.equal("Pods", len(c.pods()), 0)
-	})
+	s.step("suspend", c.suspend)
 	s.step("resume", func() {
 		c.edit(set("/spec/suspend", false))
 		c.waitRay(1)
@@ -71,20 +64,15 @@ func (c cluster) runExample() {
 // waitEmpty waits until the namespace holds only what Kubernetes puts into every namespace.
 func (s *scene) waitEmpty() {
 	s.Helper()
-	const kinds = "rayclusters,pods,services,endpointslices,ingresses,networkpolicies,serviceaccounts,roles,rolebindings,secrets,configmaps,persistentvolumeclaims,jobs"
-	s.eventually(func() error {
-		if left := s.kubectl("get", kinds, "-o", "name", "--field-selector", "metadata.name!=default,metadata.name!=kube-root-ca.crt"); left != "" {
-			return fmt.Errorf("left behind:\n%s", left)
-		}
-		return nil
-	})
+	const kinds = "rayclusters,pods,services,endpointslices,ingresses,networkpolicies," +
+		"serviceaccounts,roles,rolebindings,secrets,configmaps,persistentvolumeclaims,jobs"
+	s.waitGone(kinds, "--field-selector", "metadata.name!=default,metadata.name!=kube-root-ca.crt")
 }
 
 func TestOldRayWithExecProbes(t *testing.T) {
 	s := full(t)
-	const image = "rayproject/ray:2.39.0"
-	c := s.applyCluster(example, set("/spec/rayVersion", "2.39.0"), set(headRay+"/image", image), set(workerRay+"/image", image))
-	s.equal("Ray's version (the lab needs --ray 2.39.0,2.54.0)", c.waitRay(2).Version, "2.39.0")
+	c := s.applyCluster(example, onRay(oldRay)...)
+	s.equal("Ray's version (the lab needs --ray 2.39.0,2.54.0)", c.waitRay(2).Version, oldRay)
 	for _, pod := range c.pods() {
 		ray := pod.Spec.Containers[0]
 		if ray.ReadinessProbe.Exec == nil || ray.LivenessProbe.Exec == nil {
@@ -102,6 +90,6 @@ func TestMultiHostReplica(t *testing.T) {
 	c.waitRay(2)
 	before := names(c.workers())
 	s.kubectl("delete", "pod", before[0])
-	s.kubectl("wait", "--for=delete", "pod/"+before[1], "--timeout", patience.String())
+	s.wait("delete", "pod/"+before[1])
 	c.waitRay(2)
 }

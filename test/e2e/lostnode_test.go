@@ -14,13 +14,11 @@ import (
 // addNode gives the lab a node that only this test's Pods tolerate, and returns a function that cuts it off.
 func (s *scene) addNode() (lose func()) {
 	s.Helper()
-	if !s.inLab() {
-		s.Skip("only the lab can lose a node")
-	}
+	s.needLab()
 	_, err := s.try(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Node", "metadata": {"name": %q, "labels": {"lab.raykeeper.io/node": "true"}},
 		"spec": {"taints": [{"key": "reserved", "value": %[1]q, "effect": "NoSchedule"}]}}`, s.namespace), "create", "-f", "-")
 	s.must(err)
-	s.kubectl("wait", "--for=condition=Ready", "node/"+s.namespace, "--timeout", patience.String())
+	s.wait("condition=Ready", "node/"+s.namespace)
 	// Only a node that is back confirms the deletion of its Pods.
 	s.Cleanup(func() { s.kubectl("annotate", "node", s.namespace, "lab.raykeeper.io/lost-") })
 	return func() { s.kubectl("annotate", "node", s.namespace, "lab.raykeeper.io/lost=partition") }
@@ -31,12 +29,16 @@ func (s *scene) preferOwnNode(pod *corev1.PodSpec, toleration int64) {
 	pod.TerminationGracePeriodSeconds = new(int64(1))
 	pod.Tolerations = []corev1.Toleration{
 		{Key: "reserved", Value: s.namespace},
-		{Key: corev1.TaintNodeUnreachable, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: &toleration},
+		{
+			Key: corev1.TaintNodeUnreachable, Operator: corev1.TolerationOpExists,
+			Effect: corev1.TaintEffectNoExecute, TolerationSeconds: &toleration,
+		},
 	}
 	own := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{s.namespace}}
-	pod.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{
+	preferred := []corev1.PreferredSchedulingTerm{
 		{Weight: 100, Preference: corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{own}}},
-	}}}
+	}
+	pod.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{PreferredDuringSchedulingIgnoredDuringExecution: preferred}}
 }
 
 // withWorker adds a worker like the head.
@@ -85,7 +87,8 @@ func TestClusterOutlivesALostNode(t *testing.T) {
 			c.waitNotReady(rayv1.ReasonNodeUnreachable, "its node is unreachable")
 			s.step("replace it", func() { c.waitTaskOnNewWorker(old) })
 			s.equal("the old Pod is still there", slices.Contains(names(c.pods()), victim.Name), true)
-			s.holds("the events", s.kubectl("get", "events", "--field-selector", "involvedObject.kind=RayCluster"), "its node is unreachable")
+			events := s.kubectl("get", "events", "--field-selector", "involvedObject.kind=RayCluster")
+			s.holds("the events", events, "its node is unreachable")
 		})
 	}
 }

@@ -3,6 +3,9 @@
 //
 //	bin/lab run -- go test ./test/e2e -args -install
 //	go test ./test/e2e -timeout 1h -args -install -helm-set image.repository=REGISTRY/raykeeper
+//
+// By default the quick tests run, which take one path through each feature. With -full all the others
+// run instead. As many tests run at once as there are cores, since a Ray head needs one to start.
 package e2e
 
 import (
@@ -66,7 +69,10 @@ func findOperator() error {
 		if *released != "" {
 			from = []string{*released + "/charts/raykeeper", "--set", "image.tag=" + releasedTag}
 		}
-		arguments := []string{"upgrade", "--install", "raykeeper", "--namespace", releaseNamespace, "--create-namespace", "--wait", "--timeout", patience.String()}
+		arguments := []string{
+			"upgrade", "--install", "raykeeper", "--namespace", releaseNamespace, "--create-namespace",
+			"--wait", "--timeout", patience.String(),
+		}
 		if _, err := run(ctx, "", "helm", slices.Concat(arguments, from, helmValues)...); err != nil {
 			state, _ := run(ctx, "", "kubectl", "--namespace", releaseNamespace, "get", "pods,events")
 			return fmt.Errorf("%w\n%s", err, state)
@@ -115,4 +121,13 @@ func full(t *testing.T) *scene {
 		t.Skip("a longer test: it runs with -full")
 	}
 	return newScene(t)
+}
+
+// fullAlone is like full, for a test beside which no other may run.
+func fullAlone(t *testing.T) *scene {
+	t.Helper()
+	if !*longer {
+		t.Skip("a longer test: it runs with -full")
+	}
+	return newSerialScene(t)
 }

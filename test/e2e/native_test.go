@@ -46,7 +46,7 @@ func TestNativePlacementGroupsAndLimits(t *testing.T) {
 	s.step("apply an old replicas", func() {
 		before := names(c.workers())
 		c.edit(set(replicas, 0))
-		s.kubectl("wait", "--for=jsonpath={.spec.workerGroupSpecs[0].replicas}=6", "raycluster/"+c.name, "--timeout", patience.String())
+		s.wait("jsonpath={.spec.workerGroupSpecs[0].replicas}=6", "raycluster/"+c.name)
 		c.waitEvent(`ReplicasRestored: .*`)
 		c.waitWorkers(before...)
 	})
@@ -106,7 +106,7 @@ func TestNativeBacksOff(t *testing.T) {
 	s := full(t)
 	s.expectRefusals()
 	s.kubectl("create", "quota", "no-seats", "--hard=requests.example.com/seat=0")
-	s.kubectl("wait", "--for=jsonpath={.status.used}", "quota/no-seats", "--timeout", patience.String())
+	s.wait("jsonpath={.status.used}", "quota/no-seats")
 	// The sound group fits worst, so the other two are tried first.
 	c := s.applyAutoscaled(native, oldRay, slices.Concat(
 		addGroup("nowhere", set(workerPod+"/nodeSelector", inline(`{test.raykeeper.io/absent: "true"}`))),

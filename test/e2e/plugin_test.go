@@ -12,9 +12,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
@@ -48,7 +51,8 @@ func (s *scene) runPlugin(status int, stdin string, arguments ...string) (stdout
 }
 
 func (c cluster) interactiveJob(name string) string {
-	return fmt.Sprintf("{apiVersion: ray.io/v1, kind: RayJob, metadata: {name: %s}, spec: {clusterSelector: {%s: %s}}}", name, rayv1.LabelCluster, c.name)
+	return fmt.Sprintf("{apiVersion: ray.io/v1, kind: RayJob, metadata: {name: %s}, spec: {clusterSelector: {%s: %s}}}",
+		name, rayv1.LabelCluster, c.name)
 }
 
 // submitProject runs a job that needs every kind of upload, and prints what it finds.
@@ -56,7 +60,8 @@ func (s *scene) submitProject(stdin string, flags ...string) (stderr string) {
 	s.Helper()
 	dir := s.TempDir()
 	for name, text := range map[string]string{
-		"app/main.py":         "import os, sys, shapes, single\nprint('found', sorted(os.listdir('data')), shapes.NAME, single.NAME, sys.argv[1:], os.environ['GREETING'])\n",
+		"app/main.py": "import os, sys, shapes, single\n" +
+			"print('found', sorted(os.listdir('data')), shapes.NAME, single.NAME, sys.argv[1:], os.environ['GREETING'])\n",
 		"app/.gitignore":      "*.tmp\n",
 		"app/data/.rayignore": "/big\n",
 		"app/data/big":        "", "app/data/a.tmp": "", "app/data/excluded": "",
@@ -69,9 +74,11 @@ func (s *scene) submitProject(stdin string, flags ...string) (stderr string) {
 	}
 	env, err := json.Marshal(map[string]any{"py_modules": []string{dir + "/shapes", dir + "/single.py"}, "excludes": []string{"excluded"}})
 	s.must(err)
-	arguments := append([]string{"job", "submit", "--working-dir", dir + "/app", "--runtime-env-json", string(env), "--entrypoint-memory", "1000000"}, flags...)
-	stdout, stderr := s.runPlugin(0, stdin, append(arguments, "--", "GREETING=good day", "python", "main.py", "two words", "$HOME", "it's", "", "a;b")...)
-	s.equal("lines of the job in its log", countLines(stdout, `found ['.rayignore', 'noise'] package file ['two words', '$HOME', "it's", '', 'a;b'] good day`), 1)
+	submit := []string{"job", "submit", "--working-dir", dir + "/app", "--runtime-env-json", string(env), "--entrypoint-memory", "1000000"}
+	command := []string{"--", "GREETING=good day", "python", "main.py", "two words", "$HOME", "it's", "", "a;b"}
+	stdout, stderr := s.runPlugin(0, stdin, slices.Concat(submit, flags, command)...)
+	const want = `found ['.rayignore', 'noise'] package file ['two words', '$HOME', "it's", '', 'a;b'] good day`
+	s.equal("lines of the job in its log", countLines(stdout, want), 1)
 	return stderr
 }
 
@@ -85,7 +92,8 @@ func TestPluginSubmitsAndSavesLogs(t *testing.T) {
 	s := quick(t)
 	good := job{s, "good"}
 	s.step("a job that succeeds", func() {
-		stderr := s.submitProject("", "--name", good.name, "--ray-version", oldRay, "--worker-replicas", "0", "--head-cpu", "1", "--submission-id", "first")
+		stderr := s.submitProject("", "--name", good.name, "--ray-version", oldRay,
+			"--worker-replicas", "0", "--head-cpu", "1", "--submission-id", "first")
 		s.holds("the messages", stderr, "RayCluster "+good.cluster().name+" keeps running")
 		good.waitSucceeded()
 	})
@@ -107,11 +115,8 @@ func TestPluginSubmitsWithAToken(t *testing.T) {
 	s := full(t)
 	spec := s.headOnly(newRay)
 	spec.AuthOptions, spec.HeadGroupSpec.RayStartParams["num-cpus"] = &rayv1.AuthOptions{Mode: rayv1.AuthToken}, "1"
-	file, err := json.Marshal(map[string]any{
-		"apiVersion": "ray.io/v1", "kind": "RayJob", "metadata": map[string]string{"name": "private"}, "spec": rayv1.RayJobSpec{RayClusterSpec: spec},
-	})
-	s.must(err)
-	s.holds("the messages", s.submitProject(string(file), "-f", "-", "--ttl-seconds-after-finished", "0"), "is deleted 10 s after")
+	file := s.manifest("RayJob", metav1.ObjectMeta{Name: "private"}, rayv1.RayJobSpec{RayClusterSpec: spec})
+	s.holds("the messages", s.submitProject(file, "-f", "-", "--ttl-seconds-after-finished", "0"), "is deleted 10 s after")
 	job{s, "private"}.waitSucceeded()
 }
 

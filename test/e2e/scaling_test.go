@@ -9,7 +9,7 @@ import (
 )
 
 func TestNativeScalesFromZero(t *testing.T) {
-	s := quick(t)
+	s := full(t)
 	c := s.applyAutoscaled(native, newRay)
 	c.scalesUpAndDown(c.drive())
 	s.step("events", func() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -74,7 +75,7 @@ func (s *scene) describe() {
 	show("logs", "--namespace", operator.namespace, "-l", operatorLabel, "--tail=50")
 }
 
-// step runs one part of a story, and ends the story if it fails.
+// step runs one part of a test, and ends the test if it fails.
 func (s *scene) step(name string, do func()) {
 	s.Helper()
 	start := time.Now()
@@ -96,6 +97,31 @@ func (s *scene) kubectl(arguments ...string) string {
 	output, err := s.try("", arguments...)
 	s.must(err)
 	return output
+}
+
+// wait runs `kubectl wait` for a condition such as "delete" or "condition=Ready".
+func (s *scene) wait(condition string, arguments ...string) string {
+	s.Helper()
+	return s.kubectl(append([]string{"wait", "--for=" + condition, "--timeout", patience.String()}, arguments...)...)
+}
+
+// waitGone waits until `kubectl get` finds nothing.
+func (s *scene) waitGone(arguments ...string) {
+	s.Helper()
+	s.eventually(func() error {
+		if left := s.kubectl(append([]string{"get", "-o", "name"}, arguments...)...); left != "" {
+			return fmt.Errorf("these are left:\n%s", left)
+		}
+		return nil
+	})
+}
+
+// evict asks for a Pod's eviction, as a drain does.
+func (s *scene) evict(pod string) {
+	s.Helper()
+	eviction := fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, pod)
+	_, err := s.try(eviction, "create", "--raw", "/api/v1/namespaces/"+s.namespace+"/pods/"+pod+"/eviction", "-f", "-")
+	s.must(err)
 }
 
 // get decodes what `kubectl get` finds.
@@ -155,7 +181,9 @@ func (s *scene) inLab() bool {
 // eventually waits until check returns nil, and else fails with its last error.
 func (s *scene) eventually(check func() error) {
 	s.Helper()
-	for deadline := time.Now().Add(*patience); ; time.Sleep(time.Second) {
+	deadline := time.Now().Add(*patience)
+	// The pause grows, since each check starts kubectl, which takes CPU from Ray.
+	for pause := 250 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := check()
 		if err == nil {
 			return
@@ -163,6 +191,7 @@ func (s *scene) eventually(check func() error) {
 		if time.Now().After(deadline) {
 			s.Fatalf("after %s: %v", *patience, err)
 		}
+		time.Sleep(pause)
 	}
 }
 

@@ -34,7 +34,8 @@ func inCluster(edits ...edit) []edit {
 
 // greeter replaces the Serve config. The fields are the deployment's, in YAML's flow style.
 func greeter(fields string) edit {
-	return set("/spec/serveConfigV2", `applications: [{name: greeter, import_path: "greeter:app", route_prefix: /, deployments: [{name: Greeter, `+fields+`}]}]`)
+	const application = `name: greeter, import_path: "greeter:app", route_prefix: /`
+	return set("/spec/serveConfigV2", "applications: [{"+application+", deployments: [{name: Greeter, "+fields+"}]}]")
 }
 
 // pythonPath is a change of both Pod templates. The application is found only if it includes /code.
@@ -45,11 +46,7 @@ func pythonPath(path string) []edit {
 // applyService applies the example, made quick, and waits until it serves.
 func (s *scene) applyService(version string, edits ...edit) rayService {
 	s.Helper()
-	image := "rayproject/ray:" + version
-	all := append(inCluster(
-		set("/spec/rayVersion", version), set(headRay+"/image", image), set(workerRay+"/image", image),
-		set(headPod+"/terminationGracePeriodSeconds", 1), set(workerPod+"/terminationGracePeriodSeconds", 1),
-	), set(deletionDelay, 5))
+	all := append(inCluster(append(onRay(version), stopQuickly...)...), set(deletionDelay, 5))
 	s.kubectl("create", "configmap", "greeter", "--from-file=../../examples/greeter.py")
 	r := rayService{s: s, name: s.apply("../../examples/rayservice.yaml", append(all, edits...)...)}
 	r.url = fmt.Sprintf("http://%s-serve-svc.%s.svc.cluster.local:8000/", r.name, s.namespace)
@@ -92,7 +89,8 @@ func (r rayService) waitSettled() cluster {
 	r.s.Helper()
 	status := r.waitStatus(func(status rayv1.RayServiceStatus) error {
 		is := func(condition string) bool { return meta.IsStatusConditionTrue(status.Conditions, condition) }
-		if !is(rayv1.ConditionReady) || is(rayv1.ConditionReconciling) || is(rayv1.ConditionStalled) || status.PendingServiceStatus.RayClusterName != "" {
+		upgrading := status.PendingServiceStatus.RayClusterName != ""
+		if !is(rayv1.ConditionReady) || is(rayv1.ConditionReconciling) || is(rayv1.ConditionStalled) || upgrading {
 			return fmt.Errorf("not settled: %+v", status.Conditions)
 		}
 		return nil
@@ -117,15 +115,15 @@ func (r rayService) waitCondition(condition, reason, phrase string) rayv1.RaySer
 func (r rayService) waitPending() cluster {
 	r.s.Helper()
 	const field = "jsonpath={.status.pendingServiceStatus.rayClusterName}"
-	name := r.s.kubectl("wait", "--for="+field, "rayservice/"+r.name, "--timeout", patience.String(), "-o", field)
-	r.s.kubectl("wait", "--for=create", "raycluster/"+name, "--timeout", patience.String())
+	name := r.s.wait(field, "rayservice/"+r.name, "-o", field)
+	r.s.wait("create", "raycluster/"+name)
 	return cluster{r.s, name}
 }
 
 // waitSwitch returns as soon as the cluster is the active one.
 func (r rayService) waitSwitch(to cluster) {
 	r.s.Helper()
-	r.s.kubectl("wait", "--for=jsonpath={.status.activeServiceStatus.rayClusterName}="+to.name, "rayservice/"+r.name, "--timeout", patience.String())
+	r.s.wait("jsonpath={.status.activeServiceStatus.rayClusterName}="+to.name, "rayservice/"+r.name)
 }
 
 // waitOnly waits until the service has settled on this cluster, and no Pod of another is left.
@@ -152,8 +150,10 @@ func (c cluster) watchPods() (check func()) {
 	return func() { c.s.Helper(); c.s.equal("the Pods of "+c.name, list(), before) }
 }
 
-func TestServiceExample(t *testing.T) {
-	s := quick(t)
+func TestServiceExample(t *testing.T)               { quick(t).changeServeConfig() }
+func TestServiceExampleUnderHeavyLoad(t *testing.T) { full(t).changeServeConfig() }
+
+func (s *scene) changeServeConfig() {
 	r := s.applyService(newRay)
 	c := r.active()
 	s.equal("the application", r.get().Status.ActiveServiceStatus.ApplicationStatuses["greeter"].Status, "RUNNING")

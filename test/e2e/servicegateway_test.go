@@ -23,7 +23,7 @@ func (s *scene) startGateway() {
 		s.Fatal("the module sigs.k8s.io/gateway-api is missing: run `go mod download` outside the lab")
 	}
 	s.kubectl("apply", "--server-side", "-f", filepath.Join(module, "config", "crd", "standard"))
-	s.kubectl("wait", "--for=condition=Established", "crds", "--all", "--timeout", patience.String())
+	s.wait("condition=Established", "crds", "--all")
 	_, err = s.try(`{"apiVersion": "gateway.networking.k8s.io/v1", "kind": "GatewayClass", "metadata": {"name": "traefik"},
 		"spec": {"controllerName": "traefik.io/gateway-controller"}}`, "apply", "-f", "-")
 	s.must(err)
@@ -38,7 +38,7 @@ func (s *scene) startGateway() {
 			s.Logf("traefik: %v\n%s", err, &log)
 		}
 	})
-	s.kubectl("wait", "--for=condition=Accepted", "gatewayclass/traefik", "--timeout", patience.String())
+	s.wait("condition=Accepted", "gatewayclass/traefik")
 }
 
 func incremental(stepPercent, intervalSeconds int32) edit {

@@ -14,12 +14,19 @@ import (
 )
 
 const (
-	requestsPerSecond = 150
-	clients           = 16
-	minRequests       = 5000
+	clients = 16
 	// maxRequests ends a load whose case takes far too long.
 	maxRequests = 100_000
 )
+
+// loadSize returns the pace of a load, and how many requests it sends at least. The quick run's load is
+// light, since a heavy one takes a whole core for more than a minute.
+func loadSize() (perSecond, least int) {
+	if *longer {
+		return 150, 5000
+	}
+	return 20, 100
+}
 
 // answer is what examples/greeter.py says, without the caller's name.
 type answer struct{ greeting, cluster, replica string }
@@ -98,24 +105,26 @@ func (a answers) replicas(c cluster) (list []string) {
 
 // load is a steady stream of requests.
 type load struct {
-	s        *scene
-	eased    atomic.Bool
-	mu       sync.Mutex
-	requests int
-	answers  answers
-	failures []string
+	s         *scene
+	perSecond int
+	eased     atomic.Bool
+	mu        sync.Mutex
+	requests  int
+	answers   answers
+	failures  []string
 }
 
 // underLoad runs a step with requests flowing before, during and after it. None of them may fail.
 func (r rayService) underLoad(name string, do func(*load)) answers {
 	r.s.Helper()
-	l := &load{s: r.s, answers: answers{}}
+	perSecond, least := loadSize()
+	l := &load{s: r.s, perSecond: perSecond, answers: answers{}}
 	r.s.step(name, func() {
 		defer l.report(name)
 		defer l.start(r.url)()
-		l.waitRequests(requestsPerSecond)
+		l.waitRequests(perSecond)
 		do(l)
-		l.waitRequests(max(minRequests, l.count()+2*requestsPerSecond))
+		l.waitRequests(max(least, l.count()+2*perSecond))
 	})
 	return l.answers
 }
@@ -127,7 +136,7 @@ func (l *load) start(url string) (stop func()) {
 	var running sync.WaitGroup
 	running.Go(func() {
 		defer close(ids)
-		pace := time.NewTicker(time.Second / requestsPerSecond)
+		pace := time.NewTicker(time.Second / time.Duration(l.perSecond))
 		defer pace.Stop()
 		for id := 0; id < maxRequests && ctx.Err() == nil; id++ {
 			<-pace.C

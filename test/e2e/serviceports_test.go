@@ -43,7 +43,7 @@ func (r rayService) saysHello(port int) {
 
 func (r rayService) waitAllPodsReady(endpoints int32) {
 	r.s.Helper()
-	r.s.kubectl("wait", "--for=condition=Ready", "pods", "--all", "--timeout", patience.String())
+	r.s.wait("condition=Ready", "pods", "--all")
 	r.waitSettled()
 	r.s.equal("endpoints", r.get().Status.NumServeEndpoints, endpoints)
 }
@@ -97,7 +97,7 @@ func TestCaseServiceToZero(t *testing.T) {
 	config := s.kubectl("create", "--dry-run=client", "-f", cases+"service-to-zero.yaml", "-o", "jsonpath={.spec.serveConfigV2}")
 	held := strings.Replace(config, "downscale_delay_s: 5", "downscale_delay_s: 20", 1)
 	r := rayService{s: s, name: s.apply(cases+"service-to-zero.yaml", set("/spec/serveConfigV2", held+"target_capacity: 100\n"))}
-	s.kubectl("wait", "--for=jsonpath={.status.activeServiceStatus.rayClusterName}", "rayservice/"+r.name, "--timeout", patience.String())
+	s.wait("jsonpath={.status.activeServiceStatus.rayClusterName}", "rayservice/"+r.name)
 	c := r.active()
 	before, _ := c.replicasOfHello()
 	s.equal("replicas at first", len(before), 1)

@@ -24,8 +24,9 @@ func autoscaled(by scaler) []edit {
 
 // growingGreeter has work for two replicas under the test's load, and never shrinks.
 func growingGreeter(upscaleDelaySeconds int) edit {
-	return greeter(fmt.Sprintf(`max_ongoing_requests: 20, user_config: {work_seconds: 0.02}, autoscaling_config: {min_replicas: 1, max_replicas: 2,
-  target_ongoing_requests: 0.1, metrics_interval_s: 1, look_back_period_s: 5, upscale_delay_s: %d, downscale_delay_s: 3600}`, upscaleDelaySeconds))
+	return greeter(fmt.Sprintf(`max_ongoing_requests: 20, user_config: {work_seconds: 0.02},
+  autoscaling_config: {min_replicas: 1, max_replicas: 2, target_ongoing_requests: 0.1, metrics_interval_s: 1,
+  look_back_period_s: 5, upscale_delay_s: %d, downscale_delay_s: 3600}`, upscaleDelaySeconds))
 }
 
 // deployment is Serve's own view of the greeter.
@@ -61,7 +62,7 @@ func (c cluster) runningWorkers() (count int) {
 // waitStarted waits until the head is ready, and every worker has passed its startup probe.
 func (c cluster) waitStarted() {
 	c.s.Helper()
-	c.s.kubectl("wait", "--for=condition="+rayv1.ConditionHeadPodReady, "raycluster/"+c.name, "--timeout", patience.String())
+	c.s.wait("condition="+rayv1.ConditionHeadPodReady, "raycluster/"+c.name)
 	c.s.eventually(func() error {
 		for _, pod := range c.workers() {
 			if ray := diagnose.RayContainer(&pod); ray == nil || !ptr.Deref(ray.Started, false) {
@@ -85,10 +86,7 @@ func TestServiceKeepsItsSizeWithSidecar(t *testing.T) { keepsItsSize(t, sidecarV
 
 // It runs alone, since its two clusters have eight Ray nodes.
 func keepsItsSize(t *testing.T, by scaler, version string) {
-	if !*longer {
-		t.Skip("a longer test: it runs with -full")
-	}
-	s := newSerialScene(t)
+	s := fullAlone(t)
 	s.needServiceIPs()
 	// The spare worker has no CPU for a replica.
 	spare := inCluster(addGroup("spare", set(firstGroup+"/rayStartParams/num-cpus", "0"))...)

@@ -10,10 +10,7 @@ import (
 
 // It runs alone, since it kills the operator that all other tests share.
 func TestServiceUpgrades(t *testing.T) {
-	if !*longer {
-		t.Skip("a longer test: it runs with -full")
-	}
-	s := newSerialScene(t)
+	s := fullAlone(t)
 	s.needServiceIPs()
 	r := s.applyService(oldRay)
 	r.changeTemplate("/code:/second")
@@ -44,7 +41,7 @@ func (r rayService) failAndRevert(goodPath string) {
 		r.s.holds("the pending application's message", status.PendingServiceStatus.ApplicationStatuses["greeter"].Message, cause)
 		r.waitCondition(rayv1.ConditionUpgradeInProgress, rayv1.ReasonBothClusters, cause)
 		r.waitCondition(rayv1.ConditionReady, rayv1.ReasonServing, "")
-		l.waitRequests(l.count() + 2*requestsPerSecond)
+		l.waitRequests(l.count() + 2*l.perSecond)
 		r.edit(pythonPath(goodPath)...)
 		r.waitOnly(c)
 	})
@@ -56,14 +53,15 @@ func (r rayService) failAndRevert(goodPath string) {
 // A scheduling gate and a long deletion delay hold the upgrade in each phase, however slow the test is.
 func (r rayService) upgradeWithOperatorKilled(path string) {
 	s, old, next := r.s, r.active(), cluster{}
-	gates := inCluster(set(workerPod+"/schedulingGates", inline("[{name: test.raykeeper.io/hold}]")))[0]
+	gates := inCluster(gated)[0]
 	seen := r.underLoad("an upgrade with the operator killed in each phase", func(l *load) {
 		r.edit(append(pythonPath(path), gates, set(deletionDelay, 3600))...)
 		next = r.waitPending()
 		s.step("kill it once the pending cluster exists", s.replaceOperator)
 
 		r.waitStatus(func(status rayv1.RayServiceStatus) error {
-			if got := status.PendingServiceStatus; got.RayClusterName != next.name || got.ApplicationStatuses["greeter"].Status != "DEPLOYING" {
+			got := status.PendingServiceStatus
+			if got.RayClusterName != next.name || got.ApplicationStatuses["greeter"].Status != "DEPLOYING" {
 				return fmt.Errorf("want %s to deploy, got %s with %+v", next.name, got.RayClusterName, got.ApplicationStatuses)
 			}
 			return nil
@@ -80,7 +78,8 @@ func (r rayService) upgradeWithOperatorKilled(path string) {
 
 		l.waitAnswer("hello", next)
 		s.eventually(func() error {
-			if at, err := time.Parse(time.RFC3339, old.get().Annotations[rayv1.AnnotationRetireAt]); err != nil || time.Until(at) < 30*time.Minute {
+			at, err := time.Parse(time.RFC3339, old.get().Annotations[rayv1.AnnotationRetireAt])
+			if err != nil || time.Until(at) < 30*time.Minute {
 				return fmt.Errorf("want the old cluster to stay for an hour, got %s, %w", at, err)
 			}
 			return nil

@@ -30,8 +30,7 @@ func TestSidecarSurvivesRotation(t *testing.T) {
 func TestBareSidecarStallsOnRotation(t *testing.T) {
 	s := full(t)
 	s.needLab()
-	c := s.applyAutoscaled(sidecarV2, oldRay, set(options+"/command", []string{"ray"}),
-		set(options+"/args", strings.Fields("kuberay-autoscaler --cluster-name $(RAY_CLUSTER_NAME) --cluster-namespace $(RAY_CLUSTER_NAMESPACE)")))
+	c := s.applyAutoscaled(sidecarV2, oldRay, bareSidecar...)
 	d, checkHead := c.drive(), c.watchHead()
 	s.step("scale up", d.grow)
 	s.step("rotate the token", c.rotateToken)

@@ -15,8 +15,8 @@ const (
 	toleranceSpec   = "/spec/gcsFaultToleranceOptions"
 	// valkeyPassword has what a shell or Kubernetes would take apart.
 	valkeyPassword = `sesame "two' $words; *`
-	// strangersKey is another cluster's.
-	strangersKey = "RAYother@KV"
+	// foreignKey is another cluster's.
+	foreignKey = "RAYother@KV"
 )
 
 func (s *scene) startValkey() {
@@ -24,7 +24,7 @@ func (s *scene) startValkey() {
 	s.kubectl("create", "secret", "generic", "valkey", "--from-literal=password="+valkeyPassword)
 	s.kubectl("apply", "-f", "../../examples/valkey.yaml")
 	s.kubectl("rollout", "status", "deployment/valkey", "--timeout", patience.String())
-	s.valkey("set", strangersKey, "kept")
+	s.valkey("set", foreignKey, "kept")
 }
 
 func (s *scene) valkey(command ...string) []string {
@@ -38,7 +38,7 @@ func (c cluster) deleteWithKeys(namespace string, options ...string) {
 	s.Helper()
 	s.equal("the cluster has keys", len(s.valkey("keys", "RAY"+namespace+"@*")) > 0, true)
 	s.kubectl(append([]string{"delete", "raycluster", c.name, "--timeout", patience.String()}, options...)...)
-	s.equal("keys left", s.valkey("keys", "*"), []string{strangersKey})
+	s.equal("keys left", s.valkey("keys", "*"), []string{foreignKey})
 	s.waitStorageEvent("RedisKeysRemoved", "RAY"+namespace+"@*")
 }
 
@@ -89,12 +89,7 @@ func TestActorSurvivesHead(t *testing.T) {
 	s.step("delete the head", func() {
 		old := c.head()
 		s.kubectl("delete", "pod", old, "--now")
-		s.eventually(func() error {
-			if head := c.head(); head == old || head == "" {
-				return fmt.Errorf("the head is %q", head)
-			}
-			return nil
-		})
+		c.waitNewHead(old)
 		call("find", 2)
 		s.equal("the worker's restarts", c.workers()[0].Status.ContainerStatuses[0].RestartCount, int32(0))
 	})
@@ -130,7 +125,8 @@ func TestRedisByAnnotationOnOldRay(t *testing.T) {
 func TestDeletionWithRedisGone(t *testing.T) {
 	s := full(t)
 	s.startValkey()
-	c := s.applyCluster(tolerantExample, set("/spec/suspend", true), set(headRay+"/env", inline(`[{name: RAY_redis_db_connect_retries, value: "2"}]`)))
+	c := s.applyCluster(tolerantExample, set("/spec/suspend", true),
+		set(headRay+"/env", inline(`[{name: RAY_redis_db_connect_retries, value: "2"}]`)))
 	c.waitNotReady(rayv1.ReasonSuspended)
 	uid := string(c.get().UID)
 	s.kubectl("delete", "deployment", "valkey", "--cascade=foreground")

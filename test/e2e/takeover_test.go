@@ -26,12 +26,12 @@ func TestTakeOverFromKubeRay(t *testing.T) {
 	guest := c.applyJob("guest", rayv1.RayJobSpec{SubmissionMode: rayv1.K8sJobMode, Entrypoint: held("guest")})
 	own.waitRunning(1)
 	guest.waitRunning(1)
-	before := c.lives()
+	before := c.containerRuns()
 
 	restart := sync.OnceFunc(s.stopOperator(operator.namespace))
 	t.Cleanup(restart)
 	s.step("leave the objects as KubeRay would", func() {
-		c.asKubeRays()
+		c.rewriteAsKubeRay()
 		for _, j := range []job{own, guest} {
 			s.kubectl("annotate", "rayjob", j.name, rayv1.AnnotationAttempt+"-")
 			s.kubectl("patch", "rayjob", j.name, "--subresource=status", "--type=merge", "-p",
@@ -53,26 +53,29 @@ func TestTakeOverFromKubeRay(t *testing.T) {
 	})
 	own.ranOnce()
 	guest.ranOnce()
-	s.equal("the cluster's Pods", c.lives(), before)
+	s.equal("the cluster's Pods", c.containerRuns(), before)
 	s.equal("the cluster is marked as KubeRay's", c.get().Annotations[rayv1.AnnotationInherited] != "", true)
 }
 
-// lives tells one run of each container of the cluster from any other.
-func (c cluster) lives() (lives []string) {
+// containerRuns identifies the present run of each of the cluster's containers.
+func (c cluster) containerRuns() (containerRuns []string) {
 	c.s.Helper()
 	for _, pod := range c.pods() {
 		for _, container := range pod.Status.ContainerStatuses {
-			lives = append(lives, fmt.Sprint(pod.UID, container.Name, container.RestartCount))
+			containerRuns = append(containerRuns, fmt.Sprint(pod.UID, container.Name, container.RestartCount))
 		}
 	}
-	return lives
+	return containerRuns
 }
 
-func (c cluster) asKubeRays() {
+func (c cluster) rewriteAsKubeRay() {
 	c.s.Helper()
 	var head corev1.Pod
 	c.s.get(&head, "pod", c.head())
-	arguments := []string{"annotate", "--overwrite", "pod", head.Name, "ray.io/kuberay-version=v1.7.0", "ray.io/upgrade-strategy-recreate-hash=0123456789ABCDEFGHIJKLMNOPQRSTUV"}
+	arguments := []string{
+		"annotate", "--overwrite", "pod", head.Name,
+		"ray.io/kuberay-version=v1.7.0", "ray.io/upgrade-strategy-recreate-hash=0123456789ABCDEFGHIJKLMNOPQRSTUV",
+	}
 	for key := range head.Annotations {
 		if strings.HasPrefix(key, "raykeeper.io/") {
 			arguments = append(arguments, key+"-")
@@ -80,6 +83,7 @@ func (c cluster) asKubeRays() {
 	}
 	c.s.kubectl(arguments...)
 	theirs := []string{rayv1.ConditionHeadPodReady, rayv1.ConditionProvisioned, rayv1.ConditionSuspending, rayv1.ConditionSuspended}
-	conditions := slices.DeleteFunc(c.get().Status.Conditions, func(condition metav1.Condition) bool { return !slices.Contains(theirs, condition.Type) })
-	c.s.kubectl("patch", "raycluster", c.name, "--subresource=status", "--type=json", "-p", c.s.patch([]edit{set("/status/conditions", conditions)}))
+	ours := func(condition metav1.Condition) bool { return !slices.Contains(theirs, condition.Type) }
+	patch := c.s.patch([]edit{set("/status/conditions", slices.DeleteFunc(c.get().Status.Conditions, ours))})
+	c.s.kubectl("patch", "raycluster", c.name, "--subresource=status", "--type=json", "-p", patch)
 }

@@ -22,12 +22,12 @@ func (c cluster) wantOnlyCertifiedCallers() {
 	c.s.equal("the GCS's answers", answers, map[string]string{"plain": "UNAVAILABLE", "no certificate": "UNAVAILABLE", "certificate": "OK"})
 }
 
-func TestMutualTLS(t *testing.T) {
+// This is also the quick test of the native autoscaler, which the example uses.
+func TestNativeScalesOverMutualTLS(t *testing.T) {
 	s := quick(t)
 	s.needCertManager()
-	c := s.applyCluster(tlsExample, set(options, inline("{idleTimeoutSeconds: 2}")),
-		set("/spec/headGroupSpec/rayStartParams/include-dashboard", "false"),
-		set(headPod+"/terminationGracePeriodSeconds", 1), set(workerPod+"/terminationGracePeriodSeconds", 1))
+	edits := []edit{set(options, inline("{idleTimeoutSeconds: 2}")), set("/spec/headGroupSpec/rayStartParams/include-dashboard", "false")}
+	c := s.applyCluster(tlsExample, append(edits, stopQuickly...)...)
 	var d driver
 	s.step("the head starts, and the operator reaches its GCS", func() { d = c.drive() })
 	s.step("a caller needs a certificate", c.wantOnlyCertifiedCallers)
@@ -40,12 +40,7 @@ func TestMutualTLS(t *testing.T) {
 	})
 	s.step("the keys go with the cluster", func() {
 		s.kubectl("delete", "raycluster", c.name)
-		s.eventually(func() error {
-			if left := s.kubectl("get", "secrets", "--field-selector=type=kubernetes.io/tls", "-o", "name"); left != "" {
-				return fmt.Errorf("these are left: %s", left)
-			}
-			return nil
-		})
+		s.waitGone("secrets", "--field-selector=type=kubernetes.io/tls")
 	})
 }
 
@@ -70,6 +65,6 @@ func TestMutualTLSWithOldRayAndTheSidecar(t *testing.T) {
 	}
 	s.step("a RayJob's submitter needs no certificate", func() {
 		name := s.apply("../../examples/rayjob.yaml", set("/spec/rayClusterSpec/tlsOptions", inline("{enabled: true}")))
-		s.kubectl("wait", "--for=jsonpath={.status.jobStatus}=SUCCEEDED", "rayjob/"+name, "--timeout", patience.String())
+		s.wait("jsonpath={.status.jobStatus}=SUCCEEDED", "rayjob/"+name)
 	})
 }

@@ -55,7 +55,7 @@ func (s *scene) needCertManager() {
 		return
 	}
 	s.kubectl("create", "-f", certManagerCRDs)
-	s.kubectl("wait", "--for=condition=Established", "-f", certManagerCRDs, "--timeout", patience.String())
+	s.wait("condition=Established", "-f", certManagerCRDs)
 	var running sync.WaitGroup
 	running.Go(func() { issuer{s, map[string]*keyPair{}}.run(s.Context()) })
 	s.Cleanup(func() {
@@ -142,6 +142,15 @@ func (i issuer) issue(o issuable, ca *keyPair) (err error) {
 	return nil
 }
 
+var (
+	keyUsages = map[string]x509.KeyUsage{
+		"digital signature": x509.KeyUsageDigitalSignature,
+		"key encipherment":  x509.KeyUsageKeyEncipherment,
+		"cert sign":         x509.KeyUsageCertSign,
+	}
+	extendedUsages = map[string]x509.ExtKeyUsage{"server auth": x509.ExtKeyUsageServerAuth, "client auth": x509.ExtKeyUsageClientAuth}
+)
+
 func (o issuable) template() *x509.Certificate {
 	c := &x509.Certificate{
 		Subject: pkix.Name{CommonName: o.Spec.CommonName}, DNSNames: o.Spec.DNSNames, IsCA: o.Spec.IsCA, BasicConstraintsValid: true,
@@ -151,10 +160,8 @@ func (o issuable) template() *x509.Certificate {
 		c.IPAddresses = append(c.IPAddresses, net.ParseIP(address))
 	}
 	for _, usage := range o.Spec.Usages {
-		c.KeyUsage |= map[string]x509.KeyUsage{
-			"digital signature": x509.KeyUsageDigitalSignature, "key encipherment": x509.KeyUsageKeyEncipherment, "cert sign": x509.KeyUsageCertSign,
-		}[usage]
-		if extended, is := map[string]x509.ExtKeyUsage{"server auth": x509.ExtKeyUsageServerAuth, "client auth": x509.ExtKeyUsageClientAuth}[usage]; is {
+		c.KeyUsage |= keyUsages[usage]
+		if extended, is := extendedUsages[usage]; is {
 			c.ExtKeyUsage = append(c.ExtKeyUsage, extended)
 		}
 	}
@@ -163,7 +170,8 @@ func (o issuable) template() *x509.Certificate {
 
 func (i issuer) setReady(o issuable, status map[string]any) error {
 	status["conditions"] = []metav1.Condition{{
-		Type: "Ready", Status: metav1.ConditionTrue, Reason: "Ready", ObservedGeneration: o.Metadata.Generation, LastTransitionTime: metav1.Now(),
+		Type: "Ready", Status: metav1.ConditionTrue, Reason: "Ready", ObservedGeneration: o.Metadata.Generation,
+		LastTransitionTime: metav1.Now(),
 	}}
 	return i.merge(map[string]any{"status": status}, strings.ToLower(o.Kind)+"s.cert-manager.io", o.Metadata.Name, "--subresource=status")
 }

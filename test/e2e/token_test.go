@@ -23,15 +23,9 @@ var withToken = set("/spec/authOptions", inline(`{mode: token}`))
 // printsToken is a careless job, whose failure puts the end of its log into status.
 const printsToken = `echo "my token is $RAY_AUTH_TOKEN"; exit 7`
 
-func (c cluster) applyPrivateJob(name string, mode rayv1.SubmissionMode, entrypoint string) job {
-	c.s.Helper()
-	return c.applyJob(name, rayv1.RayJobSpec{SubmissionMode: mode, Entrypoint: entrypoint})
-}
-
 func (s *scene) applyPrivate() cluster {
 	s.Helper()
-	c := s.applyCluster(tokenExample,
-		set(headPod+"/terminationGracePeriodSeconds", 1), set(workerPod+"/terminationGracePeriodSeconds", 1))
+	c := s.applyCluster(tokenExample, stopQuickly...)
 	s.step("start", func() { c.waitReady(); c.waitAutoscaler(rayv1.ReasonAutoscaling) })
 	return c
 }
@@ -56,18 +50,20 @@ func (c cluster) keepsTokenSecret() {
 func TestTokenExample(t *testing.T) {
 	s := quick(t)
 	c := s.applyPrivate()
-	overHTTP, submitted := c.applyPrivateJob("http", rayv1.HTTPMode, printsToken), c.applyPrivateJob("submitted", rayv1.K8sJobMode, printsToken)
+	overHTTP := c.applyJob("http", rayv1.RayJobSpec{SubmissionMode: rayv1.HTTPMode, Entrypoint: printsToken})
+	submitted := c.applyJob("submitted", rayv1.RayJobSpec{SubmissionMode: rayv1.K8sJobMode, Entrypoint: printsToken})
 	s.step("only the token admits a caller", func() {
 		answers, err := c.python("testdata/callers.py")
 		s.must(err)
-		s.equal("the answers of the dashboard and the GCS", strings.TrimSpace(answers), "none 401 UNAUTHENTICATED\nwrong 403 UNAUTHENTICATED\nright 200 OK")
+		const want = "none 401 UNAUTHENTICATED\nwrong 403 UNAUTHENTICATED\nright 200 OK"
+		s.equal("the answers of the dashboard and the GCS", strings.TrimSpace(answers), want)
 	})
 	s.step("jobs run, and what they print is hidden", func() {
 		for _, j := range []job{overHTTP, submitted} {
 			j.waitFailed(rayv1.ReasonAppFailed)
 			s.holds("the job "+j.name, s.kubectl("get", "rayjob", j.name, "-o", "jsonpath={.status}"), "my token is [token]")
 		}
-		s.kubectl("wait", "--for=condition=Failed", "job/"+submitted.name, "--timeout", patience.String())
+		s.wait("condition=Failed", "job/"+submitted.name)
 		s.holds("the submitter's log", s.kubectl("logs", "job/"+submitted.name), "my token is [token]")
 	})
 	c.keepsTokenSecret()

@@ -29,7 +29,8 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	c.waitRay(1)
 	ended := c.applyJob("ended", rayv1.RayJobSpec{Entrypoint: counted("ended")})
 	failed := c.applyJob("failed", rayv1.RayJobSpec{SubmissionMode: rayv1.HTTPMode, Entrypoint: counted("failed") + "; exit 3"})
-	sidecar := s.applyJob("sidecar", oldRay, rayv1.RayJobSpec{SubmissionMode: rayv1.SidecarMode, Entrypoint: held("sidecar"), ShutdownAfterJobFinishes: true})
+	inSidecar := rayv1.RayJobSpec{SubmissionMode: rayv1.SidecarMode, Entrypoint: held("sidecar"), ShutdownAfterJobFinishes: true}
+	sidecar := s.applyJob("sidecar", oldRay, inSidecar)
 	sidecar.waitRunning(1)
 	running := append(c.startHeld("running"), sidecar)
 	ended.waitSucceeded()
@@ -45,7 +46,8 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 
 	s.step("upgrade", func() {
 		s.kubectl("apply", "--server-side", "--force-conflicts", "-f", chart+"/crds")
-		_, err := run(t.Context(), "", "helm", "upgrade", "raykeeper", chart, "--namespace", releaseNamespace, "--reset-values", "--wait", "--timeout", patience.String())
+		_, err := run(t.Context(), "", "helm", "upgrade", "raykeeper", chart, "--namespace", releaseNamespace,
+			"--reset-values", "--wait", "--timeout", patience.String())
 		s.must(err)
 		for _, j := range append(running, ended, failed) {
 			j.waitFor(`jsonpath={.metadata.annotations.raykeeper\.io/record}`)
