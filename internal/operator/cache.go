@@ -24,9 +24,14 @@ import (
 	"github.com/raykeeper/raykeeper/internal/operator/config"
 )
 
+const rayPodSelector = rayv1.LabelCluster + "," + rayv1.LabelNodeType + " in (" + rayv1.NodeTypeHead + "," + rayv1.NodeTypeWorker + ")"
+
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(batchv1.AddToScheme(scheme), corev1.AddToScheme(scheme), networkingv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), apiclient.AddToScheme(scheme))
+	builder := runtime.NewSchemeBuilder(
+		batchv1.AddToScheme, corev1.AddToScheme, networkingv1.AddToScheme, rbacv1.AddToScheme, apiclient.AddToScheme,
+	)
+	return scheme, builder.AddToScheme(scheme)
 }
 
 // newCache returns the watches, and a client that reads from them. The manager's own cache stays empty.
@@ -37,7 +42,7 @@ func newCache(mgr manager.Manager, c config.Config) (*cache.Set, *apiclient.Clie
 		return nil, nil, err
 	}
 	set := cache.New(live, c.Namespaces, func(kind schema.GroupVersionKind) (labels.Selector, toolscache.TransformFunc, error) {
-		return held(c, kind)
+		return cachePolicy(c, kind)
 	})
 	options.Cache = &client.CacheOptions{Reader: set, Unstructured: true}
 	cached, err := client.New(mgr.GetConfig(), options)
@@ -47,8 +52,9 @@ func newCache(mgr manager.Manager, c config.Config) (*cache.Set, *apiclient.Clie
 	return set, apiclient.NewClient(cached, live), mgr.Add(set)
 }
 
-// held selects by label, so that memory does not grow with other people's objects.
-func held(c config.Config, kind schema.GroupVersionKind) (labels.Selector, toolscache.TransformFunc, error) {
+// cachePolicy says which objects of a kind are cached, and in what form. It selects by label, so that
+// memory does not grow with other people's objects.
+func cachePolicy(c config.Config, kind schema.GroupVersionKind) (labels.Selector, toolscache.TransformFunc, error) {
 	switch {
 	case kind == rayv1.GroupVersion.WithKind("RayJob"):
 		return labels.Everything(), trimming(func(o *apiclient.RayJob) runtime.Object {
@@ -58,7 +64,7 @@ func held(c config.Config, kind schema.GroupVersionKind) (labels.Selector, tools
 	case kind.Group == rayv1.GroupVersion.Group:
 		return labels.Everything(), trimming(takeover.TrimManagedFields), nil
 	case kind == corev1.SchemeGroupVersion.WithKind("Pod"):
-		rayPods, err := labels.Parse(rayv1.LabelCluster + "," + rayv1.LabelNodeType + " in (" + rayv1.NodeTypeHead + "," + rayv1.NodeTypeWorker + ")")
+		rayPods, err := labels.Parse(rayPodSelector)
 		return rayPods, trimming(raycluster.TrimPod), err
 	case kind == batchv1.SchemeGroupVersion.WithKind("Job"):
 		submitters, err := labels.Parse(rayv1.LabelCreatedBy + "=" + rayv1.CreatedBy + ",!" + rayv1.LabelRetired)

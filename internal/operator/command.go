@@ -115,7 +115,8 @@ func findServer(kubeconfig string) (*rest.Config, string, error) {
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
 	server, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, "", errors.New("found no Kubernetes cluster: set KUBECONFIG, pass --kubeconfig, or run in a Pod with a ServiceAccount token")
+		return nil, "", errors.New("found no Kubernetes cluster: " +
+			"set KUBECONFIG, pass --kubeconfig, or run in a Pod with a ServiceAccount token")
 	}
 	if err != nil {
 		return nil, "", fmt.Errorf("reading the kubeconfig: %w", err)

@@ -2,13 +2,10 @@ package operator
 
 import (
 	"errors"
-	"net/http"
 	"slices"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -18,11 +15,11 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/rayservice"
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
+	"github.com/raykeeper/raykeeper/internal/kube/cache"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/kube/permissions"
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
 	"github.com/raykeeper/raykeeper/internal/operator/config"
-	"github.com/raykeeper/raykeeper/internal/operator/metrics"
 )
 
 // reporter names the operator in events.
@@ -30,10 +27,10 @@ const reporter = "raykeeper"
 
 var errNoCRDs = errors.New("the ray.io CRDs are not installed: run kubectl apply --server-side -f charts/raykeeper/crds")
 
-// addControllers adds the controllers to a manager, and the metrics of their objects to a registry.
-// ready fails while a watch has not caught up.
-func addControllers(mgr manager.Manager, c config.Config, registry prometheus.Registerer, permits *permissions.Monitor) (ready healthz.Checker, err error) {
-	if _, err := mgr.GetRESTMapper().RESTMapping(rayv1.GroupVersion.WithKind("RayCluster").GroupKind(), rayv1.GroupVersion.Version); meta.IsNoMatchError(err) {
+// addControllers adds the controllers to a manager, and returns the watches that they share.
+func addControllers(mgr manager.Manager, c config.Config, permits *permissions.Monitor) (*cache.Set, error) {
+	clusters := rayv1.GroupVersion.WithKind("RayCluster")
+	if _, err := mgr.GetRESTMapper().RESTMapping(clusters.GroupKind(), clusters.Version); meta.IsNoMatchError(err) {
 		return nil, errNoCRDs
 	}
 	set, client, err := newCache(mgr, c)
@@ -47,7 +44,11 @@ func addControllers(mgr manager.Manager, c config.Config, registry prometheus.Re
 		Concurrency: c.Concurrency,
 	}
 	off := c.Install().Off
-	shared.Inquirer = children.Inquirer{Live: client.Live, Events: !slices.Contains(off, rbac.PodEvents), Nodes: !slices.Contains(off, rbac.Nodes)}
+	shared.Inquirer = children.Inquirer{
+		Live:   client.Live,
+		Events: !slices.Contains(off, rbac.PodEvents),
+		Nodes:  !slices.Contains(off, rbac.Nodes),
+	}
 	if slices.Contains(off, rbac.Events) {
 		shared.Events = noEvents{}
 	}
@@ -61,11 +62,10 @@ func addControllers(mgr manager.Manager, c config.Config, registry prometheus.Re
 			err = errors.Join(err, setup())
 		}
 	}
-	return func(*http.Request) error { return set.Lagging() },
-		errors.Join(err, registry.Register(metrics.Objects(set, c.KubeRayMetrics)))
+	return set, err
 }
 
-// noEvents is the recorder of an install that may write none. The log has the same words.
+// noEvents is the recorder of an install that may write none. The same messages still go to the log.
 type noEvents struct{}
 
 func (noEvents) Eventf(_, _ runtime.Object, _, _, _, _ string, _ ...any) {}

@@ -11,12 +11,12 @@ import (
 )
 
 const (
-	// fewestPlaces, for one namespace, is four times what one cluster sends at once, so a wide one
-	// leaves room for its neighbours.
-	fewestPlaces = 64
-	// eventPlaces is few: the recorder sends each event from a goroutine of its own, and nothing waits for one.
-	eventPlaces = 4
-	longestRest = time.Minute
+	// minSlots is the least number of requests that one namespace may have in flight. It is four times
+	// what one cluster sends at once, so a large cluster leaves room for its neighbours.
+	minSlots = 64
+	// eventSlots is small: the recorder sends each event from a goroutine of its own, and nothing waits for one.
+	eventSlots    = 4
+	maxRetryAfter = time.Minute
 )
 
 var (
@@ -26,18 +26,18 @@ var (
 	relayedPath = regexp.MustCompile(`/v1/namespaces/[^/]+/pods/[^/]+/(proxy|log)(/|$)`)
 )
 
-// inFlight bounds the requests that await the API server's answer. Each needs a place in its lane,
+// inFlight bounds the requests that await the API server's answer. Each needs a slot in its lane,
 // and those of one namespace get them in the order of arrival.
 type inFlight struct {
 	work, events *reconcile.Places
 }
 
 func newInFlight(concurrency int) inFlight {
-	return inFlight{work: reconcile.NewPlaces(max(fewestPlaces, 4*concurrency)), events: reconcile.NewPlaces(eventPlaces)}
+	return inFlight{work: reconcile.NewPlaces(max(minSlots, 4*concurrency)), events: reconcile.NewPlaces(eventSlots)}
 }
 
 // lane is nil for a watch and for a relayed call. Their number follows that of the watched kinds and
-// heads, and a place held by a hung head would delay everybody else.
+// heads, and a slot held by a hung head would delay everybody else.
 func (f inFlight) lane(request *http.Request) *reconcile.Places {
 	switch path := request.URL.Path; {
 	case request.URL.Query().Get("watch") == "true", relayedPath.MatchString(path):
@@ -49,7 +49,7 @@ func (f inFlight) lane(request *http.Request) *reconcile.Places {
 	}
 }
 
-// wrap is a transport.WrapperFunc. All transports that it returns share the places.
+// wrap is a transport.WrapperFunc. All transports that it returns share the slots.
 func (f inFlight) wrap(next http.RoundTripper) http.RoundTripper { return bounded{f, next} }
 
 type bounded struct {
@@ -68,7 +68,7 @@ func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
 	if match := namespacePath.FindStringSubmatch(request.URL.Path); match != nil {
 		namespace = match[1]
 	}
-	if err := awaitPlace(request.Context(), lane, namespace); err != nil {
+	if err := awaitSlot(request.Context(), lane, namespace); err != nil {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}
@@ -76,8 +76,8 @@ func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	reply, err := b.next.RoundTrip(request)
 	if err == nil && reply.StatusCode == http.StatusTooManyRequests {
-		// client-go waits before it repeats this request. The place rests too, or the next in line would
-		// take it at once. Pausing the whole lane would let one namespace's webhook stop all others.
+		// After a 429 the slot stays empty until Retry-After has passed, or the next request would take it
+		// at once. Pausing the whole lane would let one namespace's webhook stop all others.
 		time.AfterFunc(retryAfter(reply), func() { lane.Release(namespace) })
 	} else {
 		lane.Release(namespace)
@@ -85,7 +85,7 @@ func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
 	return reply, err
 }
 
-func awaitPlace(ctx context.Context, lane *reconcile.Places, namespace string) error {
+func awaitSlot(ctx context.Context, lane *reconcile.Places, namespace string) error {
 	granted := make(chan struct{})
 	leave := lane.Take(namespace, func() { close(granted) })
 	if leave == nil {
@@ -108,5 +108,5 @@ func retryAfter(reply *http.Response) time.Duration {
 	if err != nil {
 		return time.Second
 	}
-	return min(time.Duration(seconds)*time.Second, longestRest)
+	return min(time.Duration(seconds)*time.Second, maxRetryAfter)
 }

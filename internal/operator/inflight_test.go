@@ -3,7 +3,6 @@ package operator
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -42,7 +41,8 @@ func (s *scriptedServer) RoundTrip(request *http.Request) (*http.Response, error
 }
 
 func (s *scriptedServer) config() *rest.Config {
-	return &rest.Config{Host: "http://127.0.0.1", Transport: s, QPS: -1, ContentConfig: rest.ContentConfig{NegotiatedSerializer: scheme.Codecs.WithoutConversion()}}
+	content := rest.ContentConfig{NegotiatedSerializer: scheme.Codecs.WithoutConversion()}
+	return &rest.Config{Host: "http://127.0.0.1", Transport: s, QPS: -1, ContentConfig: content}
 }
 
 func (s *scriptedServer) want(t *testing.T, uri string, want int) {
@@ -56,7 +56,7 @@ func (s *scriptedServer) want(t *testing.T, uri string, want int) {
 }
 
 func replyWith(status int, retryAfter string) (*http.Response, error) {
-	return &http.Response{StatusCode: status, Header: http.Header{"Retry-After": {retryAfter}}, Body: io.NopCloser(strings.NewReader(""))}, nil
+	return &http.Response{StatusCode: status, Header: http.Header{"Retry-After": {retryAfter}}, Body: http.NoBody}, nil
 }
 
 func hang(request *http.Request) (*http.Response, error) {
@@ -80,14 +80,14 @@ func postMany(ctx context.Context, config *rest.Config, uri string, n int) {
 }
 
 func TestRequestsInFlightAreBounded(t *testing.T) {
-	for concurrency, places := range map[int]int{1: 64, 16: 64, 25: 100} {
+	for concurrency, slots := range map[int]int{1: 64, 16: 64, 25: 100} {
 		synctest.Test(t, func(t *testing.T) {
 			server := &scriptedServer{answer: func(*http.Request) (*http.Response, error) {
 				time.Sleep(time.Second)
 				return replyWith(http.StatusOK, "")
 			}}
-			postMany(t.Context(), limited(server.config(), config.Config{Concurrency: concurrency}), podsPath, 2*places+1)
-			for _, arrived := range []int{places, 2 * places, 2*places + 1} {
+			postMany(t.Context(), limited(server.config(), config.Config{Concurrency: concurrency}), podsPath, 2*slots+1)
+			for _, arrived := range []int{slots, 2 * slots, 2*slots + 1} {
 				server.want(t, podsPath, arrived)
 				time.Sleep(time.Second)
 			}
@@ -98,7 +98,7 @@ func TestRequestsInFlightAreBounded(t *testing.T) {
 func TestNoKindOfRequestStarvesAnother(t *testing.T) {
 	const many = 100
 	arriving := map[string]int{
-		podsPath: fewestPlaces, eventsPath: eventPlaces, leasePath: many,
+		podsPath: minSlots, eventsPath: eventSlots, leasePath: many,
 		podsPath + "?watch=true": many, podsPath + "/head:8265/proxy/api/jobs/": many, podsPath + "/head/log": many,
 	}
 	for first := range arriving {
@@ -125,14 +125,14 @@ func TestNoKindOfRequestStarvesAnother(t *testing.T) {
 }
 
 func TestNoNamespaceStarvesAnother(t *testing.T) {
-	for path, places := range map[string]int{podsPath: fewestPlaces, eventsPath: eventPlaces} {
+	for path, slots := range map[string]int{podsPath: minSlots, eventsPath: eventSlots} {
 		synctest.Test(t, func(t *testing.T) {
 			server := &scriptedServer{answer: hang}
 			config := limited(server.config(), config.Default())
 			for i, namespace := range []string{"first", "second", "third"} {
 				uri := strings.Replace(path, "team", namespace, 1)
 				postMany(t.Context(), config, uri, 1000)
-				server.want(t, uri, places>>i)
+				server.want(t, uri, slots>>i)
 			}
 		})
 	}
@@ -140,7 +140,10 @@ func TestNoNamespaceStarvesAnother(t *testing.T) {
 
 func TestNamesDoNotChooseTheLane(t *testing.T) {
 	f := newInFlight(1)
-	for _, path := range []string{podsPath + "/proxy", podsPath + "/log", podsPath + "/events", "/api/v1/namespaces/events/pods", "/api/v1/namespaces/pods/services/log"} {
+	for _, path := range []string{
+		podsPath + "/proxy", podsPath + "/log", podsPath + "/events",
+		"/api/v1/namespaces/events/pods", "/api/v1/namespaces/pods/services/log",
+	} {
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, path, nil)
 		if err != nil || f.lane(request) != f.work {
 			t.Errorf("%s is not bounded as work (error: %v)", path, err)
@@ -148,27 +151,28 @@ func TestNamesDoNotChooseTheLane(t *testing.T) {
 	}
 }
 
-func TestRequestThatFailsOrGivesUpKeepsNoPlace(t *testing.T) {
+func TestRequestThatFailsOrGivesUpKeepsNoSlot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := &scriptedServer{answer: hang}
 		config := limited(server.config(), config.Default())
 		holders, release := context.WithCancel(t.Context())
-		postMany(holders, config, podsPath, fewestPlaces)
+		postMany(holders, config, podsPath, minSlots)
 		synctest.Wait()
 		waiter, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		if err := post(waiter, config, podsPath); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("a request that got no place ended with %v", err)
+			t.Errorf("a request that got no slot ended with %v", err)
 		}
-		server.want(t, podsPath, fewestPlaces)
+		server.want(t, podsPath, minSlots)
 		release()
-		postMany(t.Context(), config, podsPath, 2*fewestPlaces)
-		server.want(t, podsPath, 2*fewestPlaces)
+		postMany(t.Context(), config, podsPath, 2*minSlots)
+		server.want(t, podsPath, 2*minSlots)
 	})
 }
 
 func TestTooManyRequestsIsHonoured(t *testing.T) {
-	for header, pause := range map[string]time.Duration{"7": 7 * time.Second, "": time.Second, "soon": time.Second, "86400": longestRest} {
+	pauses := map[string]time.Duration{"7": 7 * time.Second, "": time.Second, "soon": time.Second, "86400": maxRetryAfter}
+	for header, pause := range pauses {
 		synctest.Test(t, func(t *testing.T) {
 			start := time.Now()
 			server := &scriptedServer{answer: func(request *http.Request) (*http.Response, error) {
@@ -177,11 +181,11 @@ func TestTooManyRequestsIsHonoured(t *testing.T) {
 				}
 				return hang(request)
 			}}
-			postMany(t.Context(), limited(server.config(), config.Default()), podsPath, 3*fewestPlaces)
+			postMany(t.Context(), limited(server.config(), config.Default()), podsPath, 3*minSlots)
 			time.Sleep(pause - time.Millisecond)
-			server.want(t, podsPath, fewestPlaces)
+			server.want(t, podsPath, minSlots)
 			time.Sleep(time.Millisecond)
-			server.want(t, podsPath, 2*fewestPlaces)
+			server.want(t, podsPath, 2*minSlots)
 		})
 	}
 }

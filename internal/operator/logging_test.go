@@ -33,7 +33,8 @@ func TestLogFileHasItsOwnFormat(t *testing.T) {
 				t.Errorf("%+v: the encoder %q wrote %q", settings, encoder, text)
 			}
 		}
-		if _, err := newLogger(io.Discard, options, config.Logging{File: settings.File + "/below-a-file"}); err == nil || !strings.Contains(err.Error(), "--log-file-path") {
+		_, err = newLogger(io.Discard, options, config.Logging{File: settings.File + "/below-a-file"})
+		if err == nil || !strings.Contains(err.Error(), "--log-file-path") {
 			t.Errorf("got %v, want the flag named", err)
 		}
 	}

@@ -1,4 +1,5 @@
-// Package operator wires the controllers to an API server: settings, caches, health and leadership.
+// Package operator is the program raykeeper-operator: it connects the controllers to an API server,
+// and serves probes and metrics.
 package operator
 
 import (
@@ -11,15 +12,22 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
-	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/kube/permissions"
 	"github.com/raykeeper/raykeeper/internal/operator/config"
 	"github.com/raykeeper/raykeeper/internal/operator/leader"
+	"github.com/raykeeper/raykeeper/internal/operator/metrics"
 )
+
+// operator is what lasts for the life of the process.
+type operator struct {
+	config      config.Config
+	server      *rest.Config
+	permissions *permissions.Monitor
+	endpoints   endpoints
+}
 
 // Run runs the operator until ctx ends or leadership is lost.
 func Run(ctx context.Context, server *rest.Config, c config.Config) error {
@@ -29,28 +37,22 @@ func Run(ctx context.Context, server *rest.Config, c config.Config) error {
 	if err := checkServer(ctx, server); err != nil {
 		return err
 	}
-	permits, shown := permissions.NewMonitor(server, c.Install()), newEndpoints()
-	if err := shown.registry.Register(permits); err != nil {
+	o := &operator{config: c, permissions: permissions.NewMonitor(server, c.Install())}
+	o.server = o.permissions.Config()
+	o.server.QPS = -1
+	o.endpoints.registry = prometheus.NewRegistry()
+	if err := o.endpoints.registry.Register(o.permissions); err != nil {
 		return err
 	}
-	server = permits.Config()
-	server.QPS = -1
-	act := func(ctx context.Context) error { return runControllers(ctx, server, c, permits, shown) }
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return permits.Run(ctx) })
-	group.Go(func() error { return serve(ctx, "--metrics-addr", c.MetricsAddr, shown.metrics()) })
-	group.Go(func() error { return serve(ctx, "--health-probe-bind-address", c.ProbeAddr, shown.probes()) })
-	group.Go(func() error {
-		if c.LeaderElection {
-			return leader.Lead(ctx, server, c, shown.registry, act)
-		}
-		return act(ctx)
-	})
+	group.Go(func() error { return o.permissions.Run(ctx) })
+	group.Go(func() error { return o.endpoints.serve(ctx, o.server, c) })
+	group.Go(func() error { return o.lead(ctx) })
 	return group.Wait()
 }
 
-// checkServer keeps a replica that could never work from waiting for its turn, which counts as ready.
+// checkServer fails a replica that could never work. It would otherwise stand by, which counts as ready.
 func checkServer(ctx context.Context, server *rest.Config) error {
 	client, err := discovery.NewDiscoveryClientForConfig(server)
 	if err == nil {
@@ -65,34 +67,45 @@ func checkServer(ctx context.Context, server *rest.Config) error {
 	return nil
 }
 
-// runControllers acts until ctx ends. Each call starts from new watches, so it sees all that another
-// operator did in between.
-func runControllers(ctx context.Context, server *rest.Config, c config.Config, permits *permissions.Monitor, shown *endpoints) error {
-	mgr, err := newManager(server, c)
-	if err != nil {
-		return fmt.Errorf("connecting to the API server at %s: %w", server.Host, err)
+// lead runs the controllers whenever this replica may act.
+func (o *operator) lead(ctx context.Context) error {
+	if !o.config.LeaderElection {
+		return o.runManager(ctx, manager.Options{})
 	}
-	registry := prometheus.NewRegistry()
-	defer permits.DropListeners()
-	ready, err := addControllers(mgr, c, registry, permits)
+	candidate, err := leader.NewCandidate(o.server, o.config)
 	if err != nil {
 		return err
 	}
-	shown.working.Store(&work{registry, ready})
-	defer shown.working.Store(nil)
-	return mgr.Start(ctx)
+	if err := o.endpoints.registry.Register(metrics.HeldBack(candidate.Rivals)); err != nil {
+		return err
+	}
+	return candidate.Run(ctx, o.runManager)
 }
 
-func newManager(server *rest.Config, c config.Config) (manager.Manager, error) {
+// runManager runs the controllers until ctx ends. Each call starts from new watches, so it sees all
+// that another operator did in between.
+func (o *operator) runManager(ctx context.Context, options manager.Options) error {
 	scheme, err := newScheme()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return manager.New(limited(server, c), manager.Options{
-		Scheme:     scheme,
-		Metrics:    metricsserver.Options{BindAddress: "0"},
-		Controller: ctrlconfig.Controller{SkipNameValidation: new(true)},
-	})
+	options.Scheme = scheme
+	options.Metrics.BindAddress = "0"
+	options.Controller.SkipNameValidation = new(true) // An earlier manager has used the same names.
+	mgr, err := manager.New(limited(o.server, o.config), options)
+	if err != nil {
+		return fmt.Errorf("connecting to the API server at %s: %w", o.server.Host, err)
+	}
+	defer o.permissions.DropListeners()
+	watches, err := addControllers(mgr, o.config, o.permissions)
+	if err != nil {
+		return err
+	}
+	objects := metrics.Objects(watches, o.config.KubeRayMetrics)
+	if err := mgr.Add(o.endpoints.whileLeading(watches, objects)); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
 }
 
 // limited returns the controllers' connection. Only they are limited: a busy operator must not be

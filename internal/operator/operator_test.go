@@ -12,7 +12,10 @@ import (
 )
 
 func TestReplicaThatCouldNeverWorkDoesNotStandBy(t *testing.T) {
-	for status, want := range map[int]string{http.StatusNotFound: "CRDs are not installed", http.StatusUnauthorized: "connecting to the API server"} {
+	for status, want := range map[int]string{
+		http.StatusNotFound:     "CRDs are not installed",
+		http.StatusUnauthorized: "connecting to the API server",
+	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
 		t.Cleanup(server.Close)
 		c := config.Default()

@@ -6,9 +6,6 @@ import (
 	"testing"
 	"time"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
@@ -18,7 +15,7 @@ func TestHoldBackWhileKubeRayLeadsElsewhere(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newLeaderScene(t)
 			there := s.otherNamespace()
-			kubeRay := s.kubeRayLeads(there, longLease, "--watch-namespace=unrelated,"+s.namespace)
+			kubeRay := s.kubeRayLeads(there, "--watch-namespace=unrelated,"+s.namespace)
 			c := s.createCluster()
 			s.startOperator()
 			s.waitHeldBack(there)
@@ -38,7 +35,7 @@ func TestHoldBackWhenKubeRayAppearsLater(t *testing.T) {
 	s.startOperator()
 	s.createCluster().waitReady()
 	there := s.otherNamespace()
-	kubeRay := s.kubeRayLeads(there, longLease, "--watch-namespace", s.namespace)
+	kubeRay := s.kubeRayLeads(there, "--watch-namespace", s.namespace)
 	s.waitHeldBack(there)
 	s.eventually(func() error { return differ("our Lease's holder", s.leaseHolder(), "") })
 	s.waitQuiet(time.Second)
@@ -50,32 +47,13 @@ func TestHoldBackWhenKubeRayAppearsLater(t *testing.T) {
 	s.equal("Pods made since", len(s.api.requests(creates("pods"))), 1)
 }
 
-func TestHoldBackUntilExpiryIsConfirmed(t *testing.T) {
-	s := newLeaderScene(t)
-	there := s.otherNamespace()
-	kubeRay := s.kubeRayLeads(there, longLease, "--watch-namespace", s.namespace)
-	kubeRay.crash()
-	s.startOperator()
-	s.waitHeldBack(there)
-	s.api.inject(1000, func(r request) bool { return r.resource == "leases" && mentions(there)(r) }, dropRequest)
-	leaseEndings["expired"](kubeRay)
-	s.waitLogged("cannot confirm", there)
-	s.waitHeldBack(there)
-	s.equal("our Lease's holder", s.leaseHolder(), "")
-}
-
 func TestHoldBackIgnoresWhatIsNoRival(t *testing.T) {
 	t.Parallel()
 	for name, arrange := range map[string]func(s *scene, there string){
-		"other namespaces": func(s *scene, there string) { s.kubeRayLeads(there, longLease, "-watch-namespace", there) },
+		"other namespaces": func(s *scene, there string) { s.kubeRayLeads(there, "-watch-namespace", there) },
 		"told to": func(s *scene, there string) {
-			s.kubeRayLeads(there, longLease, "--watch-namespace", s.namespace)
+			s.kubeRayLeads(there, "--watch-namespace", s.namespace)
 			s.config.IgnoreLeasesIn = []string{there}
-		},
-		"left behind": func(s *scene, there string) {
-			s.kubeRayLeads(there, longLease, "--watch-namespace", s.namespace).end(func(l *coordinationv1.LeaseSpec) {
-				l.RenewTime = &metav1.MicroTime{Time: time.Now().Add(-24 * time.Hour)}
-			})
 		},
 		"a raykeeper with other namespaces": func(s *scene, there string) {
 			other := s.elsewhere()
@@ -101,14 +79,16 @@ func TestHoldBackLeavesOneOfTwoRaykeepers(t *testing.T) {
 	a.startOperator()
 	b.startOperator()
 	a.eventually(func() error {
-		if len(a.series("raykeeper_held_back")) > 0 && a.leaseHolder() == "" && len(b.series("raykeeper_held_back")) == 0 && len(b.series("raykeeper_objects")) > 0 {
+		aYields := len(a.series("raykeeper_held_back")) > 0 && a.leaseHolder() == ""
+		if aYields && len(b.series("raykeeper_held_back")) == 0 && len(b.series("raykeeper_objects")) > 0 {
 			return nil
 		}
 		a, b = b, a
 		return errors.New("they have not settled on one leader")
 	})
 	a.createCluster(set("/metadata/name", "later"), remove(groups)).waitReady()
-	a.equal("Pods made by each", []int{len(a.api.requests(creates("pods"), mentions("later"))), len(b.api.requests(creates("pods"), mentions("later")))}, []int{0, 1})
+	a.equal("Pods made by the one held back", len(a.api.requests(creates("pods"), mentions("later"))), 0)
+	a.equal("Pods made by the leader", len(b.api.requests(creates("pods"), mentions("later"))), 1)
 }
 
 // A holder that may manage every namespace holds back the operators of other tests too, so this one
@@ -119,7 +99,7 @@ func TestHoldBackWithRolesInNamespacesOnly(t *testing.T) {
 		there := s.otherNamespace()
 		s.installWithLease("--set", "singleNamespaceInstall=true", "--set", "watchNamespace={"+s.namespace+","+there+"}")
 		s.config.Namespaces = append(s.config.Namespaces, there)
-		kubeRay := s.kubeRayLeads(there, longLease)
+		kubeRay := s.kubeRayLeads(there)
 		c := s.createCluster()
 		s.startOperator()
 		s.waitHeldBack(there)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/raykeeper/raykeeper/internal/operator"
+	"github.com/raykeeper/raykeeper/internal/operator/config"
 )
 
 func TestLeaderHandsOverToItsStandby(t *testing.T) {
@@ -23,8 +24,8 @@ func TestLeaderHandsOverToItsStandby(t *testing.T) {
 	c := first.createCluster()
 	c.waitReady()
 	second.wantNoWork()
+	second.equal("the standby's watches of RayClusters", second.api.requests(mentions("/rayclusters")).String(), "")
 
-	start := time.Now()
 	first.stopOperator()
 	if first.leaseHolder() == holder {
 		t.Error("the Lease was not released")
@@ -33,7 +34,6 @@ func TestLeaderHandsOverToItsStandby(t *testing.T) {
 	second.eventually(func() error {
 		return differ("watches RayClusters", len(second.api.requests(mentions("/rayclusters"))) > 0, true)
 	})
-	t.Logf("from the leader's stop to its successor's watches: %s", time.Since(start))
 	second.waitEvent("LeaderElection", "became leader")
 	second.createCluster(set("/metadata/name", "later"), remove(groups)).waitReady()
 	second.equal("Pods made by the successor", len(second.api.requests(creates("pods"))), 1)
@@ -49,7 +49,7 @@ func TestLeaderWaitsForKubeRayOnTheSameLease(t *testing.T) {
 	for name, end := range leaseEndings {
 		t.Run(name, func(t *testing.T) {
 			s := newLeaderScene(t)
-			kubeRay := s.kubeRayLeads(s.namespace, longLease, "--watch-namespace", s.namespace)
+			kubeRay := s.kubeRayLeads(s.namespace, "--watch-namespace", s.namespace)
 			c := s.createCluster()
 			s.startOperator()
 			s.waitLogged("standing by", s.namespace, kubeRayHolder)
@@ -83,5 +83,22 @@ func TestLeaderStopsWhenItCannotRenew(t *testing.T) {
 		s.equal("the error names the Lease", strings.Contains(fmt.Sprint(err), "lost the Lease "+s.namespace), true)
 	case <-time.After(*patience):
 		t.Fatal("the operator goes on without its Lease")
+	}
+}
+
+func TestAddressInUseIsNamedByItsFlag(t *testing.T) {
+	s := newIdleScene(t)
+	s.serveEndpoints()
+	s.startOperator()
+	s.scrape()
+	for flag, turnOffTheOther := range map[string]func(*config.Config){
+		"--metrics-addr":              func(c *config.Config) { c.ProbeAddr = "0" },
+		"--health-probe-bind-address": func(c *config.Config) { c.MetricsAddr = "" },
+	} {
+		second := s.config
+		turnOffTheOther(&second)
+		if err := operator.Run(t.Context(), asOperator, second); !strings.HasPrefix(fmt.Sprint(err), flag+": listen tcp") {
+			t.Errorf("got %v, want an error that names %s", err, flag)
+		}
 	}
 }

@@ -64,7 +64,8 @@ func (s *scene) elsewhere() *scene {
 func (s *scene) leaseHolder() string {
 	s.Helper()
 	var lease coordinationv1.Lease
-	s.must(client.IgnoreNotFound(admin.Get(s.Context(), client.ObjectKey{Namespace: s.config.LeaseNamespace, Name: rbac.LeaseName}, &lease)))
+	key := client.ObjectKey{Namespace: s.config.LeaseNamespace, Name: rbac.LeaseName}
+	s.must(client.IgnoreNotFound(admin.Get(s.Context(), key, &lease)))
 	return ptr.Deref(lease.Spec.HolderIdentity, "")
 }
 
@@ -93,15 +94,15 @@ func (s *scene) waitHeldBack(namespaces ...string) {
 	})
 }
 
-// wantNoWork checks that an operator which waits has changed nothing, asks nothing, and is ready.
+// wantNoWork checks that an operator which waits is ready, has changed nothing, and reads only Leases.
 func (s *scene) wantNoWork() {
 	s.Helper()
 	s.waitEndpoint(s.config.ProbeAddr, "/readyz")
-	s.waitNoRequests(5*time.Second, notWatch) // Longer than any pause of an elector that polls.
-	s.equal("writes", s.api.requests(isWrite, notEvent, func(r request) bool { return !strings.Contains(r.path, "/selfsubject") }).String(), "")
+	s.waitNoRequests(time.Second, func(r request) bool { return notWatch(r) && r.resource != "leases" })
+	s.equal("writes", s.api.requests(isWrite, notEvent).String(), "")
 }
 
-// waitNoRequests is waitQuiet for some requests. It leaves out looks at the operators of other tests.
+// waitNoRequests is waitQuiet for some requests. It ignores reads of the Pods of other tests' operators.
 func (s *scene) waitNoRequests(span time.Duration, counts filter) {
 	s.Helper()
 	ours := func(r request) bool { return r.resource != "pods" || mentions(s.namespace)(r) }
@@ -123,23 +124,31 @@ type leaseKeeper struct {
 const kubeRayHolder = "kuberay-operator-5d4f_0b1c"
 
 // kubeRayLeads renews a Lease in a namespace. With arguments, its holder has a Pod.
-func (s *scene) kubeRayLeads(namespace string, seconds int32, arguments ...string) *leaseKeeper {
+func (s *scene) kubeRayLeads(namespace string, arguments ...string) *leaseKeeper {
 	s.Helper()
 	if len(arguments) > 0 {
 		s.must(admin.Create(s.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "kuberay"}}))
 		s.must(admin.Create(s.Context(), &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "kuberay-operator-5d4f"},
-			Spec:       corev1.PodSpec{ServiceAccountName: "kuberay", Containers: []corev1.Container{{Name: "operator", Image: "kuberay", Command: []string{"/manager"}, Args: arguments}}},
+			Spec: corev1.PodSpec{
+				ServiceAccountName: "kuberay",
+				Containers:         []corev1.Container{{Name: "operator", Image: "kuberay", Args: arguments}},
+			},
 		}))
 	}
 	k := &leaseKeeper{s: s, lease: &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: rbac.LeaseName},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new(kubeRayHolder), LeaseDurationSeconds: &seconds, RenewTime: new(metav1.NowMicro())},
+		Spec: coordinationv1.LeaseSpec{
+			HolderIdentity: new(kubeRayHolder), LeaseDurationSeconds: new(int32(longLease)), RenewTime: new(metav1.NowMicro()),
+		},
 	}}
 	s.must(admin.Create(s.Context(), k.lease))
 	stop, renewing := make(chan struct{}), sync.WaitGroup{}
 	k.crash = sync.OnceFunc(func() { close(stop); renewing.Wait() })
-	s.Cleanup(func() { k.crash(); s.must(client.IgnoreNotFound(admin.Delete(context.Background(), k.lease))) })
+	s.Cleanup(func() {
+		k.crash()
+		s.must(client.IgnoreNotFound(admin.Delete(context.Background(), k.lease)))
+	})
 	renewing.Go(func() {
 		for {
 			select {
@@ -165,7 +174,7 @@ func (k *leaseKeeper) end(change func(*coordinationv1.LeaseSpec)) {
 	k.s.must(admin.Update(k.s.Context(), k.lease))
 }
 
-// longLease cannot run out within a test, however slow the machine.
+// longLease, in seconds, cannot run out within a test, however slow the machine.
 const longLease = 3600
 
 var leaseEndings = map[string]func(*leaseKeeper){

@@ -77,27 +77,41 @@ func Default() Config {
 // AddFlags binds the flags. Those that KubeRay has too have the same names.
 func (c *Config) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.MetricsAddr, "metrics-addr", c.MetricsAddr, `address of /metrics; "0" for none`)
-	flags.StringVar(&c.ProbeAddr, "health-probe-bind-address", c.ProbeAddr, `address of /healthz and /readyz; "0" for none`)
-	flags.BoolVar(&c.LeaderElection, "enable-leader-election", c.LeaderElection, "act only while holding the Lease "+rbac.LeaseName)
-	flags.StringVar(&c.LeaseNamespace, "leader-election-namespace", c.LeaseNamespace, "namespace of the Lease (default: the operator's own, or the kubeconfig's)")
-	flags.StringSliceVar(&c.Namespaces, "watch-namespace", c.Namespaces, "namespaces to manage, separated by commas (default: all)")
-	flags.IntVar(&c.Concurrency, "reconcile-concurrency", c.Concurrency, "objects of each kind to work on at once in one namespace; twice as many in all")
-	flags.Float32Var(&c.QPS, "qps", c.QPS, "most requests per second to the API server (default: as its flow control allows)")
-	flags.StringVar(&c.DefaultAutoscaler, "default-autoscaler", c.DefaultAutoscaler, "autoscaler of new clusters that do not choose one: sidecar or native")
+	flags.StringVar(&c.ProbeAddr, "health-probe-bind-address", c.ProbeAddr,
+		`address of /healthz and /readyz; "0" for none`)
+	flags.BoolVar(&c.LeaderElection, "enable-leader-election", c.LeaderElection,
+		"act only while holding the Lease "+rbac.LeaseName)
+	flags.StringVar(&c.LeaseNamespace, "leader-election-namespace", c.LeaseNamespace,
+		"namespace of the Lease (default: the operator's own, or the kubeconfig's)")
+	flags.StringSliceVar(&c.Namespaces, "watch-namespace", c.Namespaces,
+		"namespaces to manage, separated by commas (default: all)")
+	flags.IntVar(&c.Concurrency, "reconcile-concurrency", c.Concurrency,
+		"objects of each kind to work on at once in one namespace; twice as many in all")
+	flags.Float32Var(&c.QPS, "qps", c.QPS,
+		"most requests per second to the API server (default: as its flow control allows)")
+	flags.StringVar(&c.DefaultAutoscaler, "default-autoscaler", c.DefaultAutoscaler,
+		"autoscaler of new clusters that do not choose one: sidecar or native")
 	flags.IntVar(&c.Burst, "burst", c.Burst, "requests that may exceed --qps at once")
 	flags.StringVar(&c.file, "config", "", "a "+configVersion+" "+configKind+" file, whose keys win over flags")
 	flags.Var(&c.Pods.Gates, "feature-gates", "KubeRay's feature gates, as A=true,B=false")
 	flags.BoolVar(&c.KubeRayMetrics, "enable-metrics", c.KubeRayMetrics, "also export the kuberay_* metrics")
 	flags.BoolVar(&c.UseProxy, "use-kubernetes-proxy", c.UseProxy, "call Ray through the API server")
-	flags.StringVar(&c.Pods.BatchScheduler, "batch-scheduler", c.Pods.BatchScheduler, "gang scheduler of all Ray Pods: volcano, yunikorn, kai-scheduler or scheduler-plugins")
-	flags.BoolVar(&c.enableBatchScheduler, "enable-batch-scheduler", false, "the old way to say --batch-scheduler=volcano")
+	flags.StringVar(&c.Pods.BatchScheduler, "batch-scheduler", c.Pods.BatchScheduler,
+		"gang scheduler of all Ray Pods: volcano, yunikorn, kai-scheduler or scheduler-plugins")
+	flags.BoolVar(&c.enableBatchScheduler, "enable-batch-scheduler", false,
+		"the old way to say --batch-scheduler=volcano")
 	flags.BoolVar(&c.forcedUpgrade, "forced-cluster-upgrade", false, "no effect, as in KubeRay")
-	flags.StringSliceVar(&c.UnusedFeatures, "unused-features", c.UnusedFeatures, "features whose permissions were left out on purpose, separated by commas")
-	flags.StringSliceVar(&c.IgnoreLeasesIn, "ignore-leases-in", c.IgnoreLeasesIn, "namespaces whose Ray operators never hold this one back, separated by commas")
-	flags.StringToStringVar(&c.Pods.Operator.Labels, "operator-pod-labels", c.Pods.Operator.Labels, "labels by which a cluster's NetworkPolicy admits the operator's Pods")
-	flags.StringVar(&c.Log.StdoutEncoder, "log-stdout-encoder", c.Log.StdoutEncoder, "log format: json (default) or console")
+	flags.StringSliceVar(&c.UnusedFeatures, "unused-features", c.UnusedFeatures,
+		"features whose permissions were left out on purpose, separated by commas")
+	flags.StringSliceVar(&c.IgnoreLeasesIn, "ignore-leases-in", c.IgnoreLeasesIn,
+		"namespaces whose Ray operators never hold this one back, separated by commas")
+	flags.StringToStringVar(&c.Pods.Operator.Labels, "operator-pod-labels", c.Pods.Operator.Labels,
+		"labels by which a cluster's NetworkPolicy admits the operator's Pods")
+	flags.StringVar(&c.Log.StdoutEncoder, "log-stdout-encoder", c.Log.StdoutEncoder,
+		"log format: json (default) or console")
 	flags.StringVar(&c.Log.File, "log-file-path", c.Log.File, "also log to this file, which is rotated")
-	flags.StringVar(&c.Log.FileEncoder, "log-file-encoder", c.Log.FileEncoder, "format of that file: json (default) or console")
+	flags.StringVar(&c.Log.FileEncoder, "log-file-encoder", c.Log.FileEncoder,
+		"format of that file: json (default) or console")
 }
 
 // Load completes the flags from the environment and the --config file. Its notes name the settings
@@ -139,6 +153,7 @@ func (c *Config) Check() error {
 	errs := []error{
 		c.Pods.Gates.Check(), gang.Check(c.Pods), checkFeatures(c.UnusedFeatures),
 		checkNamespaces("--watch-namespace", c.Namespaces), checkNamespaces("--ignore-leases-in", c.IgnoreLeasesIn),
+		checkEncoder("--log-stdout-encoder", c.Log.StdoutEncoder), checkEncoder("--log-file-encoder", c.Log.FileEncoder),
 		metavalidation.ValidateLabels(c.Pods.Operator.Labels, field.NewPath("--operator-pod-labels")).ToAggregate(),
 	}
 	if invalid := validate.PodDefaults(c.Pods.Defaults); len(invalid) > 0 {
@@ -146,11 +161,6 @@ func (c *Config) Check() error {
 	}
 	if c.LeaseNamespace != "" && notNamespace(c.LeaseNamespace) {
 		errs = append(errs, fmt.Errorf("--leader-election-namespace is %q: give the name of one namespace", c.LeaseNamespace))
-	}
-	for _, e := range [][2]string{{"--log-stdout-encoder", c.Log.StdoutEncoder}, {"--log-file-encoder", c.Log.FileEncoder}} {
-		if !slices.Contains([]string{"", "json", "console"}, e[1]) {
-			errs = append(errs, fmt.Errorf("%s is %q: choose json or console", e[0], e[1]))
-		}
 	}
 	if domain := c.Pods.ClusterDomain; domain != "" && len(validation.IsDNS1123Subdomain(strings.TrimSuffix(domain, "."))) > 0 {
 		errs = append(errs, fmt.Errorf("CLUSTER_DOMAIN is %q: give a domain name such as cluster.local", domain))
@@ -165,6 +175,13 @@ func (c *Config) Check() error {
 		errs = append(errs, fmt.Errorf("--qps is %v and --burst is %d: give 0 or more, and 1 or more", c.QPS, c.Burst))
 	}
 	return errors.Join(errs...)
+}
+
+func checkEncoder(flag, encoder string) error {
+	if encoder != "" && encoder != "json" && encoder != "console" {
+		return fmt.Errorf("%s is %q: choose json or console", flag, encoder)
+	}
+	return nil
 }
 
 func checkNamespaces(flag string, names []string) error {
@@ -183,7 +200,8 @@ func checkFeatures(unused []string) error {
 	}
 	for _, name := range unused {
 		if !optional[name] {
-			return fmt.Errorf("--unused-features: %q is no feature that can be left out: choose among %s", name, strings.Join(slices.Sorted(maps.Keys(optional)), ", "))
+			choices := strings.Join(slices.Sorted(maps.Keys(optional)), ", ")
+			return fmt.Errorf("--unused-features: %q is no feature that can be left out: choose among %s", name, choices)
 		}
 	}
 	return nil

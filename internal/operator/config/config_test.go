@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/spf13/pflag"
 
 	"github.com/raykeeper/raykeeper/internal/model/featuregate"
@@ -152,6 +154,39 @@ func TestRefusedSettingsAreNamed(t *testing.T) {
 	} {
 		if _, _, err := g.load(t); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want an error with %q", g, err, want)
+		}
+	}
+}
+
+func TestFileKeysListsEveryKey(t *testing.T) {
+	c, flags := Default(), pflag.NewFlagSet("", pflag.ContinueOnError)
+	c.AddFlags(flags)
+	listed := []string{"apiVersion", "kind"}
+	for _, key := range FileKeys {
+		listed = append(listed, key.Name)
+		if key.Flag != "" && flags.Lookup(key.Flag) == nil {
+			t.Errorf("%s names --%s, which is no flag", key.Name, key.Flag)
+		}
+	}
+	var read []string
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[configFile]()) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+			read = append(read, name)
+		}
+	}
+	if diff := cmp.Diff(read, listed, cmpopts.SortSlices(strings.Compare)); diff != "" {
+		t.Errorf("FileKeys (-read +listed):\n%s", diff)
+	}
+}
+
+func TestVariablesStateTheirDefaults(t *testing.T) {
+	for _, variable := range Variables {
+		got, _, err := given{words: variable.Name + "=" + variable.Default}.load(t)
+		if got.Pods.ClusterDomain == "cluster.local" {
+			got.Pods.ClusterDomain = "" // Empty stands for that domain.
+		}
+		if err != nil || !reflect.DeepEqual(got, Default()) {
+			t.Errorf("%s=%s is not the default: got %+v and %v", variable.Name, variable.Default, got, err)
 		}
 	}
 }

@@ -81,7 +81,10 @@ var Variables = []Variable{
 		seconds(func(c *Config, d time.Duration) { c.Jobs.SubmitterGrace = d }),
 	},
 	{"ENABLE_WEBHOOKS", "false", "Must not be true: raykeeper serves no webhook, and reports in each object's status.", refuseWebhooks},
-	{requeueVariable, "", "No effect: a cluster is reconciled when it changes, not on a timer.", func(*Config, string) error { return nil }},
+	{
+		requeueVariable, "", "No effect: a cluster is reconciled when it changes, not on a timer.",
+		func(*Config, string) error { return nil },
+	},
 }
 
 func (c *Config) readEnvironment(getenv func(string) string) error {

@@ -100,7 +100,8 @@ func (c *Config) readFile(read func(path string) ([]byte, error)) error {
 		return fmt.Errorf("%w: check the spelling against docs/reference/flags.md", errors.Join(unknown...))
 	}
 	if file.DeleteJobs && !c.Jobs.DeleteJobs {
-		return errors.New("deleteRayJobAfterJobFinishes is true: KubeRay does not act on this key, so acting on it would delete RayJobs that have been kept so far. " +
+		return errors.New("deleteRayJobAfterJobFinishes is true: KubeRay does not act on this key, " +
+			"so acting on it would delete RayJobs that have been kept so far. " +
 			"Remove it, or set DELETE_RAYJOB_CR_AFTER_JOB_FINISHES=true to have them deleted")
 	}
 	if list := file.WatchNamespace; list != nil {

@@ -1,157 +1,160 @@
-// Package leader decides when an operator may act: it must hold the Lease, and no other may manage its namespaces.
+// Package leader decides when an operator may act.
+//
+// controller-runtime's manager elects one replica of an install, by a Lease in that install's
+// namespace. Before the manager starts, this package holds the operator back while a rival leads: KubeRay
+// or another raykeeper, whose Lease is in another namespace and who manages some of the same namespaces.
 package leader
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/leaderelection"
-	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
 	"github.com/raykeeper/raykeeper/internal/operator/config"
 )
 
-// The times of Kubernetes' own controllers. A leader that cannot renew stops within
-// retryPeriod + renewDeadline, which is before any other may start.
-const (
-	leaseDuration = 15 * time.Second
-	renewDeadline = 10 * time.Second
-	retryPeriod   = 2 * time.Second
-	// leaseTimeout leaves time for a second try when one request hangs.
-	leaseTimeout = renewDeadline / 2
-)
-
-// candidate is one replica in the contest for the Lease.
-type candidate struct {
-	client    kubernetes.Interface
-	namespace string
-	identity  string
-	managed   []string
-	own       *leaseWatch
-	rivals    *rivals
+// Candidate is one replica of the operator.
+type Candidate struct {
+	lease  *ownLease
+	finder *rivalFinder
+	rivals atomic.Pointer[[]Rival]
 }
 
-// Lead calls act whenever this replica holds the Lease and no rival holds it back. It returns when
-// ctx ends, act fails or the Lease is lost.
-func Lead(ctx context.Context, server *rest.Config, c config.Config, registry prometheus.Registerer, act func(context.Context) error) error {
-	client, err := kubernetes.NewForConfig(server)
-	if err != nil {
-		return err
-	}
+// RunManager adds its own settings to options that set up the election, and runs that manager until ctx ends.
+type RunManager func(ctx context.Context, options manager.Options) error
+
+// NewCandidate returns a candidate for the Lease in c.LeaseNamespace. server must have no rate limit,
+// or a busy operator would be late to renew.
+func NewCandidate(server *rest.Config, c config.Config) (*Candidate, error) {
 	host, err := os.Hostname()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	me := &candidate{
-		client: client, namespace: c.LeaseNamespace, identity: host + "_" + string(uuid.NewUUID()), managed: c.Namespaces,
-		own: &leaseWatch{client: client},
+	watchClient, err := kubernetes.NewForConfig(server)
+	if err != nil {
+		return nil, err
 	}
-	me.rivals = &rivals{me: me, leases: &leaseWatch{client: client}, ignored: append(slices.Clone(c.IgnoreLeasesIn), c.LeaseNamespace)}
-	if err := registry.Register(me.rivals); err != nil {
-		return err
+	server = rest.CopyConfig(server)
+	server.Timeout = requestTimeout
+	client, err := kubernetes.NewForConfig(server)
+	if err != nil {
+		return nil, err
 	}
+	return &Candidate{
+		lease: &ownLease{
+			LeaseInterface: client.CoordinationV1().Leases(c.LeaseNamespace),
+			events:         client.CoreV1().Events(c.LeaseNamespace),
+			namespace:      c.LeaseNamespace,
+			identity:       host + "_" + string(uuid.NewUUID()),
+			managed:        c.Namespaces,
+		},
+		finder: &rivalFinder{
+			client:   client,
+			leases:   newLeaseWatch(watchClient),
+			managed:  c.Namespaces,
+			ignored:  append(slices.Clone(c.IgnoreLeasesIn), c.LeaseNamespace),
+			disabled: slices.Contains(c.UnusedFeatures, string(rbac.HoldBack)),
+		},
+	}, nil
+}
 
+// Rivals returns the operators that hold this one back at present.
+func (c *Candidate) Rivals() []Rival {
+	if rivals := c.rivals.Load(); rivals != nil {
+		return *rivals
+	}
+	return nil
+}
+
+// Run runs a manager whenever there is no rival, and stops it when one appears. It returns when ctx
+// ends, the manager fails or the Lease is lost.
+func (c *Candidate) Run(ctx context.Context, run RunManager) error {
 	var watching sync.WaitGroup
 	defer watching.Wait()
-	ctx, cancel := context.WithCancel(log.IntoContext(ctx, log.FromContext(ctx).WithValues("lease", c.LeaseNamespace+"/"+rbac.LeaseName)))
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	me.own.start(ctx, &watching, c.LeaseNamespace)
-	if !slices.Contains(c.UnusedFeatures, string(rbac.HoldBack)) {
-		me.rivals.start(ctx, &watching)
-	}
-	for {
-		if err := me.term(ctx, act); err != nil || ctx.Err() != nil {
-			return err
-		}
-		// Two raykeepers that started at once have each yielded to the other. One has to be first now.
-		select {
-		case <-ctx.Done():
-		case <-time.After(rand.N(retryPeriod)):
-		}
-	}
-}
+	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("lease", c.lease.String()))
 
-// term waits for its turn, and then acts until ctx ends or a rival appears.
-func (me *candidate) term(ctx context.Context, act func(context.Context) error) error {
-	lock, elected := newLock(me), make(chan context.Context, 1)
-	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Name: rbac.LeaseName, LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
-		Lock: &resourcelock.LeaseLock{
-			LeaseMeta: metav1.ObjectMeta{Namespace: me.namespace, Name: rbac.LeaseName},
-			Client:    lock, LockConfig: resourcelock.ResourceLockConfig{Identity: me.identity},
-		},
-		Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: func(ctx context.Context) { elected <- ctx }, OnStoppedLeading: func() {}},
-	})
-	if err != nil || !me.rivals.await(ctx, false) {
+	if err := c.lease.exportNotLeading(ctx); err != nil {
 		return err
 	}
-	ctx, yield := context.WithCancel(ctx)
-	// The Lease is renewed until the controllers have stopped. The elector's own release is not
-	// used, since it would delay the news of a lost Lease by a request that is likely to hang.
-	renewing, stopRenewing := context.WithCancel(context.WithoutCancel(ctx))
-	var running sync.WaitGroup
-	running.Go(func() { elector.Run(renewing) })
-	running.Go(func() { me.rivals.await(ctx, true); yield() })
-	running.Go(func() { me.nameLeaders(ctx) })
-	stop := func() { yield(); stopRenewing(); running.Wait() }
-
-	select {
-	case <-ctx.Done():
-	case leading := <-elected:
-		defer context.AfterFunc(leading, yield)()
-		running.Go(func() { me.record(ctx, corev1.EventTypeNormal, "LeaderElection", me.identity+" became leader") })
-		err = act(ctx)
-		if leading.Err() != nil {
-			stop()
-			return errors.Join(fmt.Errorf("lost the Lease %s/%s: it could not be renewed for %s", me.namespace, rbac.LeaseName, renewDeadline), err)
+	c.finder.start(ctx, &watching)
+	for c.holdBack(ctx) {
+		if err := c.runUntilRival(ctx, run); err != nil {
+			return err
+		}
+		// Two raykeepers that start at once each stop for the other. A random pause lets one go first.
+		select {
+		case <-time.After(rand.N(retryPeriod)):
+		case <-ctx.Done():
 		}
 	}
-	stop()
-	lock.release(context.WithoutCancel(ctx))
-	return err
+	return nil
 }
 
-// nameLeaders logs whom this replica waits for.
-func (me *candidate) nameLeaders(ctx context.Context) {
-	var named string
-	me.own.seen.await(ctx, func(seen map[string]sighting) bool {
-		if holder := seen[me.namespace].holder(); holder != named && holder != "" && holder != me.identity {
-			named = holder
-			log.FromContext(ctx).Info("standing by: another operator holds the Lease", "holder", holder)
-		}
-		return false
+// holdBack waits until there is no rival. It returns false if ctx ends first.
+func (c *Candidate) holdBack(ctx context.Context) bool {
+	c.finder.follow(ctx, func(rivals []Rival) bool {
+		c.report(ctx, rivals)
+		return len(rivals) == 0
 	})
+	return ctx.Err() == nil
 }
 
-// record puts an event on this operator's Lease.
-func (me *candidate) record(ctx context.Context, kind, reason, message string) {
-	now := metav1.Now()
-	subject := corev1.ObjectReference{APIVersion: coordinationv1.SchemeGroupVersion.String(), Kind: "Lease", Namespace: me.namespace, Name: rbac.LeaseName}
-	if seen, _ := me.own.seen.get(); seen[me.namespace].lease != nil {
-		subject.UID = seen[me.namespace].lease.UID
+func (c *Candidate) runUntilRival(ctx context.Context, run RunManager) error {
+	var following sync.WaitGroup
+	defer following.Wait()
+	term, endTerm := context.WithCancel(ctx)
+	defer endTerm()
+	following.Go(func() {
+		c.finder.follow(term, func(rivals []Rival) bool {
+			if len(rivals) == 0 {
+				return false
+			}
+			endTerm()
+			c.report(ctx, rivals)
+			return true
+		})
+	})
+
+	err := run(term, c.lease.managerOptions(ctx))
+	if isLeaseLost(err) {
+		return fmt.Errorf("lost the Lease %s: it could not be renewed for %s", c.lease, renewDeadline)
 	}
-	request, cancel := context.WithTimeout(ctx, leaseTimeout)
-	defer cancel()
-	_, err := me.client.CoreV1().Events(me.namespace).Create(request, &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: rbac.LeaseName + "."}, InvolvedObject: subject, Source: corev1.EventSource{Component: "raykeeper"},
-		Type: kind, Reason: reason, Message: message, FirstTimestamp: now, LastTimestamp: now, Count: 1,
-	}, metav1.CreateOptions{})
-	if err != nil && ctx.Err() == nil {
-		log.FromContext(ctx).Error(err, "cannot record an event", "reason", reason)
+	if err != nil {
+		// A controller may still be running, so the Lease is left to run out.
+		return err
+	}
+	c.lease.release(context.WithoutCancel(ctx))
+	return nil
+}
+
+// report stores the rivals, and puts each change in the log and in an event.
+func (c *Candidate) report(ctx context.Context, rivals []Rival) {
+	before := c.Rivals()
+	c.rivals.Store(&rivals)
+	for _, rival := range rivals {
+		if !slices.Contains(before, rival) {
+			log.FromContext(ctx).Error(nil, rival.message(), "namespace", rival.Namespace, "holder", rival.Holder)
+			c.lease.recordEvent(ctx, corev1.EventTypeWarning, "HeldBack", rival.message())
+		}
+	}
+	if len(before) > 0 && len(rivals) == 0 {
+		const message = "no longer holding back: no other operator leads for our namespaces"
+		log.FromContext(ctx).Info(message)
+		c.lease.recordEvent(ctx, corev1.EventTypeNormal, "Resumed", message)
 	}
 }

@@ -10,83 +10,103 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/utils/ptr"
+	"k8s.io/client-go/kubernetes"
 )
 
-// reach is what another operator manages.
-type reach struct {
-	// namespaces is empty for all, and where there is doubt.
+// scope is the namespaces that another operator manages.
+type scope struct {
+	// namespaces is empty for all, and if they are unknown.
 	namespaces []string
-	// doubt says why the answer is not known.
-	doubt    string
-	askAgain bool
+	// whyUnknown is empty if the namespaces are known.
+	whyUnknown string
+	// retry is set if the cause of that may pass.
+	retry bool
 }
 
-// overlap completes "It holds the Lease and ...", or is empty if no namespace is shared.
-func (r reach) overlap(ours []string) string {
-	shared := slices.DeleteFunc(slices.Clone(r.namespaces), func(name string) bool { return len(ours) > 0 && !slices.Contains(ours, name) })
-	switch {
-	case r.doubt != "":
-		return "may manage our namespaces (" + r.doubt + ")"
-	case len(r.namespaces) == 0:
+// Manages returns the namespaces that a Lease's holder manages, none for all. Only raykeeper says so.
+func Manages(lease *coordinationv1.Lease) (namespaces []string, said bool) {
+	stated, said := statedScope(lease)
+	return stated.namespaces, said
+}
+
+// Overlap completes "It holds the Lease and ...", or is empty if two operators share no namespace.
+func Overlap(theirs, ours []string) string {
+	if len(theirs) == 0 {
 		return "manages all namespaces"
-	case len(shared) > 0:
-		return "manages namespace " + shared[0] + " too"
+	}
+	for _, namespace := range theirs {
+		if len(ours) == 0 || slices.Contains(ours, namespace) {
+			return "manages namespace " + namespace + " too"
+		}
 	}
 	return ""
 }
 
-// reachOf asks the Lease if its holder is a raykeeper. KubeRay's does not say, but its holder is
-// "<Pod>_<random>", and that Pod's arguments do.
-func (r *rivals) reachOf(ctx context.Context, s sighting) reach {
-	if list, ours := strings.CutPrefix(s.lease.Annotations[annotationManages], s.holder()+" "); ours {
-		return readNamespaces(list)
+func (s scope) overlap(ours []string) string {
+	if s.whyUnknown != "" {
+		return "may manage our namespaces (" + s.whyUnknown + ")"
 	}
-	name, _, _ := strings.Cut(s.holder(), "_")
-	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return reach{doubt: "that is no Pod's name"}
-	}
-	pod, err := r.me.client.CoreV1().Pods(s.lease.Namespace).Get(ctx, name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return reach{doubt: "there is no Pod " + name + " to read its arguments from"}
-	} else if err != nil {
-		return reach{doubt: "its Pod cannot be read", askAgain: !final(err)}
-	}
-	return reachOfPod(pod)
+	return Overlap(s.namespaces, ours)
 }
 
-// final reports whether asking again would get the same answer.
-func final(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }
+func statedScope(lease *coordinationv1.Lease) (scope, bool) {
+	list, found := strings.CutPrefix(lease.Annotations[annotationManages], holderOf(lease)+" ")
+	if !found {
+		return scope{}, false
+	}
+	return parseScope(list), true
+}
 
-func reachOfPod(pod *corev1.Pod) reach {
+// scopeOfHolder reads the Lease if a raykeeper holds it. KubeRay's states no scope, but its holder is
+// "<Pod>_<random>", and that Pod's arguments do.
+func scopeOfHolder(ctx context.Context, client kubernetes.Interface, lease *coordinationv1.Lease) scope {
+	if stated, found := statedScope(lease); found {
+		return stated
+	}
+	name, _, _ := strings.Cut(holderOf(lease), "_")
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return scope{whyUnknown: "that is no Pod's name"}
+	}
+	pod, err := client.CoreV1().Pods(lease.Namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return scope{whyUnknown: "there is no Pod " + name + " to read its arguments from"}
+	}
+	if err != nil {
+		return scope{whyUnknown: "its Pod cannot be read", retry: !permanent(err)}
+	}
+	return scopeOfPod(pod)
+}
+
+func scopeOfPod(pod *corev1.Pod) scope {
 	var lists []string
 	for _, container := range pod.Spec.Containers {
 		words := slices.Concat(container.Command, container.Args)
-		own := flagValues(words, "watch-namespace")
+		watched := flagValues(words, "watch-namespace")
 		// A sidecar may have a --config of its own.
-		if len(flagValues(words, "config")) > 0 && (len(own) > 0 || len(pod.Spec.Containers) == 1) {
-			return reach{doubt: "its settings are in a file"}
+		isOperator := len(watched) > 0 || len(pod.Spec.Containers) == 1
+		if isOperator && len(flagValues(words, "config")) > 0 {
+			return scope{whyUnknown: "its settings are in a file"}
 		}
-		lists = append(lists, own...)
+		lists = append(lists, watched...)
 	}
 	if slices.Contains(lists, "") {
-		return reach{}
+		return scope{}
 	}
-	return readNamespaces(strings.Join(lists, ","))
+	return parseScope(strings.Join(lists, ","))
 }
 
-func readNamespaces(list string) reach {
+func parseScope(list string) scope {
 	if list == "" {
-		return reach{}
+		return scope{}
 	}
 	names := strings.Split(list, ",")
-	if slices.ContainsFunc(names, notNamespace) {
-		return reach{doubt: "its --watch-namespace is no plain list of names"}
+	for _, name := range names {
+		if len(validation.IsDNS1123Label(name)) > 0 {
+			return scope{whyUnknown: "its --watch-namespace is no plain list of names"}
+		}
 	}
-	return reach{namespaces: names}
+	return scope{namespaces: names}
 }
-
-func notNamespace(name string) bool { return len(validation.IsDNS1123Label(name)) > 0 }
 
 // flagValues returns the values of a flag, in any spelling that Go's flag package takes.
 func flagValues(words []string, flag string) (values []string) {
@@ -102,15 +122,3 @@ func flagValues(words []string, flag string) (values []string) {
 	}
 	return values
 }
-
-// Manages returns the namespaces that a Lease's holder manages, none for all. Only raykeeper says so.
-func Manages(lease *coordinationv1.Lease) (namespaces []string, said bool) {
-	list, said := strings.CutPrefix(lease.Annotations[annotationManages], ptr.Deref(lease.Spec.HolderIdentity, "")+" ")
-	if !said {
-		return nil, false
-	}
-	return readNamespaces(list).namespaces, true
-}
-
-// Overlap completes "It holds the Lease and ...", or is empty if two operators share no namespace.
-func Overlap(theirs, ours []string) string { return reach{namespaces: theirs}.overlap(ours) }

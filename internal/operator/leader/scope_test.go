@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-func TestReachOfAPod(t *testing.T) {
+func TestScopeOfAPod(t *testing.T) {
 	for containers, want := range map[string]string{
 		"":                                  "manages all namespaces",
 		"--watch-namespace=":                "manages all namespaces",
@@ -22,10 +22,10 @@ func TestReachOfAPod(t *testing.T) {
 		for args := range strings.SplitSeq(containers, "|") {
 			pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Args: strings.Fields(args)})
 		}
-		if got := reachOfPod(&pod).overlap([]string{"ours"}); got != want {
+		if got := scopeOfPod(&pod).overlap([]string{"ours"}); got != want {
 			t.Errorf("%q: got %q, want %q", containers, got, want)
 		}
-		if reachOfPod(&pod).overlap(nil) == "" {
+		if scopeOfPod(&pod).overlap(nil) == "" {
 			t.Errorf("%q is no rival of an operator for all namespaces", containers)
 		}
 	}

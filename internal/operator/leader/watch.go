@@ -3,6 +3,8 @@ package leader
 import (
 	"context"
 	"maps"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,34 +21,45 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
-const byLeaseName = "metadata.name=" + rbac.LeaseName
+const (
+	byLeaseName = "metadata.name=" + rbac.LeaseName
+	// clockSkew is how far behind ours a rival's clock may be.
+	clockSkew = time.Minute
+)
 
-// sighting is one version of a Lease. It runs out by our clock, since the holder's may differ.
-type sighting struct {
-	lease *coordinationv1.Lease
-	at    time.Time
+// observedLease is one version of a Lease. It runs out by our clock, since the holder's may differ.
+type observedLease struct {
+	*coordinationv1.Lease
+	observedAt time.Time
 	// first is set if no other version was seen before.
 	first bool
 }
 
-func (s sighting) holder() string {
-	if s.lease == nil {
-		return ""
-	}
-	return ptr.Deref(s.lease.Spec.HolderIdentity, "")
+func (l observedLease) duration() time.Duration {
+	return time.Duration(ptr.Deref(l.Spec.LeaseDurationSeconds, 0)) * time.Second
 }
 
-func (s sighting) duration() time.Duration {
-	return time.Duration(ptr.Deref(s.lease.Spec.LeaseDurationSeconds, 0)) * time.Second
-}
+func (l observedLease) remaining() time.Duration { return l.duration() - time.Since(l.observedAt) }
 
-func (s sighting) expires() time.Time { return s.at.Add(s.duration()) }
+// abandoned reports whether the Lease had long run out when it was first seen. Without this, an
+// uninstalled operator's Lease would delay every start.
+func (l observedLease) abandoned() bool {
+	renewed := l.Spec.RenewTime
+	return l.first && renewed != nil && l.observedAt.Sub(renewed.Time) > l.duration()+clockSkew
+}
 
 // leaseWatch follows the Leases named rbac.LeaseName.
 type leaseWatch struct {
 	client kubernetes.Interface
-	// seen is keyed by namespace.
-	seen changing[map[string]sighting]
+	// changed holds a value if the list may have changed since the last receive.
+	changed chan struct{}
+
+	mu          sync.Mutex
+	byNamespace map[string]observedLease
+}
+
+func newLeaseWatch(client kubernetes.Interface) *leaseWatch {
+	return &leaseWatch{client: client, changed: make(chan struct{}, 1), byNamespace: map[string]observedLease{}}
 }
 
 // start watches a namespace, or all for "". It returns once it has seen what is there, or has been
@@ -58,16 +71,17 @@ func (w *leaseWatch) start(ctx context.Context, running *sync.WaitGroup, namespa
 	var forbidden atomic.Bool
 	// Neither call can fail before the informer runs.
 	_ = informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) {
-		if ctx.Err() == nil && (!apierrors.IsForbidden(err) || !forbidden.Swap(true)) {
+		repeated := apierrors.IsForbidden(err) && forbidden.Swap(true)
+		if ctx.Err() == nil && !repeated {
 			log.FromContext(ctx).Error(err, "cannot watch the Leases of Ray operators", "namespace", namespace)
 		}
 	})
 	handler, _ := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(object any) { w.note(object.(*coordinationv1.Lease)) },
-		UpdateFunc: func(_, object any) { w.note(object.(*coordinationv1.Lease)) },
+		AddFunc:    func(object any) { w.store(object.(*coordinationv1.Lease)) },
+		UpdateFunc: func(_, object any) { w.store(object.(*coordinationv1.Lease)) },
 		DeleteFunc: func(object any) {
 			if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
-				w.edit(func(seen map[string]sighting) { delete(seen, name.Namespace) })
+				w.forget(name.Namespace)
 			}
 		},
 	})
@@ -77,61 +91,33 @@ func (w *leaseWatch) start(ctx context.Context, running *sync.WaitGroup, namespa
 	})
 }
 
-func (w *leaseWatch) note(lease *coordinationv1.Lease) {
-	w.edit(func(seen map[string]sighting) {
-		if last, known := seen[lease.Namespace]; !known || last.lease.ResourceVersion != lease.ResourceVersion {
-			seen[lease.Namespace] = sighting{lease: lease, at: time.Now(), first: !known}
-		}
-	})
+// list is sorted by namespace.
+func (w *leaseWatch) list() []observedLease {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.SortedFunc(maps.Values(w.byNamespace), func(a, b observedLease) int { return strings.Compare(a.Namespace, b.Namespace) })
 }
 
-func (w *leaseWatch) edit(change func(map[string]sighting)) {
-	w.seen.update(func(old map[string]sighting) map[string]sighting {
-		seen := map[string]sighting{}
-		maps.Copy(seen, old)
-		change(seen)
-		return seen
-	})
-}
-
-// changing is a value that others can wait on. They share it, so it is replaced and never edited.
-type changing[T any] struct {
-	mu      sync.Mutex
-	value   T
-	changed chan struct{}
-}
-
-// get also returns a channel that closes at the next update.
-func (c *changing[T]) get() (T, <-chan struct{}) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.changed == nil {
-		c.changed = make(chan struct{})
-	}
-	return c.value, c.changed
-}
-
-func (c *changing[T]) update(next func(T) T) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.value = next(c.value)
-	if c.changed != nil {
-		close(c.changed)
-		c.changed = nil
+func (w *leaseWatch) store(lease *coordinationv1.Lease) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	last, known := w.byNamespace[lease.Namespace]
+	if !known || last.ResourceVersion != lease.ResourceVersion {
+		w.byNamespace[lease.Namespace] = observedLease{Lease: lease, observedAt: time.Now(), first: !known}
+		w.notify()
 	}
 }
 
-// await waits for a value that passes, and returns false if ctx ends first.
-func (c *changing[T]) await(ctx context.Context, passes func(T) bool) bool {
-	for ctx.Err() == nil {
-		value, changed := c.get()
-		if passes(value) {
-			return true
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
+func (w *leaseWatch) forget(namespace string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.byNamespace, namespace)
+	w.notify()
+}
+
+func (w *leaseWatch) notify() {
+	select {
+	case w.changed <- struct{}{}:
+	default:
 	}
-	return false
 }

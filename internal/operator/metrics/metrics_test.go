@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -24,6 +22,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/autoscaler"
 	"github.com/raykeeper/raykeeper/internal/controller/autoscaler/planner"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/kube/permissions"
 	"github.com/raykeeper/raykeeper/internal/ray"
 )
 
@@ -73,13 +72,18 @@ func want(t *testing.T, collector prometheus.Collector, prefix string, lines ...
 	}
 	var got []string
 	for _, family := range families {
+		kind := strings.ToLower(family.GetType().String())
+		if !slices.ContainsFunc(Catalog(), func(m Metric) bool { return m.Name == family.GetName() && m.Type == kind }) {
+			t.Errorf("the catalog lacks the %s %s", kind, family.GetName())
+		}
 		for _, m := range family.Metric {
 			var labels []string
 			for _, label := range m.Label {
 				labels = append(labels, label.GetName()+"="+label.GetValue())
 			}
 			if name, found := strings.CutPrefix(family.GetName(), prefix); found {
-				got = append(got, fmt.Sprintf("%s{%s} %v", name, strings.Join(labels, " "), m.GetGauge().GetValue()+m.GetCounter().GetValue()))
+				value := m.GetGauge().GetValue() + m.GetCounter().GetValue()
+				got = append(got, fmt.Sprintf("%s{%s} %v", name, strings.Join(labels, " "), value))
 			}
 		}
 	}
@@ -94,7 +98,8 @@ func TestKubeRaySeries(t *testing.T) {
 		build[apiclient.RayCluster](t, "up", `{metadata: {labels: {ray.io/originated-from-crd: RayJob}},
 			status: {conditions: [{type: RayClusterProvisioned, status: "True", lastTransitionTime: "2026-01-01T00:00:42Z"}]}}`),
 		build[apiclient.RayJob](t, "j", `{status: {jobDeploymentStatus: Running, startTime: "2026-01-01T00:00:00Z"}}`),
-		build[apiclient.RayService](t, "s", `{status: {conditions: [{type: Ready, status: "True"}, {type: UpgradeInProgress, status: Unknown}]}}`),
+		build[apiclient.RayService](t, "s",
+			`{status: {conditions: [{type: Ready, status: "True"}, {type: UpgradeInProgress, status: Unknown}]}}`),
 	}}
 	want(t, Objects(c, true), "kuberay_",
 		"cluster_info{name=new namespace=ml owner_kind=None uid=new-uid} 1",
@@ -131,7 +136,7 @@ func TestJobDuration(t *testing.T) {
 	}
 }
 
-func TestStanding(t *testing.T) {
+func TestState(t *testing.T) {
 	conditions := func(list ...string) string {
 		for i, c := range list {
 			f := strings.SplitN(c, " ", 3)
@@ -140,7 +145,8 @@ func TestStanding(t *testing.T) {
 		return "conditions: [" + strings.Join(list, ", ") + "]"
 	}
 	kinds := map[string]func(testing.TB, string, string) runtime.Object{
-		"RayCluster": build[apiclient.RayCluster], "RayJob": build[apiclient.RayJob], "RayService": build[apiclient.RayService], "RayCronJob": build[apiclient.RayCronJob],
+		"RayCluster": build[apiclient.RayCluster], "RayJob": build[apiclient.RayJob],
+		"RayService": build[apiclient.RayService], "RayCronJob": build[apiclient.RayCronJob],
 	}
 	for _, tc := range []struct{ kind, status, state, reason string }{
 		{"RayCluster", "", "progressing", "NoStatus"},
@@ -195,8 +201,10 @@ func TestAutoscalerReady(t *testing.T) {
 		"False":   {"{mode=sidecar name=c namespace=ml reason=Why} 0"},
 		"Unknown": nil,
 	} {
-		manifest := fmt.Sprintf(`{spec: {enableInTreeAutoscaling: true}, status: {conditions: [{type: AutoscalerReady, status: %q, reason: Why}]}}`, status)
-		want(t, Objects(fixedCache{objects: []runtime.Object{build[apiclient.RayCluster](t, "c", manifest)}}, false), "raykeeper_autoscaler_ready", lines...)
+		manifest := fmt.Sprintf(`{spec: {enableInTreeAutoscaling: true},
+			status: {conditions: [{type: AutoscalerReady, status: %q, reason: Why}]}}`, status)
+		c := fixedCache{objects: []runtime.Object{build[apiclient.RayCluster](t, "c", manifest)}}
+		want(t, Objects(c, false), "raykeeper_autoscaler_ready", lines...)
 	}
 }
 
@@ -230,14 +238,13 @@ func TestMeter(t *testing.T) {
 	want(t, collector, prefix)
 }
 
-func TestEveryMetricIsInTheManual(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/monitoring.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, desc := range append(descriptions, autoscaler.RoundTime.Desc()) {
-		if name := regexp.MustCompile(`fqName: "(\w+)"`).FindStringSubmatch(desc.String())[1]; !strings.Contains(string(page), "`"+name+"`") {
-			t.Errorf("docs/monitoring.md lacks %s", name)
+func TestCatalogDescribesWhatOtherPackagesCollect(t *testing.T) {
+	for _, collector := range []prometheus.Collector{autoscaler.RoundTime, &permissions.Monitor{}} {
+		described := make(chan *prometheus.Desc, 1)
+		collector.Describe(described)
+		want := (<-described).String()
+		if !slices.ContainsFunc(Catalog(), func(m Metric) bool { return m.desc().String() == want }) {
+			t.Errorf("the catalog lacks %s", want)
 		}
 	}
 }
@@ -246,7 +253,8 @@ func BenchmarkScrape(b *testing.B) {
 	var c fixedCache
 	for i := range 1000 {
 		c.objects = append(c.objects,
-			build[apiclient.RayCluster](b, fmt.Sprint(i), `status: {conditions: [{type: Ready, status: "True"}, {type: RayClusterProvisioned, status: "True"}]}`),
+			build[apiclient.RayCluster](b, fmt.Sprint(i),
+				`status: {conditions: [{type: Ready, status: "True"}, {type: RayClusterProvisioned, status: "True"}]}`),
 			build[apiclient.RayJob](b, fmt.Sprint(i), `status: {jobDeploymentStatus: Running}`))
 	}
 	registry := prometheus.NewRegistry()

@@ -18,20 +18,15 @@ import (
 )
 
 var (
-	objectCount = describe("raykeeper_objects", "Objects that this operator manages.", "kind", "namespace", "state")
-	notReady    = describe("raykeeper_objects_not_ready", "Objects that are not as their spec asks, by reason.", "kind", "namespace", "state", "reason")
-	whyNotReady = describe("raykeeper_object_not_ready", "1 for each object that is not as its spec asks.", "kind", "namespace", "name", "state", "reason")
-	endpoints   = describe("raykeeper_service_endpoints", "Ready Pods that take a RayService's requests.", "namespace", "name")
+	objectCount = gauge("raykeeper_objects",
+		"Objects that this operator manages.", "kind", "namespace", "state")
+	notReady = gauge("raykeeper_objects_not_ready",
+		"Objects that are not as their spec asks, by reason.", "kind", "namespace", "state", "reason")
+	whyNotReady = gauge("raykeeper_object_not_ready",
+		"1 for each object that is not as its spec asks.", "kind", "namespace", "name", "state", "reason")
+	endpoints = gauge("raykeeper_service_endpoints",
+		"Ready Pods that take a RayService's requests.", "namespace", "name")
 )
-
-// descriptions is complete once the package is initialized.
-var descriptions []*prometheus.Desc
-
-func describe(name, help string, labels ...string) *prometheus.Desc {
-	desc := prometheus.NewDesc(name, help, labels, nil)
-	descriptions = append(descriptions, desc)
-	return desc
-}
 
 // Cache is the part of cache.Set that a scrape reads.
 type Cache interface {
@@ -40,48 +35,48 @@ type Cache interface {
 
 // Objects returns a collector that reads the objects from a cache at each scrape. kubeRay adds the
 // series that have KubeRay's names.
-func Objects(held Cache, kubeRay bool) prometheus.Collector { return objects{held, kubeRay} }
+func Objects(source Cache, kubeRay bool) prometheus.Collector { return objects{source, kubeRay} }
 
 type objects struct {
-	held    Cache
+	source  Cache
 	kubeRay bool
 }
 
 func (objects) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range descriptions {
-		out <- desc
+	for _, m := range objectMetrics {
+		out <- m.desc()
 	}
 }
 
 func (o objects) Collect(out chan<- prometheus.Metric) {
 	s := scrape{out: out, counts: map[bucket]int{}, shared: newSharedParts()}
-	each(o.held, func(c *apiclient.RayCluster) {
+	each(o.source, func(c *apiclient.RayCluster) {
 		if o.kubeRay {
 			s.kubeRayCluster(&c.RayCluster)
 		}
 		if rayv1.ManagedHere(c.Spec.ManagedBy) {
-			s.object("RayCluster", c, standingOf(c.Status.Conditions))
+			s.object("RayCluster", c, stateOf(c.Status.Conditions))
 			s.scaling(&c.RayCluster)
 		}
 	})
-	each(o.held, func(j *apiclient.RayJob) {
+	each(o.source, func(j *apiclient.RayJob) {
 		if o.kubeRay {
 			s.kubeRayJob(&j.RayJob)
 		}
 		if rayv1.ManagedHere(j.Spec.ManagedBy) {
-			s.object("RayJob", j, jobStanding(&j.Status))
+			s.object("RayJob", j, jobState(&j.Status))
 		}
 	})
-	each(o.held, func(v *apiclient.RayService) {
+	each(o.source, func(v *apiclient.RayService) {
 		if o.kubeRay {
 			s.kubeRayService(&v.RayService)
 		}
 		if rayv1.ManagedHere(v.Spec.ManagedBy) {
-			s.object("RayService", v, serviceStanding(v.Status.Conditions))
+			s.object("RayService", v, serviceState(v.Status.Conditions))
 			s.gauge(endpoints, float64(v.Status.NumServeEndpoints), v.Namespace, v.Name)
 		}
 	})
-	each(o.held, func(c *apiclient.RayCronJob) { s.object("RayCronJob", c, cronStanding(&c.Status)) })
+	each(o.source, func(c *apiclient.RayCronJob) { s.object("RayCronJob", c, cronState(&c.Status)) })
 	s.totals()
 }
 
@@ -90,9 +85,10 @@ func (o objects) Collect(out chan<- prometheus.Metric) {
 func each[T any, P interface {
 	*T
 	client.Object
-}](held Cache, visit func(*T)) {
+}](source Cache, visit func(*T)) {
 	typed := func(object client.Object) { visit(object.(P)) }
-	if err := held.Each(context.Background(), &apiclient.List[T, P]{}, typed, client.UnsafeDisableDeepCopy, cache.NoWait); err != nil {
+	err := source.Each(context.Background(), &apiclient.List[T, P]{}, typed, client.UnsafeDisableDeepCopy, cache.NoWait)
+	if err != nil {
 		log.Log.V(1).Info("a kind is left out of the metrics", "error", err)
 	}
 }
@@ -106,13 +102,13 @@ type scrape struct {
 
 type bucket struct {
 	kind, namespace string
-	standing
+	objectState
 }
 
-func (s scrape) object(kind string, object metav1.Object, at standing) {
-	s.counts[bucket{kind, object.GetNamespace(), at}]++
-	if at.state != stateReady {
-		s.gauge(whyNotReady, 1, kind, object.GetNamespace(), object.GetName(), at.state, at.reason)
+func (s scrape) object(kind string, object metav1.Object, current objectState) {
+	s.counts[bucket{kind, object.GetNamespace(), current}]++
+	if current.state != stateReady {
+		s.gauge(whyNotReady, 1, kind, object.GetNamespace(), object.GetName(), current.state, current.reason)
 	}
 }
 

@@ -12,36 +12,36 @@ import (
 )
 
 var (
-	workers = describe("raykeeper_cluster_workers",
+	workers = gauge("raykeeper_cluster_workers",
 		"Worker Pods of a RayCluster: desired, ready, min and max.", "namespace", "name", "count")
-	autoscalerReady = describe("raykeeper_autoscaler_ready",
+	autoscalerReady = gauge("raykeeper_autoscaler_ready",
 		"1 if a RayCluster's AutoscalerReady condition is true, 0 if it is false.", "namespace", "name", "mode", "reason")
 
-	pendingWork = describe("raykeeper_autoscaler_pending_requests",
+	pendingWork = gauge("raykeeper_autoscaler_pending_requests",
 		"Tasks, actors and bundles that wait for resources.", "namespace", "name")
-	infeasibleWork = describe("raykeeper_autoscaler_infeasible_requests",
+	infeasibleWork = gauge("raykeeper_autoscaler_infeasible_requests",
 		"Tasks, actors and bundles that no worker group can hold.", "namespace", "name")
-	gcsErrors = describe("raykeeper_autoscaler_gcs_errors_total",
+	gcsErrors = counter("raykeeper_autoscaler_gcs_errors_total",
 		"Rounds in which the GCS gave no usable answer.", "namespace", "name")
-	groupBlocked = describe("raykeeper_autoscaler_group_blocked",
+	groupBlocked = gauge("raykeeper_autoscaler_group_blocked",
 		"1 while work waits for a group that may not grow.", "namespace", "name", "group", "reason")
-	replicasAdded = describe("raykeeper_autoscaler_replicas_added_total",
+	replicasAdded = counter("raykeeper_autoscaler_replicas_added_total",
 		"Replicas that the native autoscaler has added.", "namespace", "name", "group")
-	replicasGone = describe("raykeeper_autoscaler_replicas_removed_total",
+	replicasGone = counter("raykeeper_autoscaler_replicas_removed_total",
 		"Replicas that the native autoscaler has removed.", "namespace", "name", "group")
 )
 
 func init() { ctrlmetrics.Registry.MustRegister(autoscaler.RoundTime) }
 
-var truth = map[metav1.ConditionStatus]float64{metav1.ConditionTrue: 1, metav1.ConditionFalse: 0}
+var statusValue = map[metav1.ConditionStatus]float64{metav1.ConditionTrue: 1, metav1.ConditionFalse: 0}
 
 func (s scrape) scaling(c *rayv1.RayCluster) {
 	s.gauge(workers, float64(c.Status.DesiredWorkerReplicas), c.Namespace, c.Name, "desired")
 	s.gauge(workers, float64(c.Status.ReadyWorkerReplicas), c.Namespace, c.Name, "ready")
 	if health := meta.FindStatusCondition(c.Status.Conditions, rayv1.ConditionAutoscalerReady); health != nil {
 		// Unknown has no value: a sidecar that cannot be watched may well work.
-		if ready, known := truth[health.Status]; known {
-			s.gauge(autoscalerReady, ready, c.Namespace, c.Name, rayspec.AutoscalerMode(c), word(health.Reason))
+		if ready, known := statusValue[health.Status]; known {
+			s.gauge(autoscalerReady, ready, c.Namespace, c.Name, rayspec.AutoscalerMode(c), labelValue(health.Reason))
 		}
 		s.gauge(workers, float64(c.Status.MinWorkerReplicas), c.Namespace, c.Name, "min")
 		s.gauge(workers, float64(c.Status.MaxWorkerReplicas), c.Namespace, c.Name, "max")

@@ -26,77 +26,77 @@ const (
 // reasonNoStatus stands in for the reason of an object that has no Ready condition.
 const reasonNoStatus = "NoStatus"
 
-// standing is how far an object is from its spec, and why.
-type standing struct{ state, reason string }
+// objectState is how far an object is from its spec, and why.
+type objectState struct{ state, reason string }
 
-// standingOf reads Stalled and Reconciling first: a RayService is Ready while its old cluster serves.
-func standingOf(conditions []metav1.Condition) standing {
-	holding := func(kind string) *metav1.Condition {
+// stateOf reads Stalled and Reconciling first: a RayService is Ready while its old cluster serves.
+func stateOf(conditions []metav1.Condition) objectState {
+	ifTrue := func(kind string) *metav1.Condition {
 		if c := meta.FindStatusCondition(conditions, kind); c != nil && c.Status == metav1.ConditionTrue {
 			return c
 		}
 		return nil
 	}
-	stalled, reconciling := holding(rayv1.ConditionStalled), holding(rayv1.ConditionReconciling)
+	stalled, reconciling := ifTrue(rayv1.ConditionStalled), ifTrue(rayv1.ConditionReconciling)
 	cause := cmp.Or(stalled, reconciling, meta.FindStatusCondition(conditions, rayv1.ConditionReady))
 	if cause == nil {
-		return standing{stateProgressing, reasonNoStatus}
+		return objectState{stateProgressing, reasonNoStatus}
 	}
-	switch reason := word(cause.Reason); {
+	switch reason := labelValue(cause.Reason); {
 	case stalled != nil:
-		return standing{stateStalled, reason}
+		return objectState{stateStalled, reason}
 	case reconciling == nil && cause.Status == metav1.ConditionTrue:
-		return standing{state: stateReady}
+		return objectState{state: stateReady}
 	case reason == rayv1.ReasonSuspended, reason == rayv1.ReasonSuspendComplete:
-		return standing{stateSuspended, rayv1.ReasonSuspended}
+		return objectState{stateSuspended, rayv1.ReasonSuspended}
 	case reason == rayv1.ReasonJobRunning:
-		return standing{stateRunning, reason}
+		return objectState{stateRunning, reason}
 	case diagnose.Finding{Reason: reason}.Fault():
-		return standing{stateFaulty, reason}
+		return objectState{stateFaulty, reason}
 	default:
-		return standing{stateProgressing, reason}
+		return objectState{stateProgressing, reason}
 	}
 }
 
-func serviceStanding(conditions []metav1.Condition) standing {
-	at := standingOf(conditions)
+func serviceState(conditions []metav1.Condition) objectState {
+	current := stateOf(conditions)
 	if ready := meta.FindStatusCondition(conditions, rayv1.ConditionReady); ready != nil && ready.Reason == rayv1.ReasonNoEndpoints {
-		at.state = stateDown
+		current.state = stateDown
 	}
-	return at
+	return current
 }
 
-// jobStanding falls back on the job's stage, since KubeRay's CRD drops a RayJob's conditions.
-func jobStanding(status *rayv1.RayJobStatus) standing {
+// jobState falls back on the job's stage, since KubeRay's CRD drops a RayJob's conditions.
+func jobState(status *rayv1.RayJobStatus) objectState {
 	switch stage := status.JobDeploymentStatus; {
 	case stage == rayv1.JobDeploymentFailed:
-		return standing{stateFailed, word(cmp.Or(status.Reason, rayv1.ReasonAppFailed))}
+		return objectState{stateFailed, labelValue(cmp.Or(status.Reason, rayv1.ReasonAppFailed))}
 	case len(status.Conditions) > 0, stage == "":
-		return standingOf(status.Conditions)
+		return stateOf(status.Conditions)
 	case stage == rayv1.JobDeploymentComplete:
-		return standing{state: stateReady}
+		return objectState{state: stateReady}
 	case stage == rayv1.JobDeploymentValidationFailed:
-		return standing{stateStalled, rayv1.ReasonInvalidSpec}
+		return objectState{stateStalled, rayv1.ReasonInvalidSpec}
 	case stage == rayv1.JobDeploymentSuspended:
-		return standing{stateSuspended, rayv1.ReasonSuspended}
+		return objectState{stateSuspended, rayv1.ReasonSuspended}
 	case stage == rayv1.JobDeploymentRunning:
-		return standing{stateRunning, rayv1.ReasonJobRunning}
+		return objectState{stateRunning, rayv1.ReasonJobRunning}
 	default:
-		return standing{stateProgressing, word(string(stage))}
+		return objectState{stateProgressing, labelValue(string(stage))}
 	}
 }
 
-// cronStanding cannot judge a RayCronJob under KubeRay's CRD, which keeps neither its conditions nor
+// cronState cannot judge a RayCronJob under KubeRay's CRD, which keeps neither its conditions nor
 // its observedGeneration. Under ours that is never 0.
-func cronStanding(status *rayv1.RayCronJobStatus) standing {
+func cronState(status *rayv1.RayCronJobStatus) objectState {
 	if status.ObservedGeneration == 0 && len(status.Conditions) == 0 {
-		return standing{stateUnknown, reasonNoStatus}
+		return objectState{stateUnknown, reasonNoStatus}
 	}
-	return standingOf(status.Conditions)
+	return stateOf(status.Conditions)
 }
 
-// word keeps free text out of a label: others than the operator can write a status.
-func word(text string) string {
+// labelValue keeps free text out of a label: others than the operator can write a status.
+func labelValue(text string) string {
 	if text == "" || diagnose.ValidReason(text) {
 		return text
 	}
