@@ -25,7 +25,8 @@ var holders = map[string]string{
 // manifest builds an object from the fields of its spec, in YAML's flow style.
 func manifest(t *testing.T, namespace, kind, spec string) *unstructured.Unstructured {
 	t.Helper()
-	return parse(t, fmt.Sprintf("{apiVersion: ray.io/v1, kind: %s, metadata: {generateName: a-, namespace: %s}, spec: {%s}}", kind, namespace, spec))[0]
+	const format = "{apiVersion: ray.io/v1, kind: %s, metadata: {generateName: a-, namespace: %s}, spec: {%s}}"
+	return parse(t, fmt.Sprintf(format, kind, namespace, spec))[0]
 }
 
 func mergePatch(t *testing.T, text string) client.Patch {
@@ -43,18 +44,22 @@ func wantError(t *testing.T, what string, err error, want string) {
 }
 
 func TestManagedBy(t *testing.T) {
+	t.Parallel()
 	c, namespace := apiServer(t)
-	for kind, rest := range map[string]string{"RayCluster": bareHead, "RayJob": "entrypoint: ls", "RayService": "rayClusterConfig: {" + bareHead + "}"} {
+	specs := map[string]string{"RayCluster": bareHead, "RayJob": "entrypoint: ls", "RayService": "rayClusterConfig: {" + bareHead + "}"}
+	for kind, rest := range specs {
 		wantError(t, kind, c.Create(t.Context(), manifest(t, namespace, kind, rest+", managedBy: example.com/other")), "managedBy must be")
 		check(t, c.Create(t.Context(), manifest(t, namespace, kind, rest+", managedBy: ray.io/kuberay-operator")))
 		object := manifest(t, namespace, kind, rest+", managedBy: kueue.x-k8s.io/multikueue")
 		check(t, c.Create(t.Context(), object))
 		check(t, c.Patch(t.Context(), object, mergePatch(t, "spec: {suspend: true}")))
-		wantError(t, kind, c.Patch(t.Context(), object, mergePatch(t, "spec: {managedBy: ray.io/kuberay-operator}")), "managedBy cannot be changed")
+		err := c.Patch(t.Context(), object, mergePatch(t, "spec: {managedBy: ray.io/kuberay-operator}"))
+		wantError(t, kind, err, "managedBy cannot be changed")
 	}
 }
 
 func TestGCSBackendCannotChange(t *testing.T) {
+	t.Parallel()
 	c, namespace := apiServer(t)
 	for kind, holder := range holders {
 		spec := func(backend string) string {
@@ -67,6 +72,7 @@ func TestGCSBackendCannotChange(t *testing.T) {
 }
 
 func TestDeletionStrategy(t *testing.T) {
+	t.Parallel()
 	c, namespace := apiServer(t)
 	rule := func(condition string) string {
 		return "deletionRules: [{policy: DeleteSelf, condition: {" + condition + "}}]"
@@ -90,9 +96,11 @@ func TestDeletionStrategy(t *testing.T) {
 }
 
 func TestEmbeddedMetadataSurvives(t *testing.T) {
+	t.Parallel()
 	c, namespace := apiServer(t)
 	const embedded = "{metadata: {name: a, namespace: b, labels: {c: d}, annotations: {e: f}, finalizers: [g]}}"
-	cluster := strings.ReplaceAll("headGroupSpec: {template: @, headService: @}, workerGroupSpecs: [{groupName: a, template: @}]", "@", embedded)
+	const groups = "headGroupSpec: {template: @, headService: @}, workerGroupSpecs: [{groupName: a, template: @}]"
+	cluster := strings.ReplaceAll(groups, "@", embedded)
 	extra := map[string]string{"RayJob": ", submitterPodTemplate: " + embedded, "RayService": ", serveService: " + embedded}
 	for kind, holder := range holders {
 		spec := fmt.Sprintf(holder, cluster) + extra[kind]
@@ -109,6 +117,7 @@ func TestEmbeddedMetadataSurvives(t *testing.T) {
 
 // kstatus takes an object with no observedGeneration and no conditions as Current.
 func TestUnseenObjectsAreNotCurrent(t *testing.T) {
+	t.Parallel()
 	c, namespace := apiServer(t)
 	for kind, holder := range holders {
 		object := manifest(t, namespace, kind, fmt.Sprintf(holder, bareHead))
@@ -120,11 +129,13 @@ func TestUnseenObjectsAreNotCurrent(t *testing.T) {
 }
 
 func TestWriteThroughV1alpha1DropsNothing(t *testing.T) {
+	t.Parallel()
 	c, namespace := apiServer(t)
 	// Clients of v1alpha1 know none of these fields but the head's template.
 	const cluster = `headGroupSpec: {template: {}, labels: {a: b}}, authOptions: {mode: token}, upgradeStrategy: {type: Recreate},
 		workerGroupSpecs: [{groupName: a, template: {}, numOfHosts: 4, suspend: true}]`
-	const status = `status: {conditions: [{type: Ready, status: "True", reason: Ready, message: "", lastTransitionTime: "2026-01-01T00:00:00Z"}]}`
+	const status = `status: {conditions: [{type: Ready, status: "True", reason: Ready, message: "",
+		lastTransitionTime: "2026-01-01T00:00:00Z"}]}`
 	for kind, extra := range map[string]string{"RayCluster": "", "RayJob": ", submissionMode: HTTPMode", "RayService": ", suspend: true"} {
 		object := manifest(t, namespace, kind, fmt.Sprintf(holders[kind], cluster)+extra)
 		check(t, c.Create(t.Context(), object))

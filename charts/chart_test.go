@@ -39,14 +39,16 @@ func all[T any](t *testing.T, objects []*unstructured.Unstructured, kinds ...str
 }
 
 func TestLint(t *testing.T) {
+	t.Parallel()
 	_, err := helm(t, "", "lint", "--strict", "./raykeeper", "./ray-cluster")
 	check(t, err)
 }
 
 func TestInstall(t *testing.T) {
+	t.Parallel()
 	c, namespace := apiServer(t)
-	_, err := helm(t, "{replicas: 2, configuration: {enabled: true}, logging: {baseDir: /logs, fileName: a.log}, fullnameOverride: "+namespace+"}",
-		"install", "raykeeper", "./raykeeper", "--namespace", namespace)
+	values := "{replicas: 2, configuration: {enabled: true}, logging: {baseDir: /logs, fileName: a.log}}"
+	_, err := helm(t, values, "install", "raykeeper", "./raykeeper", "--namespace", namespace, "--set=fullnameOverride="+namespace)
 	check(t, err)
 
 	var release corev1.Secret
@@ -87,8 +89,12 @@ func TestInstall(t *testing.T) {
 }
 
 func TestWorkloadValuesArrive(t *testing.T) {
+	t.Parallel()
 	for values, wants := range map[string][]string{
-		"": {"  name: raykeeper\n    namespace: own\n", "serviceAccountName: raykeeper\n", "app.kubernetes.io/name: raykeeper\n", "image: raykeeper:0.", "imagePullPolicy: IfNotPresent"},
+		"": {
+			"  name: raykeeper\n    namespace: own\n", "serviceAccountName: raykeeper\n", "app.kubernetes.io/name: raykeeper\n",
+			"image: raykeeper:0.", "imagePullPolicy: IfNotPresent",
+		},
 		`{image: {repository: a/b, tag: 20260101, pullPolicy: Never}, imagePullSecrets: [{name: pull}], operatorCommand: /other,
 		  nameOverride: short, componentOverride: part, replicas: 3, labels: {team: "a: b"}, annotations: {note: "1"},
 		  env: [{name: VARIABLE}], nodeSelector: {disk: ssd}, affinity: {nodeAffinity: {}}, tolerations: [{key: taint}],
@@ -96,9 +102,9 @@ func TestWorkloadValuesArrive(t *testing.T) {
 		  livenessProbe: {periodSeconds: 41}, readinessProbe: {failureThreshold: 42}, service: {type: NodePort, port: 43},
 		  topologySpreadConstraints: [{topologyKey: rack}], logging: {baseDir: /logs/, fileName: a.log, sizeLimit: 44Mi}}`: {
 			"image: a/b:20260101\n", "imagePullPolicy: Never", "name: pull", "- /other", "name: raykeeper-short", "component: part",
-			"replicas: 3", "team: 'a: b'", `note: "1"`, "name: VARIABLE", "disk: ssd", "nodeAffinity", "key: taint", "priorityClassName: high",
-			"memory: 3Gi", "fsGroup: 7", "runAsUser: 8", "periodSeconds: 41", "failureThreshold: 42", "type: NodePort", "port: 43",
-			"topologyKey: rack", "mountPath: /logs\n", "sizeLimit: 44Mi",
+			"replicas: 3", "team: 'a: b'", `note: "1"`, "name: VARIABLE", "disk: ssd", "nodeAffinity", "key: taint",
+			"priorityClassName: high", "memory: 3Gi", "fsGroup: 7", "runAsUser: 8", "periodSeconds: 41", "failureThreshold: 42",
+			"type: NodePort", "port: 43", "topologyKey: rack", "mountPath: /logs\n", "sizeLimit: 44Mi",
 		},
 	} {
 		objects := render(t, values)

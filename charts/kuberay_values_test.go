@@ -36,6 +36,7 @@ func sameRendering(t *testing.T, chart, values, plain string) {
 
 // Each value between two ' is tried with its quotes and without.
 func TestQuotesChangeNothing(t *testing.T) {
+	t.Parallel()
 	const group = `{disabled: 'false', replicas: '0', minReplicas: '0', maxReplicas: '10', numOfHosts: '2', priority: '-1',
 		ports: [{containerPort: '9000'}], podSecurityContext: {supplementalGroups: ['1000000'], runAsNonRoot: 'TRUE'},
 		lifecycle: {preStop: {httpGet: {port: '80'}}}, resources: {requests: {cpu: '0.5'}}, labels: {a: "1", b: "false"}}`
@@ -56,6 +57,7 @@ func TestQuotesChangeNothing(t *testing.T) {
 }
 
 func TestOtherSpellings(t *testing.T) {
+	t.Parallel()
 	sameRendering(t, "./raykeeper", "{watchNamespace: 'a,b', singleNamespaceInstall: true}",
 		"{watchNamespace: [a, b], singleNamespaceInstall: true}")
 	sameRendering(t, "./raykeeper", `{watchNamespace: "", env: {}, tolerations: {}, nodeSelector: [], affinity: "",
@@ -65,6 +67,7 @@ func TestOtherSpellings(t *testing.T) {
 }
 
 func TestTextThatIsNoValueIsRefusedByName(t *testing.T) {
+	t.Parallel()
 	for _, tc := range []struct{ chart, values, want string }{
 		{"./ray-cluster", "worker: {replicas: two}", "/worker/replicas"},
 		{"./ray-cluster", "worker: {replicas: '1.5'}", "/worker/replicas"},
@@ -84,6 +87,7 @@ func TestTextThatIsNoValueIsRefusedByName(t *testing.T) {
 }
 
 func TestKeysWithoutEffectAreNamed(t *testing.T) {
+	t.Parallel()
 	for _, tc := range []struct {
 		chart, values, plain string
 		want                 []string
@@ -128,6 +132,7 @@ func TestKeysWithoutEffectAreNamed(t *testing.T) {
 }
 
 func TestCaseOldDefaults(t *testing.T) {
+	t.Parallel()
 	cluster, _ := renderCluster(t, "demo", read(t, "testdata/values-old-defaults.yaml"))
 	group := cluster.Spec.WorkerGroupSpecs[0]
 	got := []any{cluster.Spec.EnableInTreeAutoscaling, group.MaxReplicas, group.Template.Spec.Containers[0].Image}
@@ -135,8 +140,10 @@ func TestCaseOldDefaults(t *testing.T) {
 }
 
 func TestAdditionalGroupsHaveResources(t *testing.T) {
+	t.Parallel()
+	const usual = `{requests: {cpu: "1", memory: 1Gi}, limits: {cpu: "1", memory: 1Gi}}`
 	for values, want := range map[string]string{
-		read(t, "testdata/values-no-resources.yaml"):                         `{requests: {cpu: "1", memory: 1Gi}, limits: {cpu: "1", memory: 1Gi}}`,
+		read(t, "testdata/values-no-resources.yaml"):                         usual,
 		"additionalWorkerGroups: {extra: {resources: {limits: {cpu: 0.5}}}}": "{limits: {cpu: 500m}}",
 		"additionalWorkerGroups: {extra: {resources: {limits: {}}}}":         "{}",
 	} {
@@ -146,6 +153,7 @@ func TestAdditionalGroupsHaveResources(t *testing.T) {
 }
 
 func TestUpgradeAndSecurityValuesArrive(t *testing.T) {
+	t.Parallel()
 	const fields = `upgradeStrategy: {type: Recreate}, authOptions: {mode: token, secretName: mine}, tlsOptions: {enabled: true},
 		networkPolicy: {mode: DenyAllIngress, head: {ingressRules: [{ports: [{port: 8265}]}]}}`
 	cluster, object := renderCluster(t, "demo", "{"+fields+", head: {enableIngress: true, ingressOptions: {host: ray.example.com}}}")
@@ -158,6 +166,7 @@ func TestUpgradeAndSecurityValuesArrive(t *testing.T) {
 }
 
 func TestNumberAsTheOperatorsTag(t *testing.T) {
+	t.Parallel()
 	pod := all[appsv1.Deployment](t, render(t, "image: {tag: 0.1}"), "Deployment")[0].Spec.Template.Spec
 	if got := pod.Containers[0].Image; got != "raykeeper:0.1" {
 		t.Errorf("the image is %s", got)

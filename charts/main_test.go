@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
@@ -33,13 +35,16 @@ var (
 		ControlPlaneStartTimeout: 3 * time.Minute,
 		ControlPlaneStopTimeout:  time.Minute,
 	}
-	start = sync.OnceValues(func() (client.Client, error) {
+	// kubeconfig is set once the API server runs.
+	kubeconfig atomic.Pointer[[]byte]
+	start      = sync.OnceValues(func() (client.Client, error) {
 		// The sandbox has no default route from which the API server could learn its address.
 		environment.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "127.0.0.1")
 		config, err := environment.Start()
 		if err != nil {
 			return nil, err
 		}
+		kubeconfig.Store(&environment.KubeConfig)
 		return client.New(config, client.Options{FieldValidation: metav1.FieldValidationStrict})
 	})
 )
@@ -89,10 +94,11 @@ func helm(t *testing.T, values string, args ...string) ([]byte, error) {
 		}
 	}
 	check(t, os.WriteFile(filepath.Join(dir, "values"), []byte(values), 0o600))
-	check(t, os.WriteFile(filepath.Join(dir, "kubeconfig"), environment.KubeConfig, 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, "kubeconfig"), ptr.Deref(kubeconfig.Load(), nil), 0o600))
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), "helm", append(args, "--kubeconfig=kubeconfig")...)
 	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Env = append(os.Environ(), "GOGC=off") // Helm ends before it needs to free memory.
 	out, err := cmd.Output()
 	if err != nil {
 		return nil, fmt.Errorf("helm %v: %w\n%s%s", args, err, out, &stderr)

@@ -37,16 +37,21 @@ func asJSON(t *testing.T, value any) string {
 }
 
 func TestClusterDefaults(t *testing.T) {
+	t.Parallel()
 	const template = `{metadata: {labels: {app.kubernetes.io/instance: demo}}, spec: {volumes: [{name: log-volume, emptyDir: {}}],
-		containers: [{name: %s, image: "rayproject/ray:2.52.0", imagePullPolicy: IfNotPresent, volumeMounts: [{name: log-volume, mountPath: /tmp/ray}],
+		containers: [{name: %s, image: "rayproject/ray:2.52.0", imagePullPolicy: IfNotPresent,
+		volumeMounts: [{name: log-volume, mountPath: /tmp/ray}],
 		resources: {requests: {cpu: "1", memory: %[2]s}, limits: {cpu: "1", memory: %[2]s}}}]}}`
 	_, object := renderCluster(t, "demo", "")
-	sameYAML(t, "the spec", asJSON(t, object.Object["spec"]), fmt.Sprintf(`{headGroupSpec: {serviceType: ClusterIP, rayStartParams: {}, template: %s},
-		workerGroupSpecs: [{groupName: workergroup, replicas: 1, minReplicas: 1, maxReplicas: 5, numOfHosts: 1, rayStartParams: {}, template: %s}]}`,
-		fmt.Sprintf(template, "ray-head", "5Gi"), fmt.Sprintf(template, "ray-worker", "1Gi")))
+	const spec = `{headGroupSpec: {serviceType: ClusterIP, rayStartParams: {}, template: %s},
+		workerGroupSpecs: [{groupName: workergroup, replicas: 1, minReplicas: 1, maxReplicas: 5, numOfHosts: 1,
+		rayStartParams: {}, template: %s}]}`
+	head, worker := fmt.Sprintf(template, "ray-head", "5Gi"), fmt.Sprintf(template, "ray-worker", "1Gi")
+	sameYAML(t, "the spec", asJSON(t, object.Object["spec"]), fmt.Sprintf(spec, head, worker))
 }
 
 func TestClusterName(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ release, values, want string }{
 		{"demo", "", "demo-kuberay"},
 		{"my-kuberay-1", "", "my-kuberay-1"},
@@ -60,6 +65,7 @@ func TestClusterName(t *testing.T) {
 }
 
 func TestEveryPodValueArrivesInEveryGroup(t *testing.T) {
+	t.Parallel()
 	const (
 		container = `command: [a], args: [b], envFrom: [{secretRef: {name: c}}], ports: [{name: d, containerPort: 9000}],
 			resources: {requests: {cpu: 2, memory: 6Gi}, limits: {cpu: 2, memory: 6Gi, nvidia.com/gpu: 1}},
@@ -70,10 +76,12 @@ func TestEveryPodValueArrivesInEveryGroup(t *testing.T) {
 			priority: 0, priorityClassName: high, dnsConfig: {searches: [o]}`
 		group = container + ", " + pod + `, image: {tag: 20260101}, containerEnv: [{name: OWN, value: "{{ a }}: 'b'"}],
 			sidecarContainers: [{name: p, image: p}], podSecurityContext: {fsGroup: 7}, labels: {q: r}, annotations: {s: "1"},
-			initArgs: {num-cpus: 1, num-gpus: 0}, rayStartParams: {num-cpus: 0, object-store-memory: 200000000, block: false, resources: '"{\"a\": 1}"'}`
+			initArgs: {num-cpus: 1, num-gpus: 0},
+			rayStartParams: {num-cpus: 0, object-store-memory: 200000000, block: false, resources: '"{\"a\": 1}"'}`
 	)
-	_, object := renderCluster(t, "demo", strings.ReplaceAll(`{image: {repository: a/b, pullPolicy: Never}, imagePullSecrets: [{name: pull}],
-		common: {containerEnv: [{name: COMMON}]}, head: {@}, worker: {@}, additionalWorkerGroups: {more: {@}}}`, "@", group))
+	const values = `{image: {repository: a/b, pullPolicy: Never}, imagePullSecrets: [{name: pull}],
+		common: {containerEnv: [{name: COMMON}]}, head: {@}, worker: {@}, additionalWorkerGroups: {more: {@}}}`
+	_, object := renderCluster(t, "demo", strings.ReplaceAll(values, "@", group))
 	head, _, _ := unstructured.NestedMap(object.Object, "spec", "headGroupSpec")
 	workers, _, _ := unstructured.NestedSlice(object.Object, "spec", "workerGroupSpecs")
 	for i, name := range []string{"ray-head", "ray-worker", "ray-worker"} {
@@ -82,13 +90,16 @@ func TestEveryPodValueArrivesInEveryGroup(t *testing.T) {
 			`{num-cpus: "0", num-gpus: "0", object-store-memory: "200000000", block: "false", resources: '"{\"a\": 1}"'}`)
 		sameYAML(t, name, asJSON(t, got["template"]), `{metadata: {labels: {q: r, app.kubernetes.io/instance: demo}, annotations: {s: "1"}},
 			spec: {`+pod+`, securityContext: {fsGroup: 7}, imagePullSecrets: [{name: pull}], containers: [{name: `+name+`, `+container+`,
-			image: "a/b:20260101", imagePullPolicy: Never, env: [{name: COMMON}, {name: OWN, value: "{{ a }}: 'b'"}]}, {name: p, image: p}]}}`)
+			image: "a/b:20260101", imagePullPolicy: Never, env: [{name: COMMON}, {name: OWN, value: "{{ a }}: 'b'"}]},
+			{name: p, image: p}]}}`)
 	}
 }
 
 func TestClusterWideValuesArrive(t *testing.T) {
+	t.Parallel()
 	cluster, _ := renderCluster(t, "demo", `{annotations: {raykeeper.io/autoscaler: native}, service: {type: NodePort},
-		head: {rayVersion: 2.54.0, enableInTreeAutoscaling: true, autoscalerOptions: {idleTimeoutSeconds: 0}, headService: {metadata: {name: front}}},
+		head: {rayVersion: 2.54.0, enableInTreeAutoscaling: true, autoscalerOptions: {idleTimeoutSeconds: 0},
+		  headService: {metadata: {name: front}}},
 		gcsFaultTolerance: {enabled: true, redisAddress: "redis:6379", externalStorageNamespace: mine, redisUsername: ray,
 		  redisPassword: {valueFrom: {secretKeyRef: {name: redis, key: password}}}}}`)
 	spec := cluster.Spec
@@ -96,15 +107,21 @@ func TestClusterWideValuesArrive(t *testing.T) {
 		cluster.Annotations, spec.HeadGroupSpec.ServiceType, spec.HeadGroupSpec.HeadService.Name,
 		spec.RayVersion, spec.EnableInTreeAutoscaling, spec.AutoscalerOptions, spec.GCSFaultToleranceOptions,
 	}), `[{raykeeper.io/autoscaler: native}, NodePort, front, 2.54.0, true, {idleTimeoutSeconds: 0},
-		{redisAddress: "redis:6379", externalStorageNamespace: mine, redisUsername: {value: ray}, redisPassword: {valueFrom: {secretKeyRef: {name: redis, key: password}}}}]`)
+		{redisAddress: "redis:6379", externalStorageNamespace: mine, redisUsername: {value: ray},
+		  redisPassword: {valueFrom: {secretKeyRef: {name: redis, key: password}}}}]`)
 }
 
 func TestWorkerGroups(t *testing.T) {
+	t.Parallel()
 	for values, want := range map[string][]string{
 		"worker: {disabled: true}": {},
 		"worker: {groupName: cpu, replicas: 0, minReplicas: 0, maxReplicas: 2147483647, numOfHosts: 4}": {"cpu [0,0,2147483647,4]"},
-		"additionalWorkerGroups: {smallGroup: {disabled: false}}":                                       {"workergroup [1,1,5,1]", "smallGroup [0,0,5,0]"},
-		"{worker: null, additionalWorkerGroups: {smallGroup: null, b: {replicas: 2}, a: {}}}":           {"a [null,null,null,0]", "b [2,null,null,0]"},
+
+		"additionalWorkerGroups: {smallGroup: {disabled: false}}": {"workergroup [1,1,5,1]", "smallGroup [0,0,5,0]"},
+
+		"{worker: null, additionalWorkerGroups: {smallGroup: null, b: {replicas: 2}, a: {}}}": {
+			"a [null,null,null,0]", "b [2,null,null,0]",
+		},
 	} {
 		cluster, _ := renderCluster(t, "demo", values)
 		// Ray's sidecar fails without the list, so it must be there when it is empty too.

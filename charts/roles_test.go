@@ -29,12 +29,14 @@ func rulesWith(optIn, unused []rbac.Feature) []rbacv1.PolicyRule {
 }
 
 func TestRolesGrantExactlyTheAccessTable(t *testing.T) {
+	t.Parallel()
 	watched, own := rbac.Rules(rbac.WatchedNamespaces), rbac.Rules(rbac.OwnNamespace)
 	with := func(features ...rbac.Feature) []rbacv1.PolicyRule {
 		return append(rulesWith(features, nil), rulesWith([]rbac.Feature{rbac.Nodes}, nil)[len(watched):]...)
 	}
 	const extraRules = "rbac: {extraRules: [{apiGroups: [''], resources: [configmaps], verbs: [get]}]}"
 	extra := []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get"}}}
+	fewer := rulesWith([]rbac.Feature{rbac.Nodes}, []rbac.Feature{rbac.Routes, rbac.Jobs})
 	// Grants are by namespace. The empty one stands for the whole cluster.
 	type grants = map[string][]rbacv1.PolicyRule
 	for values, want := range map[string]grants{
@@ -57,7 +59,7 @@ func TestRolesGrantExactlyTheAccessTable(t *testing.T) {
 		"useKubernetesProxy: true":                              {"": with(rbac.Proxy), "own": own},
 		"featureGates: [{name: KubernetesWAS, enabled: true}]":  {"": with(rbac.Workloads), "own": own},
 		"featureGates: [{name: KubernetesWAS, enabled: false}]": {"": with(), "own": own},
-		"rbac: {unusedFeatures: [Route, RayJob]}":               {"": rulesWith([]rbac.Feature{rbac.Nodes}, []rbac.Feature{rbac.Routes, rbac.Jobs}), "own": own},
+		"rbac: {unusedFeatures: [Route, RayJob]}":               {"": fewer, "own": own},
 	} {
 		objects := render(t, values)
 		account := all[corev1.ServiceAccount](t, objects, "ServiceAccount")[0]
@@ -94,6 +96,7 @@ func checkNarrow(t *testing.T, role rbacv1.Role) {
 }
 
 func TestUserRolesAggregate(t *testing.T) {
+	t.Parallel()
 	got := map[string][]string{}
 	for _, role := range all[rbacv1.ClusterRole](t, render(t, ""), "ClusterRole") {
 		for label, value := range role.Labels {
@@ -118,6 +121,7 @@ func TestUserRolesAggregate(t *testing.T) {
 }
 
 func TestNamespaceAdminInstalls(t *testing.T) {
+	t.Parallel()
 	c, namespace := apiServer(t)
 	installer := parse(t, read(t, "../examples/install/installer-role.yaml"))[0]
 	installer.SetNamespace(namespace)
@@ -137,7 +141,8 @@ func TestNamespaceAdminInstalls(t *testing.T) {
 		return err
 	}
 	wantError(t, "a cluster-wide install", as("", "install", "wide", "./raykeeper", "--skip-crds"), "at the cluster scope")
-	check(t, as(read(t, "../examples/install/one-namespace-values.yaml"), "install", "raykeeper", "./raykeeper", "--skip-crds", "--set=replicas=2"))
+	example := read(t, "../examples/install/one-namespace-values.yaml")
+	check(t, as(example, "install", "raykeeper", "./raykeeper", "--skip-crds", "--set=replicas=2"))
 	wantError(t, "every feature", as("singleNamespaceInstall: true", "upgrade", "raykeeper", "./raykeeper"), "not currently held")
 	check(t, as("", "uninstall", "raykeeper"))
 }

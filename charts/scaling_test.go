@@ -88,6 +88,7 @@ func (r *release) keyGroups(keyed bool) {
 }
 
 func TestUpgradesLeaveTheSizeToAnAutoscaler(t *testing.T) {
+	t.Parallel()
 	r := newRelease(t)
 	r.upgrade("workergroup=0", autoscaled)
 	r.scale(3)
@@ -97,7 +98,7 @@ func TestUpgradesLeaveTheSizeToAnAutoscaler(t *testing.T) {
 	check(t, err)
 	r.upgrade("workergroup=4", autoscaled)
 
-	// Without an autoscaler the values' size would end workers, and that takes the user's word.
+	// Without an autoscaler the values' size would end workers, so the user has to force it.
 	_, err = r.try()
 	wantError(t, "turning autoscaling off", err, "replicas")
 	r.upgrade("workergroup=2", "--force-conflicts")
@@ -109,18 +110,20 @@ func TestUpgradesLeaveTheSizeToAnAutoscaler(t *testing.T) {
 
 // Helm 3 upgrades in this way, and so does Helm 4 for a release that Helm 3 made.
 func TestClientSideUpgradeKeepsTheSize(t *testing.T) {
+	t.Parallel()
 	r := newRelease(t, "--server-side=false", autoscaled)
 	r.upgrade("workergroup=0")
 	r.scale(3)
 	r.upgrade("workergroup=3", "--set=image.tag=2.54.0")
 }
 
+// This test changes a CRD that the others use, so it is not parallel.
 func TestUpgradeFromAnAtomicList(t *testing.T) {
 	const extra = "--set=additionalWorkerGroups.extra.replicas=1"
 	scaled, unscaled := newRelease(t), newRelease(t)
 	t.Cleanup(func() { scaled.keyGroups(true) })
 	scaled.keyGroups(false)
-	// With autoscaling off the chart writes replicas, as it once did always.
+	// With autoscaling off the chart writes replicas, as that of release 0.1.0 always did.
 	scaled.upgrade("workergroup=2 extra=1", extra, "--set=worker.nodeSelector.disk=ssd")
 	unscaled.upgrade("workergroup=2")
 	unscaled.upgrade("workergroup=2", autoscaled)

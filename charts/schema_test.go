@@ -17,6 +17,7 @@ import (
 )
 
 func TestCRDFiles(t *testing.T) {
+	t.Parallel()
 	scheme := runtime.NewScheme()
 	check(t, rayv1.AddToScheme(scheme))
 	check(t, rayv1alpha1.AddToScheme(scheme))

@@ -41,19 +41,24 @@ func settings(t *testing.T, values string) operatorconfig.Config {
 }
 
 func TestArguments(t *testing.T) {
+	t.Parallel()
 	const labels = " --operator-pod-labels=app.kubernetes.io/name=raykeeper,app.kubernetes.io/instance=raykeeper"
-	const usual = "--enable-leader-election=true --reconcile-concurrency=16 --enable-metrics=true" + labels + " --default-autoscaler=sidecar "
+	const usual = "--enable-leader-election=true --reconcile-concurrency=16 --enable-metrics=true" + labels +
+		" --default-autoscaler=sidecar "
+	const everyValue = `{leaderElectionEnabled: false, reconcileConcurrency: 2, metrics: {enabled: false}, defaultAutoscaler: native,
+		watchNamespace: [a, b], ignoreLeasesIn: [c, d], logging: {stdoutEncoder: console, baseDir: /logs/, fileName: e.log},
+		kubeClient: {qps: 2.5, burst: 1000000}, featureGates: [{name: RayCronJob, enabled: false}, {name: RayClusterMTLS, enabled: true}],
+		useKubernetesProxy: true, batchScheduler: {name: yunikorn}, rbac: {unusedFeatures: [Route, Ingress]}}`
+	const everyFlag = "--enable-leader-election=false --reconcile-concurrency=2 --enable-metrics=false" + labels + `
+		--default-autoscaler=native --watch-namespace=a,b --ignore-leases-in=c,d --log-stdout-encoder=console
+		--log-file-path=/logs/e.log --log-file-encoder=json --qps=2.5 --burst=1000000
+		--feature-gates=RayCronJob=false,RayClusterMTLS=true --use-kubernetes-proxy=true
+		--batch-scheduler=yunikorn --unused-features=Route,Ingress`
 	for values, want := range map[string]string{
 		"":                                usual + "--log-stdout-encoder=json",
 		"singleNamespaceInstall: true":    usual + "--watch-namespace=own --log-stdout-encoder=json",
 		"batchScheduler: {enabled: true}": usual + "--log-stdout-encoder=json --batch-scheduler=volcano",
-		`{leaderElectionEnabled: false, reconcileConcurrency: 2, metrics: {enabled: false}, defaultAutoscaler: native, watchNamespace: [a, b],
-		  ignoreLeasesIn: [c, d], logging: {stdoutEncoder: console, baseDir: /logs/, fileName: e.log}, kubeClient: {qps: 2.5, burst: 1000000},
-		  featureGates: [{name: RayCronJob, enabled: false}, {name: RayClusterMTLS, enabled: true}], useKubernetesProxy: true,
-		  batchScheduler: {name: yunikorn}, rbac: {unusedFeatures: [Route, Ingress]}}`: "--enable-leader-election=false --reconcile-concurrency=2 --enable-metrics=false" + labels + `
-			--default-autoscaler=native --watch-namespace=a,b --ignore-leases-in=c,d --log-stdout-encoder=console --log-file-path=/logs/e.log
-			--log-file-encoder=json --qps=2.5 --burst=1000000 --feature-gates=RayCronJob=false,RayClusterMTLS=true --use-kubernetes-proxy=true
-			--batch-scheduler=yunikorn --unused-features=Route,Ingress`,
+		everyValue:                        everyFlag,
 	} {
 		args := all[appsv1.Deployment](t, render(t, values), "Deployment")[0].Spec.Template.Spec.Containers[0].Args
 		if diff := cmp.Diff(strings.Fields("--metrics-addr=:8080 --health-probe-bind-address=:8082 "+want), args); diff != "" {
@@ -64,9 +69,10 @@ func TestArguments(t *testing.T) {
 }
 
 func TestOperatorTakesKubeRaysValues(t *testing.T) {
+	t.Parallel()
 	config := settings(t, read(t, "testdata/kuberay-operator-values.yaml"))
-	sameYAML(t, "the settings", asJSON(t, []any{config.Concurrency, config.QPS, config.Log.File, config.Pods.Gates.On(featuregate.CronJob)}),
-		"[1, 100, /var/log/operator/operator.log, false]")
+	got := []any{config.Concurrency, config.QPS, config.Log.File, config.Pods.Gates.On(featuregate.CronJob)}
+	sameYAML(t, "the settings", asJSON(t, got), "[1, 100, /var/log/operator/operator.log, false]")
 	if defaults := asJSON(t, config.Pods.Defaults); !strings.Contains(defaults, "FROM_CHART") {
 		t.Errorf("the config file did not arrive: %s", defaults)
 	}
@@ -86,6 +92,7 @@ func choices(t *testing.T, path string) (words []string) {
 }
 
 func TestOperatorTakesEveryChoice(t *testing.T) {
+	t.Parallel()
 	settings(t, "rbac: {unusedFeatures: "+asJSON(t, choices(t, "properties/rbac/properties/unusedFeatures/else/items"))+"}")
 	for _, name := range choices(t, "properties/batchScheduler/properties/name") {
 		settings(t, fmt.Sprintf("batchScheduler: {name: %q}", name))
@@ -93,6 +100,7 @@ func TestOperatorTakesEveryChoice(t *testing.T) {
 }
 
 func TestChartDropsTheGatesThatTheOperatorRefuses(t *testing.T) {
+	t.Parallel()
 	for _, name := range choices(t, "properties/featureGates/else/items/properties/name") {
 		gate := featuregate.Gate(name)
 		flipped := !featuregate.Set{}.On(gate)
@@ -103,9 +111,10 @@ func TestChartDropsTheGatesThatTheOperatorRefuses(t *testing.T) {
 	}
 }
 
-// `helm upgrade --reuse-values` gives the templates no default for a key that the old chart lacked.
-func TestValuesOfAnOlderRelease(t *testing.T) {
+// A key with only comments under it is null.
+func TestSectionsMayBeNull(t *testing.T) {
+	t.Parallel()
 	settings(t, `{rbac: null, metrics: null, configuration: null, batchScheduler: null, featureGates: null, podDisruptionBudget: null,
-		topologySpreadConstraints: null, ignoreLeasesIn: null, useKubernetesProxy: null, replicas: 2,
+		topologySpreadConstraints: null, ignoreLeasesIn: null, useKubernetesProxy: null, replicas: 2, kubeClient: null,
 		logging: {baseDir: null, fileName: null, fileEncoder: null, sizeLimit: null}}`)
 }

@@ -13,6 +13,7 @@ import (
 )
 
 func TestBadValuesAreRefusedByName(t *testing.T) {
+	t.Parallel()
 	for chart, cases := range map[string]map[string]string{
 		"./raykeeper": {
 			"logging: {stdoutEncoder: xml}":                     "stdoutEncoder",
@@ -45,8 +46,10 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 }
 
 func TestMistypedKeysAreNamed(t *testing.T) {
+	t.Parallel()
 	for chart, values := range map[string]string{
-		"./raykeeper": `{typoA: 2, rbac: {extraRules: [{typoB: [get]}]}, resources: {limits: {typoC: 1Gi}}, env: [{valueFrom: {fieldRef: {typoD: a}}}],
+		"./raykeeper": `{typoA: 2, rbac: {extraRules: [{typoB: [get]}]}, resources: {limits: {typoC: 1Gi}},
+			env: [{valueFrom: {fieldRef: {typoD: a}}}],
 			affinity: {nodeAffinity: {typoE: {}}}, securityContext: {capabilities: {typoF: []}}, metrics: {serviceMonitor: {typoG: true}},
 			configuration: {headSidecarContainers: [{ports: [{typoH: 1}]}]}}`,
 		"./ray-cluster": `{typoA: 2, head: {typoB: 1, autoscalerOptions: {typoC: 1}, headService: {metadata: {typoD: a}}},
@@ -62,10 +65,12 @@ func TestMistypedKeysAreNamed(t *testing.T) {
 
 // A mistyped key at any depth fails only if no object in a schema is left open.
 func TestSchemasHaveNoOpenObject(t *testing.T) {
+	t.Parallel()
 	var walk func(path string, node any)
 	walk = func(path string, node any) {
 		schema, _ := node.(map[string]any)
-		if types, _ := json.Marshal(schema["type"]); strings.Contains(string(types), `"object"`) && !strings.HasSuffix(path, "/properties") {
+		types, _ := json.Marshal(schema["type"])
+		if strings.Contains(string(types), `"object"`) && !strings.HasSuffix(path, "/properties") {
 			if rest := schema["additionalProperties"]; (rest == nil || rest == true) && !strings.HasSuffix(path, "/fieldsV1") {
 				t.Errorf("%s admits any key", path)
 			}
@@ -82,6 +87,7 @@ func TestSchemasHaveNoOpenObject(t *testing.T) {
 }
 
 func TestKubeRaysValuesInstall(t *testing.T) {
+	t.Parallel()
 	c, namespace := apiServer(t)
 	_, err := helm(t, read(t, "testdata/kuberay-operator-values.yaml"), "install", "a", "./raykeeper", "--namespace", namespace)
 	check(t, err)
@@ -99,12 +105,15 @@ func TestKubeRaysValuesInstall(t *testing.T) {
 		t.Errorf("the command is %q, want the image's own", command)
 	}
 	sameYAML(t, "the config file", config.Data["config.yaml"], `{apiVersion: config.ray.io/v1alpha1, kind: Configuration,
-		defaultContainerEnvs: [{name: FROM_CHART, value: "yes"}], defaultPodAnnotations: {example.com/note: "a: b"}, defaultPodLabels: {team: ml}}`)
+		defaultContainerEnvs: [{name: FROM_CHART, value: "yes"}],
+		defaultPodAnnotations: {example.com/note: "a: b"}, defaultPodLabels: {team: ml}}`)
 }
 
 func TestNewConfigurationReplacesThePods(t *testing.T) {
+	t.Parallel()
 	template := func(team string) corev1.PodTemplateSpec {
-		return all[appsv1.Deployment](t, render(t, "configuration: {enabled: true, defaultPodLabels: {team: "+team+"}}"), "Deployment")[0].Spec.Template
+		objects := render(t, "configuration: {enabled: true, defaultPodLabels: {team: "+team+"}}")
+		return all[appsv1.Deployment](t, objects, "Deployment")[0].Spec.Template
 	}
 	if cmp.Equal(template("a"), template("b")) {
 		t.Error("the Pod template is the same under two configurations")

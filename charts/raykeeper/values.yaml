@@ -3,14 +3,15 @@
 # docs/install.md explains the kinds of install.
 
 image:
-  # No image is published: push one with `make push IMAGE=...` and name it here.
+  # The operator's image. None is published: push one with `make push IMAGE=...` and name it here.
   repository: raykeeper
-  # Empty means the chart's appVersion.
+  # The image's tag. Empty means the chart's appVersion.
   tag: ""
+  # When the kubelet pulls the image.
   pullPolicy: IfNotPresent
-# For example [{name: my-registry}].
+# Secrets for pulling the image, as [{name: my-registry}].
 imagePullSecrets: []
-# Replaces the image's entrypoint, /raykeeper. KubeRay's /manager means that entrypoint.
+# Replaces the image's entrypoint, /raykeeper-operator. KubeRay's /manager means that entrypoint.
 operatorCommand: ""
 
 # The label app.kubernetes.io/name. Empty means the chart's name.
@@ -20,78 +21,93 @@ fullnameOverride: ""
 # The label app.kubernetes.io/component. Empty means "operator".
 componentOverride: ""
 
-# More than one needs leader election. The others stand by.
+# Number of operator Pods. More than one needs leader election, and the others stand by.
 replicas: 1
-# With more than one replica, lets a drain take only one at a time.
 podDisruptionBudget:
+  # With more than one replica, lets a drain take only one at a time.
   enabled: true
+# Act only while holding the Lease, and hold back for other operators. See docs/operations.md.
 leaderElectionEnabled: true
-# Objects of one kind that are worked on at once.
+# Objects of one kind that are worked on at once in one namespace.
 reconcileConcurrency: 16
 # sidecar or native: the autoscaler of new clusters without the annotation raykeeper.io/autoscaler.
 defaultAutoscaler: sidecar
 # Namespaces to serve. Empty means all, or with singleNamespaceInstall the release's.
 watchNamespace: []
-# Namespaces whose Ray operators never hold this one back. See docs/operator.md.
+# Namespaces whose Ray operators never hold this one back. See docs/operations.md.
 ignoreLeasesIn: []
-# Limits on requests to the API server, as {qps: 100, burst: 200}. Unset keeps the operator's own.
+# Limits on requests to the API server, as {qps: 100, burst: 200}. Unset leaves them to its flow control.
 kubeClient: {}
 logging:
-  # json or console.
+  # The log's format: json or console.
   stdoutEncoder: json
-  # With both of these the log also goes to a file, on an emptyDir. Its rotated files reach 400 MB,
-  # and Kubernetes evicts a Pod that passes sizeLimit.
+  # With fileName, the log also goes to a file in this folder, which is an emptyDir.
   baseDir: ""
+  # The name of that file.
   fileName: ""
+  # The format of that file: json or console.
   fileEncoder: json
+  # The size of that emptyDir. The rotated files reach 400 MB, and Kubernetes evicts a Pod that passes it.
   sizeLimit: ""
-# KubeRay's feature gates, as [{name: RayCronJob, enabled: false}]. See docs/operator.md.
+# KubeRay's feature gates, as [{name: RayCronJob, enabled: false}]. See docs/reference/flags.md.
 featureGates: []
 # Calls Ray through the API server, for an operator that cannot reach Pods.
 useKubernetesProxy: false
 batchScheduler:
-  # volcano, yunikorn, kai-scheduler or scheduler-plugins. See docs/scheduling.md.
+  # The gang scheduler: volcano, yunikorn, kai-scheduler or scheduler-plugins. See docs/scheduling.md.
   name: ""
-  # The older way to choose volcano.
+  # KubeRay's older way to choose volcano.
   enabled: false
-# Additions to every new Ray Pod. A manifest's own values win.
 configuration:
+  # Adds the rest of this section to every new Ray Pod. A manifest's own values win.
   enabled: false
+  # Environment variables for each Ray container.
   defaultContainerEnvs: []
+  # Annotations for each Ray Pod.
   defaultPodAnnotations: {}
+  # Labels for each Ray Pod.
   defaultPodLabels: {}
+  # Containers to add to each head.
   headSidecarContainers: []
+  # Containers to add to each worker.
   workerSidecarContainers: []
 
 serviceAccount:
+  # False uses a ServiceAccount that exists already.
   create: true
-  # Empty means the Deployment's name.
+  # The operator's ServiceAccount. Empty means the Deployment's name.
   name: ""
 # False creates no roles or bindings. Grant the rules in the chart's rules/ folder yourself.
 rbacEnable: true
 # True creates no ClusterRole, but a Role in each watched namespace.
 singleNamespaceInstall: false
-# False leaves those Roles to you.
+# False leaves the Roles of singleNamespaceInstall to you.
 crNamespacedRbacEnable: true
 rbac:
-  # Added to the operator's role, as [{apiGroups: [""], resources: [configmaps], verbs: [get]}].
+  # Rules to add to the operator's role, as [{apiGroups: [""], resources: [configmaps], verbs: [get]}].
   extraRules: []
-  # Features whose rules are left out, such as [MutualTLS, Route]. See docs/permissions.md.
+  # Features whose rules are left out, such as [MutualTLS, Route]. See docs/reference/permissions.md.
   unusedFeatures: []
-  # A viewer and an editor of ray.io objects, which join Kubernetes' view, edit and admin roles.
+  # Creates a viewer and an editor of ray.io objects, which join Kubernetes' view, edit and admin roles.
   userRoles: true
 
-# For the Deployment and its Pods.
+# Labels for the Deployment and its Pods.
 labels: {}
-# For the Pods.
+# Annotations for the operator's Pods.
 annotations: {}
+# The operator's environment variables. See docs/reference/flags.md.
 env: []
+# Labels that a node must have to run the operator.
 nodeSelector: {}
+# The affinity of the operator's Pods.
 affinity: {}
+# The tolerations of the operator's Pods.
 tolerations: []
-# Empty spreads several replicas over nodes and zones, where it can.
+# How the operator's Pods are spread. Empty spreads several replicas over nodes and zones, where it can.
 topologySpreadConstraints: []
+# The PriorityClass of the operator's Pods.
 priorityClassName: ""
+# The operator's CPU and memory. docs/reference/figures.md says how much it uses.
 resources:
   requests:
     cpu: 100m
@@ -99,11 +115,12 @@ resources:
   limits:
     memory: 512Mi
 
-# Together these meet the "restricted" Pod Security level. The image's user is 65532.
+# The Pod's security context. With securityContext, it meets the "restricted" Pod Security level.
 podSecurityContext:
   runAsNonRoot: true
   seccompProfile:
     type: RuntimeDefault
+# The container's security context. The image's user is 65532.
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
@@ -111,43 +128,60 @@ securityContext:
     drop: [ALL]
 
 livenessProbe:
+  # Seconds before the first call of /healthz.
   initialDelaySeconds: 10
+  # Seconds between calls of /healthz.
   periodSeconds: 10
+  # Failures in a row after which the operator is restarted.
   failureThreshold: 6
 readinessProbe:
+  # Seconds before the first call of /readyz.
   initialDelaySeconds: 0
+  # Seconds between calls of /readyz.
   periodSeconds: 1
+  # Failures in a row after which the Pod is not ready.
   failureThreshold: 10
 
-# The Service in front of /metrics.
 service:
+  # The type of the Service in front of /metrics.
   type: ClusterIP
+  # The port of that Service.
   port: 8080
 
-# See docs/monitoring.md. An empty namespace means the release's.
 metrics:
-  # Adds the series that have KubeRay's names. The operator's own are always on.
+  # Adds the series that have KubeRay's names. The operator's own are always on. See docs/reference/metrics.md.
   enabled: true
   serviceMonitor:
+    # Creates a ServiceMonitor for the Prometheus Operator. See docs/operations.md.
     enabled: false
+    # Time between scrapes.
     interval: 30s
+    # Keeps an object's namespace label. The alerts and the dashboard need it.
     honorLabels: true
+    # Labels of the ServiceMonitor, such as the release label that kube-prometheus-stack selects.
     additionalLabels: {}
-    # The older name of additionalLabels.
+    # KubeRay's older name of additionalLabels.
     selector: {}
+    # Where the ServiceMonitor goes. Empty means the release's namespace.
     namespace: ""
   prometheusRule:
+    # Creates a PrometheusRule with the alerts of monitoring/alerts.yaml.
     enabled: false
+    # Labels of the PrometheusRule.
     additionalLabels: {}
+    # Where the PrometheusRule goes. Empty means the release's namespace.
     namespace: ""
-    # For every alert.
+    # Labels of every alert, for routing.
     alertLabels: {}
     # Names of alerts to leave out.
     disabled: []
-  # A ConfigMap for Grafana's sidecar.
   dashboard:
+    # Creates a ConfigMap with a dashboard, for Grafana's sidecar.
     enabled: false
+    # Labels of that ConfigMap, by which the sidecar finds it.
     labels:
       grafana_dashboard: "1"
+    # Annotations of that ConfigMap.
     annotations: {}
+    # Where that ConfigMap goes. Empty means the release's namespace.
     namespace: ""

@@ -4,7 +4,7 @@
 - --health-probe-bind-address=:8082
 - --enable-leader-election={{ .Values.leaderElectionEnabled | default false }}
 - --reconcile-concurrency={{ int .Values.reconcileConcurrency }}
-- --enable-metrics={{ (.Values.metrics).enabled | default false }}
+- --enable-metrics={{ .Values.metrics.enabled | default false }}
 - --operator-pod-labels=app.kubernetes.io/name={{ include "raykeeper.name" . }},app.kubernetes.io/instance={{ .Release.Name }}
 {{- with .Values.defaultAutoscaler }}
 - --default-autoscaler={{ . }}
@@ -15,17 +15,17 @@
 {{- with .Values.ignoreLeasesIn }}
 - --ignore-leases-in={{ join "," . }}
 {{- end }}
-{{- with (.Values.logging).stdoutEncoder }}
+{{- with .Values.logging.stdoutEncoder }}
 - --log-stdout-encoder={{ . }}
 {{- end }}
-{{- if (.Values.logging).fileName }}
+{{- if .Values.logging.fileName }}
 - {{ printf "--log-file-path=%s/%s" (clean .Values.logging.baseDir) .Values.logging.fileName | quote }}
 - --log-file-encoder={{ .Values.logging.fileEncoder | default "json" }}
 {{- end }}
-{{- with (.Values.kubeClient).qps }}
+{{- with .Values.kubeClient.qps }}
 - --qps={{ . }}
 {{- end }}
-{{- with (.Values.kubeClient).burst }}
+{{- with .Values.kubeClient.burst }}
 - --burst={{ int . }}
 {{- end }}
 {{- with .Values.featureGates }}
@@ -36,13 +36,13 @@
 {{- if .Values.useKubernetesProxy }}
 - --use-kubernetes-proxy=true
 {{- end }}
-{{- with (.Values.batchScheduler).name | default (empty (.Values.batchScheduler).enabled | ternary "" "volcano") }}
+{{- with .Values.batchScheduler.name | default (empty .Values.batchScheduler.enabled | ternary "" "volcano") }}
 - --batch-scheduler={{ . }}
 {{- end }}
-{{- with (.Values.rbac).unusedFeatures }}
+{{- with .Values.rbac.unusedFeatures }}
 - --unused-features={{ join "," . }}
 {{- end }}
-{{- if (.Values.configuration).enabled }}
+{{- if .Values.configuration.enabled }}
 - --config=/etc/raykeeper/config.yaml
 {{- end }}
 {{- end }}

@@ -23,7 +23,7 @@
 {{- if hasKey $gates .name }}{{ fail (printf "featureGates names %s twice: remove one" .name) }}{{ end }}
 {{- $_ := set $gates .name .enabled }}
 {{- end }}
-{{- if and $gates.KubernetesWAS (or ($values.batchScheduler).name ($values.batchScheduler).enabled) }}
+{{- if and $gates.KubernetesWAS (or $values.batchScheduler.name $values.batchScheduler.enabled) }}
 {{- fail "featureGates: KubernetesWAS and batchScheduler would both schedule the same Pods: remove one" }}
 {{- end }}
 {{- range $values.env }}
@@ -32,7 +32,7 @@
 {{- end }}
 {{- end }}
 
-{{- if and ($values.rbac).extraRules (or (not $values.rbacEnable) (and $values.singleNamespaceInstall (not $values.crNamespacedRbacEnable))) }}
+{{- if and $values.rbac.extraRules (or (not $values.rbacEnable) (and $values.singleNamespaceInstall (not $values.crNamespacedRbacEnable))) }}
 {{- fail "rbac.extraRules has no role to join, since rbacEnable or crNamespacedRbacEnable is false: put the rules in your own role" }}
 {{- end }}
 {{- end }}

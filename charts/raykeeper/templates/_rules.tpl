@@ -1,6 +1,6 @@
 {{/* The features that a setting turns on, with commas between. Each has a file of its own in rules/. */}}
 {{- define "raykeeper.optIn" -}}
-{{- $scheduler := .Values.batchScheduler | default dict }}
+{{- $scheduler := .Values.batchScheduler }}
 {{- $on := list }}
 {{- if or $scheduler.enabled (eq (toString $scheduler.name) "volcano") }}{{ $on = append $on "Volcano" }}{{ end }}
 {{- if eq (toString $scheduler.name) "scheduler-plugins" }}{{ $on = append $on "SchedulerPlugins" }}{{ end }}
@@ -14,7 +14,7 @@
 
 {{/* The rules of some files in rules/, less those of unused features. Each follows a line "# FEATURE: reason". */}}
 {{- define "raykeeper.rules" -}}
-{{- $unused := (.root.Values.rbac).unusedFeatures | default list }}
+{{- $unused := .root.Values.rbac.unusedFeatures | default list }}
 {{- range .files }}
 {{- range printf "rules/%s.yaml" . | $.root.Files.Get | splitList "\n# " | rest }}
 {{- if not (has (splitList ":" . | first) $unused) }}

@@ -1,5 +1,6 @@
 {{/* Names the values that have no effect as they are set, and drops those that the operator would refuse. */}}
 {{- define "raykeeper.dropUnused" -}}
+{{- include "raykeeper.fillSections" . }}
 {{- $fixed := dict "RayClusterStatusConditions" true "RayMultiHostIndexing" true "SidecarSubmitterRestart" false }}
 {{- $gates := list }}
 {{- range .Values.featureGates }}
@@ -12,7 +13,7 @@
 {{- end }}
 {{- $_ := set .Values "featureGates" $gates }}
 
-{{- $logging := .Values.logging | default dict }}
+{{- $logging := .Values.logging }}
 {{- range $key, $other := dict "baseDir" "fileName" "fileName" "baseDir" }}
   {{- if and (get $logging $key) (not (get $logging $other)) }}
     {{- $_ := unset $logging $key }}
@@ -24,5 +25,15 @@
   {{- if and (not .enabled) (values . | compact) }}
     {{- include "raykeeper.note" (list $ "configuration has no effect: configuration.enabled is false.") }}
   {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* A key with only comments under it is null, and Helm then removes its whole section. This puts back an empty one. */}}
+{{- define "raykeeper.fillSections" -}}
+{{- range list "batchScheduler" "configuration" "kubeClient" "logging" "metrics" "podDisruptionBudget" "rbac" }}
+  {{- $_ := get $.Values . | default dict | set $.Values . }}
+{{- end }}
+{{- range list "dashboard" "prometheusRule" "serviceMonitor" }}
+  {{- $_ := get $.Values.metrics . | default dict | set $.Values.metrics . }}
 {{- end }}
 {{- end }}

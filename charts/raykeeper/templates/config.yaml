@@ -10,7 +10,7 @@ kind: Configuration
 {{- end }}
 {{- end }}
 
-{{- if (.Values.configuration).enabled }}
+{{- if .Values.configuration.enabled }}
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -1,5 +1,5 @@
 {{- include "raykeeper.readValues" . }}
-{{- $dashboard := (.Values.metrics).dashboard | default dict }}
+{{- $dashboard := .Values.metrics.dashboard }}
 {{- if $dashboard.enabled }}
 apiVersion: v1
 kind: ConfigMap

@@ -5,13 +5,13 @@
 {{- $annotations := deepCopy (.Values.annotations | default dict) }}
 {{- $volumes := list }}
 {{- $mounts := list }}
-{{- if (.Values.configuration).enabled }}
+{{- if .Values.configuration.enabled }}
 {{- /* The operator reads the file once, so a change has to replace its Pods. */}}
 {{- $_ := include "raykeeper.config" . | sha256sum | set $annotations "raykeeper.io/config-checksum" }}
 {{- $volumes = dict "name" "config" "configMap" (dict "name" (printf "%s-config" (include "raykeeper.fullname" .))) | append $volumes }}
 {{- $mounts = dict "name" "config" "mountPath" "/etc/raykeeper" "readOnly" true | append $mounts }}
 {{- end }}
-{{- with (.Values.logging).baseDir }}
+{{- with .Values.logging.baseDir }}
 {{- $limit := $.Values.logging.sizeLimit }}
 {{- $volumes = dict "name" "logs" "emptyDir" (empty $limit | ternary (dict) (dict "sizeLimit" $limit)) | append $volumes }}
 {{- $mounts = dict "name" "logs" "mountPath" (clean .) | append $mounts }}

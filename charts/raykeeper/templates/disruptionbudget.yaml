@@ -1,5 +1,5 @@
 {{- include "raykeeper.readValues" . }}
-{{- if and (gt (int .Values.replicas) 1) (.Values.podDisruptionBudget).enabled }}
+{{- if and (gt (int .Values.replicas) 1) .Values.podDisruptionBudget.enabled }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:

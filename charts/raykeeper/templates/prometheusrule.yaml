@@ -1,7 +1,7 @@
 {{- include "raykeeper.readValues" . }}
-{{- $rule := (.Values.metrics).prometheusRule | default dict }}
+{{- $rule := .Values.metrics.prometheusRule }}
 {{- if $rule.enabled }}
-{{- $monitor := .Values.metrics.serviceMonitor | default dict }}
+{{- $monitor := .Values.metrics.serviceMonitor }}
 {{- if and $monitor.enabled (not $monitor.honorLabels) }}
 {{- fail "metrics.serviceMonitor.honorLabels is false, so every alert would name the operator's namespace instead of its object's: set it to true, or metrics.prometheusRule.enabled to false" }}
 {{- end }}

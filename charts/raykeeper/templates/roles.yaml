@@ -35,7 +35,7 @@ metadata:
 {{- if .Values.rbacEnable }}
 {{- $name := include "raykeeper.fullname" . }}
 {{- $files := include "raykeeper.optIn" . | splitList "," | compact | concat (list "watched-namespaces") }}
-{{- $extra := (.Values.rbac).extraRules }}
+{{- $extra := .Values.rbac.extraRules }}
 {{- if not .Values.singleNamespaceInstall }}
 {{- include "raykeeper.grant" (dict "root" . "name" $name "files" $files "extra" $extra) }}
 {{- else if .Values.crNamespacedRbacEnable }}

@@ -1,5 +1,5 @@
 {{- include "raykeeper.readValues" . }}
-{{- $monitor := (.Values.metrics).serviceMonitor | default dict }}
+{{- $monitor := .Values.metrics.serviceMonitor }}
 {{- if $monitor.enabled }}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
@@ -7,7 +7,8 @@ metadata:
   name: {{ include "raykeeper.fullname" . | quote }}
   namespace: {{ $monitor.namespace | default .Release.Namespace | quote }}
   labels:
-    {{- mergeOverwrite (include "raykeeper.labels" . | fromYaml) ($monitor.selector | default dict) ($monitor.additionalLabels | default dict) | toYaml | nindent 4 }}
+    {{- $own := mergeOverwrite (dict) ($monitor.selector | default dict) ($monitor.additionalLabels | default dict) }}
+    {{- mergeOverwrite (include "raykeeper.labels" . | fromYaml) $own | toYaml | nindent 4 }}
 spec:
   namespaceSelector:
     matchNames: [{{ .Release.Namespace | quote }}]

@@ -1,6 +1,6 @@
 {{- include "raykeeper.readValues" . }}
 {{- /* Roles for people. Kubernetes adds their rules to its own view, edit and admin. */}}
-{{- if and .Values.rbacEnable (.Values.rbac).userRoles (not .Values.singleNamespaceInstall) }}
+{{- if and .Values.rbacEnable .Values.rbac.userRoles (not .Values.singleNamespaceInstall) }}
 {{- range $role, $builtIn := dict "viewer" (list "view") "editor" (list "edit" "admin") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
