@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	lua "github.com/yuin/gopher-lua"
@@ -20,13 +21,19 @@ import (
 
 const argoConfig = "../../deploy/argocd/argocd-cm.yaml"
 
+var readArgoConfig = sync.OnceValues(func() (config corev1.ConfigMap, err error) {
+	text, err := os.ReadFile(argoConfig)
+	if err == nil {
+		err = yaml.UnmarshalStrict(text, &config)
+	}
+	return config, err
+})
+
 // argoHealth runs the shipped check on the interpreter that Argo CD uses, with the base library alone.
 func (s *scene) argoHealth(u *unstructured.Unstructured) (health, message string) {
 	s.Helper()
-	text, err := os.ReadFile(argoConfig)
+	config, err := readArgoConfig()
 	s.must(err)
-	var config corev1.ConfigMap
-	s.must(yaml.UnmarshalStrict(text, &config))
 	state := lua.NewState(lua.Options{SkipOpenLibs: true})
 	defer state.Close()
 	s.must(state.CallByParam(lua.P{Fn: state.NewFunction(lua.OpenBase), Protect: true}, lua.LString(lua.BaseLibName)))
@@ -106,7 +113,8 @@ func TestArgoCDCluster(t *testing.T) {
 	c.waitArgo("Progressing", "Waiting for the operator")
 	s.startOperator()
 	c.waitArgo("Suspended", "suspended")
-	s.createCluster(set("/metadata/name", "invalid"), set(pool+"/minReplicas", 5), set(pool+"/maxReplicas", 3)).waitArgo("Degraded", "InvalidSpec: ")
+	invalid := s.createCluster(set("/metadata/name", "invalid"), set(pool+"/minReplicas", 5), set(pool+"/maxReplicas", 3))
+	invalid.waitArgo("Degraded", "InvalidSpec: ")
 }
 
 func TestArgoCDStaysHealthyWhileAClusterAutoscales(t *testing.T) {

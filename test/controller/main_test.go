@@ -15,6 +15,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -37,6 +41,7 @@ import (
 const (
 	chart            = "../../charts/raykeeper"
 	releaseNamespace = "raykeeper-system"
+	gcPercent        = 300
 )
 
 var (
@@ -53,13 +58,18 @@ var (
 
 func TestMain(m *testing.M) {
 	// The tests mostly wait, so more of them than cores can run at once. The command line still wins.
-	if err := flag.Set("test.parallel", "12"); err != nil {
+	if err := flag.Set("test.parallel", "24"); err != nil {
 		panic(err)
 	}
 	flag.Parse()
 	if testing.Short() {
 		fmt.Println("skipped under -short: these tests need an API server")
 		return
+	}
+	// Garbage collection takes much of the CPU at Go's default. The variables are for the API server, etcd and Helm.
+	debug.SetGCPercent(gcPercent)
+	if err := errors.Join(os.Setenv("GOGC", strconv.Itoa(gcPercent)), os.Setenv("GOMEMLIMIT", "3GiB")); err != nil {
+		panic(err)
 	}
 	log.SetLogger(funcr.New(operatorLog.write, funcr.Options{}))
 	klog.SetLogger(logr.Discard())
@@ -84,6 +94,7 @@ func withAPIServer(m *testing.M) (err error) {
 		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none"). // The sandbox has only loopback.
 		Set("service-cluster-ip-range", "10.0.0.0/16").
 		Set("authorization-mode", "RBAC").
+		Set("enable-priority-and-fairness", "false"). // It would queue all operators as one user.
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
 		Disable("disable-admission-plugins") // envtest turns the ServiceAccount plugin off.
 	config, err := env.Start()
@@ -138,13 +149,27 @@ func installRoles(ctx context.Context, namespace string, options ...string) (str
 	return reply.Status.Token, nil
 }
 
+// namespacePlaceholder stands for a scene's namespace in a rendered chart.
+const namespacePlaceholder = "namespace-of-the-scene"
+
+// renderings maps Helm's options to a func() ([]byte, error), since Helm costs more CPU than most tests.
+var renderings sync.Map
+
 func renderChart(ctx context.Context, namespace string, options []string) ([]*unstructured.Unstructured, error) {
-	helm := exec.CommandContext(ctx, "helm", append([]string{"template", "raykeeper", chart, "--namespace", namespace}, options...)...)
-	helm.Stderr = os.Stderr
-	text, err := helm.Output()
+	args := []string{"template", "raykeeper", chart, "--namespace", namespacePlaceholder}
+	for _, option := range options {
+		args = append(args, strings.ReplaceAll(option, namespace, namespacePlaceholder))
+	}
+	render, _ := renderings.LoadOrStore(strings.Join(args, " "), sync.OnceValues(func() ([]byte, error) {
+		helm := exec.CommandContext(context.WithoutCancel(ctx), "helm", args...)
+		helm.Stderr = os.Stderr
+		return helm.Output()
+	}))
+	text, err := render.(func() ([]byte, error))()
 	if err != nil {
 		return nil, err
 	}
+	text = bytes.ReplaceAll(text, []byte(namespacePlaceholder), []byte(namespace))
 	var objects []*unstructured.Unstructured
 	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(text)); ; {
 		object := &unstructured.Unstructured{}

@@ -43,7 +43,8 @@ func (s *scene) chartQueries() (queries []promQuery) {
 			}
 		}
 	}
-	objects, err := renderChart(s.Context(), s.namespace, []string{"--set", "metrics.prometheusRule.enabled=true,metrics.dashboard.enabled=true"})
+	const values = "metrics.prometheusRule.enabled=true,metrics.dashboard.enabled=true"
+	objects, err := renderChart(s.Context(), s.namespace, []string{"--set", values})
 	s.must(err)
 	sources := 0
 	for _, object := range objects {
@@ -86,7 +87,8 @@ func (q promQuery) answerable(exported string) (err error) {
 			err = errors.Join(err, fmt.Errorf("%s drops the label %s, which is shown", q.expr, label))
 		}
 	}
-	for _, selector := range promSelector.FindAllStringSubmatch(promSyntax.ReplaceAllString(promGrouping.ReplaceAllString(q.expr, ""), " "), -1) {
+	selectors := promSyntax.ReplaceAllString(promGrouping.ReplaceAllString(q.expr, ""), " ")
+	for _, selector := range promSelector.FindAllStringSubmatch(selectors, -1) {
 		name, wanted := selector[1], []string{}
 		for _, label := range labels {
 			wanted = append(wanted, label+`="`)

@@ -10,13 +10,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// complaints keeps the errors that would have failed a test.
-type complaints struct {
+// errorRecorder keeps the errors that would have failed a test.
+type errorRecorder struct {
 	testing.TB
 	list []string
 }
 
-func (c *complaints) Errorf(format string, args ...any) {
+func (c *errorRecorder) Errorf(format string, args ...any) {
 	c.list = append(c.list, fmt.Sprintf(format, args...))
 }
 
@@ -25,15 +25,15 @@ func TestRefusalByRBACFailsATest(t *testing.T) {
 	for _, encoding := range []string{"application/json", "application/vnd.kubernetes.protobuf"} {
 		t.Run(encoding, func(t *testing.T) {
 			s := newIdleScene(t)
-			heard := &complaints{TB: t}
+			recorder := &errorRecorder{TB: t}
 			config := rest.CopyConfig(asOperator)
 			config.ContentType = encoding
-			config.Wrap(newTap(heard).wrap)
+			config.Wrap(newTap(recorder).wrap)
 			c, err := client.New(config, client.Options{})
 			s.must(err)
 			err = c.List(t.Context(), &corev1.SecretList{}, client.InNamespace(s.namespace))
 			s.equal("the operator is forbidden to list Secrets", apierrors.IsForbidden(err), true)
-			s.equal("complaints", len(heard.list), 1)
+			s.equal("errors", len(recorder.list), 1)
 		})
 	}
 }
