@@ -156,7 +156,7 @@ func (s *scene) uid(kind, name string) string {
 func (s *scene) needLab() {
 	s.Helper()
 	if !s.inLab() {
-		s.Skip("only the lab can simulate this fault")
+		s.Skip("it needs the lab, which simulates faults and lets the test reach a Service")
 	}
 }
 

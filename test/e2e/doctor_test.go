@@ -14,12 +14,17 @@ import (
 	"github.com/raykeeper/raykeeper/internal/task/doctor"
 )
 
+func (s *scene) needCommandLine() {
+	s.Helper()
+	if _, err := exec.LookPath("raykeeper"); err != nil {
+		s.Skip("it needs raykeeper on PATH")
+	}
+}
+
 // doctor returns what the command prints, and its exit status.
 func (s *scene) doctor(arguments ...string) (string, int) {
 	s.Helper()
-	if _, err := exec.LookPath("raykeeper"); err != nil {
-		s.Skip("raykeeper is not on PATH")
-	}
+	s.needCommandLine()
 	output, err := run(s.Context(), "", "raykeeper", append([]string{"doctor", "--namespace", s.namespace}, arguments...)...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
 		return output, 1
@@ -114,7 +119,7 @@ func TestDoctorOnOneHead(t *testing.T) {
 func TestDoctorOnService(t *testing.T) {
 	s := full(t)
 	s.needLab()
-	s.doctor() // Skips early without the program.
+	s.needCommandLine()
 	// The replica runs on the head, since the worker offers no CPU.
 	r := s.applyService(oldRay, inCluster(set("/spec/headGroupSpec/rayStartParams/num-cpus", "1"), set(workerParams+"/num-cpus", "0"))...)
 	c := r.active()
@@ -159,7 +164,7 @@ func (s *scene) follow(f doctor.Finding) {
 func TestDoctorWithoutOurOperator(t *testing.T) {
 	s := fullAlone(t)
 	s.needLab()
-	s.doctor()
+	s.needCommandLine()
 	c := s.applyAutoscaled(sidecarV2, oldRay, bareSidecar...)
 	c.waitAutoscaler(rayv1.ReasonAutoscaling)
 	c.waitReady()

@@ -50,19 +50,13 @@ func (s *scene) waitHealthyInstall() {
 	})
 }
 
-func needsCommandLine(t *testing.T) {
-	if _, err := exec.LookPath("raykeeper"); err != nil {
-		t.Skip("needs raykeeper on PATH")
-	}
-}
-
 // It runs alone, since it removes the operator that all other tests share.
 func TestDoctorOnBrokenInstalls(t *testing.T) {
-	needsCommandLine(t)
 	if !*longer || !*install {
 		t.Skip("a longer test that installs the chart: it runs with -full and -install")
 	}
 	s, other := newSerialScene(t), newSerialScene(t)
+	s.needCommandLine()
 	s.step("healthy, cluster-wide", s.waitHealthyInstall)
 	s.step("outdated CRD", func() {
 		defer s.kubectl("apply", "--server-side", "--force-conflicts", "-f", chart+"/crds/rayclusters.yaml")
@@ -122,8 +116,8 @@ func TestDoctorOnBrokenInstalls(t *testing.T) {
 
 // Every secret in the file begins with zq7, and its init container prints them and fails, so Ray never starts.
 func TestBundleHasNoSecrets(t *testing.T) {
-	needsCommandLine(t)
 	s := quick(t)
+	s.needCommandLine()
 	s.kubectl("create", "secret", "generic", "hub", "--from-literal=token=zq7-from-a-secret")
 	s.apply("testdata/planted.yaml")
 	s.doctorSays(1, "exited with code 7")

@@ -25,9 +25,7 @@ import (
 // plugin prepares a command of raykeeper's, with no Python or Ray on its PATH.
 func (s *scene) plugin(arguments ...string) *exec.Cmd {
 	s.Helper()
-	if _, err := exec.LookPath("raykeeper"); err != nil {
-		s.Skip("needs raykeeper on PATH")
-	}
+	s.needCommandLine()
 	ctx, cancel := context.WithTimeout(s.Context(), *patience)
 	s.Cleanup(cancel)
 	command := exec.CommandContext(ctx, "raykeeper", append([]string{arguments[0], "--namespace", s.namespace}, arguments[1:]...)...)

@@ -157,7 +157,7 @@ func (s *scene) changeServeConfig() {
 	r := s.applyService(newRay)
 	c := r.active()
 	s.equal("the application", r.get().Status.ActiveServiceStatus.ApplicationStatuses["greeter"].Status, "RUNNING")
-	s.needServiceIPs()
+	s.needLab()
 	checkPods := c.watchPods()
 	seen := r.underLoad("a config change", func(l *load) {
 		r.edit(greeter("num_replicas: 1, user_config: {greeting: welcome}"))

@@ -63,7 +63,7 @@ func (r rayService) waitSplit() {
 
 func TestServiceUpgradesIncrementally(t *testing.T) {
 	s := full(t)
-	s.needServiceIPs()
+	s.needLab()
 	s.startGateway()
 	r := s.applyService(oldRay, append(autoscaled(native), incremental(25, 3))...)
 	r.url = "http://" + gatewayAddress + "/"

@@ -55,13 +55,6 @@ func ask(url string, id int) (answer, error) {
 	return answer{greeting: parts[1], cluster: parts[4], replica: parts[3]}, nil
 }
 
-func (s *scene) needServiceIPs() {
-	s.Helper()
-	if !s.inLab() {
-		s.Skip("only in the lab can the test reach a Service")
-	}
-}
-
 // waitAnswers waits until the service answers one request.
 func (r rayService) waitAnswers() (got answer) {
 	r.s.Helper()

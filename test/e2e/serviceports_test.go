@@ -50,7 +50,7 @@ func (r rayService) waitAllPodsReady(endpoints int32) {
 
 func (s *scene) caseAnswers(file string, endpoints int32, port int) {
 	s.Helper()
-	s.needServiceIPs()
+	s.needLab()
 	r := s.applyServiceCase(file)
 	r.waitAllPodsReady(endpoints)
 	r.saysHello(port)

@@ -87,7 +87,7 @@ func TestServiceKeepsItsSizeWithSidecar(t *testing.T) { keepsItsSize(t, sidecarV
 // It runs alone, since its two clusters have eight Ray nodes.
 func keepsItsSize(t *testing.T, by scaler, version string) {
 	s := fullAlone(t)
-	s.needServiceIPs()
+	s.needLab()
 	// The spare worker has no CPU for a replica.
 	spare := inCluster(addGroup("spare", set(firstGroup+"/rayStartParams/num-cpus", "0"))...)
 	r := s.applyService(version, append(append(autoscaled(by), spare...), growingGreeter(1))...)

@@ -11,7 +11,7 @@ import (
 // It runs alone, since it kills the operator that all other tests share.
 func TestServiceUpgrades(t *testing.T) {
 	s := fullAlone(t)
-	s.needServiceIPs()
+	s.needLab()
 	r := s.applyService(oldRay)
 	r.changeTemplate("/code:/second")
 	r.failAndRevert("/code:/second")

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -26,7 +25,7 @@ func TestTakeOverFromKubeRay(t *testing.T) {
 	guest := c.applyJob("guest", rayv1.RayJobSpec{SubmissionMode: rayv1.K8sJobMode, Entrypoint: held("guest")})
 	own.waitRunning(1)
 	guest.waitRunning(1)
-	before := c.containerRuns()
+	checkPods := c.watchPods()
 
 	restart := sync.OnceFunc(s.stopOperator(operator.namespace))
 	t.Cleanup(restart)
@@ -53,19 +52,8 @@ func TestTakeOverFromKubeRay(t *testing.T) {
 	})
 	own.ranOnce()
 	guest.ranOnce()
-	s.equal("the cluster's Pods", c.containerRuns(), before)
+	checkPods()
 	s.equal("the cluster is marked as KubeRay's", c.get().Annotations[rayv1.AnnotationInherited] != "", true)
-}
-
-// containerRuns identifies the present run of each of the cluster's containers.
-func (c cluster) containerRuns() (containerRuns []string) {
-	c.s.Helper()
-	for _, pod := range c.pods() {
-		for _, container := range pod.Status.ContainerStatuses {
-			containerRuns = append(containerRuns, fmt.Sprint(pod.UID, container.Name, container.RestartCount))
-		}
-	}
-	return containerRuns
 }
 
 func (c cluster) rewriteAsKubeRay() {

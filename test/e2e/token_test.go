@@ -101,7 +101,7 @@ func TestTokenScalesAndPassesTheProxy(t *testing.T) {
 func TestTokenInService(t *testing.T) {
 	s := full(t)
 	r := s.applyService(newRay, inCluster(withToken)...)
-	s.needServiceIPs()
+	s.needLab()
 	r.waitAnswers()
 	r.active().keepsTokenSecret()
 }
