@@ -15,19 +15,27 @@ import (
 	"time"
 )
 
-// The binary's other names: kubectl's plugin, and that plugin's completions.
+// aliases are the command line's other names: kubectl's plugin, and that plugin's completions.
 var aliases = []string{"kubectl-ray", "kubectl_complete-ray"}
 
-// With one time for every file, the same binary gives the same archive. Zip knows no earlier one.
+// modified is the time of every file, so that the same binary gives the same archive. Zip has no earlier one.
 var modified = time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)
 
-func (r release) writeArchive(platform string) error {
+// contents are the files of an archive.
+type contents struct{ license, cli, operator []byte }
+
+func (r release) writeArchive(platform string) (err error) {
 	system, arch, _ := strings.Cut(platform, "/")
-	binary, err := r.build(system, arch)
+	var files contents
+	files.license, err = os.ReadFile("LICENSE")
 	if err != nil {
 		return err
 	}
-	license, err := os.ReadFile("LICENSE")
+	files.cli, err = r.build("raykeeper", system, arch)
+	if err != nil {
+		return err
+	}
+	files.operator, err = r.build("raykeeper-operator", system, arch)
 	if err != nil {
 		return err
 	}
@@ -36,23 +44,26 @@ func (r release) writeArchive(platform string) error {
 		pack, extension = packZip, "zip"
 	}
 	var archive bytes.Buffer
-	if err := pack(&archive, binary, license); err != nil {
+	if err := pack(&archive, files); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(r.folder, fmt.Sprintf("raykeeper_%s_%s_%s.%s", r.version, system, arch, extension)), archive.Bytes(), 0o644)
+	name := fmt.Sprintf("raykeeper_%s_%s_%s.%s", r.version, system, arch, extension)
+	return os.WriteFile(filepath.Join(r.folder, name), archive.Bytes(), 0o644)
 }
 
-func (r release) build(system, arch string) ([]byte, error) {
-	file := filepath.Join(r.folder, "raykeeper")
+func (r release) build(program, system, arch string) ([]byte, error) {
+	file := filepath.Join(r.folder, program)
 	defer os.Remove(file)
-	if _, err := run([]string{"CGO_ENABLED=0", "GOOS=" + system, "GOARCH=" + arch}, "go", "build", "-tags", "grpcnotrace", "-trimpath", "-o", file,
-		"-ldflags", "-s -w -X github.com/raykeeper/raykeeper/internal/version.Current="+r.version, "./cmd/raykeeper"); err != nil {
+	env := []string{"CGO_ENABLED=0", "GOOS=" + system, "GOARCH=" + arch}
+	ldflags := "-s -w -X github.com/raykeeper/raykeeper/internal/version.Current=" + r.version
+	_, err := run(env, "go", "build", "-tags", "grpcnotrace", "-trimpath", "-ldflags", ldflags, "-o", file, "./cmd/"+program)
+	if err != nil {
 		return nil, err
 	}
 	return os.ReadFile(file)
 }
 
-func packTar(w io.Writer, binary, license []byte) (err error) {
+func packTar(w io.Writer, files contents) (err error) {
 	compressed := gzip.NewWriter(w)
 	archive := tar.NewWriter(compressed)
 	add := func(header tar.Header, content []byte) {
@@ -64,8 +75,9 @@ func packTar(w io.Writer, binary, license []byte) (err error) {
 			_, err = archive.Write(content)
 		}
 	}
-	add(tar.Header{Name: "LICENSE", Mode: 0o644}, license)
-	add(tar.Header{Name: "raykeeper", Mode: 0o755}, binary)
+	add(tar.Header{Name: "LICENSE", Mode: 0o644}, files.license)
+	add(tar.Header{Name: "raykeeper", Mode: 0o755}, files.cli)
+	add(tar.Header{Name: "raykeeper-operator", Mode: 0o755}, files.operator)
 	for _, alias := range aliases {
 		add(tar.Header{Name: alias, Mode: 0o755, Typeflag: tar.TypeSymlink, Linkname: "raykeeper"}, nil)
 	}
@@ -73,7 +85,7 @@ func packTar(w io.Writer, binary, license []byte) (err error) {
 }
 
 // packZip holds copies, since a link on Windows takes a privilege.
-func packZip(w io.Writer, binary, license []byte) (err error) {
+func packZip(w io.Writer, files contents) (err error) {
 	archive := zip.NewWriter(w)
 	add := func(name string, mode fs.FileMode, content []byte) {
 		header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: modified}
@@ -86,9 +98,10 @@ func packZip(w io.Writer, binary, license []byte) (err error) {
 			_, err = file.Write(content)
 		}
 	}
-	add("LICENSE", 0o644, license)
+	add("LICENSE", 0o644, files.license)
 	for _, name := range append([]string{"raykeeper"}, aliases...) {
-		add(name+".exe", 0o755, binary)
+		add(name+".exe", 0o755, files.cli)
 	}
+	add("raykeeper-operator.exe", 0o755, files.operator)
 	return errors.Join(err, archive.Close())
 }

@@ -11,7 +11,9 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 )
 
-const namespace = `apiVersion: v1
+const manifestStart = "" +
+	`# raykeeper %s. The CRDs are too large for a plain apply: use kubectl apply --server-side -f install.yaml
+apiVersion: v1
 kind: Namespace
 metadata:
   name: raykeeper
@@ -23,7 +25,8 @@ var helmLabels = regexp.MustCompile(`(?m)^ +(app\.kubernetes\.io/managed-by: "?H
 // writeCharts renders the manifest from the packaged chart, so that the two cannot differ.
 func (r release) writeCharts() error {
 	helm := func(args ...string) ([]byte, error) { return run(nil, slices.Concat(strings.Fields(r.helm), args)...) }
-	if _, err := helm("package", "charts/raykeeper", "--destination", r.folder, "--version", r.version, "--app-version", r.version); err != nil {
+	_, err := helm("package", "charts/raykeeper", "--destination", r.folder, "--version", r.version, "--app-version", r.version)
+	if err != nil {
 		return err
 	}
 	if _, err := helm("package", "charts/ray-cluster", "--destination", r.folder, "--version", r.version); err != nil {
@@ -38,8 +41,8 @@ func (r release) writeCharts() error {
 	if err != nil {
 		return err
 	}
-	header := fmt.Sprintf("# raykeeper %s. The CRDs are too large for a plain apply: use kubectl apply --server-side -f install.yaml\n", r.version)
-	return os.WriteFile(filepath.Join(r.folder, "install.yaml"), append([]byte(header+namespace), helmLabels.ReplaceAll(objects, nil)...), 0o644)
+	manifest := append(fmt.Appendf(nil, manifestStart, r.version), helmLabels.ReplaceAll(objects, nil)...)
+	return os.WriteFile(filepath.Join(r.folder, "install.yaml"), manifest, 0o644)
 }
 
 // imageValues are Helm's arguments for an image, named as for make push. With no tag, the chart gives its own.

@@ -42,14 +42,17 @@ func TestImageValues(t *testing.T) {
 
 func TestZipHasTheBinaryUnderEachName(t *testing.T) {
 	var packed bytes.Buffer
-	if err := packZip(&packed, []byte("binary"), []byte("license")); err != nil {
+	if err := packZip(&packed, contents{license: []byte("license"), cli: []byte("binary"), operator: []byte("operator")}); err != nil {
 		t.Fatal(err)
 	}
 	archive, err := zip.NewReader(bytes.NewReader(packed.Bytes()), int64(packed.Len()))
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, want := range map[string]string{"LICENSE": "license", "raykeeper.exe": "binary", "kubectl-ray.exe": "binary", "kubectl_complete-ray.exe": "binary"} {
+	for name, want := range map[string]string{
+		"LICENSE": "license", "raykeeper.exe": "binary", "kubectl-ray.exe": "binary", "kubectl_complete-ray.exe": "binary",
+		"raykeeper-operator.exe": "operator",
+	} {
 		if got, err := fs.ReadFile(archive, name); string(got) != want {
 			t.Errorf("%s: got %q, %v, want %q", name, got, err, want)
 		}

@@ -54,7 +54,8 @@ func run(args []string, out io.Writer) error {
 			return err
 		}
 		fmt.Fprintf(out, "Pushed %s (%s). Install it with:\n", tag.Name(), digest)
-		fmt.Fprintf(out, "  helm install raykeeper charts/raykeeper --set-string image.repository=%s,image.tag=%s\n", tag.Context(), tag.TagStr())
+		values := fmt.Sprintf("image.repository=%s,image.tag=%s", tag.Context(), tag.TagStr())
+		fmt.Fprintln(out, "  helm install raykeeper charts/raykeeper --set-string", values)
 	}
 	return nil
 }

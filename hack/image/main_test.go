@@ -120,7 +120,8 @@ func TestFileAndRegistryGetTheSameImage(t *testing.T) {
 		}
 		got[entry.Platform.Architecture] = must(io.ReadAll(content))
 		for _, alias := range []string{"manager", "raykeeper"} {
-			if link := must(content.Next()); link.Name != alias || link.Typeflag != tar.TypeSymlink || link.Linkname != "raykeeper-operator" {
+			link := must(content.Next())
+			if link.Name != alias || link.Typeflag != tar.TypeSymlink || link.Linkname != "raykeeper-operator" {
 				t.Errorf("%s holds %+v, want /%s to lead to the program", entry.Platform, link, alias)
 			}
 		}

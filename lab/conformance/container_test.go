@@ -25,10 +25,13 @@ func TestEnvironmentAndVolumes(t *testing.T) {
 	f.apply("config")
 	f.awaitReady("config")
 	f.awaitOutput("config $(NAME) $(ABSENT) $NAME", "logs", "config")
-	f.equal(strings.Join([]string{"config", f.get("pod/config", "{.status.podIP}"), "2", "red", "hush", "config-red-$(LATER)", "0", "443", "/work/here", "config"}, "\n"),
-		f.sh("config", "printenv NAME IP CPUS CM_colour WORD JOINED RAY_USAGE_STATS_ENABLED KUBERNETES_SERVICE_PORT_HTTPS; pwd; echo $HOSTNAME"))
+	const variables = "NAME IP CPUS CM_colour WORD JOINED RAY_USAGE_STATS_ENABLED KUBERNETES_SERVICE_PORT_HTTPS"
+	ip := f.get("pod/config", "{.status.podIP}")
+	want := []string{"config", ip, "2", "red", "hush", "config-red-$(LATER)", "0", "443", "/work/here", "config"}
+	f.equal(strings.Join(want, "\n"), f.sh("config", "printenv "+variables+"; pwd; echo $HOSTNAME"))
 	f.equal(`red red hush 400 app="config" 1500 hush config`, f.sh("config",
-		"echo $(< /etc/config/colour) $(< /usr/share/lab-test/colour) $(< /secret/a/word) $(stat -Lc %a /secret/a/word) $(< /info/labels) $(< /info/cpu) $(< /all/word) $(< /all/name)"))
+		"echo $(< /etc/config/colour) $(< /usr/share/lab-test/colour) $(< /secret/a/word) $(stat -Lc %a /secret/a/word) "+
+			"$(< /info/labels) $(< /info/cpu) $(< /all/word) $(< /all/name)"))
 
 	f.kubectl("patch", "configmap/settings", "-p", `{"data":{"colour":"blue"}}`)
 	f.eventually("blue red", func() string { return f.sh("config", "echo $(< /etc/config/colour) $(< /usr/share/lab-test/colour)") })

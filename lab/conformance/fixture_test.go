@@ -34,7 +34,8 @@ func setup(t *testing.T) fixture {
 	}
 	t.Parallel()
 	f := fixture{T: t, namespace: "default"}
-	f.namespace = f.must(f.try("{apiVersion: v1, kind: Namespace, metadata: {generateName: test-}}", "create", "-f-", "-o=jsonpath={.metadata.name}"))
+	const namespace = "{apiVersion: v1, kind: Namespace, metadata: {generateName: test-}}"
+	f.namespace = f.must(f.try(namespace, "create", "-f-", "-o=jsonpath={.metadata.name}"))
 	t.Cleanup(func() {
 		if t.Failed() {
 			out, _ := f.try("", "get", "pods,events")

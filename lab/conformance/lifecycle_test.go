@@ -51,7 +51,8 @@ func TestInitContainersRunInOrderAndSidecarsStopLast(t *testing.T) {
 	f := setup(t)
 	f.apply("init")
 	f.await("pod/init", ".status.initContainerStatuses[0].started", "true")
-	f.equal("Pending PodInitializing False", f.get("pod/init", "{.status.phase} {"+first+".state.waiting.reason} {"+conditionPath("Initialized", "status")+"}"))
+	progress := "{.status.phase} {" + first + ".state.waiting.reason} {" + conditionPath("Initialized", "status") + "}"
+	f.equal("Pending PodInitializing False", f.get("pod/init", progress))
 	f.kubectl("exec", "init", "-c", "one", "--", "touch", "/shared/go")
 	f.await("pod/init", ".status.phase", "Succeeded")
 	f.equal("one\nsidecar\ntwo\nmain", f.kubectl("logs", "init", "-c", "sidecar"))
@@ -67,7 +68,8 @@ func TestProbes(t *testing.T) {
 	f.equal("ContainersNotReady", f.get("pod/probes", "{"+conditionPath("Ready", "reason")+"}"))
 	f.sh("probes", "touch ready")
 	f.await("pod/probes", conditionPath("Ready", "reason"), "ReadinessGatesNotReady")
-	f.kubectl("patch", "pod/probes", "--subresource=status", "-p", `{"status":{"conditions":[{"type":"example.com/gate","status":"True"}]}}`)
+	const openGate = `{"status":{"conditions":[{"type":"example.com/gate","status":"True"}]}}`
+	f.kubectl("patch", "pod/probes", "--subresource=status", "-p", openGate)
 	f.awaitReady("probes")
 	f.sh("probes", "rm ready")
 	f.await("pod/probes", first+".ready", "false")

@@ -40,7 +40,7 @@ func (r *run) fleet(ctx context.Context) error {
 		}
 	}
 	r.out["ready_s"] = time.Since(start).Seconds()
-	if err := errors.Join(r.idle(ctx), r.retire(r.clusters*(r.workers+1))); err != nil {
+	if err := errors.Join(r.idle(ctx), r.recordAndStop(r.clusters*(r.workers+1))); err != nil {
 		return err
 	}
 	if err := r.restart(ctx); err != nil {
@@ -70,7 +70,7 @@ func (r *run) wide(ctx context.Context) error {
 		return err
 	}
 	r.out["ready_s"] = time.Since(start).Seconds()
-	if err := r.retire(2 + r.wideWorkers + 1); err != nil {
+	if err := r.recordAndStop(2 + r.wideWorkers + 1); err != nil {
 		return err
 	}
 	if err := r.restart(ctx); err != nil {
@@ -84,7 +84,8 @@ func (r *run) crowd(ctx context.Context) error {
 	padding := strings.Repeat("x", 8<<10)
 	err := parallel(r.others, func(i int) error {
 		meta := metav1.ObjectMeta{Name: fmt.Sprint("other-", i), Annotations: map[string]string{holdAnnotation: "true", "note": padding}}
-		pod, service := corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}}}, corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone}
+		pod := corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}}}
+		service := corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone}
 		var create metav1.CreateOptions
 		var errs [4]error
 		_, errs[0] = r.core.Pods(namespace).Create(ctx, &corev1.Pod{ObjectMeta: meta, Spec: pod}, create)
@@ -101,7 +102,7 @@ func (r *run) crowd(ctx context.Context) error {
 		return err
 	}
 	r.out["ready_s"] = time.Since(start).Seconds()
-	return r.retire(r.others)
+	return r.recordAndStop(r.others)
 }
 
 func (r *run) createCluster(ctx context.Context, name string, workers int) error {

@@ -27,7 +27,8 @@ func (r *run) finished(ctx context.Context) error {
 		return err
 	}
 	cron := &rayv1.RayCronJob{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "minutely"}}
-	spec := `{"schedule":"* * * * *","suspend":true,"jobTemplate":{"entrypoint":"python work.py","shutdownAfterJobFinishes":true,"rayClusterSpec":` +
+	spec := `{"schedule":"* * * * *","suspend":true,
+"jobTemplate":{"entrypoint":"python work.py","shutdownAfterJobFinishes":true,"rayClusterSpec":` +
 		fmt.Sprintf(clusterSpec, "", 1, "") + "}}"
 	if err := json.Unmarshal([]byte(spec), &cron.Spec); err != nil {
 		return err
@@ -110,12 +111,14 @@ func (r *run) storeRun(ctx context.Context, cron *rayv1.RayCronJob, ago int) err
 		StartTime: at, EndTime: at, RayJobInfo: rayv1.RayJobInfo{StartTime: at, EndTime: at},
 	}
 	if ago%10 == 0 {
-		job.Status.JobDeploymentStatus, job.Status.JobStatus, job.Status.Reason = rayv1.JobDeploymentFailed, rayv1.JobFailed, rayv1.ReasonAppFailed
+		job.Status.JobDeploymentStatus, job.Status.JobStatus = rayv1.JobDeploymentFailed, rayv1.JobFailed
+		job.Status.Reason = rayv1.ReasonAppFailed
 		job.Status.LastFailure = &rayv1.JobFailure{Reason: rayv1.ReasonAppFailed, LogTail: strings.Repeat("a line of the log\n", 227)}
 	}
 	cluster := desired.JobCluster(job, job.Status.RayClusterName, desired.Options{})
 	submitter := desired.SubmitterJob(job, cluster, "session", desired.Options{})
-	if err := errors.Join(r.admin.Create(ctx, desired.JobHeadService(job, cluster, desired.Options{})), r.admin.Create(ctx, submitter)); err != nil {
+	service := desired.JobHeadService(job, cluster, desired.Options{})
+	if err := errors.Join(r.admin.Create(ctx, service), r.admin.Create(ctx, submitter)); err != nil {
 		return err
 	}
 	submitter.Status = batchv1.JobStatus{StartTime: at, CompletionTime: at, Conditions: []batchv1.JobCondition{

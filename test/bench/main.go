@@ -1,5 +1,5 @@
 // Command bench measures the operator from outside, against a real etcd and kube-apiserver and under
-// the chart's roles. Pods are reported ready and never run. docs/performance.md has the method. Run it as
+// the chart's roles. Pods are reported ready and never run. docs/reference/figures.md has the results. Run it as
 //
 //	make bench
 package main
@@ -72,7 +72,8 @@ func measureAll() error {
 }
 
 func parseFlags() (o options, names []string, err error) {
-	flag.StringVar(&o.operator, "operator", "bin/raykeeper-operator --enable-leader-election=false", "shell command that runs the operator; KUBECONFIG is set")
+	flag.StringVar(&o.operator, "operator", "bin/raykeeper-operator --enable-leader-election=false",
+		"shell command that runs the operator; KUBECONFIG is set")
 	flag.StringVar(&o.chart, "chart", "charts/raykeeper", "chart whose CRDs and roles are installed")
 	flag.StringVar(&o.logs, "logs", "", "existing folder in which to keep each scenario's logs")
 	flag.DurationVar(&o.rest, "rest", 15*time.Second, "how long to watch the idle operator")

@@ -133,8 +133,8 @@ func (r *run) idle(ctx context.Context) error {
 	return nil
 }
 
-// retire records what the operator has spent since its start, and stops it.
-func (r *run) retire(wantedPods int) error {
+// recordAndStop records what the operator has spent since its start, and stops it.
+func (r *run) recordAndStop(wantedPods int) error {
 	u, err := r.usage()
 	r.stopOperator()
 	r.out["cpu_s"], r.out["peak_mib"], r.out["file_mib"] = u.cpuSeconds, u.peakMiB, u.fileMiB
@@ -182,7 +182,8 @@ func status(store cache.Store, name string) map[string]any {
 }
 
 func (r *run) until(ctx context.Context, what string, done func() bool) error {
-	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, r.patience, true, func(context.Context) (bool, error) { return done(), nil })
+	check := func(context.Context) (bool, error) { return done(), nil }
+	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, r.patience, true, check)
 	if err != nil {
 		return fmt.Errorf("waiting for %s: %w", what, err)
 	}

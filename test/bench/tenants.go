@@ -26,10 +26,10 @@ const (
 	hungNamespace                               = "hung"
 )
 
-// greedy creates clusters that wish for 100,000 GPU workers each, under a quota of four GPUs.
-func (r *run) greedy(ctx context.Context) error { return r.wish(ctx, "replicas", "") }
+// greedy creates clusters that ask for 100,000 GPU workers each, under a quota of four GPUs.
+func (r *run) greedy(ctx context.Context) error { return r.exceedQuota(ctx, "replicas", "") }
 
-// greedyNative is greedy under the native autoscaler, which minReplicas keeps from ending the wish.
+// greedyNative is greedy under the native autoscaler, which minReplicas keeps from scaling the groups down.
 func (r *run) greedyNative(ctx context.Context) error {
 	r.kubelet.onStart.Store(new(func(pod *corev1.Pod, ip string) error {
 		if pod.Labels[rayv1.LabelNodeType] != rayv1.NodeTypeHead {
@@ -43,11 +43,11 @@ func (r *run) greedyNative(ctx context.Context) error {
 		return err
 	}))
 	r.operator += " --default-autoscaler=native"
-	return r.wish(ctx, "minReplicas", `"enableInTreeAutoscaling":true,`)
+	return r.exceedQuota(ctx, "minReplicas", `"enableInTreeAutoscaling":true,`)
 }
 
-// wish takes the field that holds each group's size, and any further fields of the spec.
-func (r *run) wish(ctx context.Context, sizeField, more string) error {
+// exceedQuota takes the field that holds each group's size, and any further fields of the spec.
+func (r *run) exceedQuota(ctx context.Context, sizeField, more string) error {
 	const gpus = "requests.nvidia.com/gpu"
 	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "gpus"}}
 	quota.Spec.Hard = corev1.ResourceList{gpus: resource.MustParse("4")}
@@ -62,12 +62,14 @@ func (r *run) wish(ctx context.Context, sizeField, more string) error {
 		return err
 	}
 
-	worker := `{"name":"ray","image":"rayproject/ray:2.54.0","resources":{"limits":{"nvidia.com/gpu":"1"}}}`
+	const group = `{"groupName":"g%d",%q:%d,"template":{"spec":{"containers":[%s]}}}`
+	const worker = `{"name":"ray","image":"rayproject/ray:2.54.0","resources":{"limits":{"nvidia.com/gpu":"1"}}}`
 	var groups []string
 	for i := range greedyGroups {
-		groups = append(groups, fmt.Sprintf(`{"groupName":"g%d",%q:%d,"template":{"spec":{"containers":[%s]}}}`, i, sizeField, greedyWorkers, worker))
+		groups = append(groups, fmt.Sprintf(group, i, sizeField, greedyWorkers, worker))
 	}
-	spec := "{" + more + `"headGroupSpec":{"template":{"spec":{"containers":[` + fmt.Sprintf(container, "") + `]}}},"workerGroupSpecs":[` + strings.Join(groups, ",") + "]}"
+	spec := fmt.Sprintf(`{%s"headGroupSpec":{"template":{"spec":{"containers":[%s]}}},"workerGroupSpecs":[%s]}`,
+		more, fmt.Sprintf(container, ""), strings.Join(groups, ","))
 	for i := range greedyClusters {
 		name := fmt.Sprint("greedy-", i)
 		if err := r.create(ctx, "rayclusters", manifest("RayCluster", name, spec)); err != nil {
@@ -81,7 +83,7 @@ func (r *run) wish(ctx context.Context, sizeField, more string) error {
 	if err := r.idle(ctx); err != nil {
 		return err
 	}
-	return r.retire(greedyClusters + 4)
+	return r.recordAndStop(greedyClusters + 4)
 }
 
 // hung creates a cluster while those of another namespace wait for a webhook that never answers.
@@ -95,7 +97,8 @@ func (r *run) hung(ctx context.Context) error {
 	}
 	err = parallel(hungClusters, func(i int) error {
 		var cluster unstructured.Unstructured
-		if err := cluster.UnmarshalJSON([]byte(manifest("RayCluster", fmt.Sprint("hung-", i), fmt.Sprintf(clusterSpec, "", 1, "")))); err != nil {
+		text := manifest("RayCluster", fmt.Sprint("hung-", i), fmt.Sprintf(clusterSpec, "", 1, ""))
+		if err := cluster.UnmarshalJSON([]byte(text)); err != nil {
 			return err
 		}
 		return client.NewNamespacedClient(r.admin, hungNamespace).Create(ctx, &cluster)
@@ -116,7 +119,7 @@ func (r *run) hung(ctx context.Context) error {
 		r.out["neighbour_s"] = max(r.out["neighbour_s"], time.Since(start).Seconds())
 		time.Sleep(2 * time.Second)
 	}
-	return r.retire(2 * neighbours)
+	return r.recordAndStop(2 * neighbours)
 }
 
 // hangWebhook puts a webhook in front of one namespace's Pods. It accepts connections and says nothing.
@@ -139,7 +142,8 @@ func (r *run) hangWebhook(ctx context.Context) (calls *atomic.Int64, err error) 
 	return calls, r.admin.Create(ctx, &admissionregistrationv1.ValidatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: hungNamespace},
 		Webhooks: []admissionregistrationv1.ValidatingWebhook{{
-			Name: "hung.example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admissionregistrationv1.SideEffectClassNone),
+			Name: "hung.example.com", AdmissionReviewVersions: []string{"v1"},
+			SideEffects:       new(admissionregistrationv1.SideEffectClassNone),
 			ClientConfig:      admissionregistrationv1.WebhookClientConfig{URL: new("https://" + listener.Addr().String())},
 			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: hungNamespace}},
 			Rules: []admissionregistrationv1.RuleWithOperations{{

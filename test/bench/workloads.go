@@ -43,7 +43,8 @@ func (r *run) workloads(ctx context.Context) error {
 	}
 
 	jobSpec := `{"submissionMode":"HTTPMode","entrypoint":"python work.py","rayClusterSpec":` + fmt.Sprintf(clusterSpec, "", 1, "") + "}"
-	serviceSpec := `{"serveConfigV2":"applications: [{name: web, import_path: 'web:app'}]","rayClusterConfig":` + fmt.Sprintf(clusterSpec, servePort, 1, servePort) + "}"
+	serviceSpec := `{"serveConfigV2":"applications: [{name: web, import_path: 'web:app'}]","rayClusterConfig":` +
+		fmt.Sprintf(clusterSpec, servePort, 1, servePort) + "}"
 	start := time.Now()
 	err := parallel(r.services+r.jobs, func(i int) error {
 		if i < r.services {
@@ -68,14 +69,15 @@ func (r *run) workloads(ctx context.Context) error {
 	start = time.Now()
 	for i := range r.jobs {
 		s := status(jobs, job(i))
-		heads.of(s["rayClusterName"].(string)).SetJob(s["jobId"].(string), ray.Job{Status: string(rayv1.JobSucceeded), Start: start, End: start})
+		dashboard := heads.of(s["rayClusterName"].(string))
+		dashboard.SetJob(s["jobId"].(string), ray.Job{Status: string(rayv1.JobSucceeded), Start: start, End: start})
 	}
 	if err := allJobs("jobDeploymentStatus", "Complete"); err != nil {
 		return err
 	}
 	r.out["complete_s"] = time.Since(start).Seconds()
 	r.out["surplus_submissions"] = float64(heads.submissions() - r.jobs)
-	return r.retire(2 * (r.jobs + r.services))
+	return r.recordAndStop(2 * (r.jobs + r.services))
 }
 
 // standIns plays Ray in each head Pod, at the Pod's own loopback address.

@@ -52,7 +52,8 @@ func TestScript(t *testing.T) {
 	goEnv := strings.Split(string(must(exec.Command("go", "env", "GOCACHE", "GOMODCACHE", "GOROOT").Output())), "\n")
 	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: func(env *testscript.Env) error {
 		env.Vars = append(env.Vars, "REPO="+must(filepath.Abs("../..")), "RELEASE="+*release, "VERSION="+version,
-			"PLATFORM="+runtime.GOOS+"_"+runtime.GOARCH, "KUBECONFIG="+os.Getenv("KUBECONFIG"), "LAB_DIR="+os.Getenv("LAB_DIR"), "HOME="+env.WorkDir,
+			"PLATFORM="+runtime.GOOS+"_"+runtime.GOARCH, "KUBECONFIG="+os.Getenv("KUBECONFIG"),
+			"LAB_DIR="+os.Getenv("LAB_DIR"), "HOME="+env.WorkDir,
 			"GOCACHE="+goEnv[0], "MODULES="+goEnv[1], "GO="+filepath.Join(goEnv[2], "bin", "go"),
 			"PATH="+filepath.Join(env.WorkDir, "bin")+":"+os.Getenv("PATH"))
 		return nil

@@ -30,7 +30,7 @@ func (c *Container) Exec(ctx context.Context, command []string, streams Streams)
 		return 0, errors.New("no command given")
 	}
 	cmd := &exec.Cmd{Args: command, Env: c.spec.Env, Dir: c.spec.Dir, SysProcAttr: c.spec.identity()}
-	// A program with threads cannot join a user namespace, so the command gets a twin of the container's.
+	// A program with threads cannot join a user namespace, so the command gets a new one with the container's mapping.
 	cmd.SysProcAttr.Unshareflags = unix.CLONE_NEWUSER
 	if err := connect(cmd, streams); err != nil {
 		return 0, err

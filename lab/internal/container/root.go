@@ -113,7 +113,7 @@ func seal(spec Spec, trees []tree) error {
 			errs = append(errs, readOnly(tree.fd, "", 0))
 		}
 	}
-	// These go by the real user, who may be the machine's root.
+	// Access to these is checked against the real user, who may be the machine's root.
 	for _, path := range []string{"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus"} {
 		if _, err := os.Stat(path); err == nil {
 			errs = append(errs, unix.Mount(path, path, "", unix.MS_BIND, ""), readOnly(unix.AT_FDCWD, path, 0))

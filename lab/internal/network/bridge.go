@@ -81,7 +81,9 @@ func configure(link netlink.Link, ip netip.Addr) error {
 	route := &netlink.Route{LinkIndex: link.Attrs().Index, Dst: services, Gw: net.ParseIP(routerIP)}
 	if ip.String() == routerIP {
 		const loopback = 1
-		route = &netlink.Route{LinkIndex: loopback, Dst: services, Type: unix.RTN_LOCAL, Table: unix.RT_TABLE_LOCAL, Scope: netlink.SCOPE_HOST}
+		route = &netlink.Route{
+			LinkIndex: loopback, Dst: services, Type: unix.RTN_LOCAL, Table: unix.RT_TABLE_LOCAL, Scope: netlink.SCOPE_HOST,
+		}
 	}
 	return errors.Join(
 		netlink.AddrAdd(link, &netlink.Addr{IPNet: &net.IPNet{IP: ip.AsSlice(), Mask: pods.Mask}}),

@@ -112,15 +112,15 @@ func (s *services) accept(front string, listener net.Listener) {
 			continue
 		}
 		if backends := s.table.Load().backends[front]; len(backends) > 0 {
-			go carry(client.(*net.TCPConn), backends[turn%len(backends)])
+			go proxy(client.(*net.TCPConn), backends[turn%len(backends)])
 		} else {
 			reset(client.(*net.TCPConn))
 		}
 	}
 }
 
-// carry tries one endpoint only: a second try would hide failures that clients see behind kube-proxy.
-func carry(client *net.TCPConn, backend string) {
+// proxy tries one endpoint only: a second try would hide failures that clients see behind kube-proxy.
+func proxy(client *net.TCPConn, backend string) {
 	conn, err := net.DialTimeout("tcp4", backend, time.Minute)
 	if err != nil {
 		reset(client)

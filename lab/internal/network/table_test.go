@@ -16,7 +16,8 @@ func TestTable(t *testing.T) {
 	for name, ip := range map[string]string{"web": "10.96.0.5", "headless": "None"} {
 		meta := metav1.ObjectMeta{Name: name, Namespace: "team", Labels: map[string]string{discoveryv1.LabelServiceName: name}}
 		services = append(services, &corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{
-			ClusterIP: ip, Ports: []corev1.ServicePort{{Name: "http", Port: 80, Protocol: "TCP"}, {Name: "unserved", Port: 81, Protocol: "TCP"}},
+			ClusterIP: ip,
+			Ports:     []corev1.ServicePort{{Name: "http", Port: 80, Protocol: "TCP"}, {Name: "unserved", Port: 81, Protocol: "TCP"}},
 		}})
 		slices = append(slices, &discoveryv1.EndpointSlice{
 			ObjectMeta: meta, AddressType: discoveryv1.AddressTypeIPv4,
@@ -45,7 +46,8 @@ func TestTable(t *testing.T) {
 		}
 	}
 	// An error here would make resolvers drop the IPv4 answer too.
-	if reply := table.answer(new(dns.Msg).SetQuestion("web.team.svc.cluster.local.", dns.TypeAAAA)); reply.Rcode != dns.RcodeSuccess || len(reply.Answer) > 0 {
+	reply := table.answer(new(dns.Msg).SetQuestion("web.team.svc.cluster.local.", dns.TypeAAAA))
+	if reply.Rcode != dns.RcodeSuccess || len(reply.Answer) > 0 {
 		t.Errorf("IPv6 address of a known name: got %v, want an empty answer", reply)
 	}
 }

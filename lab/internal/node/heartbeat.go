@@ -48,7 +48,7 @@ func (n *node) sendHeartbeats(ctx context.Context) {
 	}
 }
 
-// sendHeartbeat renews the Lease, and writes the status of a Node that is new or was given up.
+// sendHeartbeat renews the Lease, and writes the status of a Node that is new or was marked not ready.
 func (n *node) sendHeartbeat(ctx context.Context, object *corev1.Node) error {
 	if isLost(object) {
 		return nil

@@ -60,7 +60,8 @@ func (r *runner) prepare(ctx context.Context) (launch, string, error) {
 
 func containerSpec(source podenv.Source, c *corev1.Container, img image.Image, variables map[string]string) (container.Spec, error) {
 	pod := source.Pod
-	shared, own := ptr.Deref(pod.Spec.SecurityContext, corev1.PodSecurityContext{}), ptr.Deref(c.SecurityContext, corev1.SecurityContext{})
+	shared := ptr.Deref(pod.Spec.SecurityContext, corev1.PodSecurityContext{})
+	own := ptr.Deref(c.SecurityContext, corev1.SecurityContext{})
 	uid := int(ptr.Deref(cmp.Or(own.RunAsUser, shared.RunAsUser), int64(img.UID)))
 	gid := int(ptr.Deref(cmp.Or(own.RunAsGroup, shared.RunAsGroup), int64(img.GID)))
 	if uid == 0 && ptr.Deref(cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot), false) {
@@ -70,6 +71,7 @@ func containerSpec(source podenv.Source, c *corev1.Container, img image.Image, v
 	for _, layer := range []map[string]string{img.Env, variables, img.ForcedEnv} {
 		maps.Copy(env, layer)
 	}
+	account := fmt.Sprintf("%s:x:%d:%d::%s:/bin/bash\n", img.User, img.UID, img.GID, img.Home)
 	spec := container.Spec{
 		Command: podenv.Command(c.Command, c.Args, img.Entrypoint, img.Cmd, variables),
 		Dir:     cmp.Or(c.WorkingDir, img.Dir), UID: uid, GID: gid,
@@ -80,7 +82,7 @@ func containerSpec(source podenv.Source, c *corev1.Container, img image.Image, v
 			"/etc/hostname":      network.Hostname(pod) + "\n",
 			"/etc/resolv.conf":   network.ResolvConf(pod.Namespace),
 			"/etc/nsswitch.conf": "hosts: files dns\n",
-			"/etc/passwd":        fmt.Sprintf("root:x:0:0::/root:/bin/bash\n%s:x:%d:%d::%s:/bin/bash\n", img.User, img.UID, img.GID, img.Home),
+			"/etc/passwd":        "root:x:0:0::/root:/bin/bash\n" + account,
 			"/etc/group":         fmt.Sprintf("root:x:0:\n%s:x:%d:\n", img.User, img.GID),
 		},
 	}

@@ -48,7 +48,7 @@ func (p *pod) run(ctx context.Context) {
 		p.host, p.facts.finished = nil, true
 		for i, r := range p.runners {
 			// Containers behind an init container that never finished go on waiting, as under a kubelet.
-			settle(&r.status, i == 0 || p.facts.initialized || !p.runners[0].init)
+			finalizeWaiting(&r.status, i == 0 || p.facts.initialized || !p.runners[0].init)
 		}
 	})
 	if host != nil {

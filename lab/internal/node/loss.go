@@ -24,7 +24,7 @@ const (
 
 func isLost(object *corev1.Node) bool { return object.Annotations[Lost] != "" }
 
-// applyLoss makes the node as lost as a new version of its Node says.
+// applyLoss disconnects, switches off or restores the node, as the annotation [Lost] of its new Node says.
 func (n *node) applyLoss(ctx context.Context, object *corev1.Node) error {
 	returned := isLost(n.object()) && !isLost(object)
 	n.latest.Store(object)
@@ -46,7 +46,7 @@ func (n *node) applyLoss(ctx context.Context, object *corev1.Node) error {
 	return nil
 }
 
-// switchOff pulls the cable first, so that no peer sees a connection close.
+// switchOff disconnects the network first, so that no peer sees a connection close.
 func (n *node) switchOff() error {
 	err := n.machine.Unplug()
 	n.cutPower()

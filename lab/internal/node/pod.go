@@ -132,7 +132,7 @@ func (p *pod) manage(ctx context.Context) {
 	for p.exists.Err() == nil {
 		var retry, deadline <-chan time.Time
 		if err := p.report(ctx); err != nil {
-			// A conflict or a missing Pod means that news is on its way.
+			// A conflict or a missing Pod means that the watch is about to bring a change.
 			if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 				log.Printf("Pod %s: %v", p.object().Name, err)
 			}
@@ -165,7 +165,7 @@ func (p *pod) manage(ctx context.Context) {
 
 func (p *pod) sharedMemory() string { return filepath.Join(p.dir, "shm") }
 
-// report stores the status. Once a deleted Pod's last status is stored, it lets the Pod go.
+// report stores the status. Once a deleted Pod's last status is stored, it removes the Pod from the API.
 func (p *pod) report(ctx context.Context) error {
 	object := p.object()
 	p.mu.Lock()
@@ -189,5 +189,6 @@ func (p *pod) report(ctx context.Context) error {
 	if grace := object.DeletionGracePeriodSeconds; !facts.finished || grace == nil || *grace == 0 {
 		return nil
 	}
-	return p.api.Delete(ctx, object.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(object.UID))})
+	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(object.UID))}
+	return p.api.Delete(ctx, object.Name, options)
 }

@@ -31,7 +31,8 @@ func (r *runner) runOnce(ctx context.Context, l launch) *corev1.ContainerStateTe
 	if r.status.ContainerID != "" {
 		count++
 	}
-	end := &corev1.ContainerStateTerminated{StartedAt: now(), ContainerID: fmt.Sprintf("lab://%s/%s.%d", p.object().UID, r.spec().Name, count)}
+	id := fmt.Sprintf("lab://%s/%s.%d", p.object().UID, r.spec().Name, count)
+	end := &corev1.ContainerStateTerminated{StartedAt: now(), ContainerID: id}
 	var process *container.Container
 	file, err := os.Create(p.logFile(end.ContainerID))
 	if err == nil {
@@ -54,7 +55,7 @@ func (r *runner) runOnce(ctx context.Context, l launch) *corev1.ContainerStateTe
 	p.update(begin)
 	wake(p.requested)
 	p.inform("Started", "Started container %s", r.spec().Name)
-	r.attend(ctx, process, l.reference)
+	r.monitor(ctx, process, l.reference)
 	end.ExitCode = int32(process.Wait())
 	end.Message = r.terminationMessage(end)
 	p.update(func() { r.finish(end) })
@@ -78,8 +79,8 @@ func (r *runner) finish(end *corev1.ContainerStateTerminated) {
 	r.status.Ready = r.init && !isSidecar(r.spec()) && end.ExitCode == 0
 }
 
-// attend probes a container until it ends, and stops it if it is unhealthy, outdated or no longer wanted.
-func (r *runner) attend(ctx context.Context, process *container.Container, reference string) {
+// monitor probes a container until it ends, and stops it if it is unhealthy, outdated or no longer wanted.
+func (r *runner) monitor(ctx context.Context, process *container.Container, reference string) {
 	target := probe.Target{Container: r.spec(), IP: r.pod.host.IP.String(), Dial: r.pod.node.machine.Dial}
 	target.Exec = func(ctx context.Context, command []string, output io.Writer) (int, error) {
 		return process.Exec(ctx, command, container.Streams{Out: output, Err: output})
@@ -102,7 +103,7 @@ func (r *runner) attend(ctx context.Context, process *container.Container, refer
 			cancel()
 		case <-time.After(refreshInterval):
 			if r.spec().Image != reference {
-				offer(unhealthy, r.pod.gracePeriod())
+				trySend(unhealthy, r.pod.gracePeriod())
 			}
 			continue
 		}
@@ -110,7 +111,7 @@ func (r *runner) attend(ctx context.Context, process *container.Container, refer
 	}
 }
 
-func offer(channel chan<- int64, value int64) {
+func trySend(channel chan<- int64, value int64) {
 	select {
 	case channel <- value:
 	default:
@@ -123,7 +124,7 @@ func (r *runner) watchHealth(ctx context.Context, target probe.Target, unhealthy
 	if c.Lifecycle != nil && c.Lifecycle.PostStart != nil {
 		if err := target.Hook(ctx, c.Lifecycle.PostStart); err != nil {
 			p.warn("FailedPostStartHook", "PostStartHook failed: %v", err)
-			offer(unhealthy, p.gracePeriod())
+			trySend(unhealthy, p.gracePeriod())
 			return
 		}
 	}
@@ -131,15 +132,18 @@ func (r *runner) watchHealth(ctx context.Context, target probe.Target, unhealthy
 		target.Watch(ctx, spec, began, func(err error) { p.warn("Unhealthy", "%s probe failed: %v", kind, err) }, verdict)
 	}
 	// From the moment that a Pod stops, only its grace period ends a container.
-	condemn := func(spec *corev1.Probe, ok bool) bool {
+	stopIfFailed := func(spec *corev1.Probe, ok bool) bool {
 		if !ok && p.running.Err() == nil {
-			offer(unhealthy, ptr.Deref(spec.TerminationGracePeriodSeconds, p.gracePeriod()))
+			trySend(unhealthy, ptr.Deref(spec.TerminationGracePeriodSeconds, p.gracePeriod()))
 		}
 		return ok
 	}
 	started := c.StartupProbe == nil
 	if !started {
-		watch("Startup", c.StartupProbe, func(ok bool) bool { started = condemn(c.StartupProbe, ok); return false })
+		watch("Startup", c.StartupProbe, func(ok bool) bool {
+			started = stopIfFailed(c.StartupProbe, ok)
+			return false
+		})
 	}
 	if !started {
 		return
@@ -150,10 +154,15 @@ func (r *runner) watchHealth(ctx context.Context, target probe.Target, unhealthy
 	r.markStarted()
 	var probes sync.WaitGroup
 	if c.LivenessProbe != nil {
-		probes.Go(func() { watch("Liveness", c.LivenessProbe, func(ok bool) bool { return condemn(c.LivenessProbe, ok) }) })
+		probes.Go(func() {
+			watch("Liveness", c.LivenessProbe, func(ok bool) bool { return stopIfFailed(c.LivenessProbe, ok) })
+		})
 	}
 	if c.ReadinessProbe != nil {
-		watch("Readiness", c.ReadinessProbe, func(ok bool) bool { p.update(func() { r.status.Ready = ok }); return true })
+		watch("Readiness", c.ReadinessProbe, func(ok bool) bool {
+			p.update(func() { r.status.Ready = ok })
+			return true
+		})
 	}
 	probes.Wait()
 }

@@ -44,7 +44,9 @@ func newRunner(p *pod, object *corev1.Pod, index int, spec corev1.Container) *ru
 	if len(object.Spec.InitContainers) > 0 {
 		waiting.Reason = "PodInitializing"
 	}
-	r.status = corev1.ContainerStatus{Name: spec.Name, Image: spec.Image, Started: new(false), State: corev1.ContainerState{Waiting: waiting}}
+	r.status = corev1.ContainerStatus{
+		Name: spec.Name, Image: spec.Image, Started: new(false), State: corev1.ContainerState{Waiting: waiting},
+	}
 	return r
 }
 

@@ -87,7 +87,8 @@ func initialized(pod *corev1.Pod, f facts) corev1.PodCondition {
 			waiting = append(waiting, c.Name)
 		}
 	}
-	return condition(corev1.PodInitialized, waiting == nil, "ContainersNotInitialized", fmt.Sprintf("containers with incomplete status: %s", waiting))
+	message := fmt.Sprintf("containers with incomplete status: %s", waiting)
+	return condition(corev1.PodInitialized, waiting == nil, "ContainersNotInitialized", message)
 }
 
 func containersReady(pod *corev1.Pod, phase corev1.PodPhase, statuses []corev1.ContainerStatus) corev1.PodCondition {
@@ -103,7 +104,8 @@ func containersReady(pod *corev1.Pod, phase corev1.PodPhase, statuses []corev1.C
 			unready = append(unready, status.Name)
 		}
 	}
-	return condition(corev1.ContainersReady, unready == nil, "ContainersNotReady", fmt.Sprintf("containers with unready status: %s", unready))
+	message := fmt.Sprintf("containers with unready status: %s", unready)
+	return condition(corev1.ContainersReady, unready == nil, "ContainersNotReady", message)
 }
 
 func podReady(pod *corev1.Pod, containers corev1.PodCondition) corev1.PodCondition {
@@ -115,7 +117,8 @@ func podReady(pod *corev1.Pod, containers corev1.PodCondition) corev1.PodConditi
 			return c.Type == gate.ConditionType && c.Status == corev1.ConditionTrue
 		}
 		if !slices.ContainsFunc(pod.Status.Conditions, open) {
-			return condition(corev1.PodReady, false, "ReadinessGatesNotReady", fmt.Sprintf("the status of pod readiness gate %q is not \"True\"", gate.ConditionType))
+			message := fmt.Sprintf(`the status of pod readiness gate %q is not "True"`, gate.ConditionType)
+			return condition(corev1.PodReady, false, "ReadinessGatesNotReady", message)
 		}
 	}
 	return condition(corev1.PodReady, true, "", "")
@@ -150,14 +153,14 @@ func setState(status *corev1.ContainerStatus, state corev1.ContainerState) {
 	status.State, status.Ready, status.Started = state, false, new(false)
 }
 
-// settle gives its final state to a container that was waiting when its Pod finished.
-// due means that no init container held it up.
-func settle(status *corev1.ContainerStatus, due bool) {
+// finalizeWaiting gives its final state to a container that was waiting when its Pod finished.
+// unblocked means that no init container held it up.
+func finalizeWaiting(status *corev1.ContainerStatus, unblocked bool) {
 	switch {
 	case status.State.Waiting == nil:
 	case status.LastTerminationState.Terminated != nil:
 		status.State, status.LastTerminationState = status.LastTerminationState, corev1.ContainerState{}
-	case due:
+	case unblocked:
 		status.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
 			ExitCode: 137, Reason: "ContainerStatusUnknown",
 			Message: "The container could not be located when the pod was terminated",

@@ -14,7 +14,8 @@ import (
 
 func TestPodStatus(t *testing.T) {
 	ended := func(code int32) corev1.ContainerStatus {
-		return corev1.ContainerStatus{ContainerID: "id", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}}}
+		state := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}}
+		return corev1.ContainerStatus{ContainerID: "id", State: state}
 	}
 	ready := corev1.ContainerStatus{ContainerID: "id", Ready: true}
 	for name, c := range map[string]struct {

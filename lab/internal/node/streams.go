@@ -99,7 +99,8 @@ func (p *pod) servePortForward(w http.ResponseWriter, request *http.Request) err
 	if err != nil {
 		return err
 	}
-	portforward.ServePortForward(w, request, p, p.object().Name, "", options, streamIdleTimeout, streamCreationTimeout, portforward.SupportedProtocols)
+	portforward.ServePortForward(w, request, p, p.object().Name, "", options,
+		streamIdleTimeout, streamCreationTimeout, portforward.SupportedProtocols)
 	return nil
 }
 

@@ -69,7 +69,9 @@ func (p *Plane) Start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	shared := []string{"--kubeconfig=" + p.path(Kubeconfig), "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000"}
+	shared := []string{
+		"--kubeconfig=" + p.path(Kubeconfig), "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000",
+	}
 	p.start("kube-scheduler", shared...)
 	p.start("kube-controller-manager", append(shared,
 		"--root-ca-file="+p.path("ca.crt"), "--service-account-private-key-file="+p.path("tokens.key"),

@@ -53,14 +53,17 @@ func TestVariables(t *testing.T) {
 	amount := func(name, divisor string) *corev1.EnvVarSource {
 		return &corev1.EnvVarSource{ResourceFieldRef: &corev1.ResourceFieldSelector{Resource: name, Divisor: resource.MustParse(divisor)}}
 	}
-	container := corev1.Container{Name: "main", Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse("250m")}}}
+	container := corev1.Container{Name: "main"}
+	container.Resources.Requests = corev1.ResourceList{"cpu": resource.MustParse("250m")}
 	source := Source{
 		Pod: &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "team", Labels: map[string]string{"ray.io/group": "gpu"}},
 			Spec:       corev1.PodSpec{Containers: []corev1.Container{container}},
 		},
 		Allocatable: corev1.ResourceList{"memory": resource.MustParse("1Gi")},
-		Services:    []*corev1.Service{service("team", "my-svc", "10.96.0.9"), service("team", "headless", "None"), service("other", "far", "10.96.0.8")},
+		Services: []*corev1.Service{
+			service("team", "my-svc", "10.96.0.9"), service("team", "headless", "None"), service("other", "far", "10.96.0.8"),
+		},
 		ConfigMap: func(name string) (*corev1.ConfigMap, error) {
 			if name != "settings" {
 				return nil, apierrors.NewNotFound(corev1.Resource("configmaps"), name)
@@ -82,7 +85,12 @@ func TestVariables(t *testing.T) {
 		{corev1.EnvVar{ValueFrom: amount("requests.cpu", "1m")}, "250"},
 		{corev1.EnvVar{ValueFrom: amount("requests.memory", "1")}, "0"},
 		{corev1.EnvVar{ValueFrom: amount("limits.memory", "1Mi")}, "1024"},
-		{corev1.EnvVar{ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.labels['ray.io/group']"}}}, "gpu"},
+		{
+			corev1.EnvVar{ValueFrom: &corev1.EnvVarSource{
+				FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.labels['ray.io/group']"},
+			}},
+			"gpu",
+		},
 	} {
 		c.env.Name = "X"
 		container.Env = []corev1.EnvVar{c.env}

@@ -18,7 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// inheritedPipe is the descriptor of the lifeline in process 1, and of the ready pipe in the service.
+// inheritedPipe is the descriptor of the caller's signal pipe in process 1, and of the ready pipe in the service.
 const inheritedPipe = 3
 
 // Failed is the exit status when the lab itself fails, as with env and timeout.
@@ -35,7 +35,7 @@ func Init() (int, error) {
 	if err := isolate(); err != nil {
 		return 0, refused(err)
 	}
-	if err := furnish(spec); err != nil {
+	if err := prepareEnvironment(spec); err != nil {
 		return 0, err
 	}
 	service := 0
@@ -70,9 +70,9 @@ func relaySignals(command *atomic.Pointer[os.Process]) {
 	}()
 	syscall.CloseOnExec(inheritedPipe)
 	go func() {
-		lifeline, sig := os.NewFile(inheritedPipe, "lifeline"), []byte{0}
+		signalPipe, sig := os.NewFile(inheritedPipe, "signalPipe"), []byte{0}
 		for {
-			if _, err := lifeline.Read(sig); err != nil {
+			if _, err := signalPipe.Read(sig); err != nil {
 				os.Exit(Failed)
 			}
 			process := command.Load()
@@ -101,8 +101,8 @@ func isolate() error {
 	return netlink.LinkSetUp(loopback)
 }
 
-// furnish makes the scratch folder, and the environment that the service and the command inherit.
-func furnish(spec Spec) error {
+// prepareEnvironment makes the scratch folder, and the environment that the service and the command inherit.
+func prepareEnvironment(spec Spec) error {
 	bin, tmp := filepath.Join(Scratch, "bin"), filepath.Join(Scratch, "tmp")
 	errs := []error{
 		os.MkdirAll(bin, 0o755), os.MkdirAll(tmp, 0o755), os.Unsetenv(specVariable),

@@ -50,17 +50,17 @@ func Run(spec Spec) (int, error) {
 		return 0, err
 	}
 	// The pipe carries signals for the command. Its end tells process 1 that the caller has died.
-	lifeline, writer, err := os.Pipe()
+	signalPipe, writer, err := os.Pipe()
 	if err != nil {
 		return 0, err
 	}
-	defer lifeline.Close()
+	defer signalPipe.Close()
 	defer writer.Close()
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, forwarded...)
 	defer signal.Stop(signals)
 
-	cmd, err := startInit(spec, lifeline)
+	cmd, err := startInit(spec, signalPipe)
 	if err != nil {
 		return 0, err
 	}
@@ -106,7 +106,7 @@ func checkVisible(spec Spec) error {
 	return nil
 }
 
-func startInit(spec Spec, lifeline *os.File) (*exec.Cmd, error) {
+func startInit(spec Spec, signalPipe *os.File) (*exec.Cmd, error) {
 	encoded, err := json.Marshal(spec)
 	if err != nil {
 		return nil, err
@@ -115,7 +115,7 @@ func startInit(spec Spec, lifeline *os.File) (*exec.Cmd, error) {
 		cmd := Self(InitCommand)
 		cmd.Env = append(os.Environ(), specVariable+"="+string(encoded))
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-		cmd.ExtraFiles = []*os.File{lifeline}
+		cmd.ExtraFiles = []*os.File{signalPipe}
 		cmd.SysProcAttr = attr
 		return cmd, cmd.Start()
 	}

@@ -20,7 +20,7 @@ type file struct {
 // current is the link through which every file is reached. Programs that watch volumes know its name.
 const current = "..data"
 
-// write replaces all files at one stroke, in the kubelet's layout: it fills a new folder, then moves a link.
+// write replaces all files atomically, in the kubelet's layout: it fills a new folder, then moves a link.
 func (p payload) write(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err

@@ -41,7 +41,9 @@ func asProjected(v corev1.Volume) *corev1.ProjectedVolumeSource {
 	switch {
 	case v.ConfigMap != nil:
 		mode = v.ConfigMap.DefaultMode
-		from.ConfigMap = &corev1.ConfigMapProjection{LocalObjectReference: v.ConfigMap.LocalObjectReference, Items: v.ConfigMap.Items, Optional: v.ConfigMap.Optional}
+		from.ConfigMap = &corev1.ConfigMapProjection{
+			LocalObjectReference: v.ConfigMap.LocalObjectReference, Items: v.ConfigMap.Items, Optional: v.ConfigMap.Optional,
+		}
 	case v.Secret != nil:
 		mode = v.Secret.DefaultMode
 		from.Secret = &corev1.SecretProjection{Items: v.Secret.Items, Optional: v.Secret.Optional}

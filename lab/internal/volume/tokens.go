@@ -57,7 +57,8 @@ func (t *tokens) get(ctx context.Context, p *corev1.ServiceAccountTokenProjectio
 	if kind.audience != "" {
 		request.Spec.Audiences = []string{kind.audience}
 	}
-	reply, err := t.client.CoreV1().ServiceAccounts(t.pod.Namespace).CreateToken(ctx, t.pod.Spec.ServiceAccountName, request, metav1.CreateOptions{})
+	accounts := t.client.CoreV1().ServiceAccounts(t.pod.Namespace)
+	reply, err := accounts.CreateToken(ctx, t.pod.Spec.ServiceAccountName, request, metav1.CreateOptions{})
 	if err != nil {
 		return "", fmt.Errorf("failed to fetch token: %w", err)
 	}
@@ -71,7 +72,8 @@ func (t *tokens) makeAnchor(ctx context.Context) error {
 	if t.anchor != nil {
 		return nil
 	}
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{GenerateName: "lab-token-", Labels: map[string]string{anchorLabel: string(t.pod.UID)}}}
+	labels := map[string]string{anchorLabel: string(t.pod.UID)}
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{GenerateName: "lab-token-", Labels: labels}}
 	secret, err := t.client.CoreV1().Secrets(t.pod.Namespace).Create(ctx, secret, metav1.CreateOptions{})
 	if err == nil {
 		t.anchor = secret
@@ -83,14 +85,15 @@ func (t *tokens) revoke(ctx context.Context) error {
 	if t.anchor == nil {
 		return nil
 	}
-	if err := t.client.CoreV1().Secrets(t.pod.Namespace).Delete(ctx, t.anchor.Name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+	err := t.client.CoreV1().Secrets(t.pod.Namespace).Delete(ctx, t.anchor.Name, metav1.DeleteOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}
 	t.anchor = nil
 	return nil
 }
 
-// awaitRefusal outwaits the API server, which remembers a good token for ten seconds.
+// awaitRefusal waits until the API server refuses a revoked token. It caches a good one for ten seconds.
 func (t *tokens) awaitRefusal(ctx context.Context) error {
 	return wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, time.Minute, false, func(ctx context.Context) (bool, error) {
 		for _, token := range t.issued {
