@@ -19,14 +19,16 @@ import (
 func (o *Object) Check(options desired.Options) Problems {
 	problems := slices.Clone(o.Problems)
 	if o.Version != rayv1.GroupVersion.Version {
-		problems.add(o.problem(Warning, Schema, "apiVersion", "ray.io/"+o.Version+" is deprecated; write ray.io/v1, which has the same fields"))
+		message := "ray.io/" + o.Version + " is deprecated; write ray.io/v1, which has the same fields"
+		problems.add(o.problem(Warning, Schema, "apiVersion", message))
 	}
-	if !o.partial && !slices.ContainsFunc(o.Problems, func(p Problem) bool { return p.Source == Schema }) {
+	if !o.incomplete && !slices.ContainsFunc(o.Problems, func(p Problem) bool { return p.Source == Schema }) {
 		errs, notes := o.judge(options)
-		for _, err := range errs {
-			problems.add(o.fieldProblem(Operator, err))
-		}
+		o.addErrors(&problems, Operator, errs)
 		for _, note := range notes {
+			if problems.full(Warning) {
+				break
+			}
 			problems.add(o.problem(Warning, Operator, note.Field, note.Message))
 		}
 	}
@@ -43,25 +45,27 @@ func (o *Object) judge(options desired.Options) (errs field.ErrorList, notes []v
 	case *rayv1.RayCluster:
 		errs = validate.ClusterUnder(object, options)
 		if len(errs) == 0 {
-			notes = slices.Concat(validate.Unsupported(object), validate.Warnings(object), validate.GangWarnings(object, options),
-				validate.Traps(&object.Spec, spec))
+			notes = slices.Concat(validate.Unsupported(object), validate.Warnings(object),
+				validate.GangWarnings(object, options), validate.Traps(&object.Spec, spec))
 		}
 	case *rayv1.RayJob:
 		errs = validate.JobUnder(object, options)
 		if len(errs) == 0 {
-			notes = slices.Concat(validate.JobUnsupported(object), validate.JobWarnings(object), validate.JobGangWarnings(object, options),
-				validate.JobTraps(&object.Spec, spec))
+			notes = slices.Concat(validate.JobUnsupported(object), validate.JobWarnings(object),
+				validate.JobGangWarnings(object, options), validate.JobTraps(&object.Spec, spec))
 		}
 	case *rayv1.RayService:
 		errs = validate.ServiceUnder(object, options)
 		if len(errs) == 0 {
-			notes = slices.Concat(validate.ServiceUnsupported(object), validate.ServiceWarnings(object), validate.ServiceGangWarnings(object, options),
+			notes = slices.Concat(validate.ServiceUnsupported(object), validate.ServiceWarnings(object),
+				validate.ServiceGangWarnings(object, options),
 				validate.Traps(&object.Spec.RayClusterConfig, spec.Child("rayClusterConfig")))
 		}
 	case *rayv1.RayCronJob:
 		errs = slices.Concat(validate.CronJobGates(object, options.Gates), validate.CronJob(object))
 		if len(errs) == 0 {
-			notes = slices.Concat(validate.CronJobWarnings(object), validate.JobTraps(&object.Spec.JobTemplate, spec.Child("jobTemplate")))
+			notes = slices.Concat(validate.CronJobWarnings(object),
+				validate.JobTraps(&object.Spec.JobTemplate, spec.Child("jobTemplate")))
 		}
 	}
 	return errs, notes
@@ -78,6 +82,15 @@ type Report struct {
 	Errors   int      `json:"errors"`
 	Warnings int      `json:"warnings"`
 	Problems Problems `json:"problems"`
+}
+
+// Passes says whether a check succeeded. A strict one also fails on warnings, and on input with no ray.io
+// object. Input with no object at all always fails: a pipe holds that when the program before it failed.
+func (r Report) Passes(strict bool) bool {
+	if strict {
+		return r.Valid && r.Objects > 0 && r.Warnings == 0
+	}
+	return r.Valid && r.Objects+r.Skipped > 0
 }
 
 // Check applies Object.Check to every object, and lists all problems by file and line.

@@ -1,8 +1,7 @@
 package manifest
 
 import (
-	"encoding/json"
-	"maps"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,7 +16,8 @@ func inSpec(line string) string      { return cluster + "  " + line + "\n" }
 
 // mistakes each give one problem, on the head and again on the worker that shares its template.
 var mistakes = []struct{ text, want string }{
-	{inGroup("maxReplica: 3"), `17: error: RayCluster/demo: spec.workerGroupSpecs\[0\].maxReplica: unknown field; did you mean "maxReplicas"\?`},
+	{inGroup("maxReplica: 3"),
+		`17: error: RayCluster/demo: spec.workerGroupSpecs\[0\].maxReplica: unknown field; did you mean "maxReplicas"\?`},
 	{inGroup("min_replicas: 1"), `17: .*did you mean "minReplicas"`},
 	{edited("groupName", "gruopName"), `14: .*did you mean "groupName"`},
 	{edited("  name: demo", "  name: demo\n  lables: {}"), `5: .*metadata.lables: .*did you mean "labels"`},
@@ -41,6 +41,10 @@ var mistakes = []struct{ text, want string }{
 	{cluster + "    - {groupName: pool, template: *pod}\n", `17: error: .*Specs\[1\].groupName: repeats .*line 14; give each its own`},
 	{inContainer("ports: [{containerPort: 99999999999}]"), `13: .*containerPort: .*cannot be read`},
 	{inSpec("autoscalerOptions: {upscalingMode: default}"), `17: .*did you mean "Default"`},
+	{edited("  name: demo", "  name: demo\n  creationTimestamp: []"), `5: .*is a list, but must be a string`},
+	{job + "spec: {deletionStrategy: {}}", `4: .*spec.deletionStrategy: set deletionRules, or both`},
+	{job + "spec: {deletionStrategy: {deletionRules: []}}", `4: .*has 0 items; give at least 1`},
+	{cluster + "status: {stat: ready}", `17: .*status.stat: unknown field; did you mean "state"`},
 	{inSpec("managedBy: me"), `17: .*managedBy must be ray.io/kuberay-operator`},
 	{edited("groupName: pool", "numOfHosts: 1"), `14: .*groupName: is required`},
 	{edited("demo", "Demo"), `4: error: .*metadata.name: Invalid value`},
@@ -61,7 +65,14 @@ var mistakes = []struct{ text, want string }{
 	{edited("replicas: 2", "replicas: 2: 3"), `15: error: is not YAML`},
 	{edited("      replicas", "     replicas"), `15: error: is not YAML`},
 	{edited("demo", "{{ .Release.Name }}"), `4: error: .*(render it first|is a mapping)`},
-	{strings.Replace(jsonCluster, `"pool",`, `"pool"`, 1), `4: error: is not JSON`},
+	{strings.Replace(jsonCluster, `"pool",`, `"pool"`, 1), `4: error: is not YAML: .*check the commas`},
+	{configMap + jsonCluster, `2: error: .*put a line of --- between objects`},
+	{strings.Replace(jsonCluster, "😀", `\ud83d\ude00`, 1), `2: error: .*write the character itself`},
+	{strings.Replace(jsonCluster, "ray.io/", `ray.io\/`, 1), `1: error: .*/ with no \\ before it`},
+	{inGroup("labels: {a: .inf}"), `17: error: .*labels.a: .inf is a number that JSON cannot hold`},
+	{inGroup("labels: {a: !!int b}"), `17: error: .*labels.a: does not fit its tag`},
+	{inGroup("labels: {~: a}"), `17: error: .*labels: has a key that is not text`},
+	{inGroup("labels: {<<: a}"), `17: error: .*<< merges only mappings`},
 	{strings.ReplaceAll(cluster+"---\n"+cluster, "\n", "\r"), `1: error: .*LF or CRLF`},
 	{inGroup("labels: {a: b"), `17: error: is not YAML`},
 	{"```yaml\n" + cluster + "```\n", `1: error: .*from Markdown`},
@@ -92,7 +103,8 @@ func TestMistakes(t *testing.T) {
 	for _, tc := range mistakes {
 		report, want := Parse("f", []byte(tc.text)).Check(desired.Options{}), regexp.MustCompile("^f:"+tc.want)
 		other := func(p Problem) bool { return !want.MatchString(p.String()) }
-		if len(report.Problems) == 0 || slices.ContainsFunc(report.Problems, other) || report.Valid != strings.Contains(tc.want, "warning") {
+		wantValid := strings.Contains(tc.want, "warning")
+		if len(report.Problems) == 0 || slices.ContainsFunc(report.Problems, other) || report.Valid != wantValid {
 			t.Errorf("want only %s, got %v", tc.want, report.Problems)
 		}
 	}
@@ -104,48 +116,35 @@ func TestAStringIsNotShownForItsType(t *testing.T) {
 	}
 }
 
-// A keyword or a rule that is new to the CRDs would otherwise go unchecked.
-func TestTheWalkerKnowsAllOfTheSchemas(t *testing.T) {
-	known := strings.Fields(`type description default nullable required enum pattern format minimum maximum minLength maxLength minItems maxItems
-		x-kubernetes-int-or-string x-kubernetes-list-type x-kubernetes-list-map-keys x-kubernetes-map-type x-kubernetes-validations`)
-	var walk func(s schema, path string)
-	walk = func(s schema, path string) {
-		for name, inner := range s.Properties {
-			walk(inner, path+"."+name)
-		}
-		if s.Items != nil {
-			walk(*s.Items.Schema, path+"[]")
-		}
-		if s.AdditionalProperties != nil {
-			walk(*s.AdditionalProperties.Schema, path+"[]")
-		}
-		for _, rule := range s.XValidations {
-			if _, ok := evaluate(rule.Rule, nil); !ok || rule.Message == "" || rule.OptionalOldSelf != nil {
-				t.Errorf("%s: add the rule %q to evaluate, and give it a message", path, rule.Rule)
-			}
-		}
-		if !slices.Contains([]string{"", "int32", "int64", "date-time"}, s.Format) || len(choices(&s)) != len(s.Enum) {
-			t.Errorf("%s: the format %q, or an enum that is not of strings, goes unchecked", path, s.Format)
-		}
-		s.Properties, s.Items, s.AdditionalProperties = nil, nil, nil
-		if s.XIntOrString {
-			s.AnyOf = nil
-		}
-		var keywords map[string]any
-		if text, err := json.Marshal(s); err != nil || json.Unmarshal(text, &keywords) != nil {
-			t.Fatalf("%s: %v", path, err)
-		}
-		for keyword := range maps.Keys(keywords) {
-			if !slices.Contains(known, keyword) {
-				t.Errorf("%s: the keyword %s goes unchecked", path, keyword)
-			}
+func TestAFloodOfMistakesIsCutShort(t *testing.T) {
+	var unknown strings.Builder
+	for i := range 20_000 {
+		fmt.Fprintf(&unknown, "field%d: 1\n  ", i)
+	}
+	for name, text := range map[string]string{
+		"wrong types":    inContainer("args: [" + strings.Repeat("1, ", 50_000) + "]"),
+		"missing fields": inContainer("env: [" + strings.Repeat("{}, ", 50_000) + "]"),
+		"unknown fields": inSpec(unknown.String()),
+	} {
+		if report := Parse("f", []byte(text)).Check(desired.Options{}); report.Errors != MaxProblems {
+			t.Errorf("%s: %d errors, want %d", name, report.Errors, MaxProblems)
 		}
 	}
-	for _, kind := range Kinds() {
-		crd, err := CRD(kind)
-		if err != nil {
-			t.Fatal(err)
+}
+
+func TestPasses(t *testing.T) {
+	for name, tc := range map[string]struct {
+		report        Report
+		plain, strict bool
+	}{
+		"valid":       {Report{Valid: true, Objects: 1}, true, true},
+		"a warning":   {Report{Valid: true, Objects: 1, Warnings: 1}, true, false},
+		"other kinds": {Report{Valid: true, Skipped: 1}, true, false},
+		"empty":       {Report{Valid: true}, false, false},
+		"an error":    {Report{Objects: 1, Errors: 1}, false, false},
+	} {
+		if tc.report.Passes(false) != tc.plain || tc.report.Passes(true) != tc.strict {
+			t.Errorf("%s: want %t, and %t if strict", name, tc.plain, tc.strict)
 		}
-		walk(*crd.Spec.Versions[0].Schema.OpenAPIV3Schema, kind)
 	}
 }

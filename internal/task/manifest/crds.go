@@ -2,45 +2,111 @@ package manifest
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/kube-openapi/pkg/validation/spec"
 	"sigs.k8s.io/yaml"
 
 	"github.com/raykeeper/raykeeper/charts"
 )
 
-type schema = apiextensionsv1.JSONSchemaProps
-
 // Kinds lists the kinds of ray.io. RayCluster is first, since a bare name in a command means one.
 func Kinds() []string { return []string{"RayCluster", "RayJob", "RayService", "RayCronJob"} }
 
-// CRD returns the definition that the chart installs for one of Kinds. Each is parsed on first
-// use and then shared: do not change it.
+// CRD returns the definition that the chart installs for one of Kinds.
 func CRD(kind string) (*apiextensionsv1.CustomResourceDefinition, error) {
-	if crd, parsed := parsedCRDs.Load(kind); parsed {
-		return crd.(*apiextensionsv1.CustomResourceDefinition), nil
-	}
-	text, err := charts.CRDs.ReadFile("raykeeper/crds/" + strings.ToLower(kind) + "s.yaml")
 	crd := &apiextensionsv1.CustomResourceDefinition{}
+	text, err := charts.CRDs.ReadFile("raykeeper/crds/" + strings.ToLower(kind) + "s.yaml")
 	if err == nil {
 		err = yaml.Unmarshal(text, crd)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the built-in CRD of %s: %w", kind, err)
 	}
-	parsedCRDs.Store(kind, crd)
 	return crd, nil
 }
 
-var parsedCRDs sync.Map
+// compiledSchema is one version of a CRD, in the forms that the API server's packages take.
+type compiledSchema struct {
+	structural *structuralschema.Structural
+	openAPI    *spec.Schema
+	rules      *cel.Validator
+}
 
-// metadataSchema describes an object's own metadata, which the API server checks outside the CRD.
-func metadataSchema() schema {
+// servedVersions has a function for each kind, which parses its CRD on first use.
+var servedVersions = func() map[string]func() ([]servedVersion, error) {
+	byKind := map[string]func() ([]servedVersion, error){}
+	for _, kind := range Kinds() {
+		byKind[kind] = sync.OnceValues(func() ([]servedVersion, error) { return readVersions(kind) })
+	}
+	return byKind
+}()
+
+type servedVersion struct {
+	name string
+	// schema compiles the version's schema on first use.
+	schema func() (*compiledSchema, error)
+}
+
+func readVersions(kind string) (versions []servedVersion, _ error) {
+	crd, err := CRD(kind)
+	if err != nil {
+		return nil, err
+	}
+	for _, version := range crd.Spec.Versions {
+		schema := sync.OnceValues(func() (*compiledSchema, error) { return compile(*version.Schema.OpenAPIV3Schema) })
+		versions = append(versions, servedVersion{version.Name, schema})
+	}
+	return versions, nil
+}
+
+// schemaOf fails if the version is not served.
+func schemaOf(kind, version string) (*compiledSchema, error) {
+	versions, err := servedVersions[kind]()
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(versions, func(served servedVersion) bool { return served.name == version })
+	if i < 0 {
+		return nil, fmt.Errorf("ray.io has no version %q of %s; use ray.io/v1", short(version), kind)
+	}
+	return versions[i].schema()
+}
+
+func compile(root apiextensionsv1.JSONSchemaProps) (*compiledSchema, error) {
+	root.Properties = maps.Clone(root.Properties)
+	root.Properties["metadata"] = metadataSchema()
+	var internal apiextensions.JSONSchemaProps
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&root, &internal, nil); err != nil {
+		return nil, err
+	}
+	structural, err := structuralschema.NewStructural(&internal)
+	if err != nil {
+		return nil, err
+	}
+	_, openAPI, err := validation.NewSchemaValidator(&internal)
+	if err != nil {
+		return nil, err
+	}
+	return &compiledSchema{structural, openAPI, cel.NewValidator(structural, true, celconfig.PerCallLimit)}, nil
+}
+
+// metadataSchema describes an object's own metadata. The API server checks that by decoding it, and
+// its errors name no field. With a schema, a mistake there gets the same help as any other.
+func metadataSchema() apiextensionsv1.JSONSchemaProps {
+	type schema = apiextensionsv1.JSONSchemaProps
 	text, number, flag := schema{Type: "string"}, schema{Type: "integer"}, schema{Type: "boolean"}
 	time := schema{Type: "string", Format: "date-time"}
-	texts := schema{Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Schema: &text}}
+	texts := schema{Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: &text}}
 	listOf := func(item schema) schema {
 		return schema{Type: "array", Items: &apiextensionsv1.JSONSchemaPropsOrArray{Schema: &item}}
 	}

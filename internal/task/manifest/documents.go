@@ -7,60 +7,34 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	kyaml "sigs.k8s.io/yaml"
 )
 
-// fault is why a document cannot be read. A final one ends the file.
-type fault struct {
+// syntaxError says why a document cannot be read.
+type syntaxError struct {
 	line    int
 	message string
-	final   bool
+	// endsFile is set when the rest of the file is not read either.
+	endsFile bool
 }
 
-// documents yields each document of a file that is not empty, or why it cannot be read.
-func documents(text string) iter.Seq2[*yaml.Node, *fault] {
-	return func(yield func(*yaml.Node, *fault) bool) {
-		if strings.Contains(text, "\x00") {
-			yield(nil, &fault{message: "is not text, or is UTF-16 without a byte order mark; save it as UTF-8"})
-			return
-		}
-		if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") {
-			// What is not JSON may still be YAML in flow style, or JSON with --- between objects.
-			if values, fault := jsonDocuments(text); fault == nil || fault.final || !startsAsYAML(text) {
-				for _, value := range values {
-					if !yield(value, nil) {
-						return
-					}
-				}
-				if fault != nil {
-					yield(nil, fault)
-				}
-				return
-			}
-		}
-		for first, part := range split(text) {
-			if node, fault := yamlDocument(part, first); (node != nil || fault != nil) && !yield(node, fault) {
-				return
-			}
-		}
-	}
+// document is the text between two separators. JSON is read as the YAML that it also is.
+type document struct {
+	text      string
+	firstLine int
 }
 
-func startsAsYAML(text string) bool {
-	first, _, _ := strings.Cut(text, "\n---")
-	_, fault := yamlDocument(first, 1)
-	return fault == nil
-}
-
-// split cuts text before each line that starts with ---, and yields each part with the number of
-// its first line. kubectl cuts before it parses too, so an anchor serves only its own document.
-func split(text string) iter.Seq2[int, string] {
-	return func(yield func(int, string) bool) {
+// split cuts text before each line that starts with ---. kubectl cuts before it parses too, so an
+// anchor serves only its own document.
+func split(text string) iter.Seq[document] {
+	return func(yield func(document) bool) {
 		for line := 1; text != ""; {
 			end := len(text)
 			if at := strings.Index(text, "\n---"); at >= 0 {
 				end = at + 1
 			}
-			if !yield(line, text[:end]) {
+			if !yield(document{text[:end], line}) {
 				return
 			}
 			line += strings.Count(text[:end], "\n")
@@ -69,40 +43,88 @@ func split(text string) iter.Seq2[int, string] {
 	}
 }
 
-func yamlDocument(text string, first int) (*yaml.Node, *fault) {
-	if len(text) > MaxDocumentBytes {
-		return nil, tooLarge(first)
+// read returns the document's value, or nil if it is empty or has errors that keep kubectl from reading it.
+// It takes the document's size from the room that is left in the file.
+func (d document) read(room *int) (*node, Problems, *syntaxError) {
+	if len(d.text) > MaxDocumentBytes {
+		return nil, nil, tooLarge(d.firstLine)
 	}
-	if after, separated := strings.CutPrefix(text, "---"); separated {
-		after, text, _ = strings.Cut(after, "\n")
-		after = strings.TrimSpace(after)
-		if after != "" && after[0] != '#' {
-			return nil, &fault{line: first, message: "kubectl allows only a comment after ---; put the three dashes on a line of their own"}
-		}
-		first++
+	if failure := d.cutSeparator(); failure != nil {
+		return nil, nil, failure
 	}
-	if strings.TrimSpace(text) == "" {
-		return nil, nil
+	tree, failure := d.parse()
+	if tree == nil {
+		return nil, nil, failure
 	}
-	var document, next yaml.Node
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return nil, nil
-	} else if err != nil {
-		return nil, syntaxFault(err, text, first)
+	if failure := checkSize(tree, room); failure != nil {
+		return nil, nil, failure
 	}
-	if err := decoder.Decode(&next); err == nil {
-		return nil, &fault{line: first, message: "kubectl would miss the --- in this file, and read only its first document; save it with LF or CRLF line ends"}
-	} else if !errors.Is(err, io.EOF) {
-		return nil, syntaxFault(err, text, first)
+	var outliner outliner
+	lines := outliner.value(tree, nil)
+	value, err := readAsKubectl(d.text)
+	switch {
+	case err == nil:
+		return newRoot(value, lines), outliner.problems, nil
+	case outliner.problems.Count(Error) > 0:
+		return nil, outliner.problems, nil
+	case strings.Contains(err.Error(), "excessive aliasing"):
+		return nil, nil, &syntaxError{line: tree.Line, message: "has more aliases than kubectl allows; write some of them out"}
 	}
-	shift(&document, first-1)
-	return document.Content[0], nil
+	// The error is left out, since it may quote any value.
+	return nil, nil, &syntaxError{line: tree.Line, message: "kubectl cannot turn this document into JSON; remove its tags (!)"}
 }
 
-func shift(node *yaml.Node, lines int) {
+// readAsKubectl gives YAML the meaning that kubectl gives it, in the types of unstructured objects.
+func readAsKubectl(text string) (value any, err error) {
+	asJSON, err := kyaml.YAMLToJSON([]byte(text))
+	if err != nil {
+		return nil, err
+	}
+	err = kjson.Unmarshal(asJSON, &value)
+	return value, err
+}
+
+func (d *document) cutSeparator() *syntaxError {
+	after, separated := strings.CutPrefix(d.text, "---")
+	if !separated {
+		return nil
+	}
+	restOfLine, text, _ := strings.Cut(after, "\n")
+	restOfLine = strings.TrimSpace(restOfLine)
+	if restOfLine != "" && restOfLine[0] != '#' {
+		const message = "kubectl allows only a comment after ---; put the three dashes on a line of their own"
+		return &syntaxError{line: d.firstLine, message: message}
+	}
+	d.text = text
+	d.firstLine++
+	return nil
+}
+
+// parse returns the syntax tree, with the lines of the file. It is nil for an empty document.
+func (d document) parse() (*yaml.Node, *syntaxError) {
+	if strings.TrimSpace(d.text) == "" {
+		return nil, nil
+	}
+	var tree, next yaml.Node
+	decoder := yaml.NewDecoder(strings.NewReader(d.text))
+	if err := decoder.Decode(&tree); errors.Is(err, io.EOF) {
+		return nil, nil
+	} else if err != nil {
+		return nil, d.explain(err)
+	}
+	if err := decoder.Decode(&next); err == nil {
+		const message = "kubectl would miss the --- in this file, and read only its first document; save it with LF or CRLF line ends"
+		return nil, &syntaxError{line: d.firstLine, message: message}
+	} else if !errors.Is(err, io.EOF) {
+		return nil, d.explain(err)
+	}
+	shiftLines(&tree, d.firstLine-1)
+	return tree.Content[0], nil
+}
+
+func shiftLines(node *yaml.Node, lines int) {
 	node.Line += lines
 	for _, child := range node.Content {
-		shift(child, lines)
+		shiftLines(child, lines)
 	}
 }

@@ -3,11 +3,11 @@ package manifest
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,16 +29,19 @@ type Object struct {
 	Problems Problems
 
 	root *node
-	// partial is set when Content lacks something that was written or is required.
-	partial bool
+	// incomplete is set when Content lacks something that was written or is required.
+	incomplete bool
 }
 
 // Line returns the line of a field, named as field.Path prints it. For a field that is absent, it
 // is the line of the nearest one around it. The empty path gives the object's first line.
-func (o *Object) Line(path string) int { return o.root.find("." + path).line }
+func (o *Object) Line(path string) int {
+	found, _ := o.root.find(path)
+	return found.line
+}
 
 // Written returns the object as the file has it, without defaults: what kubectl would send.
-func (o *Object) Written() map[string]any { return o.root.plain().(map[string]any) }
+func (o *Object) Written() map[string]any { return runtime.DeepCopyJSON(o.root.mapping()) }
 
 // String returns Kind/name.
 func (o *Object) String() string {
@@ -52,82 +55,27 @@ func (o *Object) String() string {
 	return o.Kind
 }
 
-// collect sorts a document, or an item of a List, by its kind. syntax is what the converter found in it.
-func (in *Input) collect(file string, root *node, syntax Problems) {
-	apiVersion, kind := root.child("apiVersion").text(), root.child("kind").text()
-	group, version, _ := strings.Cut(apiVersion, "/")
-	items, isList := root.child("items").value.([]*node)
-	switch {
-	case root.value == nil:
-	case root.fields() == nil:
-		in.refuse(file, root.line, "is not a Kubernetes object; write a mapping with apiVersion and kind, and put --- between objects")
-	case isList && strings.HasSuffix(kind, "List"):
-		for _, item := range items {
-			// The API server leaves these out of the items of a list of one kind.
-			if fields := item.fields(); fields != nil && kind != "List" && fields["kind"] == nil && fields["apiVersion"] == nil {
-				fields["apiVersion"] = &node{line: item.line, value: apiVersion}
-				fields["kind"] = &node{line: item.line, value: strings.TrimSuffix(kind, "List")}
-			}
-			in.collect(file, item, nil)
-		}
-	case kind == "" || apiVersion == "":
-		if !strings.HasPrefix(strings.ToLower(file[strings.LastIndexAny(file, `/\`)+1:]), "kustomization.") {
-			in.refuse(file, root.line, "needs both apiVersion and kind, such as ray.io/v1 and RayCluster; check their spelling, and for a stray --- above")
-		}
-	case group == rayv1.GroupVersion.Group && slices.Contains(Kinds(), kind):
-		o := &Object{File: file, Kind: kind, Version: version, root: root}
-		if err := o.admit(syntax); err != nil {
-			in.refuse(file, root.child("apiVersion").line, err.Error())
-			break
-		}
-		in.Objects = append(in.Objects, o)
-		return
-	case group == rayv1.GroupVersion.Group && strings.HasSuffix(kind, "List") && root.child("items").value == nil:
-	case group == rayv1.GroupVersion.Group:
-		in.refuse(file, root.child("kind").line, fmt.Sprintf("ray.io has no kind %q; %s", short(kind), choose(kind, Kinds())))
-	case slices.Contains(Kinds(), kind) && (version == "" || closest(group, []string{rayv1.GroupVersion.Group}) != ""):
-		in.refuse(file, root.child("apiVersion").line, fmt.Sprintf("%q has no %s; did you mean ray.io/v1?", short(apiVersion), kind))
-	default:
-		in.Others = append(in.Others, root.plain().(map[string]any))
-	}
-	for _, p := range syntax {
-		p.File = file
-		in.Problems = append(in.Problems, p)
-	}
-}
-
 // admit does what the API server does with a new object. It fails if the version is not served.
 func (o *Object) admit(syntax Problems) error {
-	crd, err := CRD(o.Kind)
+	schema, err := schemaOf(o.Kind, o.Version)
 	if err != nil {
 		return err
 	}
-	var root schema
-	for _, served := range crd.Spec.Versions {
-		if served.Name == o.Version {
-			root = *served.Schema.OpenAPIV3Schema
-		}
-	}
-	if root.Properties == nil {
-		return fmt.Errorf("ray.io has no version %q of %s; use ray.io/v1", short(o.Version), o.Kind)
-	}
-	root.Properties = maps.Clone(root.Properties)
-	root.Properties["metadata"] = metadataSchema()
-
 	for _, p := range syntax {
 		p.File, p.Object = o.File, o.String()
 		o.Problems.add(p)
 	}
-	w := walker{object: o}
-	o.Content = w.mapping(o.root, &root, nil)
-	delete(o.Content, "status")
+	o.applySchema(schema)
+	// With a full list, the metadata may not have been read.
+	metadataIsRead := !o.Problems.full(Error) && !slices.ContainsFunc(o.Problems, func(p Problem) bool {
+		return p.Source == Schema && strings.HasPrefix(p.Field, "metadata")
+	})
 	if err := o.decode(); err != nil {
 		return err
 	}
-	if !w.badMetadata {
-		for _, err := range apivalidation.ValidateObjectMetaAccessor(o.created(), true, apivalidation.NameIsDNSSubdomain, field.NewPath("metadata")) {
-			o.Problems.add(o.fieldProblem(Schema, err))
-		}
+	if metadataIsRead {
+		errs := apivalidation.ValidateObjectMetaAccessor(o.created(), true, apivalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
+		o.addErrors(&o.Problems, Schema, errs)
 	}
 	o.Problems.sort()
 	return nil
@@ -160,10 +108,8 @@ func (o *Object) decode() error {
 		return fmt.Errorf("decode %s: %w", o, err)
 	}
 	o.Typed.GetObjectKind().SetGroupVersionKind(rayv1.GroupVersion.WithKind(o.Kind))
-	for _, err := range damage.Unreadable {
-		o.partial = true
-		o.Problems.add(o.fieldProblem(Operator, err))
-	}
+	o.incomplete = o.incomplete || len(damage.Unreadable) > 0
+	o.addErrors(&o.Problems, Operator, damage.Unreadable)
 	return nil
 }
 
@@ -181,12 +127,19 @@ func (o *Object) created() client.Object {
 }
 
 func (o *Object) problem(severity Severity, source Source, path, message string) Problem {
-	return Problem{File: o.File, Line: o.Line(path), Severity: severity, Source: source, Object: o.String(), Field: path, Message: message}
+	return Problem{
+		File: o.File, Line: o.Line(path), Severity: severity, Source: source, Object: o.String(), Field: path, Message: message,
+	}
 }
 
-func (o *Object) fieldProblem(source Source, err *field.Error) Problem {
-	if text, isText := err.BadValue.(string); isText {
-		err.BadValue = short(text)
+func (o *Object) addErrors(to *Problems, source Source, errs field.ErrorList) {
+	for _, err := range errs {
+		if to.full(Error) {
+			return
+		}
+		if text, isText := err.BadValue.(string); isText {
+			err.BadValue = short(text)
+		}
+		to.add(o.problem(Error, source, err.Field, err.ErrorBody()))
 	}
-	return o.problem(Error, source, err.Field, err.ErrorBody())
 }

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -88,15 +89,17 @@ func (ps Problems) Err() error {
 	if len(lines) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s", strings.Join(lines, "\n"))
+	return errors.New(strings.Join(lines, "\n"))
 }
 
 // add skips a problem that is listed already, as the aliases of one anchor would be.
 func (ps *Problems) add(p Problem) {
-	if ps.Count(p.Severity) < MaxProblems && !slices.Contains(*ps, p) {
+	if !ps.full(p.Severity) && !slices.Contains(*ps, p) {
 		*ps = append(*ps, p)
 	}
 }
+
+func (ps Problems) full(severity Severity) bool { return ps.Count(severity) >= MaxProblems }
 
 func (ps Problems) sort() {
 	slices.SortStableFunc(ps, func(a, b Problem) int { return a.Line - b.Line })

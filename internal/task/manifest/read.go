@@ -3,6 +3,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -46,17 +47,19 @@ type Input struct {
 func Read(paths []string, recursive bool, stdin io.Reader) *Input {
 	in := &Input{}
 	for _, path := range paths {
-		if path == "-" {
+		info, err := os.Stat(path)
+		switch {
+		case path == "-":
 			in.read(Stdin, stdin)
-		} else if info, err := os.Stat(path); err == nil && info.IsDir() {
-			before := len(in.Files)
+		case err == nil && info.IsDir():
+			filesBefore := len(in.Files)
 			in.readDirectory(path, recursive)
-			if len(in.Files) == before {
+			if len(in.Files) == filesBefore {
 				in.refuse(path, 0, "holds no .yaml, .yml or .json file; name a file, or a directory that holds one")
 			}
-		} else if strings.Contains(path, "://") && err != nil {
+		case err != nil && strings.Contains(path, "://"):
 			in.refuse(path, 0, "is a URL; download it, and give the file or pipe it to -f -")
-		} else {
+		default:
 			in.readFile(path)
 		}
 	}
@@ -66,7 +69,7 @@ func Read(paths []string, recursive bool, stdin io.Reader) *Input {
 // Parse reads the content of one file.
 func Parse(name string, content []byte) *Input {
 	in := &Input{}
-	in.read(name, strings.NewReader(string(content)))
+	in.read(name, bytes.NewReader(content))
 	return in
 }
 
@@ -87,10 +90,8 @@ func (in *Input) readDirectory(dir string, recursive bool) {
 	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if entry.IsDir() {
-			if recursive {
-				in.readDirectory(path, true)
-			}
+		if entry.IsDir() && recursive {
+			in.readDirectory(path, true)
 		} else if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path)) {
 			// A pipe that happens to lie in the directory would block for ever.
 			if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
@@ -127,24 +128,39 @@ func (in *Input) read(name string, from io.Reader) {
 		in.unreadable(name, err)
 		return
 	}
-	room, before := MaxFileBytes, len(in.Problems)
-	for document, fault := range documents(string(content)) {
-		if fault == nil {
-			fault = measure(document, &room)
+	if bytes.ContainsRune(content, 0) {
+		in.refuse(name, 0, "is not text, or is UTF-16 without a byte order mark; save it as UTF-8")
+		return
+	}
+	in.readDocuments(name, string(content))
+}
+
+func (in *Input) readDocuments(file, text string) {
+	room, problemsBefore := MaxFileBytes, len(in.Problems)
+	for document := range split(text) {
+		root, problems, failure := document.read(&room)
+		switch {
+		case failure != nil:
+			in.refuse(file, failure.line, failure.message)
+			if failure.endsFile {
+				return
+			}
+		case root != nil:
+			in.collect(file, root, problems)
+		default:
+			in.addProblems(file, problems)
 		}
-		if fault != nil {
-			in.refuse(name, fault.line, fault.message)
-		} else {
-			var c converter
-			in.collect(name, c.convert(document, nil), c.problems)
-		}
-		if fault != nil && fault.final {
+		if len(in.Problems)-problemsBefore >= MaxProblems {
+			in.refuse(file, 0, fmt.Sprintf("was read no further after %d problems; mend those first", MaxProblems))
 			return
 		}
-		if len(in.Problems)-before >= MaxProblems {
-			in.refuse(name, 0, fmt.Sprintf("was read no further after %d problems; mend those first", MaxProblems))
-			return
-		}
+	}
+}
+
+func (in *Input) addProblems(file string, problems Problems) {
+	for _, p := range problems {
+		p.File = file
+		in.Problems = append(in.Problems, p)
 	}
 }
 

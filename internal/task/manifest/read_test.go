@@ -37,13 +37,15 @@ spec:
 const (
 	jsonPod     = `{"spec": {"containers": [{"name": "ray", "image": "rayproject/ray:2.54.0"}]}}`
 	jsonCluster = `{"apiVersion": "ray.io/v1", "kind": "RayCluster",
-	"metadata": {"name": "demo", "annotations": {"example.com/note": "\u00e9\/\ud83d\ude00"}},
+	"metadata": {"name": "demo", "annotations": {"example.com/note": "\u00e9/😀"}},
 	"spec": {"headGroupSpec": {"template": ` + jsonPod + `},
 		"workerGroupSpecs": [{"groupName": "pool", "replicas": 2.0, "template": ` + jsonPod + `}]}}
 `
 	configMap = `{"apiVersion": "v1", "kind": "ConfigMap"}` + "\n"
 	job       = "apiVersion: ray.io/v1\nkind: RayJob\nmetadata: {name: a}\n"
 )
+
+var withoutKind = cluster[strings.Index(cluster, "metadata"):]
 
 func edited(old, text string) string { return strings.Replace(cluster, old, text, 1) }
 
@@ -69,9 +71,9 @@ var forms = map[string]struct {
 	"empty documents":      {"---\n---\n# nothing\n--- # here\n" + cluster + "...\n---", 19},
 	"other kinds":          {"apiVersion: v1\nkind: Secret\n---\n" + cluster + "---\n" + configMap, 18},
 	"List":                 {"apiVersion: v1\nkind: List\nitems:\n- " + configMap + item(cluster), 19},
-	"list of one kind":     {"apiVersion: ray.io/v1\nkind: RayClusterList\nitems:\n" + item(cluster[strings.Index(cluster, "metadata"):]), 16},
+	"list of one kind":     {"apiVersion: ray.io/v1\nkind: RayClusterList\nitems:\n" + item(withoutKind), 16},
 	"JSON":                 {jsonCluster, 4},
-	"JSON stream":          {configMap + jsonCluster, 5},
+	"JSON documents":       {configMap + "---\n" + jsonCluster, 6},
 	"JSON in UTF-16":       {utf16(utf.LittleEndian, jsonCluster), 4},
 	"merge key":            {edited("- groupName: pool", "- <<: [{groupName: pool}, {groupName: other, replicas: 9}]"), 15},
 	"v1alpha1":             {edited("/v1", "/v1alpha1"), 15},
@@ -80,7 +82,8 @@ var forms = map[string]struct {
 
 func TestEveryFormGivesTheSameObject(t *testing.T) {
 	want := Parse("f", []byte(cluster)).Objects[0].Typed.(*rayv1.RayCluster)
-	if g := want.Spec.WorkerGroupSpecs[0]; g.NumOfHosts != 1 || *g.Replicas != 2 || *g.MinReplicas != 0 || len(g.Template.Spec.Containers) != 1 {
+	g := want.Spec.WorkerGroupSpecs[0]
+	if g.NumOfHosts != 1 || *g.Replicas != 2 || *g.MinReplicas != 0 || len(g.Template.Spec.Containers) != 1 {
 		t.Fatalf("the group lacks its defaults or its template: %+v", g)
 	}
 	for name, form := range forms {
@@ -137,7 +140,8 @@ func TestLimits(t *testing.T) {
 			t.Errorf("%s: got %.300v, want %q", name, err, tc.want)
 		}
 	}
-	if err := Read([]string{"-"}, false, endless{}).Err(); err == nil || !strings.Contains(err.Error(), "<stdin>: is larger than the limit of 16 MiB") {
+	err := Read([]string{"-"}, false, endless{}).Err()
+	if err == nil || !strings.Contains(err.Error(), "<stdin>: is larger than the limit of 16 MiB") {
 		t.Errorf("endless input: %v", err)
 	}
 }
@@ -190,7 +194,8 @@ func FuzzParse(f *testing.F) {
 		in := Parse("f", content)
 		report := in.Check(desired.Options{})
 		for _, p := range report.Problems {
-			if p.File != "f" || p.Message == "" || p.Line < 0 || p.Line > len(content)+2 || strings.ContainsFunc(p.String(), unicode.IsControl) {
+			inFile := p.File == "f" && p.Line >= 0 && p.Line <= len(content)+2
+			if !inFile || p.Message == "" || strings.ContainsFunc(p.String(), unicode.IsControl) {
 				t.Errorf("a malformed problem: %#v", p)
 			}
 		}

@@ -1,185 +1,122 @@
 package manifest
 
 import (
-	"encoding/json"
-	"fmt"
-	"maps"
+	"cmp"
+	"context"
 	"slices"
-	"strings"
 
-	kjson "k8s.io/apimachinery/pkg/util/json"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
-// walker prunes, defaults and checks an object by its schema, as the API server does under strict
-// field validation. It knows the keywords that the CRDs use, and a test keeps that true. The API
-// server's own packages would stay resident in the operator, which is the same binary.
-type walker struct {
-	object *Object
-	// around holds the mappings that enclose the current value, outermost first.
-	around []level
-	// inStatus is set within status, which is dropped after the search for unknown fields.
-	inStatus    bool
-	badMetadata bool
+// applySchema defaults, checks and prunes the object with the API server's own packages, under strict
+// field validation. Their errors may quote a secret, so explain.go words each of them anew.
+func (o *Object) applySchema(schema *compiledSchema) {
+	o.Content = o.Written()
+	root := &node{value: o.Content, outline: o.root.outline, schema: schema.openAPI}
+	defaulting.PruneNonNullableNullsWithoutDefaults(o.Content, schema.structural)
+	defaulting.Default(o.Content, schema.structural)
+
+	// A new object's status is searched for unknown fields, and then dropped unchecked.
+	statusOnly := map[string]any{"status": o.Content["status"]}
+	delete(o.Content, "status")
+	// Values of the wrong type go first, or else each of their fields would be called unknown.
+	o.checkValue(root)
+	o.pruneUnknown(root, o.Content, schema)
+	o.pruneUnknown(root, statusOnly, schema)
+
+	for _, err := range firstErrors(listtype.ValidateListSetsAndMaps(nil, schema.structural, o.Content)) {
+		// An item that was dropped has been reported already.
+		if item, _ := root.find(err.Field); item.value != nil {
+			o.refuse(explainRepeat(item, err.BadValue))
+		}
+	}
+	broken, _ := schema.rules.Validate(context.Background(), nil, schema.structural, o.Content, nil, celconfig.RuntimeCELCostBudget)
+	for _, err := range firstErrors(broken) {
+		at, _ := root.find(err.Field)
+		o.refuse(at, err.Detail)
+	}
 }
 
-type level struct {
-	schema *schema
-	path   *field.Path
+func (o *Object) refuse(at *node, message string) {
+	o.incomplete = true
+	o.Problems.add(Problem{
+		File: o.File, Line: at.line, Severity: Error, Source: Schema, Object: o.String(), Field: pathText(at.path), Message: message,
+	})
 }
 
-func (w *walker) refuse(line int, path *field.Path, format string, args ...any) {
-	if !w.inStatus {
-		w.report(line, path, fmt.Sprintf(format, args...))
-	}
+// firstErrors returns as many errors as can be listed, and the same ones on every run.
+func firstErrors(errs field.ErrorList) field.ErrorList {
+	slices.SortStableFunc(errs, func(a, b *field.Error) int { return cmp.Compare(a.Field, b.Field) })
+	return errs[:min(len(errs), MaxProblems)]
 }
 
-func (w *walker) report(line int, path *field.Path, message string) {
-	o, at := w.object, pathText(path)
-	o.partial = true
-	w.badMetadata = w.badMetadata || strings.HasPrefix(at, "metadata")
-	o.Problems.add(Problem{File: o.File, Line: line, Severity: Error, Source: Schema, Object: o.String(), Field: at, Message: message})
+// checkValue validates a value and all that it holds, and says whether to keep it. It hands the validator
+// one value at a time: given a whole object, that takes quadratic time in the number of errors.
+func (o *Object) checkValue(n *node) (keep bool) {
+	if len(n.schema.Type) == 0 {
+		return true
+	}
+	if o.Problems.full(Error) {
+		o.incomplete = true
+		return false
+	}
+	errs := violations(n.value, n.schema)
+	if hasWrongType(n.value, n.schema, errs) {
+		o.refuse(n, explainType(n.value, n.schema))
+		return false
+	}
+	for _, err := range errs {
+		o.refuse(explainViolation(n, err))
+	}
+	for _, key := range sortedKeys(n.mapping()) {
+		if !o.checkValue(n.child(key)) {
+			delete(n.mapping(), key)
+		}
+	}
+	for i := range n.list() {
+		if !o.checkValue(n.item(i)) {
+			n.list()[i] = nil
+		}
+	}
+	// Decoding would report a malformed quantity a second time.
+	return len(errs) == 0 || !isIntOrString(n.schema)
 }
 
-func (w *walker) full() bool { return w.object.Problems.Count(Error) >= MaxProblems }
-
-// value returns n as it would be stored, or nil if it has the wrong type.
-func (w *walker) value(n *node, s *schema, path *field.Path) any {
-	if s.XPreserveUnknownFields != nil && *s.XPreserveUnknownFields {
-		return n.plain()
+// violations returns the validator's errors for a value itself, and none for what it holds.
+func violations(value any, schema *spec.Schema) []error {
+	shallow := *schema
+	shallow.Properties, shallow.AdditionalProperties, shallow.Items = nil, nil, nil
+	if !schema.Type.Contains("string") {
+		// Only recent API servers check that a number fits a format such as int32. Decoding reports it for all.
+		shallow.Format = ""
 	}
-	if !fits(n.value, s) {
-		w.refuse(n.line, path, "%s", wrongType(n, s))
-		return nil
-	}
-	value := n.value
-	switch typed := value.(type) {
-	case map[string]*node:
-		value = w.mapping(n, s, path)
-	case []*node:
-		value = w.list(typed, s, path)
-	}
-	for _, complaint := range slices.Concat(outOfBounds(value, s), brokenRules(value, s)) {
-		w.refuse(n.line, path, "%s", complaint)
-		if s.XIntOrString {
-			// Decoding the quantity would complain of it again.
-			value = nil
-		}
-	}
-	return value
+	return validation.NewSchemaValidatorFromOpenAPI(&shallow).Validate(value).Errors
 }
 
-func (w *walker) mapping(n *node, s *schema, path *field.Path) map[string]any {
-	w.around = append(w.around, level{s, path})
-	defer func() { w.around = w.around[:len(w.around)-1] }()
-
-	fields, out, accounted := n.fields(), map[string]any{}, map[string]bool{}
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		if w.full() {
-			w.object.partial = true
-			return out
+// pruneUnknown removes the unknown fields from content, which is all or part of root's value.
+func (o *Object) pruneUnknown(root *node, content map[string]any, schema *compiledSchema) {
+	options := structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}
+	// As a resource's root, the object's metadata would be skipped.
+	paths := pruning.PruneWithOptions(content, schema.structural, false, options)
+	for _, path := range paths[:min(len(paths), MaxProblems)] {
+		unknown, key := root.find(path)
+		mapping := cmp.Or(unknown.parent, root)
+		advice, meant := adviseOnUnknown(mapping, key)
+		if meant != "" && mapping.fields[meant] == nil {
+			// A misspelt field is one mistake, so it is not also reported as missing.
+			missing := pathText(mapping.child(meant).path)
+			o.Problems = slices.DeleteFunc(o.Problems, func(p Problem) bool { return p.Source == Schema && p.Field == missing })
 		}
-		if path == nil {
-			w.inStatus = key == "status"
-		}
-		child, at := fields[key], path.Child(key)
-		inner, known := s.Properties[key]
-		if !known && s.AdditionalProperties != nil {
-			inner, known, at = *s.AdditionalProperties.Schema, true, path.Key(key)
-		}
-		switch {
-		case !known:
-			advice, meant := w.advise(key)
-			accounted[meant] = true
-			w.report(child.line, path.Child(redact.Key(key)), "unknown field; "+advice)
-		case child.value != nil:
-			accounted[key] = true
-			if value := w.value(child, &inner, at); value != nil {
-				out[key] = value
-			}
-		case inner.Nullable:
-			out[key] = nil
-		}
+		unknown.path = mapping.path.Child(redact.Key(key))
+		o.refuse(unknown, "unknown field; "+advice)
 	}
-	w.inStatus = w.inStatus && path != nil
-	for key, inner := range s.Properties {
-		if _, set := out[key]; !set && inner.Default != nil {
-			var value any
-			if kjson.Unmarshal(inner.Default.Raw, &value) == nil {
-				out[key] = w.value(nodeOf(value, n.line), &inner, path.Child(key))
-			}
-		}
-	}
-	for _, key := range s.Required {
-		if _, set := out[key]; !set && !accounted[key] {
-			w.refuse(n.child(key).line, path.Child(key), "is required; set it to %s", expected(new(s.Properties[key])))
-		}
-	}
-	return out
-}
-
-func (w *walker) list(items []*node, s *schema, path *field.Path) []any {
-	out, seen := make([]any, 0, len(items)), map[string]int{}
-	for i, item := range items {
-		if w.full() {
-			w.object.partial = true
-			break
-		}
-		value := w.value(item, s.Items.Schema, path.Index(i))
-		out = append(out, value)
-		if id := identity(value, s); id != "" {
-			if line, taken := seen[id]; taken {
-				w.refuseRepeat(item, s, path.Index(i), id, line)
-			}
-			seen[id] = item.line
-		}
-	}
-	return out
-}
-
-// refuseRepeat names the key, if the list has just one, such as a worker group's groupName.
-func (w *walker) refuseRepeat(item *node, list *schema, path *field.Path, id string, earlierLine int) {
-	if len(list.XListMapKeys) != 1 {
-		w.refuse(item.line, path, "repeats %s from line %d; keep one of them", short(id), earlierLine)
-		return
-	}
-	key := list.XListMapKeys[0]
-	w.refuse(item.child(key).line, path.Child(key), "repeats %s from line %d; give each its own %s, or keep one of them",
-		short(id), earlierLine, key)
-}
-
-// identity returns what must be unique about an item of a list, or "" if nothing must.
-func identity(item any, list *schema) string {
-	if item == nil || list.XListType == nil || *list.XListType == "atomic" {
-		return ""
-	}
-	if fields, isMapping := item.(map[string]any); isMapping && *list.XListType == "map" {
-		keys := map[string]any{}
-		for _, key := range list.XListMapKeys {
-			keys[key] = fields[key]
-		}
-		item = keys
-	}
-	text, _ := json.Marshal(item)
-	return string(text)
-}
-
-func fits(value any, s *schema) bool {
-	switch value.(type) {
-	case string:
-		return s.Type == "string" || s.XIntOrString
-	case int64:
-		return s.Type == "integer" || s.Type == "number" || s.XIntOrString
-	case float64:
-		return s.Type == "number"
-	case bool:
-		return s.Type == "boolean"
-	case []*node:
-		return s.Type == "array"
-	case map[string]*node:
-		return s.Type == "object"
-	}
-	return false
 }
