@@ -3,42 +3,46 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/kubernetes"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/text/redact"
+	"github.com/raykeeper/raykeeper/internal/version"
 )
+
+func init() {
+	// With no kubeconfig, kubectl's flags would lead to localhost:8080. Saying that there is none helps more.
+	clientcmd.ClusterDefaults.Server = ""
+}
 
 // connection holds kubectl's connection flags.
 type connection struct {
 	cmd           *cobra.Command
-	kubeconfig    string
-	overrides     clientcmd.ConfigOverrides
+	flags         *genericclioptions.ConfigFlags
 	allNamespaces bool
 	// secrets are those of the manifests that the command sends.
 	secrets *redact.Scrubber
 }
 
-// scrubbedWarnings shows the API server's warnings, in which an admission policy may quote any value.
-type scrubbedWarnings struct {
+// redactedWarnings shows the API server's warnings, in which an admission policy may quote any value.
+type redactedWarnings struct {
 	from *connection
 	next rest.WarningHandler
 }
 
-func (w scrubbedWarnings) HandleWarningHeader(code int, agent, text string) {
+func (w redactedWarnings) HandleWarningHeader(code int, agent, text string) {
 	w.next.HandleWarningHeader(code, agent, w.from.secrets.Text(text))
 }
 
@@ -56,19 +60,14 @@ type apiServer struct {
 
 // addConnection gives a command, and those below it, kubectl's connection flags.
 func addConnection(cmd *cobra.Command) *connection {
-	c := &connection{cmd: cmd}
-	flags := cmd.PersistentFlags()
-	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "kubeconfig file (default: $KUBECONFIG or ~/.kube/config)")
-	names := clientcmd.RecommendedConfigOverrideFlags("")
-	names.ClusterOverrideFlags.APIServer.ShortName = "s"
-	clientcmd.BindOverrideFlags(&c.overrides, flags, names)
-	_ = cmd.RegisterFlagCompletionFunc("namespace", func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return starting(typed, c.names(cmd.Context(), corev1.SchemeGroupVersion.WithKind("Namespace"))), cobra.ShellCompDirectiveNoFileComp
-	})
-	_ = cmd.RegisterFlagCompletionFunc("context", func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		config, _ := c.loader().RawConfig()
-		return starting(typed, slices.Collect(maps.Keys(config.Contexts))), cobra.ShellCompDirectiveNoFileComp
-	})
+	flags := genericclioptions.NewConfigFlags(false).WithDeprecatedPasswordFlag()
+	// A nil field has no flag. Nothing here is cached.
+	flags.CacheDir, flags.ImpersonateUserExtra = nil, nil
+	flags.AddFlags(cmd.PersistentFlags())
+	cmd.Flag("kubeconfig").Usage = "kubeconfig file (default: $KUBECONFIG or ~/.kube/config)"
+	c := &connection{cmd: cmd, flags: flags}
+	_ = cmd.RegisterFlagCompletionFunc("namespace", c.completeNamespaces)
+	_ = cmd.RegisterFlagCompletionFunc("context", c.completeContexts)
 	return c
 }
 
@@ -78,16 +77,19 @@ func (c *connection) addAllNamespaces(cmd *cobra.Command) {
 }
 
 func (c *connection) loader() clientcmd.ClientConfig {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = c.kubeconfig
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &c.overrides)
+	// Unless Password is nil, the loader asks on standard input when the kubeconfig has no credentials.
+	if ptr.Deref(c.flags.Password, "") == "" {
+		c.flags.Password = nil
+	}
+	return c.flags.ToRawKubeConfigLoader()
 }
 
 // namespace needs no cluster and no kubeconfig, so it serves a dry run.
 func (c *connection) namespace() (string, error) {
 	if c.allNamespaces {
 		return "", nil
-	} else if given := c.overrides.Context.Namespace; given != "" {
+	}
+	if given := *c.flags.Namespace; given != "" {
 		return given, nil
 	}
 	namespace, _, err := c.loader().Namespace()
@@ -111,12 +113,12 @@ func (c *connection) open() (*apiServer, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	config.UserAgent = "raykeeper-cli/" + Version
+	config.UserAgent = "raykeeper-cli/" + version.Current
 	config.QPS = -1 // The API server's own fairness rules do the limiting.
 	warnings := rest.NewWarningWriter(c.cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
-	config.WarningHandler = scrubbedWarnings{c, warnings}
+	config.WarningHandler = redactedWarnings{c, warnings}
 
-	server := &apiServer{Config: config, NamespaceGiven: c.overrides.Context.Namespace != ""}
+	server := &apiServer{Config: config, NamespaceGiven: *c.flags.Namespace != ""}
 	server.Namespace, err = c.namespace()
 	if err != nil {
 		return nil, err

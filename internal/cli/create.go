@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/raykeeper/raykeeper/internal/task/create"
@@ -29,31 +32,35 @@ type clusterCreation struct {
 	conn *connection
 	out  *output
 	plan *create.Cluster
-	// shape holds the flags that a file stands in for.
-	shape        *pflag.FlagSet
+	// clusterFlags holds the flags that a file stands in for.
+	clusterFlags *pflag.FlagSet
 	file         string
 	dryRun, wait bool
 	timeout      time.Duration
 }
 
 func createClusterCommand(conn *connection) *cobra.Command {
-	c := &clusterCreation{conn: conn, plan: create.New(), shape: pflag.NewFlagSet("", pflag.ContinueOnError)}
+	c := &clusterCreation{conn: conn, plan: create.New(), clusterFlags: pflag.NewFlagSet("", pflag.ContinueOnError)}
 	cmd := &cobra.Command{
-		Use: "cluster NAME", Aliases: []string{"raycluster"}, Short: "Create a RayCluster from flags, or from a short file",
-		Example: `  kubectl ray create cluster demo --ray-version 2.54.0 --worker-replicas 3 --wait
-  kubectl ray create cluster demo --worker-gpu 1 --autoscaler v2 --dry-run > demo.yaml
-  kubectl ray create cluster --file settings.yaml`,
-		Args: atMostOneName, ValidArgsFunction: cobra.NoFileCompletions, RunE: c.run,
+		Use:     "cluster NAME",
+		Aliases: []string{"raycluster"},
+		Short:   "Create a RayCluster from flags, or from a short file",
+		Example: `  raykeeper create cluster demo --ray-version 2.54.0 --worker-replicas 3 --wait
+  raykeeper create cluster demo --worker-gpu 1 --autoscaler v2 --dry-run > demo.yaml
+  raykeeper create cluster --file settings.yaml`,
+		Args:              atMostOneName,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              c.run,
 	}
-	c.plan.ClusterFlags(c.shape)
+	c.plan.ClusterFlags(c.clusterFlags)
 	flags := cmd.Flags()
-	flags.AddFlagSet(c.shape)
+	flags.AddFlagSet(c.clusterFlags)
 	flags.StringVarP(&c.file, "file", "f", "", "read the settings from this file (not a manifest; - is standard input) in place of flags")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "print the RayCluster and create nothing; needs no Kubernetes")
 	flags.BoolVar(&c.wait, "wait", false, "wait until the cluster is provisioned, and show what it waits for")
 	flags.DurationVar(&c.timeout, "timeout", 5*time.Minute, "how long --wait waits; 0 is for ever")
 	c.out = addOutput(cmd, "json", "yaml", "name")
-	_ = cmd.RegisterFlagCompletionFunc("autoscaler", cobra.FixedCompletions([]string{"v1", "v2"}, cobra.ShellCompDirectiveNoFileComp))
+	completeChoices(cmd, "autoscaler", "v1", "v2")
 	return cmd
 }
 
@@ -61,7 +68,7 @@ func (c *clusterCreation) run(cmd *cobra.Command, args []string) error {
 	if c.timeout < 0 {
 		return fmt.Errorf("--timeout %s: must not be negative; write it like 5m", c.timeout)
 	}
-	if err := c.settle(cmd, args); err != nil {
+	if err := c.mergeInputs(cmd, args); err != nil {
 		return err
 	}
 	cluster, warnings, err := c.plan.RayCluster()
@@ -76,47 +83,53 @@ func (c *clusterCreation) run(cmd *cobra.Command, args []string) error {
 		warnings = append(warnings, "--timeout has no effect without --wait")
 	}
 	printWarnings(cmd, warnings)
-	w, name := cmd.OutOrStdout(), "raycluster.ray.io/"+cluster.Name
-	var server *apiServer
-	if !c.dryRun {
-		server, err = c.conn.open()
-		if err != nil {
-			return err
-		}
-		c.conn.secrets = redact.Of(cluster)
-		if err := server.Client.Create(cmd.Context(), object); apierrors.IsAlreadyExists(err) {
-			return fmt.Errorf("%w in namespace %q: choose another name, or change it with `scale cluster` or `create workergroup`", err, cluster.Namespace)
-		} else if err != nil {
-			return c.conn.secrets.Error(objectError(err, cluster.Namespace))
-		}
-		object.SetManagedFields(nil)
+	if c.dryRun {
+		return c.print(cmd.OutOrStdout(), object)
 	}
-	switch {
-	case c.out.format == "name":
-		_, err = fmt.Fprintln(w, name)
-	case c.out.structured() || c.dryRun:
-		err = c.out.print(w, object.Object)
-	default:
-		_, err = fmt.Fprintln(w, name, "created")
-	}
-	if err != nil || c.dryRun || !c.wait {
+	server, err := c.conn.open()
+	if err != nil {
 		return err
 	}
-
-	shown := startProgress(cmd.ErrOrStderr())
-	err = wait.Cluster(cmd.Context(), server.Client, client.ObjectKeyFromObject(cluster), c.timeout, shown.update)
-	shown.stop()
-	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("%s was deleted before it was provisioned", name)
+	c.conn.secrets = redact.Of(cluster)
+	if err := server.Client.Create(cmd.Context(), object); apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("%w in namespace %q: choose another name, or change it with `scale cluster` or `create workergroup`",
+			err, cluster.Namespace)
 	} else if err != nil {
-		return fmt.Errorf("%w\nThe cluster stays. To see why it is not ready, run `raykeeper doctor -n %s %s`", err, cluster.Namespace, cluster.Name)
+		return c.conn.secrets.Error(objectError(err, cluster.Namespace))
 	}
-	_, err = fmt.Fprintln(cmd.ErrOrStderr(), name, "is provisioned")
+	object.SetManagedFields(nil)
+	if err := c.print(cmd.OutOrStdout(), object); err != nil || !c.wait {
+		return err
+	}
+	return c.waitFor(cmd, server, client.ObjectKeyFromObject(cluster))
+}
+
+func (c *clusterCreation) print(w io.Writer, cluster *unstructured.Unstructured) error {
+	switch {
+	case c.out.format == "name":
+		return (&printers.NamePrinter{}).PrintObj(cluster, w)
+	case c.out.structured() || c.dryRun:
+		return c.out.print(w, cluster.Object)
+	}
+	return (&printers.NamePrinter{Operation: "created"}).PrintObj(cluster, w)
+}
+
+func (c *clusterCreation) waitFor(cmd *cobra.Command, server *apiServer, cluster client.ObjectKey) error {
+	progress := startProgress(cmd.ErrOrStderr())
+	err := wait.Cluster(cmd.Context(), server.Client, cluster, c.timeout, progress.update)
+	progress.stop()
+	if apierrors.IsNotFound(err) {
+		return fmt.Errorf("raycluster.ray.io/%s was deleted before it was provisioned", cluster.Name)
+	} else if err != nil {
+		return fmt.Errorf("%w\nThe cluster stays. To see why it is not ready, run `raykeeper doctor -n %s %s`",
+			err, cluster.Namespace, cluster.Name)
+	}
+	_, err = fmt.Fprintf(cmd.ErrOrStderr(), "raycluster.ray.io/%s is provisioned\n", cluster.Name)
 	return err
 }
 
-// settle joins the file, the name and the namespace. Where two of them disagree, neither wins.
-func (c *clusterCreation) settle(cmd *cobra.Command, args []string) error {
+// mergeInputs combines the file, the name and the namespace. Where two of them disagree, neither wins.
+func (c *clusterCreation) mergeInputs(cmd *cobra.Command, args []string) error {
 	if cmd.Flags().Changed("file") {
 		if err := c.readFile(cmd); err != nil {
 			return err
@@ -144,7 +157,7 @@ func (c *clusterCreation) settle(cmd *cobra.Command, args []string) error {
 }
 
 func (c *clusterCreation) readFile(cmd *cobra.Command) (err error) {
-	c.shape.VisitAll(func(flag *pflag.Flag) {
+	c.clusterFlags.VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed {
 			err = errors.Join(err, fmt.Errorf("--%s cannot be combined with --file: put the setting in the file", flag.Name))
 		}
@@ -161,7 +174,7 @@ func (c *clusterCreation) readFile(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return fmt.Errorf("--file: %w", err)
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	c.plan, err = create.Read(c.file, file)
 	return err
 }
@@ -170,9 +183,11 @@ func createGroupCommand(conn *connection) *cobra.Command {
 	plan := create.New()
 	var cluster string
 	cmd := &cobra.Command{
-		Use: "workergroup NAME -c CLUSTER", Short: "Add a worker group to a RayCluster",
-		Example: "  kubectl ray create workergroup gpu -c demo --worker-gpu 1 --worker-max-replicas 4",
-		Args:    oneName, ValidArgsFunction: cobra.NoFileCompletions,
+		Use:               "workergroup NAME -c CLUSTER",
+		Short:             "Add a worker group to a RayCluster",
+		Example:           "  raykeeper create workergroup gpu -c demo --worker-gpu 1 --worker-max-replicas 4",
+		Args:              oneName,
+		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	plan.GroupFlags(cmd.Flags())
 	cmd.Flags().StringVarP(&cluster, "ray-cluster", "c", "", "the RayCluster that gets the group")

@@ -1,14 +1,17 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/raykeeper/raykeeper/internal/task/manifest"
 	"github.com/raykeeper/raykeeper/internal/task/preview"
 	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
@@ -17,14 +20,16 @@ func diffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff -f FILE",
 		Short: "Say what applying a manifest would do to the live object, and which field is the cause",
-		Long: "Say what kubectl apply would lead to: nothing, create, update in place, new Pods only, scale, needs a restart, replace Pods, stop, start a new cluster, or refused.\n\n" +
-			"Nothing is changed on the server. Like kubectl diff it sends a dry run, which takes the right to patch the object.\n" +
-			"Exits 0 for nothing, 1 for anything else, and 2 if it could not tell.",
+		Long: `Say what kubectl apply would lead to: nothing, create, update in place, new Pods only, scale,
+needs a restart, replace Pods, stop, start a new cluster, or refused.
+
+Nothing is changed on the server. Like kubectl diff it sends a dry run, which takes the right to patch the object.
+Exits 0 for nothing, 1 for anything else, and 2 if it could not tell.`,
 		Example: `  raykeeper diff -f service.yaml
   raykeeper diff -f manifests/ -R -n team-a -o json`,
-		Args: cobra.NoArgs,
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{errorsExitWithTwo: "true"},
 	}
-	answersWithOne(cmd)
 	var differ preview.Differ
 	conn, flags, out := addConnection(cmd), addPreviewFlags(cmd), addOutput(cmd, "json", "yaml")
 	cmd.Flags().BoolVar(&differ.ServerSide, "server-side", false, "predict kubectl apply --server-side")
@@ -41,41 +46,42 @@ func diffCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		server, err := conn.open()
+		outcomes, err := diffAll(cmd.Context(), conn, differ, objects)
 		if err != nil {
 			return err
-		}
-		differ.Client, differ.Now = server.Client, time.Now()
-		var (
-			outcomes []preview.Outcome
-			status   error
-		)
-		for _, object := range objects {
-			u, err := placed(object, object.Written(), server.Namespace, server.NamespaceGiven)
-			if err != nil {
-				return err
-			}
-			conn.secrets = redact.Of(u.Object)
-			outcome, err := differ.Diff(cmd.Context(), u)
-			if err != nil {
-				return fmt.Errorf("%s: %w", object, err)
-			}
-			outcomes = append(outcomes, outcome)
-			if outcome.Effect != preview.Nothing {
-				status = exitStatus(1)
-			}
 		}
 		if out.structured() {
 			err = out.print(cmd.OutOrStdout(), map[string]any{"items": outcomes})
 		} else {
 			err = printOutcomes(cmd.OutOrStdout(), outcomes)
 		}
-		if err != nil {
-			return err
+		if err == nil && slices.ContainsFunc(outcomes, func(o preview.Outcome) bool { return o.Effect != preview.Nothing }) {
+			return exitStatus(1)
 		}
-		return status
+		return err
 	}
 	return cmd
+}
+
+func diffAll(ctx context.Context, conn *connection, differ preview.Differ, objects []*manifest.Object) ([]preview.Outcome, error) {
+	server, err := conn.open()
+	if err != nil {
+		return nil, err
+	}
+	differ.Client, differ.Now = server.Client, time.Now()
+	outcomes := make([]preview.Outcome, len(objects))
+	for i, object := range objects {
+		sent, err := object.InNamespace(object.Written(), server.Namespace, server.NamespaceGiven)
+		if err != nil {
+			return nil, err
+		}
+		conn.secrets = redact.Of(sent.Object)
+		outcomes[i], err = differ.Diff(ctx, sent)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", object, err)
+		}
+	}
+	return outcomes, nil
 }
 
 func printOutcomes(w io.Writer, outcomes []preview.Outcome) error {

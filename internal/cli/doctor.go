@@ -9,6 +9,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/task/doctor"
 	"github.com/raykeeper/raykeeper/internal/task/doctor/bundle"
 	"github.com/raykeeper/raykeeper/internal/task/manifest"
+	"github.com/raykeeper/raykeeper/internal/version"
 )
 
 func doctorCommand() *cobra.Command {
@@ -25,9 +26,9 @@ It exits 0 if it finds no fault, 1 if it finds one, and 2 if it cannot do its wo
   raykeeper doctor rayservice/chat -n ml
   raykeeper doctor -A -o json
   raykeeper doctor rayjob/train --bundle train.tar.gz`,
-		Args: cobra.MaximumNArgs(1),
+		Args:        cobra.MaximumNArgs(1),
+		Annotations: map[string]string{errorsExitWithTwo: "true"},
 	}
-	answersWithOne(cmd)
 	conn, out := addConnection(cmd), addOutput(cmd, "json", "yaml", "wide")
 	conn.addAllNamespaces(cmd)
 	file := cmd.Flags().String("bundle", "", "also save objects, events and logs, with secrets removed, in this .tar.gz `file`")
@@ -45,7 +46,8 @@ It exits 0 if it finds no fault, 1 if it finds one, and 2 if it cannot do its wo
 		if err != nil {
 			return err
 		}
-		report, err := doctor.Examine(cmd.Context(), server.Config, doctor.Ref{Kind: asked.Kind, Namespace: server.Namespace, Name: asked.Name})
+		ref := doctor.Ref{Kind: asked.Kind, Namespace: server.Namespace, Name: asked.Name}
+		report, err := doctor.Examine(cmd.Context(), server.Config, ref)
 		if err != nil {
 			return err
 		}
@@ -68,7 +70,7 @@ It exits 0 if it finds no fault, 1 if it finds one, and 2 if it cannot do its wo
 
 func saveBundle(cmd *cobra.Command, server *apiServer, file string, asked target, report *doctor.Report) error {
 	request := bundle.Request{
-		Namespaces: []string{server.Namespace}, Operators: report.Operators, Version: Version,
+		Namespaces: []string{server.Namespace}, Operators: report.Operators, Version: version.Current,
 		Report: []byte(report.Screen(doctor.Style{Namespaces: true, All: true})),
 	}
 	if asked.Name != "" {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
@@ -25,10 +24,10 @@ import (
 type submission struct {
 	conn *connection
 	out  *output
-	// shape holds the flags that describe a cluster, and clusterSpec builds it.
-	shape       *pflag.FlagSet
-	clusterSpec func() (*rayv1.RayClusterSpec, error)
-	request     submit.Request
+	// clusterFlags holds the flags that describe a cluster, and clusterSpec builds it.
+	clusterFlags *pflag.FlagSet
+	clusterSpec  func() (*rayv1.RayClusterSpec, error)
+	request      submit.Request
 
 	file, name, envFile, address, headers, verify, style, colour string
 	cpus, gpus                                                   float64
@@ -38,9 +37,15 @@ type submission struct {
 }
 
 func jobCommand() *cobra.Command {
-	parent := &cobra.Command{Use: "job", Short: "Run Ray jobs", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	parent := &cobra.Command{
+		Use:   "job",
+		Short: "Run Ray jobs",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
 	plan := create.New()
-	s := &submission{conn: addConnection(parent), shape: pflag.NewFlagSet("", pflag.ContinueOnError), clusterSpec: plan.Spec}
+	s := &submission{conn: addConnection(parent), clusterSpec: plan.Spec}
+	s.clusterFlags = pflag.NewFlagSet("", pflag.ContinueOnError)
 	cmd := &cobra.Command{
 		Use:   "submit [-f FILE] [flags] -- ENTRYPOINT...",
 		Short: "Run a job on a new cluster, and stream its log",
@@ -77,8 +82,8 @@ The cluster outlives the job, unless --ttl-seconds-after-finished or the file sa
 	flags.BoolVar(&s.noWait, "no-wait", false, "end once the job is submitted")
 	flags.BoolVar(&s.dryRun, "dry-run", false, "check everything and print the RayJob, but create nothing")
 	flags.BoolVarP(&s.verbose, "verbose", "v", false, "also show the command that Ray gets, and each package")
-	plan.JobFlags(s.shape)
-	flags.AddFlagSet(s.shape)
+	plan.JobFlags(s.clusterFlags)
+	flags.AddFlagSet(s.clusterFlags)
 	s.out = addOutput(cmd, "yaml", "json")
 	cmd.MarkFlagsMutuallyExclusive("runtime-env", "runtime-env-json")
 	parent.AddCommand(cmd)
@@ -109,18 +114,18 @@ func (s *submission) run(cmd *cobra.Command, words []string) error {
 	if err != nil {
 		return err
 	}
-	voice := newNarrator(cmd, s.style, s.colour)
-	defer voice.progress.stop()
-	plan, err := s.prepare(cmd, words, voice)
+	console := newConsole(cmd, s.style, s.colour)
+	defer console.progress.stop()
+	plan, err := s.prepare(cmd, words, console)
 	if err != nil {
 		return err
 	}
-	voice.secrets = plan.Secrets()
-	s.conn.secrets = voice.secrets
+	console.secrets = plan.Secrets()
+	s.conn.secrets = console.secrets
 	if s.verbose || s.dryRun {
-		voice.say("Entrypoint: " + plan.Entrypoint)
+		console.message("Entrypoint: " + plan.Entrypoint)
 		for _, p := range plan.Packages {
-			voice.say(fmt.Sprintf("Package: %s (%s) as gcs://%s", p.Source, upload.Size(int64(len(p.Data))), p.Name))
+			console.message(fmt.Sprintf("Package: %s (%s) as gcs://%s", p.Source, upload.Size(int64(len(p.Data))), p.Name))
 		}
 	}
 	if s.dryRun {
@@ -135,21 +140,21 @@ func (s *submission) run(cmd *cobra.Command, words []string) error {
 	runner := submit.Runner{
 		Client: server.Client, Pods: portforward.Pods{Server: server.Config}, Route: route, Token: os.Getenv(desired.EnvAuthToken),
 		Timeout: s.timeout, Patience: 5 * time.Minute, Interval: time.Second,
-		Log: voice, Say: func(text string) { voice.say(text) }, Waiting: voice.wait,
+		Log: console, Say: func(text string) { console.message(text) }, Waiting: console.wait,
 	}
 	err = runner.Run(cmd.Context(), plan)
 	if err == nil && plan.Follow {
-		voice.say(fmt.Sprintf("Job %s succeeded.", plan.Job.Spec.JobID), voice.palette.green)
+		console.message(fmt.Sprintf("Job %s succeeded.", plan.Job.Spec.JobID), console.palette.green)
 	}
-	return voice.secrets.Error(err)
+	return console.secrets.Error(err)
 }
 
-func (s *submission) prepare(cmd *cobra.Command, words []string, voice *narrator) (*submit.Plan, error) {
+func (s *submission) prepare(cmd *cobra.Command, words []string, status *console) (*submit.Plan, error) {
 	job, err := s.rayJob(cmd)
 	if err != nil {
 		return nil, err
 	}
-	if given := s.conn.overrides.Context.Namespace; given != "" && job.Namespace != "" && job.Namespace != given {
+	if given := *s.conn.flags.Namespace; given != "" && job.Namespace != "" && job.Namespace != given {
 		return nil, fmt.Errorf("the file's namespace is %q, but -n says %q; remove one of them", job.Namespace, given)
 	}
 	namespace, err := s.conn.namespace()
@@ -178,8 +183,9 @@ func (s *submission) prepare(cmd *cobra.Command, words []string, voice *narrator
 		}
 		request.RuntimeEnv = cmp.Or(string(text), "{}")
 	}
-	warn := func(text string) { voice.say("Warning: "+text, voice.palette.yellow) }
-	if i := slices.IndexFunc(words, func(word string) bool { return slices.Contains([]string{"&&", "||", "|", ">", ">>", "<"}, word) }); i > 0 {
+	warn := func(text string) { status.message("Warning: "+text, status.palette.yellow) }
+	shellOperators := []string{"&&", "||", "|", ">", ">>", "<"}
+	if i := slices.IndexFunc(words, func(word string) bool { return slices.Contains(shellOperators, word) }); i > 0 {
 		warn(words[i] + " is passed on as an argument. For the shell to read it, quote the whole command as one word")
 	}
 	return submit.Prepare(cmd.Context(), job, request, upload.NewPacker(warn))
@@ -193,7 +199,7 @@ func (s *submission) rayJob(cmd *cobra.Command) (*rayv1.RayJob, error) {
 		job.Spec.RayClusterSpec, err = s.clusterSpec()
 		return job, err
 	}
-	s.shape.VisitAll(func(flag *pflag.Flag) {
+	s.clusterFlags.VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed {
 			err = fmt.Errorf("--%s describes a cluster, and so does -f; set it in the file", flag.Name)
 		}
@@ -201,21 +207,5 @@ func (s *submission) rayJob(cmd *cobra.Command) (*rayv1.RayJob, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := manifest.Read([]string{s.file}, false, cmd.InOrStdin())
-	if err := in.Err(); err != nil {
-		return nil, err
-	}
-	if count := len(in.Objects) + len(in.Others); count != 1 {
-		return nil, fmt.Errorf("%s holds %d objects, and must hold just one RayJob; create the others with kubectl apply", s.file, count)
-	}
-	for _, object := range in.Objects {
-		if job, isJob := object.Typed.(*rayv1.RayJob); isJob {
-			// The schema's default is for kubectl apply.
-			mode, _, _ := unstructured.NestedString(object.Written(), "spec", "submissionMode")
-			job.Spec.SubmissionMode, job.APIVersion = rayv1.SubmissionMode(mode), rayv1.GroupVersion.String()
-			job.ResourceVersion, job.UID = "", ""
-			return job, nil
-		}
-	}
-	return nil, fmt.Errorf("%s holds no RayJob; to run on an existing cluster, write a RayJob with spec.clusterSelector", s.file)
+	return manifest.Read([]string{s.file}, false, cmd.InOrStdin()).OnlyRayJob(s.file)
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/task/wait"
 )
 
-// podsAtOnce spares the API server, which carries every byte.
+// podsAtOnce is low, because every byte of the logs passes through the API server.
 const podsAtOnce = 4
 
 func logCommand() *cobra.Command {
@@ -39,12 +39,13 @@ into a directory for each Pod. The exit status is 1 if any of it could not be re
 	nodeType := cmd.Flags().String("node-type", logs.AllNodes, "which Pods: all, head or worker")
 	link := cmd.Flags().String("link", "", "gke: save nothing, and print a link to the logs in Google Cloud")
 	cmd.MarkFlagsMutuallyExclusive("link", "out-dir")
-	_ = cmd.RegisterFlagCompletionFunc("node-type", cobra.FixedCompletions(nodeTypes, cobra.ShellCompDirectiveNoFileComp))
+	completeChoices(cmd, "node-type", nodeTypes...)
 	cmd.ValidArgsFunction = conn.completeTargets(kindsWithHeads...)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !slices.Contains(nodeTypes, *nodeType) {
 			return errors.New("--node-type must be all, head or worker")
-		} else if *link != "" && *link != "gke" {
+		}
+		if *link != "" && *link != "gke" {
 			return errors.New("--link must be gke")
 		}
 		server, object, err := openWithHead(cmd.Context(), conn, args[0])
@@ -64,7 +65,7 @@ into a directory for each Pod. The exit status is 1 if any of it could not be re
 		} else if len(sources) == 0 {
 			return fmt.Errorf("%s has no Pods of node type %q, and logs go with their Pods", args[0], *nodeType)
 		}
-		return saveRayLogs(cmd.Context(), newNarrator(cmd, "auto", "auto"), server, sources, cmp.Or(*dir, object.GetName()))
+		return saveRayLogs(cmd.Context(), newConsole(cmd, "auto", "auto"), server, sources, cmp.Or(*dir, object.GetName()))
 	}
 	return cmd
 }
@@ -74,14 +75,14 @@ func printGKELink(cmd *cobra.Command, conn *connection, namespace string, cluste
 	if err != nil {
 		return err
 	}
-	link, err := logs.GKELink(cmp.Or(conn.overrides.CurrentContext, config.CurrentContext), namespace, clusters, nodeType)
+	link, err := logs.GKELink(cmp.Or(*conn.flags.Context, config.CurrentContext), namespace, clusters, nodeType)
 	if err == nil {
 		_, err = fmt.Fprintln(cmd.OutOrStdout(), link)
 	}
 	return err
 }
 
-func saveRayLogs(ctx context.Context, voice *narrator, server *apiServer, sources []logs.Source, dir string) error {
+func saveRayLogs(ctx context.Context, status *console, server *apiServer, sources []logs.Source, dir string) error {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return fmt.Errorf("%w; choose another --out-dir", err)
 	}
@@ -90,7 +91,7 @@ func saveRayLogs(ctx context.Context, voice *narrator, server *apiServer, source
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	defer voice.progress.stop()
+	defer status.progress.stop()
 	saver := logs.Saver{Core: server.Typed.CoreV1(), Pods: portforward.Pods{Server: server.Config}, Root: root}
 	var group errgroup.Group
 	var incomplete atomic.Int32
@@ -98,17 +99,17 @@ func saveRayLogs(ctx context.Context, voice *narrator, server *apiServer, source
 	for i, source := range sources {
 		group.Go(func() error {
 			name := source.Pod.Name
-			voice.progress.update(fmt.Sprintf("reading Pod %d of %d, %s", i+1, len(sources), name))
+			status.progress.update(fmt.Sprintf("reading Pod %d of %d, %s", i+1, len(sources), name))
 			saved := saver.Save(ctx, source)
 			if ctx.Err() != nil {
 				return fmt.Errorf("%w; %s holds what had arrived", wait.ErrInterrupted, dir)
 			}
-			voice.say(fmt.Sprintf("%s: %d files", filepath.Join(dir, name), saved.Files))
+			status.message(fmt.Sprintf("%s: %d files", filepath.Join(dir, name), saved.Files))
 			for _, note := range saved.Notes {
-				voice.say(name + ": " + oneLine(note))
+				status.message(name + ": " + oneLine(note))
 			}
 			for _, err := range saved.Errors {
-				voice.say(name+": "+oneLine(err.Error()), voice.palette.red)
+				status.message(name+": "+oneLine(err.Error()), status.palette.red)
 			}
 			if len(saved.Errors) > 0 {
 				incomplete.Add(1)

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,7 +26,8 @@ type previewFlags struct {
 }
 
 func addPreviewFlags(cmd *cobra.Command) *previewFlags {
-	p, flags := &previewFlags{config: config.Default()}, cmd.Flags()
+	p := &previewFlags{config: config.Default()}
+	flags := cmd.Flags()
 	flags.StringArrayVarP(&p.files, "filename", "f", nil, "a file, a directory, or - for standard input; may be repeated")
 	flags.BoolVarP(&p.recursive, "recursive", "R", false, "also read the directories within a directory")
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
@@ -40,26 +39,16 @@ func addPreviewFlags(cmd *cobra.Command) *previewFlags {
 		flags.AddFlag(flag)
 	}
 	flags.StringToStringVar(&p.env, "operator-env", nil, "the operator's environment variables, as NAME=VALUE")
-	flags.StringVar(&p.config.Pods.Operator.Namespace, "operator-namespace", "raykeeper", "the operator's namespace, which a NetworkPolicy admits")
+	flags.StringVar(&p.config.Pods.Operator.Namespace, "operator-namespace", "raykeeper",
+		"the operator's namespace, which a NetworkPolicy admits")
 	flags.BoolVar(&p.openShift, "openshift", false, "the cluster has OpenShift's Routes")
 	return p
 }
 
-// settings ignores this process's own environment, so that the result depends on the command alone.
 func (p *previewFlags) settings() (preview.Settings, error) {
-	unread, c := maps.Clone(p.env), &p.config
-	if _, err := c.Load(func(name string) string {
-		delete(unread, name)
-		return p.env[name]
-	}); err != nil {
-		return preview.Settings{}, err
-	}
-	if len(unread) > 0 {
-		return preview.Settings{}, fmt.Errorf("--operator-env: the operator does not read %s: check the spelling against docs/reference/flags.md",
-			strings.Join(slices.Sorted(maps.Keys(unread)), ", "))
-	}
-	c.Pods.Version = Version
-	return preview.Settings{Options: c.Pods, DefaultAutoscaler: c.DefaultAutoscaler, Jobs: c.Jobs, Services: c.Services, OpenShift: p.openShift}, nil
+	settings, err := preview.LoadSettings(&p.config, p.env)
+	settings.OpenShift = p.openShift
+	return settings, err
 }
 
 func (p *previewFlags) read(cmd *cobra.Command) ([]*manifest.Object, error) {
@@ -76,22 +65,15 @@ func (p *previewFlags) read(cmd *cobra.Command) ([]*manifest.Object, error) {
 	return in.Objects, nil
 }
 
-// placed puts an object into its namespace by kubectl's rules.
-func placed(object *manifest.Object, content map[string]any, namespace string, given bool) (*unstructured.Unstructured, error) {
-	u := &unstructured.Unstructured{Object: content}
-	if own := u.GetNamespace(); given && own != "" && own != namespace {
-		return nil, fmt.Errorf("%s: %s is in the namespace %q, but --namespace is %q: drop one of them", object.File, object, own, namespace)
-	}
-	u.SetNamespace(cmp.Or(u.GetNamespace(), namespace))
-	return u, nil
-}
-
 func renderCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "render -f FILE",
 		Short: "Print the objects that the operator would create, with no cluster",
-		Long: "Print the objects that the operator would create for each RayCluster, RayJob, RayService and RayCronJob, with one Pod for each group.\n\n" +
-			"Random parts of names are " + preview.Suffix + ", UIDs are zeros, and secrets are " + preview.Redacted + ". The output is for reading and for policy checks, not for applying.",
+		Long: fmt.Sprintf(`Print the objects that the operator would create for each RayCluster, RayJob, RayService and RayCronJob,
+with one Pod for each group.
+
+Random parts of names are %s, UIDs are zeros, and secrets are %s.
+The output is for reading and for policy checks, not for applying.`, preview.Suffix, preview.Redacted),
 		Example: `  raykeeper render -f cluster.yaml
   raykeeper render -f job.yaml --batch-scheduler volcano --operator-env CLUSTER_DOMAIN=corp.example
   helm template my-app ./chart | raykeeper render -f - -o json`,
@@ -116,7 +98,7 @@ func renderCommand() *cobra.Command {
 		}
 		var all []*unstructured.Unstructured
 		for _, object := range objects {
-			u, err := placed(object, object.Content, cmp.Or(*namespace, "default"), *namespace != "")
+			u, err := object.InNamespace(object.Content, cmp.Or(*namespace, "default"), *namespace != "")
 			if err != nil {
 				return err
 			}
@@ -134,19 +116,21 @@ func renderCommand() *cobra.Command {
 	return cmd
 }
 
-func printRendered(w io.Writer, out *output, objects []*unstructured.Unstructured) (err error) {
+func printRendered(w io.Writer, out *output, objects []*unstructured.Unstructured) error {
 	if out.format == "json" {
-		return out.print(w, map[string]any{"apiVersion": "v1", "kind": "List", "items": append([]*unstructured.Unstructured{}, objects...)})
+		return out.print(w, objectList(objects))
 	}
+	var text strings.Builder
 	for _, object := range objects {
 		if out.format == "name" {
-			_, err = fmt.Fprintf(w, "%s/%s\n", object.GetKind(), object.GetName())
-		} else if _, err = io.WriteString(w, "---\n"); err == nil {
-			err = out.print(w, object)
+			fmt.Fprintf(&text, "%s/%s\n", object.GetKind(), object.GetName())
+			continue
 		}
-		if err != nil {
+		text.WriteString("---\n")
+		if err := out.print(&text, object); err != nil {
 			return err
 		}
 	}
-	return nil
+	_, err := io.WriteString(w, text.String())
+	return err
 }

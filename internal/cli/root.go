@@ -1,4 +1,4 @@
-// Package cli is the command line: a file per command.
+// Package cli is the command line: flags and printing, in a file per command. The decisions are in internal/task.
 package cli
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/raykeeper/raykeeper/internal/text/redact"
+	"github.com/raykeeper/raykeeper/internal/version"
 )
 
 // The names under which kubectl looks for the plugin and for its completions.
@@ -22,20 +23,41 @@ const (
 
 // Run runs a whole command line, whose first word decides between raykeeper and kubectl ray.
 func Run(ctx context.Context, line []string, stdout, stderr io.Writer) int {
+	args := line[1:]
 	switch strings.TrimSuffix(strings.ToLower(filepath.Base(line[0])), ".exe") {
 	case pluginName:
-		return execute(ctx, pluginRoot(), line[1:], stdout, stderr)
+		return execute(ctx, pluginRoot(), args, stdout, stderr)
 	case completerName:
-		return execute(ctx, pluginRoot(), append([]string{cobra.ShellCompRequestCmd}, line[1:]...), stdout, stderr)
+		return execute(ctx, pluginRoot(), append([]string{cobra.ShellCompRequestCmd}, args...), stdout, stderr)
 	}
-	return Main(ctx, line[1:], stdout, stderr)
+	return Main(ctx, args, stdout, stderr)
 }
 
 // Main runs one command of raykeeper, and returns its exit status.
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	root := &cobra.Command{Use: "raykeeper", Short: "Run, inspect and repair Ray on Kubernetes"}
+	return execute(ctx, Root(), args, stdout, stderr)
+}
+
+// Root returns the command raykeeper, with every command below it.
+func Root() *cobra.Command {
+	root := &cobra.Command{Use: "raykeeper"}
 	root.AddCommand(movedOperatorCommand())
-	return execute(ctx, root, args, stdout, stderr)
+	return withCommands(root)
+}
+
+func pluginRoot() *cobra.Command {
+	return withCommands(&cobra.Command{Use: pluginName, Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl ray"}})
+}
+
+func withCommands(root *cobra.Command) *cobra.Command {
+	root.Short = "Run, inspect and repair Ray on Kubernetes"
+	root.Version = version.Current
+	root.SilenceUsage, root.SilenceErrors = true, true
+	root.AddCommand(
+		createCommand(), deleteCommand(), diffCommand(), doctorCommand(), getCommand(), jobCommand(), logCommand(),
+		optionsCommand(), renderCommand(), scaleCommand(), sessionCommand(), validateCommand(), versionCommand(),
+	)
+	return root
 }
 
 // movedOperatorCommand answers scripts written for release 0.1.0, where this program was the operator too.
@@ -50,21 +72,11 @@ func movedOperatorCommand() *cobra.Command {
 	}
 }
 
-func pluginRoot() *cobra.Command {
-	return &cobra.Command{
-		Use:         pluginName,
-		Short:       "Run, inspect and repair Ray on Kubernetes",
-		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl ray"},
-	}
-}
-
 func execute(ctx context.Context, root *cobra.Command, args []string, stdout, stderr io.Writer) int {
-	root.Version, root.SilenceUsage, root.SilenceErrors = Version, true, true
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra reads os.Args.
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	root.AddCommand(versionCommand(), optionsCommand())
-	addCommands(root)
+	// Cobra's completion command keeps the output that is set when it is made.
 	root.InitDefaultCompletionCmd()
 	explainUsage(root)
 
@@ -79,7 +91,7 @@ func execute(ctx context.Context, root *cobra.Command, args []string, stdout, st
 	switch {
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		return interrupted
-	case cmd.Annotations[oneIsAnAnswer] != "":
+	case cmd.Annotations[errorsExitWithTwo] != "":
 		return 2
 	}
 	return 1
@@ -93,12 +105,6 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-const oneIsAnAnswer = "raykeeper.io/one-is-an-answer"
-
-// answersWithOne keeps the status 1 for a command's exitStatus(1). Its errors, bad flags included, exit 2.
-func answersWithOne(cmd *cobra.Command) {
-	if cmd.Annotations == nil {
-		cmd.Annotations = map[string]string{}
-	}
-	cmd.Annotations[oneIsAnAnswer] = "true"
-}
+// errorsExitWithTwo annotates a command whose status 1 is a result, as with diff(1). Its errors,
+// bad flags included, exit with 2.
+const errorsExitWithTwo = "raykeeper.io/errors-exit-with-two"

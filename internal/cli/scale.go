@@ -16,9 +16,13 @@ func scaleCommand() *cobra.Command {
 	conn := addConnection(verb)
 	var size scale.Scale
 	cmd := &cobra.Command{
-		Use: "cluster NAME -w GROUP", Aliases: []string{"raycluster"}, Short: "Change the replicas, or the bounds, of one of a RayCluster's worker groups",
-		Example: "  kubectl ray scale cluster demo -w gpu -r 3\n  kubectl ray scale cluster demo -w gpu --min-replicas 0 --max-replicas 20",
-		Args:    oneName, ValidArgsFunction: conn.completeNames("RayCluster"),
+		Use:     "cluster NAME -w GROUP",
+		Aliases: []string{"raycluster"},
+		Short:   "Change the replicas, or the bounds, of one of a RayCluster's worker groups",
+		Example: `  raykeeper scale cluster demo -w gpu -r 3
+  raykeeper scale cluster demo -w gpu --min-replicas 0 --max-replicas 20`,
+		Args:              oneName,
+		ValidArgsFunction: conn.completeNames("RayCluster"),
 	}
 	verb.AddCommand(cmd)
 	flags := cmd.Flags()
@@ -26,9 +30,10 @@ func scaleCommand() *cobra.Command {
 	flags.Int32P("replicas", "r", 0, "number of replicas")
 	flags.Int32("min-replicas", 0, "fewest replicas that the group may have")
 	flags.Int32("max-replicas", 0, "most replicas that the group may have")
-	_ = cmd.RegisterFlagCompletionFunc("worker-group", func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return completeParts(cmd, conn, list.Groups, strings.Join(args, ""), typed)
-	})
+	completeGroups := func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return offer(typed, conn.partNames(cmd.Context(), list.Groups, strings.Join(args, "")))
+	}
+	_ = cmd.RegisterFlagCompletionFunc("worker-group", completeGroups)
 	given := func(flag string) *int32 {
 		if n, err := flags.GetInt32(flag); err == nil && flags.Changed(flag) {
 			return &n

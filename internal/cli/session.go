@@ -41,18 +41,21 @@ The ports stay open when the head is replaced or a service moves to a new cluste
 		if err != nil {
 			return err
 		}
-		voice, first := newNarrator(cmd, "auto", "auto"), true
-		defer voice.progress.stop()
+		console := newConsole(cmd, "auto", "auto")
+		first := true
+		defer console.progress.stop()
 		session := portforward.Session{
-			Reader: server.Client, Pods: portforward.Pods{Server: server.Config}, Object: object, Ports: ports, Waiting: voice.wait,
+			Reader: server.Client, Pods: portforward.Pods{Server: server.Config}, Object: object, Ports: ports, Waiting: console.wait,
 			Connected: func(head *portforward.Head) {
-				voice.say(fmt.Sprintf("Forwarding to Pod %s of RayCluster %s. Ctrl-C ends the session.", head.Pod.Name, head.Cluster.Name))
+				console.message(fmt.Sprintf("Forwarding to Pod %s of RayCluster %s. Ctrl-C ends the session.",
+					head.Pod.Name, head.Cluster.Name))
 				if !first {
 					return
 				}
 				first = false
 				if auth := desired.AuthOf(head.Pod); auth.Secret != "" {
-					voice.say(fmt.Sprintf("Ray asks for the token in Secret %s: %s get token -n %s %s", auth.Secret, cmd.Root().DisplayName(), head.Pod.Namespace, head.Cluster.Name))
+					getToken := fmt.Sprintf("%s get token -n %s %s", cmd.Root().DisplayName(), head.Pod.Namespace, head.Cluster.Name)
+					console.message(fmt.Sprintf("Ray asks for the token in Secret %s: %s", auth.Secret, getToken))
 				}
 				for _, port := range ports {
 					_, _ = fmt.Fprintf(cmd.OutOrStdout(), "%-10s %s\n", port.Name, port.URL())
@@ -60,7 +63,7 @@ The ports stay open when the head is replaced or a service moves to a new cluste
 			},
 			Detail: func(line string, failed bool) {
 				if failed || *verbose {
-					voice.say(oneLine(line))
+					console.message(oneLine(line))
 				}
 			},
 		}
@@ -69,7 +72,7 @@ The ports stay open when the head is replaced or a service moves to a new cluste
 	return cmd
 }
 
-// openWithHead reads the object that a word names.
+// openWithHead connects, and reads the object of kindsWithHeads that an argument names.
 func openWithHead(ctx context.Context, conn *connection, word string) (*apiServer, client.Object, error) {
 	named, err := parseTarget(word, kindsWithHeads...)
 	if err != nil {
@@ -79,7 +82,11 @@ func openWithHead(ctx context.Context, conn *connection, word string) (*apiServe
 	if err != nil {
 		return nil, nil, err
 	}
-	object := map[string]client.Object{"RayCluster": &rayv1.RayCluster{}, "RayJob": &rayv1.RayJob{}, "RayService": &rayv1.RayService{}}[named.Kind]
+	empty, err := server.Client.Scheme().New(rayv1.GroupVersion.WithKind(named.Kind))
+	if err != nil {
+		return nil, nil, err
+	}
+	object := empty.(client.Object)
 	err = server.Client.Get(ctx, client.ObjectKey{Namespace: server.Namespace, Name: named.Name}, object)
 	if apierrors.IsNotFound(err) {
 		err = fmt.Errorf("%s does not exist in namespace %s; check its kind, and -n", named, server.Namespace)

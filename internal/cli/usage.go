@@ -15,7 +15,8 @@ func explainUsage(root *cobra.Command) {
 	root.SetFlagErrorFunc(explainFlag)
 	help := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
-		cmd.Example = regexp.MustCompile(`(?m)(^ *|\| |\$\(|&& )raykeeper `).ReplaceAllString(cmd.Example, "${1}"+root.DisplayName()+" ")
+		programName := regexp.MustCompile(`(?m)(^ *|\| |\$\(|&& )raykeeper `)
+		cmd.Example = programName.ReplaceAllString(cmd.Example, "${1}"+root.DisplayName()+" ")
 		connects := hideRareFlags(cmd)
 		help(cmd, args)
 		if connects {
@@ -40,6 +41,7 @@ func explainFlag(cmd *cobra.Command, err error) error {
 	return cmd.RunE(cmd, words)
 }
 
+// explainArguments adds the usage line to errors about arguments, and ends completion with the last argument.
 func explainArguments(cmd *cobra.Command) {
 	for _, below := range cmd.Commands() {
 		explainArguments(below)
@@ -83,8 +85,9 @@ func needSubcommand(cmd *cobra.Command, args []string) error {
 
 // hideRareFlags keeps some twenty connection flags from burying a command's own, and says if it has them.
 func hideRareFlags(cmd *cobra.Command) (found bool) {
+	common := []string{"kubeconfig", "context", "namespace"}
 	connectionFlags().VisitAll(func(rare *pflag.Flag) {
-		if flag := cmd.Flag(rare.Name); flag != nil && flag.Usage == rare.Usage && !slices.Contains([]string{"kubeconfig", "context", "namespace"}, flag.Name) {
+		if flag := cmd.Flag(rare.Name); flag != nil && flag.Usage == rare.Usage && !slices.Contains(common, flag.Name) {
 			flag.Hidden, found = true, true
 		}
 	})
@@ -95,9 +98,10 @@ func connectionFlags() *pflag.FlagSet { return addConnection(&cobra.Command{}).c
 
 func optionsCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "options",
-		Short: "List the flags that choose a Kubernetes cluster and credentials",
-		Args:  cobra.NoArgs,
+		Use:     "options",
+		Short:   "List the flags that choose a Kubernetes cluster and credentials",
+		Example: "  raykeeper options",
+		Args:    cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
 			cmd.Printf("Every command that talks to Kubernetes takes these, as kubectl does:\n\n%s", connectionFlags().FlagUsages())
 		},

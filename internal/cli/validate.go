@@ -26,7 +26,8 @@ func validateCommand() *cobra.Command {
 		Long: fmt.Sprintf(`Check ray.io objects against the CRDs' schema and the operator's own rules, and warn of known traps.
 Objects of other groups are skipped. The exit status is 0 if there is no error, and else 1.
 
-A file may hold %d MiB and a document %d MiB, counting what their aliases stand for.`, manifest.MaxFileBytes>>20, manifest.MaxDocumentBytes>>20),
+A file may hold %d MiB and a document %d MiB, counting what their aliases stand for.`,
+			manifest.MaxFileBytes>>20, manifest.MaxDocumentBytes>>20),
 		Example: `  raykeeper validate -f cluster.yaml
   raykeeper validate -R -f deploy/ --strict -o json
   raykeeper validate -f - < cluster.yaml`,
@@ -51,10 +52,7 @@ A file may hold %d MiB and a document %d MiB, counting what their aliases stand 
 		}
 		input := manifest.Read(files, recursive, cmd.InOrStdin())
 		report := input.Check(options)
-		// Empty input is what a pipe holds when the program before it failed.
-		if report.Objects == 0 && (strict || report.Skipped == 0) || strict && report.Warnings > 0 {
-			report.Valid = false
-		}
+		report.Valid = report.Passes(strict)
 		var err error
 		if out.structured() {
 			err = out.print(cmd.OutOrStdout(), report)
@@ -86,7 +84,9 @@ func printProblems(w io.Writer, problems manifest.Problems) error {
 
 func validationSummary(r manifest.Report) string {
 	count := diagnose.Count
-	parts := []string{count(r.Objects, "ray.io object") + " in " + count(r.Files, "file"), count(r.Errors, "error"), count(r.Warnings, "warning")}
+	parts := []string{
+		count(r.Objects, "ray.io object") + " in " + count(r.Files, "file"), count(r.Errors, "error"), count(r.Warnings, "warning"),
+	}
 	if r.Skipped > 0 {
 		parts = append(parts, count(r.Skipped, "other object")+" skipped")
 	}

@@ -11,9 +11,17 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	kjson "k8s.io/apimachinery/pkg/util/json"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"sigs.k8s.io/yaml"
 
 	"github.com/raykeeper/raykeeper/internal/task/manifest"
@@ -21,87 +29,167 @@ import (
 
 type crdSchema = apiextensionsv1.JSONSchemaProps
 
-// TestValidateAgreesWithTheAPIServer gives the same objects to both. They must refuse the same ones,
-// and fill in the same defaults. The objects try right and wrong values on one field of each shape
-// that the CRDs have, so a new constraint is tried with no change here.
+// admission returns an object as it would be stored, or why it is refused.
+type admission func(sent []byte) (stored map[string]any, refusal error)
+
+// agree demands that validate refuses what admit does, and fills in the same defaults.
+func agree(t *testing.T, what string, text []byte, admit admission) (accepted bool) {
+	t.Helper()
+	sent, err := yaml.YAMLToJSON(text)
+	if err != nil {
+		t.Fatalf("%s: %v", what, err)
+	}
+	stored, refusal := admit(sent)
+	object := manifest.Parse("file", text).Objects[0]
+	ours := slices.DeleteFunc(object.Problems, func(p manifest.Problem) bool { return p.Source == manifest.Operator }).Err()
+	if (ours == nil) != (refusal == nil) {
+		t.Errorf("%s:\n  validate: %v\n  API server: %v", what, ours, refusal)
+	} else if diff := cmp.Diff(stored["spec"], object.Content["spec"]); refusal == nil && diff != "" {
+		t.Errorf("%s: the spec differs (-API server +validate):\n%s", what, diff)
+	}
+	return refusal == nil
+}
+
+// TestValidateAgreesWithTheLibrary gives every trial to the API server's packages as a whole object,
+// where validate gives them one value at a time.
+func TestValidateAgreesWithTheLibrary(t *testing.T) {
+	t.Parallel()
+	verdicts, tried := map[bool]int{}, map[string]bool{}
+	for _, kind := range manifest.Kinds() {
+		schema := schemaOf(t, kind)
+		admit := inProcess(t, schema)
+		eachTrial(kind, schema, tried, func(what string, text []byte) { verdicts[agree(t, what, text, admit)]++ })
+	}
+	if verdicts[true] < 200 || verdicts[false] < 200 {
+		t.Errorf("%d objects were accepted and %d refused: want many of each", verdicts[true], verdicts[false])
+	}
+}
+
+// TestValidateAgreesWithTheAPIServer gives a real server a sample of the trials, the examples, and the
+// cases of metadata, status and YAML that the packages do not judge.
 func TestValidateAgreesWithTheAPIServer(t *testing.T) {
 	if testing.Short() {
 		t.Skip("needs an API server")
 	}
 	t.Parallel()
-	if err := startAPIServer(); err != nil {
-		t.Fatal(err)
-	}
-	verdicts := map[bool]int{}
-	compare := func(what, kind, version string, text []byte) {
-		sent, err := yaml.YAMLToJSON(text)
-		if err != nil {
-			t.Fatalf("%s: %v", what, err)
-		}
-		answer := admin.RESTClient().Post().AbsPath("/apis/ray.io", version, "namespaces/default", strings.ToLower(kind)+"s").
-			Param("dryRun", "All").Param("fieldValidation", "Strict").SetHeader("Content-Type", "application/json").Body(sent).Do(t.Context())
-		refusal := answer.Error()
-		if refusal != nil && !apierrors.IsInvalid(refusal) && !apierrors.IsBadRequest(refusal) {
-			t.Fatalf("%s: %v", what, refusal)
-		}
-		verdicts[refusal == nil]++
-		object := manifest.Parse("file", text).Objects[0]
-		ours := slices.DeleteFunc(object.Problems, func(p manifest.Problem) bool { return p.Source == manifest.Operator }).Err()
-		if (ours == nil) != (refusal == nil) {
-			t.Errorf("%s:\n  validate: %v\n  API server: %v", what, ours, refusal)
-		} else if refusal == nil {
-			var stored map[string]any
-			body, _ := answer.Raw()
-			if err := kjson.Unmarshal(body, &stored); err != nil {
-				t.Fatal(err)
-			}
-			if diff := cmp.Diff(stored["spec"], object.Content["spec"]); diff != "" {
-				t.Errorf("%s: the spec differs (-API server +validate):\n%s", what, diff)
-			}
-		}
-	}
-
-	tried := map[string]bool{}
+	check(t, startAPIServer())
+	const sampleEvery = 23
+	trials, tried := 0, map[string]bool{}
 	for _, kind := range manifest.Kinds() {
-		crd, err := manifest.CRD(kind)
-		if err != nil {
-			t.Fatal(err)
-		}
-		spec := crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]
-		eachShape(spec, kind+".spec", tried, func(what string, spec any) {
-			compare(what, kind, "v1", mustJSON(map[string]any{"apiVersion": "ray.io/v1", "kind": kind, "metadata": map[string]any{"name": "a"}, "spec": spec}))
+		eachTrial(kind, schemaOf(t, kind), tried, func(what string, text []byte) {
+			trials++
+			if trials%sampleEvery == 0 {
+				agree(t, what, text, dryRun(t, kind, "v1"))
+			}
 		})
 	}
-	for _, rest := range []string{
-		"", "metadata: {}", "metadata: {generateName: a-}", "metadata: {name: A}", "metadata: {name: a.b}", "metadata: {name: 1}", "metadata: []",
-		"metadata: {name: a, label: {}}", "metadata: {name: a, labels: {a: 1}}", "metadata: {name: a, labels: {a: yes}}", "metadata: {name: a, labels: {a: 'yes'}}",
-		"metadata: {name: a, labels: {a: b c}}", "metadata: {name: a, annotations: {a b: c}}", "metadata: {name: a, labels: {a: 2026-01-02}}",
-		"metadata: {name: a, creationTimestamp: null}", "metadata: {name: a, creationTimestamp: soon}", "metadata: {name: a, finalizers: [a b]}",
-		"metadata: {name: a, ownerReferences: [{name: b}]}", "metadata: {name: a}\nspecs: {}",
-		"metadata: {name: a}\nstatus: {jobId: 1}", "metadata: {name: a}\nstatus: {other: 1}",
-		"metadata: {name: a}\nspec: {suspend: on, backoffLimit: 010, activeDeadlineSeconds: 1_000, ttlSecondsAfterFinished: 2.0, entrypointNumCpus: 1e3}",
-		"metadata: {name: a}\nspec: {metadata: {y: a, 0x10: b, 1.50: c, at: 12:30:45}}",
-		"metadata: {name: a}\nspec: {clusterSelector: &a {k: one}, metadata: {k: two, <<: *a}}",
-		"metadata: {name: a}\nspec: {clusterSelector: &a {k: one}, metadata: {<<: [*a, {k: two, l: two}], l: three}}",
-	} {
+	for _, rest := range outsideTheSchema {
 		for _, version := range []string{"v1", "v1alpha1"} {
-			compare(rest, "RayJob", version, fmt.Appendf(nil, "apiVersion: ray.io/%s\nkind: RayJob\n%s", version, rest))
+			agree(t, rest, fmt.Appendf(nil, "apiVersion: ray.io/%s\nkind: RayJob\n%s", version, rest), dryRun(t, "RayJob", version))
 		}
 	}
 	examples, _ := filepath.Glob("../../examples/ray*.yaml")
 	for _, file := range examples {
 		text, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
+		check(t, err)
 		for _, object := range manifest.Parse(file, text).Objects {
-			compare(file, object.Kind, object.Version, mustJSON(object.Written()))
+			agree(t, file, mustJSON(object.Written()), dryRun(t, object.Kind, object.Version))
 		}
 	}
-	t.Logf("%d objects were accepted and %d refused", verdicts[true], verdicts[false])
-	if verdicts[true] < 200 || verdicts[false] < 200 {
-		t.Error("too few objects were tried")
+}
+
+var outsideTheSchema = []string{
+	"",
+	"metadata: {}",
+	"metadata: []",
+	"metadata: {generateName: a-}",
+	"metadata: {name: A}",
+	"metadata: {name: a.b}",
+	"metadata: {name: 1}",
+	"metadata: {name: a, label: {}}",
+	"metadata: {name: a, labels: {a: 1}}",
+	"metadata: {name: a, labels: {a: yes}}",
+	"metadata: {name: a, labels: {a: 'yes'}}",
+	"metadata: {name: a, labels: {a: b c}}",
+	"metadata: {name: a, labels: {a: 2026-01-02}}",
+	"metadata: {name: a, annotations: {a b: c}}",
+	"metadata: {name: a, creationTimestamp: null}",
+	"metadata: {name: a, creationTimestamp: soon}",
+	"metadata: {name: a, finalizers: [a b]}",
+	"metadata: {name: a, ownerReferences: [{name: b}]}",
+	"metadata: {name: a}\nspecs: {}",
+	"metadata: {name: a}\nstatus: {jobId: 1}",
+	"metadata: {name: a}\nstatus: {other: 1}",
+	"metadata: {name: a}\nspec: {suspend: on, backoffLimit: 010, activeDeadlineSeconds: 1_000}",
+	"metadata: {name: a}\nspec: {ttlSecondsAfterFinished: 2.0, entrypointNumCpus: 1e3}",
+	"metadata: {name: a}\nspec: {metadata: {y: a, 0x10: b, 1.50: c, at: 12:30:45}}",
+	"metadata: {name: a}\nspec: {clusterSelector: &a {k: one}, metadata: {k: two, <<: *a}}",
+	"metadata: {name: a}\nspec: {clusterSelector: &a {k: one}, metadata: {<<: [*a, {k: two, l: two}], l: three}}",
+}
+
+func dryRun(t *testing.T, kind, version string) admission {
+	return func(sent []byte) (stored map[string]any, _ error) {
+		answer := admin.RESTClient().Post().AbsPath("/apis/ray.io", version, "namespaces/default", strings.ToLower(kind)+"s").
+			Param("dryRun", "All").Param("fieldValidation", "Strict").SetHeader("Content-Type", "application/json").
+			Body(sent).Do(t.Context())
+		body, err := answer.Raw()
+		if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+			return nil, answer.Error()
+		}
+		check(t, err)
+		check(t, kjson.Unmarshal(body, &stored))
+		return stored, nil
 	}
+}
+
+// inProcess takes the API server's steps for a new custom resource.
+func inProcess(t *testing.T, schema *crdSchema) admission {
+	var internal apiextensions.JSONSchemaProps
+	check(t, apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(schema, &internal, nil))
+	structural, err := structuralschema.NewStructural(&internal)
+	check(t, err)
+	validator, _, err := validation.NewSchemaValidator(&internal)
+	check(t, err)
+	rules := cel.NewValidator(structural, true, celconfig.PerCallLimit)
+	return func(sent []byte) (object map[string]any, _ error) {
+		check(t, kjson.Unmarshal(sent, &object))
+		options := structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}
+		if unknown := pruning.PruneWithOptions(object, structural, true, options); len(unknown) > 0 {
+			return nil, fmt.Errorf("unknown fields %q", unknown)
+		}
+		defaulting.PruneNonNullableNullsWithoutDefaults(object, structural)
+		defaulting.Default(object, structural)
+		// validate reports a number that overflows its format as the operator's problem, not the schema's.
+		errs := validation.ValidateCustomResource(nil, object, validator).Filter(func(err error) bool {
+			return strings.Contains(err.Error(), "Checked value must be")
+		})
+		errs = append(errs, listtype.ValidateListSetsAndMaps(nil, structural, object)...)
+		if len(errs) == 0 {
+			errs, _ = rules.Validate(t.Context(), nil, structural, object, nil, celconfig.RuntimeCELCostBudget)
+		}
+		return object, errs.ToAggregate()
+	}
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func schemaOf(t *testing.T, kind string) *crdSchema {
+	crd, err := manifest.CRD(kind)
+	check(t, err)
+	return crd.Spec.Versions[0].Schema.OpenAPIV3Schema
+}
+
+// eachTrial makes objects with right and wrong values in one field of each shape that the CRD has, so a
+// new constraint is tried with no change here.
+func eachTrial(kind string, schema *crdSchema, tried map[string]bool, try func(what string, text []byte)) {
+	eachShape(schema.Properties["spec"], kind+".spec", tried, func(what string, spec any) {
+		try(what, mustJSON(map[string]any{"apiVersion": "ray.io/v1", "kind": kind, "metadata": map[string]any{"name": "a"}, "spec": spec}))
+	})
 }
 
 // eachShape calls try with values of s that vary in one field, for each shape of field not yet tried.
@@ -125,7 +213,9 @@ func eachShape(s crdSchema, path string, tried map[string]bool, try func(what st
 		eachShape(*s.Items.Schema, path+"[0]", tried, func(what string, value any) { try(what, []any{value}) })
 	}
 	if s.AdditionalProperties != nil {
-		eachShape(*s.AdditionalProperties.Schema, path+"[k]", tried, func(what string, value any) { try(what, map[string]any{"k": value}) })
+		eachShape(*s.AdditionalProperties.Schema, path+"[k]", tried, func(what string, value any) {
+			try(what, map[string]any{"k": value})
+		})
 	}
 }
 

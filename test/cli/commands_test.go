@@ -63,8 +63,10 @@ type testKey struct{}
 // operator [FLAG...] runs an operator for $NS until the script ends.
 func operator(ts *testscript.TestScript, _ bool, args []string) {
 	var output strings.Builder
-	cmd := exec.CommandContext(context.Background(), "raykeeper-operator", append([]string{"--kubeconfig", ts.Getenv("KUBECONFIG"), "--watch-namespace", ts.Getenv("NS"),
-		"--metrics-addr=0", "--health-probe-bind-address=0"}, args...)...)
+	flags := []string{
+		"--kubeconfig", ts.Getenv("KUBECONFIG"), "--watch-namespace", ts.Getenv("NS"), "--metrics-addr=0", "--health-probe-bind-address=0",
+	}
+	cmd := exec.CommandContext(context.Background(), "raykeeper-operator", append(flags, args...)...)
 	cmd.Stdout, cmd.Stderr = &output, &output
 	ts.Check(cmd.Start())
 	ts.Defer(func() {
@@ -108,7 +110,10 @@ func kubelet(ts *testscript.TestScript, _ bool, args []string) {
 
 func ready(pod *corev1.Pod) *corev1.Pod {
 	pod.Status.Phase, pod.Status.PodIP = corev1.PodRunning, "127.1.2.3" // The operator dials it, so it is a loopback address.
-	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionTrue}, {Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	pod.Status.Conditions = []corev1.PodCondition{
+		{Type: corev1.PodScheduled, Status: corev1.ConditionTrue},
+		{Type: corev1.PodReady, Status: corev1.ConditionTrue},
+	}
 	pod.Status.ContainerStatuses = nil
 	for _, container := range pod.Spec.Containers {
 		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{

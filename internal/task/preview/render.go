@@ -45,16 +45,6 @@ const (
 	kindCronJob = "RayCronJob"
 )
 
-// Settings are those of the operator that change what it does.
-type Settings struct {
-	Options           desired.Options
-	DefaultAutoscaler string
-	Jobs              rayjob.Settings
-	Services          rayservice.Settings
-	// OpenShift means that the API server has Routes.
-	OpenShift bool
-}
-
 // Render returns the objects that the operator creates for a valid manifest, and for those objects
 // in turn. It gives one Pod for each group, and a suspended object's as they are once it is resumed.
 // No secret's value is among them.

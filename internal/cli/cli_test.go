@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -26,10 +27,12 @@ func TestNameChoosesThePlugin(t *testing.T) {
 
 func TestEveryCommandHasHelpUnderBothNames(t *testing.T) {
 	root := pluginRoot()
-	addCommands(root)
 	for queue := slices.Clone(root.Commands()); len(queue) > 0; queue = queue[1:] {
 		queue = append(queue, queue[0].Commands()...)
 		words := strings.Fields(queue[0].CommandPath())[2:]
+		if cmd := queue[0]; cmd.Short == "" || cmd.Example == "" && !cmd.HasSubCommands() {
+			t.Errorf("%v lacks a summary or an example", words)
+		}
 		var out strings.Builder
 		status := Run(t.Context(), slices.Concat([]string{pluginName}, words, []string{"--help"}), &out, &out)
 		if status != 0 || strings.Contains(out.String(), "raykeeper "+words[0]+" ") {
@@ -51,6 +54,16 @@ func TestMistypedWordIsBlamedBeforeItsFlags(t *testing.T) {
 		if status := Main(t.Context(), strings.Fields(line), &out, &out); status != 1 || !strings.Contains(out.String(), want) {
 			t.Errorf("%s: exit %d with %q, want %q", line, status, out.String(), want)
 		}
+	}
+}
+
+func TestNoKubeconfigLeadsToNoDefaultServer(t *testing.T) {
+	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "absent"))
+	t.Setenv("KUBERNETES_SERVICE_HOST", "")
+	// Opening sends no request.
+	_, err := addConnection(&cobra.Command{}).open()
+	if err == nil || !strings.Contains(err.Error(), "found no Kubernetes cluster") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -115,13 +128,5 @@ func TestCompletionEndsWithTheArguments(t *testing.T) {
 	second, _ := cmd.ValidArgsFunction(cmd, first, "")
 	if len(first) != 1 || len(second) != 0 {
 		t.Errorf("offered %q and then %q, want one name and then none", first, second)
-	}
-}
-
-func TestImageVersion(t *testing.T) {
-	for image, want := range map[string]string{"host:5000/a/b:1": "1", "host:5000/b": "latest", "b:1@sha256:f": "1", "b@sha256:f": "sha256:f"} {
-		if got := imageVersion(image); got != want {
-			t.Errorf("%s: got %q, want %q", image, got, want)
-		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
-// narrator keeps a long command's messages, its progress line and a job's log out of each other's way.
-type narrator struct {
+// console keeps a long command's messages, its progress line and a job's log out of each other's way.
+type console struct {
 	stdout, stderr io.Writer
 	progress       *progress
 	palette        palette
@@ -25,45 +25,45 @@ type narrator struct {
 	reason string
 }
 
-func newNarrator(cmd *cobra.Command, style, colour string) *narrator {
+func newConsole(cmd *cobra.Command, style, colour string) *console {
 	stderr := cmd.ErrOrStderr()
-	return &narrator{
+	return &console{
 		stdout: cmd.OutOrStdout(), stderr: stderr, progress: startProgress(stderr), record: style == "record",
 		palette: colour == "true" || colour == "auto" && colours(stderr),
 	}
 }
 
-func (n *narrator) say(text string, paint ...func(string) string) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.progress.stop()
-	text = n.secrets.Text(clean(text))
+func (c *console) message(text string, paint ...func(string) string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.progress.stop()
+	text = c.secrets.Text(clean(text))
 	for _, colour := range paint {
 		text = colour(text)
 	}
-	if n.record {
+	if c.record {
 		text = time.Now().Format(time.RFC3339) + " " + text
 	}
-	_, _ = fmt.Fprintln(n.stderr, text)
+	_, _ = fmt.Fprintln(c.stderr, text)
 }
 
 // wait gives the present reason to wait, or "" when there is none.
-func (n *narrator) wait(reason string) {
-	reason = n.secrets.Text(reason)
+func (c *console) wait(reason string) {
+	reason = c.secrets.Text(reason)
 	switch {
 	case reason == "":
-		n.progress.stop()
-	case !n.record:
-		n.progress.update(reason)
-	case reason != n.reason:
-		n.say(oneLine(reason))
+		c.progress.stop()
+	case !c.record:
+		c.progress.update(reason)
+	case reason != c.reason:
+		c.message(oneLine(reason))
 	}
-	n.reason = reason
+	c.reason = reason
 }
 
 // Write prints a piece of a job's log.
-func (n *narrator) Write(data []byte) (int, error) {
-	n.progress.stop()
-	_, err := io.WriteString(n.stdout, clean(string(data)))
+func (c *console) Write(data []byte) (int, error) {
+	c.progress.stop()
+	_, err := io.WriteString(c.stdout, clean(string(data)))
 	return len(data), err
 }

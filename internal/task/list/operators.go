@@ -1,0 +1,55 @@
+package list
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	appsclient "k8s.io/client-go/kubernetes/typed/apps/v1"
+
+	"github.com/raykeeper/raykeeper/internal/task/doctor/install"
+)
+
+// Operator is a Deployment of raykeeper or KubeRay.
+type Operator struct {
+	Product    string `json:"product"`
+	Version    string `json:"version"`
+	Image      string `json:"image"`
+	Namespace  string `json:"namespace"`
+	Deployment string `json:"deployment"`
+}
+
+// Operators finds the operators among some Deployments.
+func Operators(ctx context.Context, client appsclient.DeploymentInterface) (found []Operator, _ error) {
+	deployments, err := client.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("looking for the operator: %w", err)
+	}
+	for _, deployment := range deployments.Items {
+		if product, image := operatorIn(&deployment); product != "" {
+			found = append(found, Operator{product, imageVersion(image), image, deployment.Namespace, deployment.Name})
+		}
+	}
+	return found, nil
+}
+
+// operatorIn also knows KubeRay by its label, as KubeRay's own plugin does.
+func operatorIn(deployment *appsv1.Deployment) (product, image string) {
+	pod := &deployment.Spec.Template.Spec
+	product, image = install.OperatorImage(pod)
+	if name := deployment.Labels["app.kubernetes.io/name"]; product == "" && (name == "kuberay-operator" || name == "kuberay") {
+		return install.KubeRay, pod.Containers[0].Image
+	}
+	return product, image
+}
+
+// imageVersion is an image's tag, or else its digest.
+func imageVersion(image string) string {
+	name, digest, _ := strings.Cut(image, "@")
+	_, tag, _ := strings.Cut(path.Base(name), ":")
+	return cmp.Or(tag, digest, "latest")
+}
