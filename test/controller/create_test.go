@@ -33,8 +33,8 @@ func TestNewCluster(t *testing.T) {
 
 	status := c.status()
 	s.equal("state", string(status.State), "ready")
-	s.equal("desired, available, ready and most workers",
-		[]int32{status.DesiredWorkerReplicas, status.AvailableWorkerReplicas, status.ReadyWorkerReplicas, status.MaxWorkerReplicas}, []int32{2, 2, 2, 1000})
+	workers := []int32{status.DesiredWorkerReplicas, status.AvailableWorkerReplicas, status.ReadyWorkerReplicas, status.MaxWorkerReplicas}
+	s.equal("desired, available, ready and most workers", workers, []int32{2, 2, 2, 1000})
 	s.equal("desired resources",
 		[]string{status.DesiredCPU.String(), status.DesiredMemory.String(), status.DesiredGPU.String()}, []string{"2", "4Gi", "2"})
 	s.equal("head", status.Head, rayv1.HeadInfo{PodName: c.head().Name, PodIP: podIP, ServiceName: "demo-head-svc", ServiceIP: podIP})
@@ -88,7 +88,8 @@ func TestHeadServiceAccount(t *testing.T) {
 			c := s.readyCluster(tc.edits...)
 			s.equal("the head's account", c.head().Spec.ServiceAccountName, tc.want)
 			s.equal("a worker's account", c.group("pool")[0].Spec.ServiceAccountName, "default")
-			s.equal("version of the user's account", s.object("v1", "ServiceAccount", "mine").get().GetResourceVersion(), mine.ResourceVersion)
+			stored := s.object("v1", "ServiceAccount", "mine").get()
+			s.equal("version of the user's account", stored.GetResourceVersion(), mine.ResourceVersion)
 
 			generated := s.object("v1", "ServiceAccount", "demo")
 			if tc.want != "demo" {

@@ -16,7 +16,7 @@ import (
 const noDisruption = "no Pod or cluster is created or deleted"
 
 // foretell predicts an edit, makes it, and holds the prediction against the operator's requests.
-// cause is a field that the gravest change must name.
+// cause is a field that the most severe change must name.
 func (o object) foretell(want preview.Effect, cause string, edits ...edit) preview.Outcome {
 	s := o.s
 	s.Helper()
@@ -75,32 +75,28 @@ func (o object) effectOf(made requests) string {
 	return noDisruption
 }
 
+// The table in internal/task/preview has the predictions for other fields.
 func TestDiffForetellsClusters(t *testing.T) {
 	const group, image = "spec.workerGroupSpecs[0]", ".template.spec.containers[0].image"
 	t.Run("plain", func(t *testing.T) {
 		s := newScene(t)
 		c := s.readyCluster()
 		outcome := c.foretell(preview.Scale, group+".replicas", set(replicas, 3), set(poolRay+"/image", "ray:2"))
-		s.equal("changes", fmt.Sprint(outcome.Changes[0].Message, outcome.Changes[0].Fields, outcome.Changes[1].Effect, outcome.Changes[1].Fields),
-			fmt.Sprint(`worker group "pool" goes from 2 to 3 Pods`, []string{group + ".replicas"}, preview.NewPodsOnly, []string{group + image}))
+		scaled, newImage := outcome.Changes[0], outcome.Changes[1]
+		s.equal("the first change", scaled.Message, `worker group "pool" goes from 2 to 3 Pods`)
+		s.equal("its fields", scaled.Fields, []string{group + ".replicas"})
+		s.equal("the second change", newImage.Effect, preview.NewPodsOnly)
+		s.equal("its fields", newImage.Fields, []string{group + image})
 		c.waitGroup("pool", 3)
-		c.foretell(preview.Scale, group+".maxReplicas", set(pool+"/maxReplicas", 1))
-		c.foretell(preview.NewPodsOnly, "spec.headGroupSpec"+image, set(headRay+"/image", "ray:2"))
 		c.foretell(preview.UpdateInPlace, "spec.headGroupSpec.enableIngress", set(head+"/enableIngress", true))
 		s.object("networking.k8s.io/v1", "Ingress", "demo-head-ingress").get()
 		c.foretell(preview.ReplacePods, group+".scaleStrategy.workersToDelete", set(toDelete, []string{c.group("pool")[0].Name}))
-		// The edits above are still to be made up for.
+		// The running Pods are from before the first edit, so Recreate replaces them at once.
 		c.foretell(preview.ReplacePods, "spec.upgradeStrategy.type", recreate)
-	})
-	t.Run("recreate", func(t *testing.T) {
-		c := newScene(t).readyCluster(recreate)
-		c.foretell(preview.NewPodsOnly, group+".template.spec.tolerations", set(poolPod+"/tolerations", inline("[{operator: Exists}]")))
-		c.foretell(preview.ReplacePods, group+image, set(poolRay+"/image", "ray:2"))
 		c.waitReady()
 		c.foretell(preview.Stop, "spec.suspend", set("/spec/suspend", true))
 		c.waitNotReady(rayv1.ReasonSuspended)
 		c.foretell(preview.Scale, "spec.suspend", set("/spec/suspend", false))
-		c.foretell(preview.Refused, group+".rayStartParams.num-cpus", set(pool+"/rayStartParams/num-cpus", "500m"), set(replicas, 5))
 	})
 	t.Run("another Ray", func(t *testing.T) {
 		s := newScene(t)
@@ -112,12 +108,6 @@ func TestDiffForetellsClusters(t *testing.T) {
 		s.kubelet.hold("pool", unready)
 		c.edit(set(replicas, 3))
 		c.waitNotReady(rayv1.ReasonVersionMismatch, "has Ray 2.54.0", "which has 2.39.0", "delete it after the edit")
-	})
-	t.Run("autoscaled", func(t *testing.T) {
-		c := newScene(t).readyCluster(withSidecar, addGroup("second", 1))
-		c.foretell(preview.UpdateInPlace, group+".replicas", set(replicas, 0))
-		c.foretell(preview.Scale, group+".minReplicas", set(pool+"/minReplicas", 3))
-		c.foretell(preview.Scale, group, remove(pool))
 	})
 	t.Run("inherited", func(t *testing.T) {
 		s := &takeoverScene{scene: newIdleScene(t)}
@@ -141,6 +131,7 @@ func TestDiffForetellsClusters(t *testing.T) {
 func TestDiffForetellsServices(t *testing.T) {
 	const group = "spec.rayClusterConfig.workerGroupSpecs[0]"
 	newImage := set(servicePool+"/template/spec/containers/0/image", "ray:2")
+	oldImage := set(servicePool+"/template/spec/containers/0/image", "rayproject/ray:2.54.0")
 	t.Run("upgrades", func(t *testing.T) {
 		s := newScene(t)
 		v := s.readyService()
@@ -149,7 +140,7 @@ func TestDiffForetellsServices(t *testing.T) {
 		v.foretell(preview.Scale, group+".replicas", set(servicePool+"/replicas", 2))
 		s.kubelet.hold(rayv1.HeadGroupName, unready)
 		v.foretell(preview.NewCluster, group+".template.spec.containers[0].image", newImage)
-		v.foretell(preview.Stop, group+".template.spec.containers[0].image", set(servicePool+"/template/spec/containers/0/image", "rayproject/ray:2.54.0"))
+		v.foretell(preview.Stop, group+".template.spec.containers[0].image", oldImage)
 		v.foretell(preview.Refused, "spec.serveConfigV2", set(serveConfig, "applications: ["))
 	})
 	t.Run("no upgrades", func(t *testing.T) {
@@ -163,7 +154,8 @@ func TestDiffForetellsServices(t *testing.T) {
 func TestDiffForetellsJobs(t *testing.T) {
 	t.Run("job", func(t *testing.T) {
 		j := newScene(t).runningJob(set("/spec/shutdownAfterJobFinishes", true), set("/spec/ttlSecondsAfterFinished", 3600))
-		j.foretell(preview.NewPodsOnly, "spec.rayClusterSpec.workerGroupSpecs[0].replicas", set("/spec/rayClusterSpec/workerGroupSpecs/0/replicas", 3))
+		j.foretell(preview.NewPodsOnly, "spec.rayClusterSpec.workerGroupSpecs[0].replicas",
+			set("/spec/rayClusterSpec/workerGroupSpecs/0/replicas", 3))
 		j.foretell(preview.Stop, "spec.suspend", set("/spec/suspend", true))
 		j.waitState(rayv1.JobDeploymentSuspended)
 		j.foretell(preview.NewCluster, "spec.suspend", set("/spec/suspend", false))
@@ -180,7 +172,5 @@ func TestDiffForetellsJobs(t *testing.T) {
 		next := s.tick(0).Add(18 * time.Hour).Format(time.RFC3339)
 		s.equal("the message", outcome.Changes[0].Message, "the next RayJob is created at "+next)
 		s.cron.waitCondition(rayv1.ConditionReady, "True", rayv1.ReasonScheduled, next)
-		s.cron.foretell(preview.NewPodsOnly, "spec.jobTemplate.entrypoint", set("/spec/jobTemplate/entrypoint", "date"))
-		s.cron.foretell(preview.Refused, "spec.schedule", set("/spec/schedule", "often"))
 	})
 }

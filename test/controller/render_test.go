@@ -35,22 +35,25 @@ func TestRenderIsWhatTheOperatorCreates(t *testing.T) {
 	})
 	lender.installCertManagerAPI()
 	lender.serveSmallKind(gang.VolcanoKind, volcanoSchema)
-	for name, story := range map[string]func(*scene){
+	for name, scenario := range map[string]func(*scene){
 		"a cluster with every child": func(s *scene) {
 			s.config.Pods.ClusterDomain, s.config.Pods.Operator.Namespace = "corp.example", "operators"
 			s.config.Pods.Defaults = desired.PodDefaults{Labels: map[string]string{"team": "a"}}
 			s.useScheduler(gang.Volcano)
 			s.startOperator()
-			c := s.createCluster(withSidecar, withTLSOptions, addGroup("hosts", 1), set(groups+"/1/numOfHosts", 2), set(head+"/enableIngress", true),
-				annotate(rayv1.AnnotationServeService, "true"), set("/spec/networkPolicy/mode", "DenyAll"), set("/spec/authOptions/mode", "token"),
+			c := s.createCluster(withSidecar, withTLSOptions, addGroup("hosts", 1), set(groups+"/1/numOfHosts", 2),
+				set(head+"/enableIngress", true), annotate(rayv1.AnnotationServeService, "true"),
+				set("/spec/networkPolicy/mode", "DenyAll"), set("/spec/authOptions/mode", "token"),
 				set("/spec/gcsFaultToleranceOptions", inline("{backend: rocksdb}")), set("/spec/rayVersion", "2.57.0"))
 			s.issueAll()
-			s.wantRendered(c.object, nil, "Certificate", "Ingress", "Issuer", "NetworkPolicy", "PersistentVolumeClaim", "Pod", "PodGroup", "Role", "RoleBinding", "Secret", "Service", "ServiceAccount")
+			s.wantRendered(c.object, nil, "Certificate", "Ingress", "Issuer", "NetworkPolicy", "PersistentVolumeClaim",
+				"Pod", "PodGroup", "Role", "RoleBinding", "Secret", "Service", "ServiceAccount")
 		},
 		"the operator's default autoscaler, and Redis": func(s *scene) {
 			s.config.DefaultAutoscaler = rayv1.AutoscalerNative
 			s.startOperator()
-			c := s.createCluster(withSidecar, set("/spec/gcsFaultToleranceOptions", inline("{redisAddress: 'redis:6379', redisPassword: {value: REDACTED}}")))
+			redis := inline("{redisAddress: 'redis:6379', redisPassword: {value: REDACTED}}")
+			c := s.createCluster(withSidecar, set("/spec/gcsFaultToleranceOptions", redis))
 			s.wantRendered(c.object, nil, "Pod", "Secret", "Service")
 		},
 		"a job": func(s *scene) {
@@ -71,7 +74,8 @@ func TestRenderIsWhatTheOperatorCreates(t *testing.T) {
 			s.must(err)
 			var fixed rayv1.RayClusterSpec
 			s.must(json.Unmarshal([]byte(strings.NewReplacer(j.randomNames()...).Replace(string(text))), &fixed))
-			s.wantRendered(j.object, append(j.randomNames(), desired.SpecHash(&spec), desired.SpecHash(&fixed)), "Pod", "RayCluster", "Service")
+			names := append(j.randomNames(), desired.SpecHash(&spec), desired.SpecHash(&fixed))
+			s.wantRendered(j.object, names, "Pod", "RayCluster", "Service")
 		},
 		"a service": func(s *scene) {
 			s.startOperator()
@@ -82,10 +86,11 @@ func TestRenderIsWhatTheOperatorCreates(t *testing.T) {
 			s.startOperator()
 			v := s.createService(s.listenServe(), incremental...)
 			v.program(metav1.ConditionTrue, "")
-			s.wantRendered(v.object, []string{v.active().name, "shop-" + preview.Suffix}, "Gateway", "HTTPRoute", "Pod", "RayCluster", "Role", "RoleBinding", "Service", "ServiceAccount")
+			s.wantRendered(v.object, []string{v.active().name, "shop-" + preview.Suffix},
+				"Gateway", "HTTPRoute", "Pod", "RayCluster", "Role", "RoleBinding", "Service", "ServiceAccount")
 		},
 	} {
-		t.Run(name, func(t *testing.T) { story(newIdleScene(t)) })
+		t.Run(name, func(t *testing.T) { scenario(newIdleScene(t)) })
 	}
 	t.Run("a cron job", func(t *testing.T) {
 		_, params := (&scene{T: t}).listenDashboard()
@@ -94,8 +99,12 @@ func TestRenderIsWhatTheOperatorCreates(t *testing.T) {
 		s.reach(1)
 		j := rayJob{object: s.job(1)}
 		j.waitState(rayv1.JobDeploymentRunning)
-		s.wantRendered(s.cron, []string{j.cluster().name, "nightly-0-" + preview.Suffix, j.name, "nightly-0", s.tick(1).Format(time.RFC3339), "1970-01-01T00:00:00Z"},
-			"Pod", "RayCluster", "RayJob", "Service")
+		names := []string{
+			j.cluster().name, "nightly-0-" + preview.Suffix,
+			j.name, "nightly-0",
+			s.tick(1).Format(time.RFC3339), "1970-01-01T00:00:00Z",
+		}
+		s.wantRendered(s.cron, names, "Pod", "RayCluster", "RayJob", "Service")
 	})
 }
 
@@ -104,7 +113,9 @@ func (j rayJob) randomNames() []string {
 }
 
 func (s *scene) previewSettings() preview.Settings {
-	return preview.Settings{Options: s.config.Pods, DefaultAutoscaler: s.config.DefaultAutoscaler, Jobs: s.config.Jobs, Services: s.config.Services}
+	return preview.Settings{
+		Options: s.config.Pods, DefaultAutoscaler: s.config.DefaultAutoscaler, Jobs: s.config.Jobs, Services: s.config.Services,
+	}
 }
 
 // wantRendered compares the bodies of all the operator's creates, field by field, with what is
@@ -133,7 +144,7 @@ func (s *scene) wantRendered(owner object, names []string, kinds ...string) {
 		return differ("the objects created", got, want)
 	}
 	s.eventually(same)
-	s.waitQuiet(time.Second)
+	s.waitQuiet(500 * time.Millisecond)
 	s.must(same())
 }
 

@@ -18,7 +18,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
 )
 
-// The owner of a choice is a group's index, or one of these.
+// A choice belongs to an owner: the index of a worker group, the head, or the cluster as a whole.
 const (
 	whole = -2
 	head  = -1
@@ -43,8 +43,8 @@ func (c *Cluster) place(owner int, key string) string {
 	return "--worker-" + key
 }
 
-// checker finds the values from which no object can be built, or that only the creation of a Pod
-// would bring to light. The operator's own rules come after it.
+// checker finds the values from which no object can be built, or that would fail only once a Pod
+// is created. The operator's own rules come after it.
 type checker struct {
 	*Cluster
 	errs []error
@@ -92,9 +92,11 @@ func (k *checker) group(i int, g *Group) {
 	case g.Min != nil && g.Max != nil && *g.Min > *g.Max:
 		// The operator's rules report it.
 	case g.Min != nil && g.Replicas < *g.Min:
-		k.fail(i, "replicas", g.Replicas, fmt.Sprintf("is below the minimum of %d; raise it, or lower %s", *g.Min, k.place(i, "min-replicas")))
+		k.fail(i, "replicas", g.Replicas,
+			fmt.Sprintf("is below the minimum of %d; raise it, or lower %s", *g.Min, k.place(i, "min-replicas")))
 	case g.Max != nil && g.Replicas > *g.Max:
-		k.fail(i, "replicas", g.Replicas, fmt.Sprintf("is above the maximum of %d; lower it, or raise %s", *g.Max, k.place(i, "max-replicas")))
+		k.fail(i, "replicas", g.Replicas,
+			fmt.Sprintf("is above the maximum of %d; lower it, or raise %s", *g.Max, k.place(i, "max-replicas")))
 	}
 }
 

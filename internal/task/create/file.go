@@ -31,7 +31,8 @@ func Read(name string, from io.Reader) (*Cluster, error) {
 	case len(top) == 0:
 		return nil, fmt.Errorf("%s is empty: give it keys such as head and worker-groups, or leave out --file", name)
 	case top["kind"] != nil || top["apiVersion"] != nil:
-		return nil, fmt.Errorf("%s is a Kubernetes manifest: create it with `kubectl apply -f`; --file takes keys such as head and worker-groups", name)
+		return nil, fmt.Errorf("%s is a Kubernetes manifest: create it with `kubectl apply -f`; "+
+			"--file takes keys such as head and worker-groups", name)
 	}
 	c := New()
 	c.file = name

@@ -7,7 +7,8 @@ import (
 
 // JobFlags binds the flags that `job submit` has for its cluster. c must come from New.
 func (c *Cluster) JobFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&c.RayVersion, "ray-version", "", "version of Ray (default: the tag of --image if that is one of Ray's own, else "+DefaultRayVersion+")")
+	flags.StringVar(&c.RayVersion, "ray-version", "",
+		"version of Ray (default: the tag of --image if that is one of Ray's own, else "+DefaultRayVersion+")")
 	flags.StringVar(&c.Image, "image", "", "image of every Ray container (default: "+repository+" at --ray-version)")
 	c.Head.sizeFlags(flags, "head", "the head")
 	c.Groups[0].sizeFlags(flags, "worker", "each worker")

@@ -12,7 +12,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/validate"
 )
 
-// CheckGroup finds the faults of the first group that can be found without its cluster.
+// CheckGroup finds the mistakes in the first group that can be found without its cluster.
 func (c *Cluster) CheckGroup() error {
 	_, err := c.Spec()
 	return err
@@ -25,8 +25,10 @@ func (c *Cluster) GroupFor(cluster *rayv1.RayCluster) (group rayv1.WorkerGroupSp
 		return group, nil, err
 	}
 	group = c.group(&c.Groups[0])
-	if slices.ContainsFunc(cluster.Spec.WorkerGroupSpecs, func(g rayv1.WorkerGroupSpec) bool { return g.GroupName == group.GroupName }) {
-		return group, nil, fmt.Errorf("raycluster/%s already has a worker group %q: choose another name, or resize it with `scale cluster`", cluster.Name, group.GroupName)
+	sameName := func(g rayv1.WorkerGroupSpec) bool { return g.GroupName == group.GroupName }
+	if slices.ContainsFunc(cluster.Spec.WorkerGroupSpecs, sameName) {
+		return group, nil, fmt.Errorf("raycluster/%s already has a worker group %q: choose another name, or resize it with `scale cluster`",
+			cluster.Name, group.GroupName)
 	}
 	headPod, pod := &cluster.Spec.HeadGroupSpec.Template.Spec, &group.Template.Spec
 	var headImage string
@@ -42,17 +44,18 @@ func (c *Cluster) GroupFor(cluster *rayv1.RayCluster) (group rayv1.WorkerGroupSp
 	ours, theirs := cmp.Or(versionOf(c.Image), c.RayVersion), cmp.Or(versionOf(headImage), cluster.Spec.RayVersion)
 	if ours != "" && theirs != "" && ours != theirs && pod.Containers[0].Image != headImage {
 		warnings = append(warnings, fmt.Sprintf(
-			"the group runs Ray %s and the head %s, and Ray admits only workers of the head's version; without --ray-version and --image it runs the head's image", ours, theirs))
+			"the group runs Ray %s and the head %s, and Ray admits only workers of the head's version; "+
+				"without --ray-version and --image it runs the head's image", ours, theirs))
 	}
 
-	// Alone in the cluster, the group has the index by which its flags are found.
+	// The group is validated as the only one, because messages map index 0 back to the flags.
 	alone := cluster.DeepCopy()
 	alone.Spec.WorkerGroupSpecs = nil
 	known := validate.Warnings(alone)
 	alone.Spec.WorkerGroupSpecs = []rayv1.WorkerGroupSpec{group}
 	errs := validate.Cluster(alone).Filter(func(err error) bool {
-		fault, _ := errors.AsType[*field.Error](err)
-		match := groupField.FindStringSubmatch(fault.Field)
+		invalid, _ := errors.AsType[*field.Error](err)
+		match := groupField.FindStringSubmatch(invalid.Field)
 		return match == nil || match[1] == ""
 	})
 	added := slices.DeleteFunc(validate.Warnings(alone), func(n validate.Note) bool { return slices.Contains(known, n) })

@@ -18,10 +18,13 @@ import (
 
 // Clusters lists RayClusters. Their size comes from the spec, so that it shows before any status does.
 func Clusters(ctx context.Context, q Query) (*Table, error) {
-	objects, err := fetch[apiclient.RayCluster](ctx, q, rayv1.GroupVersion.WithKind("RayCluster"), q.Name, nil)
+	objects, err := fetch[apiclient.RayCluster](ctx, q, rayObjects("RayCluster", q.Name))
 	table := &Table{
-		Columns: []string{"NAME", "NAMESPACE", "DESIRED WORKERS", "AVAILABLE WORKERS", "CPUS", "GPUS", "TPUS", "MEMORY", "CONDITION", "STATUS", "AGE", "REASON"},
-		Wide:    []string{"RAY VERSION", "HEAD POD IP", "MESSAGE"},
+		Columns: []string{
+			"NAME", "NAMESPACE", "DESIRED WORKERS", "AVAILABLE WORKERS", "CPUS", "GPUS", "TPUS", "MEMORY",
+			"CONDITION", "STATUS", "AGE", "REASON",
+		},
+		Wide: []string{"RAY VERSION", "HEAD POD IP", "MESSAGE"},
 	}
 	for _, o := range objects {
 		c := &o.typed.RayCluster
@@ -40,10 +43,11 @@ func amounts(s rayspec.Sums) []string {
 	return []string{s.CPU.String(), s.GPU.String(), s.TPU.String(), s.Memory.String()}
 }
 
-// mainCondition is the most telling of KubeRay's conditions that holds.
+// mainCondition returns the most important of KubeRay's conditions that is true.
 func mainCondition(conditions []metav1.Condition) string {
 	for _, kind := range []string{
-		rayv1.ConditionSuspended, rayv1.ConditionSuspending, rayv1.ConditionReplicaFailure, rayv1.ConditionProvisioned, rayv1.ConditionHeadPodReady,
+		rayv1.ConditionSuspended, rayv1.ConditionSuspending, rayv1.ConditionReplicaFailure,
+		rayv1.ConditionProvisioned, rayv1.ConditionHeadPodReady,
 	} {
 		if meta.IsStatusConditionTrue(conditions, kind) {
 			return kind
@@ -54,7 +58,7 @@ func mainCondition(conditions []metav1.Condition) string {
 
 // Jobs lists RayJobs.
 func Jobs(ctx context.Context, q Query) (*Table, error) {
-	objects, err := fetch[apiclient.RayJob](ctx, q, rayv1.GroupVersion.WithKind("RayJob"), q.Name, nil)
+	objects, err := fetch[apiclient.RayJob](ctx, q, rayObjects("RayJob", q.Name))
 	table := &Table{
 		Columns: []string{"NAME", "NAMESPACE", "JOB STATUS", "DEPLOYMENT STATUS", "CLUSTER", "DURATION", "AGE", "REASON"},
 		Wide:    []string{"JOB ID", "MESSAGE"},
@@ -77,7 +81,7 @@ func Jobs(ctx context.Context, q Query) (*Table, error) {
 
 // Services lists RayServices.
 func Services(ctx context.Context, q Query) (*Table, error) {
-	objects, err := fetch[apiclient.RayService](ctx, q, rayv1.GroupVersion.WithKind("RayService"), q.Name, nil)
+	objects, err := fetch[apiclient.RayService](ctx, q, rayObjects("RayService", q.Name))
 	table := &Table{
 		Columns: []string{"NAME", "NAMESPACE", "STATUS", "ENDPOINTS", "ACTIVE CLUSTER", "PENDING CLUSTER", "AGE", "REASON"},
 		Wide:    []string{"MESSAGE"},
@@ -85,8 +89,11 @@ func Services(ctx context.Context, q Query) (*Table, error) {
 	for _, o := range objects {
 		service, status := o.typed, &o.typed.Status
 		cause := serviceCause(&service.RayService)
-		table.Rows = append(table.Rows, o.row(service.Name, service.Namespace, string(status.ServiceStatus), fmt.Sprint(status.NumServeEndpoints),
-			status.ActiveServiceStatus.RayClusterName, status.PendingServiceStatus.RayClusterName, q.age(&service.CreationTimestamp), cause.Reason, cause.Message))
+		table.Rows = append(table.Rows, o.row(
+			service.Name, service.Namespace, string(status.ServiceStatus), fmt.Sprint(status.NumServeEndpoints),
+			status.ActiveServiceStatus.RayClusterName, status.PendingServiceStatus.RayClusterName,
+			q.age(&service.CreationTimestamp), cause.Reason, cause.Message,
+		))
 	}
 	return table, err
 }
@@ -105,7 +112,7 @@ func serviceCause(service *rayv1.RayService) metav1.Condition {
 
 // CronJobs lists RayCronJobs.
 func CronJobs(ctx context.Context, q Query) (*Table, error) {
-	objects, err := fetch[apiclient.RayCronJob](ctx, q, rayv1.GroupVersion.WithKind("RayCronJob"), q.Name, nil)
+	objects, err := fetch[apiclient.RayCronJob](ctx, q, rayObjects("RayCronJob", q.Name))
 	table := &Table{
 		Columns: []string{"NAME", "NAMESPACE", "SCHEDULE", "TIMEZONE", "SUSPEND", "LAST SCHEDULE", "AGE", "REASON"},
 		Wide:    []string{"MESSAGE"},
@@ -113,16 +120,18 @@ func CronJobs(ctx context.Context, q Query) (*Table, error) {
 	for _, o := range objects {
 		cron := o.typed
 		cause := notReady(cron, cron.Status.Conditions, cron.Status.LastScheduleTime != nil)
-		table.Rows = append(table.Rows, o.row(cron.Name, cron.Namespace, cron.Spec.Schedule, ptr.Deref(cron.Spec.TimeZone, ""), fmt.Sprint(cron.Spec.Suspend),
-			q.age(cron.Status.LastScheduleTime), q.age(&cron.CreationTimestamp), cause.Reason, cause.Message))
+		table.Rows = append(table.Rows, o.row(
+			cron.Name, cron.Namespace, cron.Spec.Schedule, ptr.Deref(cron.Spec.TimeZone, ""), fmt.Sprint(cron.Spec.Suspend),
+			q.age(cron.Status.LastScheduleTime), q.age(&cron.CreationTimestamp), cause.Reason, cause.Message,
+		))
 	}
 	return table, err
 }
 
-// notReady is empty for an object that is ready. seen means that some operator has written its status.
-func notReady(object metav1.Object, conditions []metav1.Condition, seen bool) metav1.Condition {
+// notReady is empty for an object that is ready. hasStatus means that some operator has written its status.
+func notReady(object metav1.Object, conditions []metav1.Condition, hasStatus bool) metav1.Condition {
 	switch ready := meta.FindStatusCondition(conditions, rayv1.ConditionReady); {
-	case ready == nil && !seen:
+	case ready == nil && !hasStatus:
 		return unlessDeleted(object, wait.Unseen())
 	case ready != nil && ready.Status != metav1.ConditionTrue:
 		return unlessDeleted(object, ready)
@@ -130,6 +139,7 @@ func notReady(object metav1.Object, conditions []metav1.Condition, seen bool) me
 	return unlessDeleted(object, nil)
 }
 
+// unlessDeleted returns the cause, or Deleting for an object that is being deleted.
 func unlessDeleted(object metav1.Object, cause *metav1.Condition) metav1.Condition {
 	shown := ptr.Deref(cause, metav1.Condition{})
 	if object.GetDeletionTimestamp() != nil {

@@ -23,7 +23,7 @@ func (q Query) pods(ctx context.Context, name string) ([]found[corev1.Pod], erro
 	if q.Cluster != "" {
 		labels[rayv1.LabelCluster] = q.Cluster
 	}
-	return fetch[corev1.Pod](ctx, q, corev1.SchemeGroupVersion.WithKind("Pod"), name, labels)
+	return fetch[corev1.Pod](ctx, q, selector{corev1.SchemeGroupVersion.WithKind("Pod"), name, labels})
 }
 
 // podAmounts counts one Pod as a cluster's status would.
@@ -49,8 +49,8 @@ func Nodes(ctx context.Context, q Query) (*Table, error) {
 		table.Rows = append(table.Rows, o.row(slices.Concat(
 			[]string{pod.Namespace, pod.Name},
 			podAmounts(&pod.Spec),
-			[]string{pod.Labels[rayv1.LabelCluster], pod.Labels[rayv1.LabelNodeType], pod.Labels[rayv1.LabelGroup], q.age(&pod.CreationTimestamp), cause.Reason},
-			[]string{pod.Status.PodIP, pod.Spec.NodeName, explanation(cause)},
+			[]string{pod.Labels[rayv1.LabelCluster], pod.Labels[rayv1.LabelNodeType], pod.Labels[rayv1.LabelGroup]},
+			[]string{q.age(&pod.CreationTimestamp), cause.Reason, pod.Status.PodIP, pod.Spec.NodeName, explanation(cause)},
 		)...))
 	}
 	return table, err
@@ -81,7 +81,7 @@ type workerGroup struct {
 
 // Groups lists worker groups, with the resources of one Pod.
 func Groups(ctx context.Context, q Query) (*Table, error) {
-	clusters, err := fetch[apiclient.RayCluster](ctx, q, rayv1.GroupVersion.WithKind("RayCluster"), q.Cluster, nil)
+	clusters, err := fetch[apiclient.RayCluster](ctx, q, rayObjects("RayCluster", q.Cluster))
 	if err != nil {
 		return nil, err
 	}
@@ -90,16 +90,17 @@ func Groups(ctx context.Context, q Query) (*Table, error) {
 		Wide:    []string{"HOSTS", "MESSAGE"},
 	}
 	pods, err := q.pods(ctx, "")
-	blind := apierrors.IsForbidden(err)
-	if blind {
+	podsForbidden := apierrors.IsForbidden(err)
+	if podsForbidden {
 		table.Warnings = []string{"you may not list Pods, so the ready replicas are not known"}
 	} else if err != nil {
 		return nil, err
 	}
-	members := map[[3]string][]*corev1.Pod{}
+	type groupKey struct{ namespace, cluster, group string }
+	members := map[groupKey][]*corev1.Pod{}
 	for _, o := range pods {
 		if pod := o.typed; pod.DeletionTimestamp == nil {
-			key := [3]string{pod.Namespace, pod.Labels[rayv1.LabelCluster], pod.Labels[rayv1.LabelGroup]}
+			key := groupKey{pod.Namespace, pod.Labels[rayv1.LabelCluster], pod.Labels[rayv1.LabelGroup]}
 			members[key] = append(members[key], pod)
 		}
 	}
@@ -108,24 +109,25 @@ func Groups(ctx context.Context, q Query) (*Table, error) {
 		for i := range c.Spec.WorkerGroupSpecs {
 			g := &c.Spec.WorkerGroupSpecs[i]
 			if q.Name == "" || q.Name == g.GroupName {
-				table.Rows = append(table.Rows, groupRow(c, g, members[[3]string{c.Namespace, c.Name, g.GroupName}], blind))
+				groupPods := members[groupKey{c.Namespace, c.Name, g.GroupName}]
+				table.Rows = append(table.Rows, groupRow(c, g, groupPods, podsForbidden))
 			}
 		}
 	}
 	return table, nil
 }
 
-func groupRow(c *rayv1.RayCluster, g *rayv1.WorkerGroupSpec, pods []*corev1.Pod, blind bool) Row {
+func groupRow(c *rayv1.RayCluster, g *rayv1.WorkerGroupSpec, pods []*corev1.Pod, podsForbidden bool) Row {
 	view := workerGroup{Namespace: c.Namespace, Cluster: c.Name, Name: g.GroupName, DesiredReplicas: rayspec.Replicas(g), Spec: g}
 	ready := "?"
-	if !blind {
+	if !podsForbidden {
 		view.ReadyReplicas = ptr.To(readyReplicas(g, pods))
 		ready = fmt.Sprint(*view.ReadyReplicas)
 	}
 	switch want := int(view.DesiredReplicas) * int(rayspec.Hosts(g)); {
 	case ptr.Deref(g.Suspend, false) || ptr.Deref(c.Spec.Suspend, false):
 		view.DesiredReplicas, view.Reason = 0, rayv1.ReasonSuspended
-	case blind || *view.ReadyReplicas >= view.DesiredReplicas:
+	case podsForbidden || *view.ReadyReplicas >= view.DesiredReplicas:
 	// Only the operator knows why it has not created a Pod.
 	case len(pods) < want && wait.Cause(c) != nil:
 		view.Reason, view.Message = wait.Cause(c).Reason, wait.Cause(c).Message
@@ -135,7 +137,8 @@ func groupRow(c *rayv1.RayCluster, g *rayv1.WorkerGroupSpec, pods []*corev1.Pod,
 	}
 	view.Message = redact.Of(c).Text(view.Message)
 	return Row{Name: c.Name + "/" + g.GroupName, Object: view, Cells: slices.Concat(
-		[]string{c.Namespace, g.GroupName, fmt.Sprint(rayspec.MinReplicas(g)), fmt.Sprint(rayspec.MaxReplicas(g)), fmt.Sprintf("%s/%d", ready, view.DesiredReplicas)},
+		[]string{c.Namespace, g.GroupName, fmt.Sprint(rayspec.MinReplicas(g)), fmt.Sprint(rayspec.MaxReplicas(g))},
+		[]string{fmt.Sprintf("%s/%d", ready, view.DesiredReplicas)},
 		podAmounts(&g.Template.Spec),
 		[]string{c.Name, view.Reason, fmt.Sprint(rayspec.Hosts(g)), view.Message},
 	)}

@@ -19,7 +19,7 @@ import (
 // the spec does not tell, or may not be read, that is the Secret with the cluster's name.
 func Token(ctx context.Context, q Query) (string, error) {
 	auth := desired.Auth{On: true}
-	clusters, err := fetch[apiclient.RayCluster](ctx, q, rayv1.GroupVersion.WithKind("RayCluster"), q.Name, nil)
+	clusters, err := fetch[apiclient.RayCluster](ctx, q, rayObjects("RayCluster", q.Name))
 	if err == nil {
 		auth = desired.HeadAuth(&clusters[0].typed.RayCluster)
 	} else if !apierrors.IsForbidden(err) {
@@ -29,7 +29,8 @@ func Token(ctx context.Context, q Query) (string, error) {
 	case auth.Literal != "":
 		return auth.Literal, nil
 	case auth.Kubernetes && auth.Secret == "":
-		return "", fmt.Errorf("raycluster/%s has no token of its own, and accepts those of Kubernetes: get one with `kubectl create token SERVICEACCOUNT`", q.Name)
+		return "", fmt.Errorf("raycluster/%s has no token of its own, and accepts those of Kubernetes: "+
+			"get one with `kubectl create token SERVICEACCOUNT`", q.Name)
 	}
 	name, key := cmp.Or(auth.Secret, q.Name), cmp.Or(auth.Key, rayv1.TokenKey)
 	var secret corev1.Secret

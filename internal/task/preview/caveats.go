@@ -17,7 +17,8 @@ func Caveats(manifest *unstructured.Unstructured) (notes []string) {
 			notes = append(notes, manager+" manages it: these are its objects in the cluster that it is sent to")
 		}
 		if selector, _ := spec["clusterSelector"].(map[string]any); len(selector) > 0 {
-			notes = append(notes, "it uses a cluster that is not read here: a submitter is shown for one with the default ports, and no token or TLS")
+			notes = append(notes, "it uses a cluster that is not read here: "+
+				"a submitter is shown for one with the default ports, and no token or TLS")
 		}
 	}
 	return notes

@@ -3,6 +3,7 @@ package preview
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -54,9 +55,11 @@ func (d Differ) diff(ctx context.Context, manifest *unstructured.Unstructured) (
 	switch {
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " resource \""):
 		return outcome, fmt.Errorf("%w. As with kubectl diff, a dry run takes the right to make the change", err)
-	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsForbidden(err), apierrors.IsConflict(err), apierrors.IsNotFound(err):
-		outcome.Changes, err = []Change{{Effect: Refused, Message: "the API server refuses it: " + err.Error(), Fields: causesOf(err)}}, nil
+	case isRefusal(err):
+		outcome.Changes = []Change{{Effect: Refused, Message: "the API server refuses it: " + err.Error(), Fields: causesOf(err)}}
+		err = nil
 	case err != nil:
+		return outcome, err
 	case live == nil:
 		outcome.Changes, err = d.creation(applied)
 	default:
@@ -69,7 +72,12 @@ func (d Differ) diff(ctx context.Context, manifest *unstructured.Unstructured) (
 	return outcome, err
 }
 
-// dryRun sends kubectl's own request, so that defaults, webhooks and the server's rules all have their say.
+func isRefusal(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) ||
+		apierrors.IsConflict(err) || apierrors.IsNotFound(err)
+}
+
+// dryRun sends kubectl's own request, so that defaults, webhooks and the server's rules all apply.
 func (d Differ) dryRun(ctx context.Context, manifest, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	applied, strict := manifest.DeepCopy(), client.FieldValidation("Strict")
 	if !d.ServerSide {
@@ -95,7 +103,8 @@ func (d Differ) dryRun(ctx context.Context, manifest, live *unstructured.Unstruc
 	if err != nil {
 		return nil, err
 	}
-	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch([]byte(live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), modified, current)
+	lastApplied := live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]
+	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch([]byte(lastApplied), modified, current)
 	if err != nil {
 		return nil, fmt.Errorf("merging the file with the annotation %s: %w", corev1.LastAppliedConfigAnnotation, err)
 	}
@@ -115,8 +124,8 @@ func recordLastApplied(u *unstructured.Unstructured) error {
 }
 
 func causesOf(err error) (fields []string) {
-	if status, ok := err.(apierrors.APIStatus); ok && status.Status().Details != nil {
-		for _, cause := range status.Status().Details.Causes {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && status.ErrStatus.Details != nil {
+		for _, cause := range status.ErrStatus.Details.Causes {
 			if cause.Field != "" && cause.Field != "<nil>" {
 				fields = append(fields, redact.Text(strings.TrimPrefix(cause.Field, ".")))
 			}
@@ -130,7 +139,7 @@ func (d Differ) creation(applied *unstructured.Unstructured) ([]Change, error) {
 	if managedElsewhere(applied) != "" {
 		return created, nil
 	}
-	predict, err := d.predictor(applied, surroundings{})
+	predict, err := d.predictor(applied, observation{})
 	if err != nil {
 		return nil, err
 	}
@@ -151,11 +160,11 @@ func (d Differ) update(ctx context.Context, e edit) (changes []Change, notes []s
 	if e.live.GetDeletionTimestamp() != nil {
 		return []Change{{Effect: Nothing, Message: "it is being deleted: apply again once it has gone", Fields: fields}}, nil, nil
 	}
-	around, err := d.observe(ctx, e.live)
+	seen, err := d.observe(ctx, e.live)
 	if err != nil {
 		return nil, nil, err
 	}
-	predict, err := d.predictor(e.live, around)
+	predict, err := d.predictor(e.live, seen)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -174,7 +183,8 @@ func notesOn(live *unstructured.Unstructured) (notes []string) {
 	if _, applied := live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; !applied && !appliedByServer(live) {
 		notes = append(notes, "it was not made by kubectl apply, so fields that the file leaves out stay, except within lists")
 	}
-	if condition(live, rayv1.ConditionReady) == nil && live.GetAnnotations()[rayv1.AnnotationInherited] == "" && live.GetKind() != kindCronJob {
+	reported := condition(live, rayv1.ConditionReady) != nil || live.GetAnnotations()[rayv1.AnnotationInherited] != ""
+	if !reported && live.GetKind() != kindCronJob {
 		notes = append(notes, "raykeeper has not reported on it: if KubeRay still runs it, what happens may differ")
 	}
 	return notes

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// edit is the way from a live object to the applied one.
+// edit is a live object, and the same object after an apply.
 type edit struct{ live, applied *unstructured.Unstructured }
 
 // fields returns the paths at which the two differ.
@@ -111,7 +111,7 @@ func blendField(a, b any, path string, take func(string) bool) any {
 // blendNamed matches items by name, so that removing a group is one change. It does not match lists
 // without names, or in another order.
 func blendNamed(left, right []any, path string, take func(string) bool) (items []any, matched bool) {
-	was, is := places(left), places(right)
+	was, is := indexByName(left), indexByName(right)
 	if was == nil || is == nil {
 		return nil, false
 	}
@@ -142,8 +142,8 @@ func blendNamed(left, right []any, path string, take func(string) bool) (items [
 	return items, true
 }
 
-// places returns each name's index, or nil unless every item has a name of its own.
-func places(items []any) map[string]int {
+// indexByName returns each name's index, or nil unless every item has a name of its own.
+func indexByName(items []any) map[string]int {
 	index := map[string]int{}
 	for i, item := range items {
 		index[nameOf(item)] = i

@@ -13,49 +13,50 @@ import (
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 )
 
-// surroundings are what a controller would read beside the object itself.
-type surroundings struct {
+// observation is what a controller would read beside the object itself.
+type observation struct {
 	// clusters and pods are by the cluster's name.
 	clusters map[string]*apiclient.RayCluster
 	pods     map[string][]*corev1.Pod
 	jobs     []*apiclient.RayJob
 }
 
-func (d Differ) observe(ctx context.Context, live *unstructured.Unstructured) (surroundings, error) {
-	around := surroundings{clusters: map[string]*apiclient.RayCluster{}, pods: map[string][]*corev1.Pod{}}
-	named := func(path ...string) error {
+func (d Differ) observe(ctx context.Context, live *unstructured.Unstructured) (observation, error) {
+	seen := observation{clusters: map[string]*apiclient.RayCluster{}, pods: map[string][]*corev1.Pod{}}
+	readClusterNamedAt := func(path ...string) error {
 		name, _, _ := unstructured.NestedString(live.Object, path...)
-		return d.readCluster(ctx, client.ObjectKey{Namespace: live.GetNamespace(), Name: name}, around)
+		return d.readCluster(ctx, client.ObjectKey{Namespace: live.GetNamespace(), Name: name}, seen)
 	}
 	switch live.GetKind() {
 	case kindCluster:
-		return around, d.readPods(ctx, client.ObjectKeyFromObject(live), around)
+		return seen, d.readPods(ctx, client.ObjectKeyFromObject(live), seen)
 	case kindJob:
-		return around, named("status", "rayClusterName")
+		return seen, readClusterNamedAt("status", "rayClusterName")
 	case kindService:
-		if err := named("status", "activeServiceStatus", "rayClusterName"); err != nil {
-			return around, err
+		if err := readClusterNamedAt("status", "activeServiceStatus", "rayClusterName"); err != nil {
+			return seen, err
 		}
-		return around, named("status", "pendingServiceStatus", "rayClusterName")
+		return seen, readClusterNamedAt("status", "pendingServiceStatus", "rayClusterName")
 	}
 	jobs := &unstructured.UnstructuredList{}
 	jobs.SetGroupVersionKind(rayv1.GroupVersion.WithKind(kindJob + "List"))
-	if err := d.Client.List(ctx, jobs, client.InNamespace(live.GetNamespace()), client.MatchingLabels{rayv1.LabelCronJob: live.GetName()}); err != nil {
-		return around, fmt.Errorf("listing its RayJobs: %w", err)
+	ofCronJob := client.MatchingLabels{rayv1.LabelCronJob: live.GetName()}
+	if err := d.Client.List(ctx, jobs, client.InNamespace(live.GetNamespace()), ofCronJob); err != nil {
+		return seen, fmt.Errorf("listing its RayJobs: %w", err)
 	}
 	for _, item := range jobs.Items {
 		job, err := decode[apiclient.RayJob](item.Object)
 		if err != nil {
-			return around, err
+			return seen, err
 		}
 		if metav1.IsControlledBy(job, live) {
-			around.jobs = append(around.jobs, job)
+			seen.jobs = append(seen.jobs, job)
 		}
 	}
-	return around, nil
+	return seen, nil
 }
 
-func (d Differ) readCluster(ctx context.Context, key client.ObjectKey, into surroundings) error {
+func (d Differ) readCluster(ctx context.Context, key client.ObjectKey, into observation) error {
 	if key.Name == "" {
 		return nil
 	}
@@ -72,9 +73,10 @@ func (d Differ) readCluster(ctx context.Context, key client.ObjectKey, into surr
 	return d.readPods(ctx, key, into)
 }
 
-func (d Differ) readPods(ctx context.Context, cluster client.ObjectKey, into surroundings) error {
+func (d Differ) readPods(ctx context.Context, cluster client.ObjectKey, into observation) error {
 	var pods corev1.PodList
-	if err := d.Client.List(ctx, &pods, client.InNamespace(cluster.Namespace), client.MatchingLabels{rayv1.LabelCluster: cluster.Name}); err != nil {
+	ofCluster := client.MatchingLabels{rayv1.LabelCluster: cluster.Name}
+	if err := d.Client.List(ctx, &pods, client.InNamespace(cluster.Namespace), ofCluster); err != nil {
 		return fmt.Errorf("listing the Pods of RayCluster %s: %w", cluster.Name, err)
 	}
 	for i := range pods.Items {
@@ -83,8 +85,8 @@ func (d Differ) readPods(ctx context.Context, cluster client.ObjectKey, into sur
 	return nil
 }
 
-func (d Differ) predictor(live *unstructured.Unstructured, around surroundings) (predictor, error) {
-	p := prediction{Settings: d.Settings, surroundings: around, now: d.Now}
+func (d Differ) predictor(live *unstructured.Unstructured, seen observation) (predictor, error) {
+	p := prediction{Settings: d.Settings, observation: seen, now: d.Now}
 	if deferred := condition(live, rayv1.ConditionDeferred); deferred != nil {
 		p.deferred, _ = deferred["message"].(string)
 	}

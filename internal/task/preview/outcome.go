@@ -9,7 +9,7 @@ import (
 // Effect is a kind of thing that applying a manifest does.
 type Effect string
 
-// The effects, from the lightest to the gravest.
+// The effects, from the least to the most severe.
 const (
 	Nothing       Effect = "Nothing"
 	UpdateInPlace Effect = "UpdateInPlace"
@@ -23,9 +23,9 @@ const (
 	Refused       Effect = "Refused"
 )
 
-func (e Effect) weight() int {
-	return slices.Index([]Effect{Nothing, UpdateInPlace, NewPodsOnly, Scale, NeedsRestart, ReplacePods, Stop, NewCluster, Create, Refused}, e)
-}
+var bySeverity = []Effect{Nothing, UpdateInPlace, NewPodsOnly, Scale, NeedsRestart, ReplacePods, Stop, NewCluster, Create, Refused}
+
+func (e Effect) severity() int { return slices.Index(bySeverity, e) }
 
 // Words names the effect for a person.
 func (e Effect) Words() string {
@@ -40,7 +40,7 @@ type Outcome struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
-	// Effect is the gravest among the changes.
+	// Effect is the most severe among the changes.
 	Effect  Effect   `json:"effect"`
 	Changes []Change `json:"changes,omitempty"`
 	Notes   []string `json:"notes,omitempty"`
@@ -89,26 +89,29 @@ func explain(e edit, predict predictor) ([]Change, error) {
 		})
 	}
 	changes := try(func(string) bool { return true })
-	var idle []string
+	var harmless []string
 	for _, field := range fields[:min(len(fields), maxTraced)] {
-		alone, without := try(func(path string) bool { return path == field }), try(func(path string) bool { return path != field })
+		alone := try(func(path string) bool { return path == field })
+		without := try(func(path string) bool { return path != field })
 		blamed := false
 		for i, c := range changes {
 			needed := !slices.ContainsFunc(without, c.like) && (c.Effect == Refused || !refuses(without))
 			if needed || slices.ContainsFunc(alone, c.like) {
-				changes[i].Fields, blamed = append(changes[i].Fields, field), true
+				changes[i].Fields = append(changes[i].Fields, field)
+				blamed = true
 			}
 		}
 		if !blamed {
-			idle = append(idle, field)
+			harmless = append(harmless, field)
 		}
 	}
-	if len(idle) > 0 && !refuses(changes) {
-		changes = append(changes, Change{Effect: UpdateInPlace, Message: "stored, with no further effect now", Fields: idle})
+	if len(harmless) > 0 && !refuses(changes) {
+		changes = append(changes, Change{Effect: UpdateInPlace, Message: "stored, with no further effect now", Fields: harmless})
 	}
 	if len(fields) > maxTraced {
-		changes = append(changes, Change{Effect: UpdateInPlace, Message: "more fields change, which were not traced one by one", Fields: fields[maxTraced:]})
+		const message = "more fields change, which were not traced one by one"
+		changes = append(changes, Change{Effect: UpdateInPlace, Message: message, Fields: fields[maxTraced:]})
 	}
-	slices.SortStableFunc(changes, func(a, b Change) int { return b.Effect.weight() - a.Effect.weight() })
+	slices.SortStableFunc(changes, func(a, b Change) int { return b.Effect.severity() - a.Effect.severity() })
 	return changes, err
 }

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -24,7 +25,7 @@ import (
 // prediction puts the controllers' forecasts into words. It is pure.
 type prediction struct {
 	Settings
-	surroundings
+	observation
 	now time.Time
 	// deferred is the message of the live object's Deferred condition.
 	deferred string
@@ -43,7 +44,7 @@ func refusal(f *diagnose.Finding) []Change {
 	return []Change{change(Refused, "it is stored, but the operator will not act on it: %s", f.Message).about("refusal")}
 }
 
-// released names the steps that have waited since the takeover, if this edit lets them go.
+// released names the steps that have been deferred since the takeover, if this edit lets them run.
 func (p prediction) released(was, is bool) []Change {
 	_, steps, found := strings.Cut(p.deferred, ": ")
 	if !was || is || !found {
@@ -54,7 +55,8 @@ func (p prediction) released(was, is bool) []Change {
 
 func (p prediction) cluster(live, edited *apiclient.RayCluster) []Change {
 	pods := slices.DeleteFunc(slices.Clone(p.pods[live.Name]), func(pod *corev1.Pod) bool { return !metav1.IsControlledBy(pod, live) })
-	was, is := raycluster.Foresee(live, live, pods, p.Options), raycluster.Foresee(live, edited, pods, p.Options)
+	was := raycluster.Foresee(live, live, pods, p.Options)
+	is := raycluster.Foresee(live, edited, pods, p.Options)
 	if is.Refusal != nil && (was.Suspended || !is.Suspended) {
 		return refusal(is.Refusal)
 	}
@@ -62,16 +64,18 @@ func (p prediction) cluster(live, edited *apiclient.RayCluster) []Change {
 	if was.Refusal != nil && is.Refusal == nil {
 		changes = append(changes, change(UpdateInPlace, "the spec is valid again, so the operator goes on with it"))
 	}
-	// With one hash for both, Pods and Secrets differ only in what they say.
+	// Both sides get the same spec hash, so that their Pods and Secrets differ only in content.
 	p.Options.SpecHash = desired.HashVersion
 	switch {
 	case is.Suspended && !was.Suspended:
 		return append(changes, change(Stop, "it is suspended: all its Pods (%d) are deleted", len(pods)))
 	case was.Suspended && !is.Suspended:
-		return append(changes, change(Scale, "it is resumed, with a head and %s", diagnose.Count(int(rayspec.Totals(is.Cluster).Desired), "worker")).about("resume"))
+		workers := diagnose.Count(int(rayspec.Totals(is.Cluster).Desired), "worker")
+		return append(changes, change(Scale, "it is resumed, with a head and %s", workers).about("resume"))
 	case is.Recreated:
 		deleted := len(slices.Concat(slices.Collect(maps.Values(is.Deleted))...))
-		changes = append(changes, change(ReplacePods, "upgradeStrategy is Recreate: %s deleted and made again, which ends what runs there", diagnose.Count(deleted, "Pod")+verb(deleted)).about("recreate"))
+		const format = "upgradeStrategy is Recreate: %s deleted and made again, which ends what runs there"
+		changes = append(changes, change(ReplacePods, format, podsAre(deleted)).about("recreate"))
 		changes = append(changes, sizes(was, is, nil)...)
 	case is.Suspended:
 		changes = append(changes, p.templates(was, is)...)
@@ -84,14 +88,14 @@ func (p prediction) cluster(live, edited *apiclient.RayCluster) []Change {
 		// Services keep to the ports of the running head.
 		before, after = desired.AsStarted(before, pods[i]), desired.AsStarted(after, pods[i])
 	}
-	return slices.Concat(changes, autoscaling(was.Cluster, is.Cluster), childChanges(p.besidePods(before), p.besidePods(after)))
+	return slices.Concat(changes, autoscaling(was.Cluster, is.Cluster), childChanges(p.otherChildren(before), p.otherChildren(after)))
 }
 
-func verb(n int) string {
+func podsAre(n int) string {
 	if n == 1 {
-		return " is"
+		return "1 Pod is"
 	}
-	return " are"
+	return diagnose.Count(n, "Pod") + " are"
 }
 
 func groupsOf(c *rayv1.RayCluster) map[string]*rayv1.WorkerGroupSpec {
@@ -109,6 +113,7 @@ func podsWanted(group *rayv1.WorkerGroupSpec) int {
 	return int(rayspec.Replicas(group)) * int(rayspec.Hosts(group))
 }
 
+// sizes finds the groups whose number of Pods changes.
 func sizes(was, is raycluster.Forecast, pods []*corev1.Pod) (changes []Change) {
 	before, after := groupsOf(was.Cluster), groupsOf(is.Cluster)
 	running := map[string]int{}
@@ -117,22 +122,25 @@ func sizes(was, is raycluster.Forecast, pods []*corev1.Pod) (changes []Change) {
 			running[pod.Labels[rayv1.LabelGroup]]++
 		}
 	}
-	names := slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after)), slices.Collect(maps.Keys(running)))
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		from, to, has, deleted := podsWanted(before[name]), podsWanted(after[name]), running[name], 0
+	names := sets.KeySet(before).Union(sets.KeySet(after)).Union(sets.KeySet(running))
+	for _, name := range sets.List(names) {
+		from, to := podsWanted(before[name]), podsWanted(after[name])
+		has, deleted := running[name], 0
 		if !is.Recreated {
-			deleted = len(slices.DeleteFunc(slices.Clone(is.Deleted[name]), func(pod string) bool { return slices.Contains(was.Deleted[name], pod) }))
+			// Pods that the operator is about to delete anyway are no result of the edit.
+			deleted = sets.New(is.Deleted[name]...).Delete(was.Deleted[name]...).Len()
 		}
 		var c Change
 		switch subject := diagnose.Subject(name); {
 		case deleted > 0 && has-deleted < to:
-			c = change(ReplacePods, "%s: %s deleted, and it then grows to %d", subject, diagnose.Count(deleted, "Pod")+verb(deleted), to)
+			c = change(ReplacePods, "%s: %s deleted, and it then grows to %d", subject, podsAre(deleted), to)
 		case deleted > 0:
 			c = change(Scale, "%s goes from %d to %s", subject, has, diagnose.Count(has-deleted, "Pod"))
 		case from == to && (was.Refusal == nil || has >= to):
 			continue
 		case to < has && rayspec.Autoscaled(&is.Cluster.Spec):
-			c = change(UpdateInPlace, "%s keeps its %s: the file asks for %d, but only the autoscaler removes workers", subject, diagnose.Count(has, "Pod"), to)
+			c = change(UpdateInPlace, "%s keeps its %s: the file asks for %d, but only the autoscaler removes workers",
+				subject, diagnose.Count(has, "Pod"), to)
 		case to == has:
 			continue
 		case is.Recreated:
@@ -154,7 +162,8 @@ func (p prediction) templates(was, is raycluster.Forecast) (changes []Change) {
 	for _, pod := range p.podsOf(is.Cluster) {
 		group := pod.Labels[rayv1.LabelGroup]
 		if old := before[group]; old != nil && !equality.Semantic.DeepEqual(old, pod) {
-			changes = append(changes, change(NewPodsOnly, "%s: running Pods stay as they are, and later ones get the change", diagnose.Subject(group)))
+			subject := diagnose.Subject(group)
+			changes = append(changes, change(NewPodsOnly, "%s: running Pods stay as they are, and later ones get the change", subject))
 		}
 	}
 	if is.NextAutoscaler != "" {
@@ -181,14 +190,16 @@ func (p prediction) versions(is raycluster.Forecast, pods []*corev1.Pod) (change
 			changes = append(changes, change(NeedsRestart, "%s: later Pods get Ray %s, and cannot join the running head, which has %s. %s",
 				diagnose.Subject(group), version, running, restartAdvice(is.Cluster)))
 		case len(pods) > 1:
-			changes = append(changes, change(NeedsRestart, "head: its next Pod gets Ray %s, which the running workers cannot join with %s", version, running))
+			changes = append(changes, change(NeedsRestart, "head: its next Pod gets Ray %s, which the running workers cannot join with %s",
+				version, running))
 		}
 	}
 	return changes
 }
 
 func restartAdvice(c *rayv1.RayCluster) string {
-	return fmt.Sprintf("Give all groups one version, and when the work allows, restart Ray: kubectl -n %s delete pods -l %s=%s", c.Namespace, rayv1.LabelCluster, c.Name)
+	return fmt.Sprintf("Give all groups one version, and when the work allows, restart Ray: kubectl -n %s delete pods -l %s=%s",
+		c.Namespace, rayv1.LabelCluster, c.Name)
 }
 
 // autoscaling compares what an autoscaler reads as it runs.
@@ -199,13 +210,13 @@ func autoscaling(was, is *rayv1.RayCluster) []Change {
 	limits := func(g *rayv1.WorkerGroupSpec) []any {
 		return []any{rayspec.MinReplicas(g), rayspec.MaxReplicas(g), g.IdleTimeoutSeconds, g.Priority}
 	}
-	pace := func(c *rayv1.RayCluster) (options rayv1.AutoscalerOptions) {
+	timing := func(c *rayv1.RayCluster) (options rayv1.AutoscalerOptions) {
 		if set := c.Spec.AutoscalerOptions; set != nil {
 			options.IdleTimeoutSeconds, options.UpscalingMode = set.IdleTimeoutSeconds, set.UpscalingMode
 		}
 		return options
 	}
-	same, before := equality.Semantic.DeepEqual(pace(was), pace(is)), groupsOf(was)
+	same, before := equality.Semantic.DeepEqual(timing(was), timing(is)), groupsOf(was)
 	for name, group := range groupsOf(is) {
 		same = same && (before[name] == nil || equality.Semantic.DeepEqual(limits(before[name]), limits(group)))
 	}

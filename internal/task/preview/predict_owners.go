@@ -18,7 +18,8 @@ import (
 )
 
 func (p prediction) service(live, edited *apiclient.RayService) []Change {
-	was, is := rayservice.Foresee(live, live, p.clusters, p.Options, p.Services, p.now), rayservice.Foresee(live, edited, p.clusters, p.Options, p.Services, p.now)
+	was := rayservice.Foresee(live, live, p.clusters, p.Options, p.Services, p.now)
+	is := rayservice.Foresee(live, edited, p.clusters, p.Options, p.Services, p.now)
 	changes := p.released(was.Inherited, is.Inherited)
 	same := equality.Semantic.DeepEqual(live.Spec, edited.Spec)
 	switch {
@@ -43,9 +44,11 @@ func (p prediction) service(live, edited *apiclient.RayService) []Change {
 	case is.NewCluster && rayspec.Incremental(&edited.RayService):
 		changes = append(changes, change(NewCluster, "a new RayCluster takes the traffic from %s in steps", active.Name).about("upgrade"))
 	case is.NewCluster:
-		changes = append(changes, change(NewCluster, "a new RayCluster starts beside %s, and takes the traffic once it serves", active.Name).about("upgrade"))
+		upgrade := change(NewCluster, "a new RayCluster starts beside %s, and takes the traffic once it serves", active.Name)
+		changes = append(changes, upgrade.about("upgrade"))
 	case is.Unfit && desired.UpgradeHash(&live.Spec.RayClusterConfig) != desired.UpgradeHash(&edited.Spec.RayClusterConfig):
-		changes = append(changes, change(Nothing, "this takes a new cluster, and the upgrade strategy is None: RayCluster %s does not get it", active.Name))
+		changes = append(changes, change(Nothing,
+			"this takes a new cluster, and the upgrade strategy is None: RayCluster %s does not get it", active.Name))
 	}
 	if is.NewCluster && is.Config != was.Config {
 		changes = append(changes, change(NewPodsOnly, "only the new cluster gets the new Serve config"))
@@ -61,11 +64,13 @@ func (p prediction) service(live, edited *apiclient.RayService) []Change {
 			changes = append(changes, c)
 		}
 		if ignoresReplicas(&live.Spec.RayClusterConfig, synced, &edited.Spec.RayClusterConfig) {
-			changes = append(changes, change(Nothing, "the autoscaler owns replicas in RayCluster %s: edit minReplicas instead", synced.Name))
+			changes = append(changes, change(Nothing, "the autoscaler owns replicas in RayCluster %s: edit minReplicas instead",
+				synced.Name))
 		}
 	}
 	if active != nil {
-		changes = append(changes, childChanges(p.routesOf(&live.RayService, &active.RayCluster), p.routesOf(&edited.RayService, &active.RayCluster))...)
+		before, after := p.routesOf(&live.RayService, &active.RayCluster), p.routesOf(&edited.RayService, &active.RayCluster)
+		changes = append(changes, childChanges(before, after)...)
 	}
 	return changes
 }
@@ -104,7 +109,8 @@ func (p prediction) job(live, edited *apiclient.RayJob) []Change {
 	if was.Refusal != nil {
 		return append(changes, change(UpdateInPlace, "the spec is valid again, so the operator goes on with it"))
 	}
-	before, after := rayjob.FirstAttempt(&live.RayJob, Suffix, Session, p.Options), rayjob.FirstAttempt(&edited.RayJob, Suffix, Session, p.Options)
+	before := rayjob.FirstAttempt(&live.RayJob, Suffix, Session, p.Options)
+	after := rayjob.FirstAttempt(&edited.RayJob, Suffix, Session, p.Options)
 	if !equality.Semantic.DeepEqual(before.Cluster, after.Cluster) {
 		changes = append(changes, change(NewPodsOnly, "a job's cluster is never edited: only that of a later attempt gets the change"))
 	}
@@ -130,7 +136,7 @@ func finishedJob(live, edited *apiclient.RayJob, is rayjob.Forecast) []Change {
 		return []Change{change(Scale, "the workers of RayCluster %s are deleted", live.Status.RayClusterName)}
 	}
 	spec := edited.Spec
-	// These can still act later.
+	// These fields still take effect after the job has finished.
 	spec.ShutdownAfterJobFinishes, spec.TTLSecondsAfterFinished = live.Spec.ShutdownAfterJobFinishes, live.Spec.TTLSecondsAfterFinished
 	spec.DeletionStrategy = live.Spec.DeletionStrategy
 	if equality.Semantic.DeepEqual(spec, live.Spec) {
@@ -140,7 +146,8 @@ func finishedJob(live, edited *apiclient.RayJob, is rayjob.Forecast) []Change {
 }
 
 func (p prediction) cronJob(live, edited *apiclient.RayCronJob) (changes []Change) {
-	was, is := raycronjob.Foresee(live, live, p.jobs, p.Options.Gates, p.now), raycronjob.Foresee(live, edited, p.jobs, p.Options.Gates, p.now)
+	was := raycronjob.Foresee(live, live, p.jobs, p.Options.Gates, p.now)
+	is := raycronjob.Foresee(live, edited, p.jobs, p.Options.Gates, p.now)
 	switch {
 	case is.Refusal != nil:
 		return refusal(is.Refusal)
@@ -148,7 +155,8 @@ func (p prediction) cronJob(live, edited *apiclient.RayCronJob) (changes []Chang
 	case is.Next.IsZero():
 		changes = append(changes, change(UpdateInPlace, "no more RayJobs are created; those that run go on"))
 	default:
-		changes = append(changes, change(UpdateInPlace, "the next RayJob is created at %s", is.Next.UTC().Format(time.RFC3339)).about("next"))
+		next := is.Next.UTC().Format(time.RFC3339)
+		changes = append(changes, change(UpdateInPlace, "the next RayJob is created at %s", next).about("next"))
 	}
 	if len(is.Deleted) > 0 {
 		changes = append(changes, change(UpdateInPlace, "finished RayJobs are deleted: %s", strings.Join(is.Deleted, ", ")))

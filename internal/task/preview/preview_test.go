@@ -98,7 +98,9 @@ spec:
             - {name: TLS_KEY, value: /etc/kept4.key}
             - {name: DB_PASSWORD, value: $(kept5)}
             - {name: HF_TOKEN, valueFrom: {secretKeyRef: {name: kept6, key: kept7}}}
-          - {name: side, args: [--token, hunter2], readinessProbe: {httpGet: {port: 1, httpHeaders: [{name: Authorization, value: Basic hunter2}]}}}
+          - name: side
+            args: [--token, hunter2]
+            readinessProbe: {httpGet: {port: 1, httpHeaders: [{name: Authorization, value: Basic hunter2}]}}
     workerGroupSpecs:
     - {groupName: pool, rayStartParams: {redis-password: hunter2}, template: {spec: {containers: [{name: ray}]}}}
 `

@@ -28,7 +28,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
-// What stands in for the values that only a run decides.
+// These stand in for values that are random in a real cluster.
 const (
 	Suffix            = "xxxxx"
 	Session           = "SESSION"
@@ -116,7 +116,7 @@ func (s Settings) ofService(svc *rayv1.RayService) []client.Object {
 	return append(s.withCluster(nil, cluster), s.routesOf(svc, cluster)...)
 }
 
-// routesOf returns what leads a service's traffic to its one cluster.
+// routesOf returns the objects that route a service's traffic, when it has one cluster.
 func (s Settings) routesOf(svc *rayv1.RayService, cluster *rayv1.RayCluster) []client.Object {
 	head := desired.ServiceHeadService(svc, cluster, s.Options)
 	if rayspec.Incremental(svc) {
@@ -143,15 +143,15 @@ func (s Settings) ofCluster(c *rayv1.RayCluster) []client.Object {
 		c.Spec.Suspend = nil
 	}
 	s.Options.SpecHash = desired.SpecHash(&c.Spec)
-	objects := s.besidePods(c)
+	objects := s.otherChildren(c)
 	for _, pod := range s.podsOf(c) {
 		objects = append(objects, pod)
 	}
 	return objects
 }
 
-// besidePods returns a cluster's children, but for its Pods.
-func (s Settings) besidePods(c *rayv1.RayCluster) (objects []client.Object) {
+// otherChildren returns a cluster's children other than its Pods.
+func (s Settings) otherChildren(c *rayv1.RayCluster) (objects []client.Object) {
 	o := s.Options
 	objects = asCreated(anyObjects(desired.Services(c, o))...)
 	if ingress := desired.Ingress(c); ingress != nil {
@@ -246,7 +246,8 @@ func document(object client.Object) (*unstructured.Unstructured, error) {
 		u.SetGroupVersionKind(rayv1.GroupVersion.WithKind(children.Kind(object)))
 	}
 	delete(fields, "status")
-	if secret, isSecret := object.(*corev1.Secret); isSecret && secret.Type != corev1.SecretTypeTLS { // Those start empty.
+	if secret, isSecret := object.(*corev1.Secret); isSecret && secret.Type != corev1.SecretTypeTLS {
+		// The Secret of a certificate is left out of this, since it starts empty.
 		keys := map[string]any{}
 		for key := range secret.Data {
 			keys[key] = Redacted

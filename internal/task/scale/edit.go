@@ -44,11 +44,11 @@ func Apply(ctx context.Context, c client.Client, key client.ObjectKey, plan Plan
 		if err != nil {
 			return Edit{}, err
 		}
-		// A failed precondition and a refused value get the same status.
+		// A failed precondition and a refused value get the same status. If the spec is unchanged, it was the value.
 		if tried != nil && tried.UID == cluster.UID && tried.Generation == cluster.Generation {
 			return Edit{}, refusal
 		}
-		edit, err := checked(&cluster.RayCluster, plan)
+		edit, err := checkedPlan(&cluster.RayCluster, plan)
 		if err != nil || len(edit.Changes) == 0 {
 			return edit, err
 		}
@@ -58,7 +58,8 @@ func Apply(ctx context.Context, c client.Client, key client.ObjectKey, plan Plan
 		}
 		tried = cluster
 	}
-	return Edit{}, fmt.Errorf("somebody else changed raycluster/%s during each of %d tries, and this edit was not made: try again", key.Name, maxTries)
+	return Edit{}, fmt.Errorf("somebody else changed raycluster/%s during each of %d tries, and this edit was not made: try again",
+		key.Name, maxTries)
 }
 
 func read(ctx context.Context, c client.Reader, key client.ObjectKey) (*apiclient.RayCluster, error) {
@@ -75,8 +76,9 @@ func read(ctx context.Context, c client.Reader, key client.ObjectKey) (*apiclien
 	return cluster, cluster.UnmarshalJSON(data)
 }
 
-// checked refuses the faults that an edit would add. Those already there only warn, or no edit could mend them.
-func checked(cluster *rayv1.RayCluster, plan Plan) (Edit, error) {
+// checkedPlan refuses an edit that adds a validation error. Errors that were already there are only
+// warnings, since otherwise no edit could fix one of two.
+func checkedPlan(cluster *rayv1.RayCluster, plan Plan) (Edit, error) {
 	if cluster.DeletionTimestamp != nil {
 		return Edit{}, fmt.Errorf("raycluster/%s is being deleted", cluster.Name)
 	}
@@ -86,11 +88,11 @@ func checked(cluster *rayv1.RayCluster, plan Plan) (Edit, error) {
 		return Edit{}, err
 	}
 	before := validate.Cluster(cluster)
-	for _, fault := range validate.Cluster(edited) {
-		if !slices.ContainsFunc(before, func(old *field.Error) bool { return old.Error() == fault.Error() }) {
-			return Edit{}, fmt.Errorf("the operator would refuse the result, so nothing was changed: %w", fault)
+	for _, problem := range validate.Cluster(edited) {
+		if !slices.ContainsFunc(before, func(old *field.Error) bool { return old.Error() == problem.Error() }) {
+			return Edit{}, fmt.Errorf("the operator would refuse the result, so nothing was changed: %w", problem)
 		}
-		edit.Warnings = append(edit.Warnings, "the operator acts on no edit until this is mended: "+fault.Error())
+		edit.Warnings = append(edit.Warnings, "the operator acts on no edit until this is mended: "+problem.Error())
 	}
 	if ptr.Deref(cluster.Spec.Suspend, false) {
 		edit.Warnings = append(edit.Warnings, "the cluster is suspended: no Pod starts until spec.suspend is false")
@@ -100,7 +102,8 @@ func checked(cluster *rayv1.RayCluster, plan Plan) (Edit, error) {
 		edit.Warnings = append(edit.Warnings, fmt.Sprintf(
 			"rayservice/%s owns this cluster, and may undo the edit: for one that lasts, change its spec.rayClusterConfig", owner.Name))
 	case owner != nil && owner.Kind == "RayJob":
-		edit.Warnings = append(edit.Warnings, fmt.Sprintf("rayjob/%s owns this cluster: a retry of the job gets a new one, without this edit", owner.Name))
+		edit.Warnings = append(edit.Warnings, fmt.Sprintf(
+			"rayjob/%s owns this cluster: a retry of the job gets a new one, without this edit", owner.Name))
 	}
 	return edit, nil
 }

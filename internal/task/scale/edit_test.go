@@ -50,22 +50,29 @@ func (c *contested) Patch(_ context.Context, object client.Object, patch client.
 
 func TestApplyBesideAnotherWriter(t *testing.T) {
 	version := func(generation int, groups ...string) string {
-		return fmt.Sprintf(`{"apiVersion":"ray.io/v1","kind":"RayCluster","metadata":{"name":"demo","uid":"u","generation":%d},"spec":{"workerGroupSpecs":[%s]}}`,
+		return fmt.Sprintf(`{"apiVersion":"ray.io/v1","kind":"RayCluster",`+
+			`"metadata":{"name":"demo","uid":"u","generation":%d},"spec":{"workerGroupSpecs":[%s]}}`,
 			generation, strings.Join(groups, ","))
 	}
-	const ours, other, lowered = `{"groupName":"a","replicas":1,"future":true}`, `{"groupName":"b","replicas":1}`, `{"groupName":"a","replicas":1,"maxReplicas":2}`
+	const (
+		ours    = `{"groupName":"a","replicas":1,"future":true}`
+		other   = `{"groupName":"b","replicas":1}`
+		lowered = `{"groupName":"a","replicas":1,"maxReplicas":2}`
+	)
 	for name, test := range map[string]struct {
 		server    contested
 		want, err string
 	}{
-		"the group moved": {contested{rivals: []string{version(2, other, ours)}}, version(2, other, `{"groupName":"a","replicas":3,"future":true}`), ""},
-		"its bound fell":  {contested{rivals: []string{version(2, lowered)}}, version(2, lowered), "above the maximum"},
-		"a real refusal":  {contested{refuse: true}, version(1, ours), "is invalid"},
+		"the group moved": {contested{rivals: []string{version(2, other, ours)}},
+			version(2, other, `{"groupName":"a","replicas":3,"future":true}`), ""},
+		"its bound fell": {contested{rivals: []string{version(2, lowered)}}, version(2, lowered), "above the maximum"},
+		"a real refusal": {contested{refuse: true}, version(1, ours), "is invalid"},
 	} {
 		server := &test.server
 		server.stored = version(1, ours)
 		_, err := Apply(t.Context(), server, client.ObjectKey{Name: "demo"}, Scale{Group: "a", Replicas: new(int32(3))}.Plan)
-		if (err == nil) != (test.err == "") || !strings.Contains(fmt.Sprint(err), test.err) || !jsonpatch.Equal([]byte(server.stored), []byte(test.want)) {
+		rightError := (err == nil) == (test.err == "") && strings.Contains(fmt.Sprint(err), test.err)
+		if !rightError || !jsonpatch.Equal([]byte(server.stored), []byte(test.want)) {
 			t.Errorf("%s: returned %v and left %s", name, err, server.stored)
 		}
 	}

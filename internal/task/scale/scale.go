@@ -20,7 +20,7 @@ type Scale struct {
 	Replicas, Min, Max *int32
 }
 
-// Check finds the faults that can be found without the cluster.
+// Check finds the mistakes that can be found without the cluster.
 func (s Scale) Check() error {
 	if s.Replicas == nil && s.Min == nil && s.Max == nil {
 		return errors.New("nothing to change: pass --replicas, --min-replicas or --max-replicas")
@@ -35,7 +35,7 @@ func notNegative(flag string, n *int32) error {
 	return nil
 }
 
-// Plan is a Plan.
+// Plan sets the new size in the cluster, and returns the edit. Pass it to Apply.
 func (s Scale) Plan(cluster *rayv1.RayCluster) (Edit, error) {
 	index, err := s.find(cluster)
 	if err != nil {
@@ -44,7 +44,7 @@ func (s Scale) Plan(cluster *rayv1.RayCluster) (Edit, error) {
 	g := &cluster.Spec.WorkerGroupSpecs[index]
 	was := ptr.Deref(g.Replicas, 0)
 	low, high := ptr.Deref(s.Min, rayspec.MinReplicas(g)), ptr.Deref(s.Max, rayspec.MaxReplicas(g))
-	if err := s.fits(g.GroupName, low, high); err != nil {
+	if err := s.checkBounds(g.GroupName, low, high); err != nil {
 		return Edit{}, err
 	}
 
@@ -65,14 +65,10 @@ func (s Scale) Plan(cluster *rayv1.RayCluster) (Edit, error) {
 	set("minReplicas", &g.MinReplicas, s.Min)
 	set("maxReplicas", &g.MaxReplicas, s.Max)
 
-	switch {
-	case !autoscaled || s.Replicas == nil || low == high:
-	case *s.Replicas < was && *s.Replicas < high:
-		edit.Warnings = append(edit.Warnings, fmt.Sprintf(
-			"an autoscaler owns the replicas of group %q, and it alone picks workers to remove: to shrink the group, pass --max-replicas %d", g.GroupName, *s.Replicas))
-	case *s.Replicas >= was && *s.Replicas > low:
-		edit.Warnings = append(edit.Warnings, fmt.Sprintf(
-			"an autoscaler owns the replicas of group %q, and removes the workers that stay idle: to keep them, pass --min-replicas %d", g.GroupName, *s.Replicas))
+	if autoscaled && s.Replicas != nil && low != high {
+		if conflict := autoscalerConflict(was, *s.Replicas, low, high); conflict != "" {
+			edit.Warnings = append(edit.Warnings, fmt.Sprintf("an autoscaler owns the replicas of group %q, and %s", g.GroupName, conflict))
+		}
 	}
 	if ptr.Deref(g.Suspend, false) {
 		edit.Warnings = append(edit.Warnings, fmt.Sprintf("group %q is suspended: no Pod starts until its suspend is false", g.GroupName))
@@ -85,30 +81,48 @@ func (s Scale) find(cluster *rayv1.RayCluster) (int, error) {
 	for i := range cluster.Spec.WorkerGroupSpecs {
 		names = append(names, cluster.Spec.WorkerGroupSpecs[i].GroupName)
 	}
+	choices := strings.Join(names, ", ")
 	switch index := slices.Index(names, s.Group); {
 	case len(names) == 0:
 		return 0, fmt.Errorf("raycluster/%s has no worker group: add one with `create workergroup`", cluster.Name)
 	case s.Group == "" && len(names) == 1:
 		return 0, nil
 	case s.Group == "":
-		return 0, fmt.Errorf("raycluster/%s has several worker groups: pass --worker-group with one of %s", cluster.Name, strings.Join(names, ", "))
+		return 0, fmt.Errorf("raycluster/%s has several worker groups: pass --worker-group with one of %s", cluster.Name, choices)
 	case index < 0:
-		return 0, fmt.Errorf("--worker-group %q: raycluster/%s has no such group; use one of %s", s.Group, cluster.Name, strings.Join(names, ", "))
+		return 0, fmt.Errorf("--worker-group %q: raycluster/%s has no such group; use one of %s", s.Group, cluster.Name, choices)
 	default:
 		return index, nil
 	}
 }
 
-func (s Scale) fits(group string, low, high int32) error {
+func (s Scale) checkBounds(group string, low, high int32) error {
+	above := func(flag string, n int32) error {
+		return fmt.Errorf("%s %d is above the maximum of group %q, %d: lower it, or pass --max-replicas %[2]d", flag, n, group, high)
+	}
+	below := func(flag string, n int32) error {
+		return fmt.Errorf("%s %d is below the minimum of group %q, %d: raise it, or pass --min-replicas %[2]d", flag, n, group, low)
+	}
 	switch {
 	case low > high && s.Min != nil:
-		return fmt.Errorf("--min-replicas %d is above the maximum of group %q, %d: lower it, or pass --max-replicas %[1]d", low, group, high)
+		return above("--min-replicas", low)
 	case low > high && s.Max != nil:
-		return fmt.Errorf("--max-replicas %d is below the minimum of group %q, %d: raise it, or pass --min-replicas %[1]d", high, group, low)
+		return below("--max-replicas", high)
 	case s.Replicas != nil && *s.Replicas > high:
-		return fmt.Errorf("--replicas %d is above the maximum of group %q, %d: lower it, or pass --max-replicas %[1]d", *s.Replicas, group, high)
+		return above("--replicas", *s.Replicas)
 	case s.Replicas != nil && *s.Replicas < low:
-		return fmt.Errorf("--replicas %d is below the minimum of group %q, %d: raise it, or pass --min-replicas %[1]d", *s.Replicas, group, low)
+		return below("--replicas", *s.Replicas)
 	}
 	return nil
+}
+
+// autoscalerConflict says how an autoscaler would undo a change of replicas, or returns "".
+func autoscalerConflict(from, to, low, high int32) string {
+	switch {
+	case to < from && to < high:
+		return fmt.Sprintf("it alone picks workers to remove: to shrink the group, pass --max-replicas %d", to)
+	case to >= from && to > low:
+		return fmt.Sprintf("removes the workers that stay idle: to keep them, pass --min-replicas %d", to)
+	}
+	return ""
 }

@@ -24,12 +24,13 @@ func TestScale(t *testing.T) {
 		"but not under an autoscaler":   {Scale{Max: n(2)}, autoscaled, "maxReplicas from 5 to 2", ""},
 		"fewer under an autoscaler":     {Scale{Replicas: n(2)}, autoscaled, "replicas from 3 to 2", "pass --max-replicas 2"},
 		"more under an autoscaler":      {Scale{Replicas: n(4)}, autoscaled, "replicas from 3 to 4", "pass --min-replicas 4"},
-		"that advice taken":             {Scale{Replicas: n(2), Max: n(2)}, autoscaled, "replicas from 3 to 2, maxReplicas from 5 to 2", ""},
-		"below the minimum":             {Scale{Replicas: n(0)}, nil, "", "pass --min-replicas 0"},
-		"minimum above maximum":         {Scale{Min: n(6)}, nil, "", "pass --max-replicas 6"},
-		"maximum below minimum":         {Scale{Max: n(0)}, nil, "", "pass --min-replicas 0"},
-		"too many Pods":                 {Scale{Replicas: n(200_000), Max: n(200_000)}, nil, "", "the operator would refuse the result"},
-		"a fault mended":                {Scale{Min: n(1)}, inverted, "minReplicas from 9 to 1", ""},
+		"that advice taken": {Scale{Replicas: n(2), Max: n(2)}, autoscaled,
+			"replicas from 3 to 2, maxReplicas from 5 to 2", ""},
+		"below the minimum":     {Scale{Replicas: n(0)}, nil, "", "pass --min-replicas 0"},
+		"minimum above maximum": {Scale{Min: n(6)}, nil, "", "pass --max-replicas 6"},
+		"maximum below minimum": {Scale{Max: n(0)}, nil, "", "pass --min-replicas 0"},
+		"too many Pods":         {Scale{Replicas: n(200_000), Max: n(200_000)}, nil, "", "the operator would refuse the result"},
+		"a fault mended":        {Scale{Min: n(1)}, inverted, "minReplicas from 9 to 1", ""},
 		"a fault elsewhere": {Scale{Replicas: n(2)}, func(c *cluster) { c.Spec.HeadGroupSpec.Template = corev1.PodTemplateSpec{} },
 			"replicas from 3 to 2", "spec.headGroupSpec"},
 		"suspended": {Scale{Replicas: n(2)}, func(c *cluster) { c.Spec.Suspend = new(true) }, "replicas from 3 to 2", "suspended"},
@@ -40,13 +41,15 @@ func TestScale(t *testing.T) {
 	} {
 		template := corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "ray", Image: "ray"}}}}
 		c := &cluster{ObjectMeta: metav1.ObjectMeta{Name: "demo"}, Spec: rayv1.RayClusterSpec{
-			HeadGroupSpec:    rayv1.HeadGroupSpec{Template: template},
-			WorkerGroupSpecs: []rayv1.WorkerGroupSpec{{GroupName: "cpu", Template: template, Replicas: n(3), MinReplicas: n(1), MaxReplicas: n(5)}},
+			HeadGroupSpec: rayv1.HeadGroupSpec{Template: template},
+			WorkerGroupSpecs: []rayv1.WorkerGroupSpec{
+				{GroupName: "cpu", Template: template, Replicas: n(3), MinReplicas: n(1), MaxReplicas: n(5)},
+			},
 		}}
 		if test.prepare != nil {
 			test.prepare(c)
 		}
-		edit, err := checked(c, test.scale.Plan)
+		edit, err := checkedPlan(c, test.scale.Plan)
 		summary, said := strings.Join(edit.Summary, ", "), strings.Join(edit.Warnings, "\n")
 		if err != nil {
 			said = err.Error()

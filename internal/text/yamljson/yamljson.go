@@ -1,4 +1,5 @@
 // Package yamljson reads the YAML that users embed in a field, for Ray, which takes it as JSON.
+// The result goes into stored hashes, so a change to it would restart or redeploy running work.
 package yamljson
 
 import (
@@ -64,7 +65,7 @@ func Mapping(text, usualKeys string) (map[string]any, error) {
 	}
 }
 
-// syntaxError passes on the parser's words. Only those on an alias quote the text.
+// syntaxError passes on the parser's words. Those about an alias quote the text, so they are replaced.
 func syntaxError(err error) error {
 	cause := strings.TrimPrefix(err.Error(), "yaml: ")
 	if strings.Contains(cause, "unknown anchor") {
@@ -73,7 +74,7 @@ func syntaxError(err error) error {
 	return fmt.Errorf("is not YAML: %.200s", cause)
 }
 
-// yamlReader converts nodes while it has room. The library's own decoding would round big integers,
+// yamlReader converts nodes until room, in bytes, runs out. The library's own decoding would round big integers,
 // and turn dates into times.
 type yamlReader struct{ room int }
 

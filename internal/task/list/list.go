@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
@@ -69,9 +70,20 @@ type found[T any] struct {
 	typed *T
 }
 
+// selector picks objects of one kind within a query's namespace. An empty name admits all.
+type selector struct {
+	kind   schema.GroupVersionKind
+	name   string
+	labels client.MatchingLabels
+}
+
+func rayObjects(kind, name string) selector {
+	return selector{kind: rayv1.GroupVersion.WithKind(kind), name: name}
+}
+
 // fetch returns the objects in the order of namespace and name.
-func fetch[T any](ctx context.Context, q Query, kind schema.GroupVersionKind, name string, labels client.MatchingLabels) ([]found[T], error) {
-	items, err := q.read(ctx, kind, name, labels)
+func fetch[T any](ctx context.Context, q Query, want selector) ([]found[T], error) {
+	items, err := q.read(ctx, want)
 	if err != nil {
 		return nil, err
 	}
@@ -93,21 +105,21 @@ func fetch[T any](ctx context.Context, q Query, kind schema.GroupVersionKind, na
 	return objects, nil
 }
 
-func (q Query) read(ctx context.Context, kind schema.GroupVersionKind, name string, labels client.MatchingLabels) ([]unstructured.Unstructured, error) {
-	if name != "" && q.Namespace != "" && labels == nil {
+func (q Query) read(ctx context.Context, want selector) ([]unstructured.Unstructured, error) {
+	if want.name != "" && q.Namespace != "" && want.labels == nil {
 		var one unstructured.Unstructured
-		one.SetGroupVersionKind(kind)
-		err := q.Reader.Get(ctx, client.ObjectKey{Namespace: q.Namespace, Name: name}, &one)
+		one.SetGroupVersionKind(want.kind)
+		err := q.Reader.Get(ctx, client.ObjectKey{Namespace: q.Namespace, Name: want.name}, &one)
 		return []unstructured.Unstructured{one}, err
 	}
-	options := []client.ListOption{client.InNamespace(q.Namespace), client.Limit(pageSize), labels}
-	if name != "" {
-		options = append(options, client.MatchingFields{"metadata.name": name})
+	options := []client.ListOption{client.InNamespace(q.Namespace), client.Limit(pageSize), want.labels}
+	if want.name != "" {
+		options = append(options, client.MatchingFields{"metadata.name": want.name})
 	}
 	var items []unstructured.Unstructured
 	for next := ""; ; {
 		var page unstructured.UnstructuredList
-		page.SetGroupVersionKind(kind)
+		page.SetGroupVersionKind(want.kind)
 		if err := q.Reader.List(ctx, &page, append(options, client.Continue(next))...); err != nil {
 			return nil, err
 		}

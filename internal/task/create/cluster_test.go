@@ -77,7 +77,8 @@ func TestFileWithSeveralGroups(t *testing.T) {
 		t.Fatal(err)
 	}
 	first, second := spec.WorkerGroupSpecs[0], spec.WorkerGroupSpecs[1]
-	if *first.Replicas != 1 || second.GroupName != "default-group-1" || *second.Replicas != 0 || *second.MaxReplicas != 4 || second.Template.Spec.ServiceAccountName != "ray" {
+	if *first.Replicas != 1 || second.GroupName != "default-group-1" || *second.Replicas != 0 ||
+		*second.MaxReplicas != 4 || second.Template.Spec.ServiceAccountName != "ray" {
 		t.Errorf("got %+v", spec.WorkerGroupSpecs)
 	}
 }
