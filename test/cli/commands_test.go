@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,7 +18,6 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
 var commands = map[string]func(*testscript.TestScript, bool, []string){
@@ -31,26 +29,16 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	"eventually": eventually,
 }
 
-// cluster [own] gives the script the namespace $NS, and a $KUBECONFIG in which it is the administrator's
-// default. "own" starts another API server, for a script that changes or reads more than its namespace.
-func cluster(ts *testscript.TestScript, _ bool, args []string) {
+// cluster gives the script the namespace $NS, and a $KUBECONFIG in which it is the administrator's default.
+func cluster(ts *testscript.TestScript, _ bool, _ []string) {
 	if testing.Short() {
 		ts.Value(testKey{}).(testscript.T).Skip("the rest needs an API server")
 	}
-	var server *envtest.Environment
-	if slices.Contains(args, "own") {
-		own, _, err := newAPIServer()
-		ts.Check(err)
-		ts.Defer(func() { ts.Check(own.Stop()) })
-		server = own
-	} else {
-		ts.Check(startAPIServer())
-		server = controlPlane
-	}
-	namespace, err := kubernetes.NewForConfigOrDie(server.Config).CoreV1().Namespaces().Create(context.Background(),
+	ts.Check(startAPIServer())
+	namespace, err := admin.CoreV1().Namespaces().Create(context.Background(),
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "script-"}}, metav1.CreateOptions{})
 	ts.Check(err)
-	config, err := clientcmd.Load(server.KubeConfig)
+	config, err := clientcmd.Load(controlPlane.KubeConfig)
 	ts.Check(err)
 	config.Contexts[config.CurrentContext].Namespace = namespace.Name
 	ts.Setenv("NS", namespace.Name)

@@ -59,8 +59,14 @@ func TestScript(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// A script in testdata/alone makes objects that the others would see, such as an operator's Deployment.
+	t.Run("together", func(t *testing.T) { runScripts(t, repo, "testdata") })
+	t.Run("alone", func(t *testing.T) { runScripts(t, repo, "testdata/alone") })
+}
+
+func runScripts(t *testing.T, repo, dir string) {
 	testscript.Run(t, testscript.Params{
-		Dir:           "testdata",
+		Dir:           dir,
 		Cmds:          commands,
 		UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
