@@ -13,10 +13,10 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// olderKinds are those of api/v1alpha1. This program cannot import the API's
-// packages: they do not compile while their deep copies are stale.
+// olderKinds are those of api/v1alpha1.
 var olderKinds = []string{"RayCluster", "RayJob", "RayService"}
 
+// crds returns the CRDs, and the page that describes their fields.
 func crds() (files, error) {
 	// The "dangerous" types are floats, such as entrypointNumCpus. Without the second option
 	// the API server would prune the labels and annotations of Pod templates.
@@ -24,18 +24,20 @@ func crds() (files, error) {
 	if err != nil {
 		return nil, err
 	}
-	types, err := parseStructs("api/v1")
+	definitions, err := decodeCRDs(out)
+	if err != nil {
+		return nil, fmt.Errorf("read controller-gen's CRDs: %w", err)
+	}
+	sources, err := parseFolder("api/v1")
 	if err != nil {
 		return nil, err
 	}
-	generated := files{}
-	for decoder := kyaml.NewYAMLToJSONDecoder(bytes.NewReader(out)); ; {
-		var crd apiextensionsv1.CustomResourceDefinition
-		if err := decoder.Decode(&crd); errors.Is(err, io.EOF) {
-			return generated, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("read controller-gen's CRDs: %w", err)
-		}
+	types := structsOf(sources)
+	generated, err := apiPage(types, definitions)
+	if err != nil {
+		return nil, err
+	}
+	for _, crd := range definitions {
 		types.keepOwnDescriptions(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, crd.Spec.Names.Kind)
 		if slices.Contains(olderKinds, crd.Spec.Names.Kind) {
 			serveOlderVersion(&crd.Spec)
@@ -44,6 +46,22 @@ func crds() (files, error) {
 		if err != nil {
 			return nil, err
 		}
+	}
+	return generated, nil
+}
+
+func decodeCRDs(text []byte) (definitions []apiextensionsv1.CustomResourceDefinition, err error) {
+	decoder := kyaml.NewYAMLToJSONDecoder(bytes.NewReader(text))
+	for {
+		var crd apiextensionsv1.CustomResourceDefinition
+		err := decoder.Decode(&crd)
+		if errors.Is(err, io.EOF) {
+			return definitions, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		definitions = append(definitions, crd)
 	}
 }
 

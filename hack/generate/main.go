@@ -1,5 +1,9 @@
-// Generate writes the files that derive from the source: deep copies, CRDs, the chart's RBAC
-// rules, the docs' table of them, and the messages of Ray's GCS. Run it from the root of the repository.
+// Generate writes the files that derive from the source: deep copies, CRDs, the charts' RBAC rules and
+// schemas, the messages of Ray's GCS, and most of docs/reference. Run it from the root of the repository.
+//
+// It imports the API, which may not compile while its deep copies are stale. In that case, first run
+//
+//	go tool controller-gen object paths=./api/...
 package main
 
 import (
@@ -14,6 +18,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const (
@@ -27,32 +32,41 @@ type files map[string][]byte
 
 func main() {
 	check := flag.Bool("check", false, "change nothing, and fail if a generated file is stale")
-	onlyRules := flag.Bool("rules", false, "write only what derives from the table of permissions, which is quick")
 	flag.Parse()
-	if err := run(*check, *onlyRules); err != nil {
+	if err := run(*check); err != nil {
 		fmt.Fprintln(os.Stderr, "generate:", err)
 		os.Exit(1)
 	}
 }
 
-func run(check, onlyRules bool) error {
-	want, generators := files{}, []func() (files, error){rules, valuesSchemas, permissions}
-	if !onlyRules {
-		generators = append(generators, deepCopies, crds, protos)
+var generators = []func() (files, error){
+	deepCopies, crds, protos, rules, valuesSchemas,
+	annotationsPage, commandsPage, flagsPage, helmValuesPage, metricsPage, permissionsPage, reasonsPage,
+}
+
+// generateAll runs the generators side by side, since the slow ones wait for other programs.
+func generateAll() (files, error) {
+	results, errs := make([]files, len(generators)), make([]error, len(generators))
+	var running sync.WaitGroup
+	for i, generate := range generators {
+		running.Go(func() { results[i], errs[i] = generate() })
 	}
-	for _, generate := range generators {
-		generated, err := generate()
-		if err != nil {
-			return err
-		}
-		maps.Copy(want, generated)
+	running.Wait()
+	all := files{}
+	for _, result := range results {
+		maps.Copy(all, result)
+	}
+	return all, errors.Join(errs...)
+}
+
+func run(check bool) error {
+	want, err := generateAll()
+	if err != nil {
+		return err
 	}
 	paths, err := stale(os.DirFS("."), want)
 	if err != nil {
 		return err
-	}
-	if onlyRules {
-		paths = slices.DeleteFunc(paths, func(path string) bool { return strings.HasPrefix(path, crdDir) })
 	}
 	if check && len(paths) > 0 {
 		return fmt.Errorf("these files do not match the source; run `make generate`:\n  %s", strings.Join(paths, "\n  "))

@@ -10,14 +10,16 @@ import (
 //go:embed read_values.tpl
 var readValues string
 
+var chartSchemas = map[string]func() (jsonSchema, error){
+	"raykeeper":   strictSchema[operatorValues],
+	"ray-cluster": strictSchema[clusterValues],
+}
+
 // valuesSchemas gives each chart the schema of its values, which reaches into Kubernetes' own types,
 // and the templates that read the values by it.
 func valuesSchemas() (files, error) {
 	generated := files{}
-	for chart, schemaOf := range map[string]func() (jsonSchema, error){
-		"raykeeper":   strictSchema[operatorValues],
-		"ray-cluster": strictSchema[clusterValues],
-	} {
+	for chart, schemaOf := range chartSchemas {
 		schema, schemaErr := schemaOf()
 		indented, indentedErr := json.MarshalIndent(schema, "", "  ")
 		compact, compactErr := json.Marshal(schema)

@@ -57,7 +57,7 @@ type clusterValues struct {
 // envValues is a variable of a Ray container.
 type envValues struct {
 	corev1.EnvVar
-	// Published values files have this slip. KubeRay's chart passes it on, and the API server drops it.
+	// Published values files have this misspelling. KubeRay's chart passes it on, and the API server drops it.
 	Values any `json:"values" unused:"the variable is empty unless you write value"`
 }
 

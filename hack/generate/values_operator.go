@@ -153,10 +153,7 @@ func (namespaceList) schema() jsonSchema {
 type gateName string
 
 func (gateName) schema() jsonSchema {
-	return jsonSchema{"enum": []featuregate.Gate{
-		featuregate.StatusConditions, featuregate.JobDeletionPolicy, featuregate.MultiHostIndexing, featuregate.IncrementalUpgrade, featuregate.CronJob,
-		featuregate.SubmitterRestart, featuregate.NetworkPolicy, featuregate.EmbeddedStorage, featuregate.MutualTLS, featuregate.HistoryServer, featuregate.Workloads,
-	}}
+	return jsonSchema{"enum": featuregate.Names()}
 }
 
 // optionalFeature is one whose rules an install may leave out. Those that have a value of their own are not.
