@@ -16,15 +16,38 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
-// The reasons of findings.
+// The doctor's findings on the install.
 const (
-	ReasonNoOperator        = "NoOperator"
-	ReasonOperatorDown      = "OperatorDown"
-	ReasonHeldBack          = "OperatorHeldBack"
-	ReasonNotWatched        = "NamespaceNotWatched"
-	ReasonKindOff           = "KindTurnedOff"
-	ReasonCRDMissing        = "CRDMissing"
-	ReasonCRDOutdated       = "CRDOutdated"
+	// ReasonNoOperator means that no Deployment runs an operator, and nothing renews a Lease `ray-operator-leader`.
+	// Fix: Install the operator.
+	ReasonNoOperator = "NoOperator"
+	// ReasonOperatorDown means that the operator is scaled to zero, has no ready Pod, or has no leader. Only a warning
+	// if another operator serves the namespace, or if it has been starting for under 5 minutes, or without a leader for
+	// under 45 seconds.
+	// Fix: Scale it up, or read its log.
+	ReasonOperatorDown = "OperatorDown"
+	// ReasonHeldBack means that another operator holds its Lease, or leads for the same namespaces. Only a warning if
+	// the other one serves the namespace.
+	// Fix: Stop one of the two, or give them different namespaces.
+	ReasonHeldBack = "OperatorHeldBack"
+	// ReasonNotWatched means that every operator's `--watch-namespace` leaves the namespace out.
+	// Fix: Add it to `watchNamespace`.
+	ReasonNotWatched = "NamespaceNotWatched"
+	// ReasonKindOff means that a kind is in use, and raykeeper's `--unused-features` names it.
+	// Fix: Take it out of `rbac.unusedFeatures`.
+	ReasonKindOff = "KindTurnedOff"
+	// ReasonCRDMissing means that the API server does not serve one of the four kinds. Only a warning for RayCronJob,
+	// unless you ask about one.
+	// Fix: Apply the CRDs.
+	ReasonCRDMissing = "CRDMissing"
+	// ReasonCRDOutdated means that raykeeper runs, and a CRD lacks a field, an enum value, the key of
+	// `workerGroupSpecs` or the status subresource. Or the CRDs have only `v1alpha1`. Only a warning if just status
+	// fields or that key are lacking, as under KubeRay's CRDs.
+	// Fix: Apply the CRDs.
+	ReasonCRDOutdated = "CRDOutdated"
+	// ReasonPermissionMissing means that the API server refuses the operator's ServiceAccount something that its
+	// settings need. Only a warning if that operator is idle, and another serves the namespace.
+	// Fix: Add the rule that the finding gives.
 	ReasonPermissionMissing = "PermissionMissing"
 )
 
