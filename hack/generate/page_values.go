@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,8 @@ import (
 // chartSection holds the values of one chart.
 type chartSection struct {
 	Values []valueRow
+	// Notes are the comments that stand above no key.
+	Notes []string
 	// Unused maps a key that has no effect to the reason.
 	Unused map[string]string
 }
@@ -34,7 +37,7 @@ func helmValuesPage() (files, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the values of %s: %w", chart, err)
 		}
-		section := chartSection{Values: values, Unused: map[string]string{}}
+		section := chartSection{Values: values, Notes: freeComments(string(text)), Unused: map[string]string{}}
 		section.findUnused("", schema, schema["definitions"].(jsonSchema))
 		sections[chart] = section
 	}
@@ -53,7 +56,8 @@ func readValueRows(text []byte) ([]valueRow, error) {
 func valueRows(prefix string, mapping *yamlv3.Node) (rows []valueRow, err error) {
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		key, value := pair[0], pair[1]
-		row := valueRow{Key: prefix + key.Value, Comment: oneLine(strings.ReplaceAll("\n"+key.HeadComment, "\n#", "\n"))}
+		paragraphs := strings.Split(key.HeadComment+"\n", "\n\n")
+		row := valueRow{Key: prefix + key.Value, Comment: oneLine(uncommented(paragraphs[len(paragraphs)-1]))}
 		if value.Kind != yamlv3.MappingNode || !holdsComment(value) {
 			row.Default, err = flowStyle(value)
 			if err != nil {
@@ -72,6 +76,20 @@ func valueRows(prefix string, mapping *yamlv3.Node) (rows []valueRow, err error)
 		rows = append(rows, below...)
 	}
 	return rows, nil
+}
+
+var commentMark = regexp.MustCompile(`(?m)^ *# ?`)
+
+func uncommented(text string) string { return commentMark.ReplaceAllString(text, "") }
+
+// freeComments returns the paragraphs that hold only comments, but for the one that introduces the file.
+func freeComments(text string) (comments []string) {
+	for _, paragraph := range strings.Split(text, "\n\n")[1:] {
+		if len(commentMark.FindAllString(paragraph, -1)) == strings.Count(paragraph, "\n")+1 {
+			comments = append(comments, uncommented(paragraph))
+		}
+	}
+	return comments
 }
 
 func holdsComment(node *yamlv3.Node) bool {
