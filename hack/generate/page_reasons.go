@@ -59,8 +59,8 @@ var reasonName = regexp.MustCompile(`^(Condition|Reason)[A-Z]`)
 
 func readBlock(block *ast.GenDecl) (section reasonSection, err error) {
 	heading, sharedFix := cutFix(block.Doc)
-	section.Title, section.Intro, _ = strings.Cut(heading+" ", ". ")
-	section.Intro = strings.TrimSpace(section.Intro)
+	section.Title, section.Intro, _ = strings.Cut(heading, ". ")
+	section.Title = strings.TrimSuffix(section.Title, ".")
 	for _, spec := range block.Specs {
 		constant := spec.(*ast.ValueSpec)
 		name := constant.Names[0].Name

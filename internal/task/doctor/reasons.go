@@ -8,7 +8,7 @@ const (
 	ReasonWrongAccount = "RoleBindingMismatch"
 	// ReasonTokenFault means that the sidecar runs Ray before 2.42, which reads its token only once, and nothing
 	// restarts it. A warning until the log shows a 401.
-	// Fix: Upgrade Ray, or let the operator restart the sidecar, as the finding describes.
+	// Fix: Use Ray 2.42 or later, or run under raykeeper with no `command` or `args` in `autoscalerOptions`.
 	ReasonTokenFault = "RayTokenFault"
 	// ReasonStuckFinalizer means that a finalizer has held an object or a Pod for 30 seconds. The operator's own, and
 	// `foregroundDeletion`, are warnings for 6 minutes.
