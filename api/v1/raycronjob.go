@@ -58,4 +58,16 @@ type RayCronJobStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	// The time for which a RayJob was last created.
 	LastScheduleTime *metav1.Time `json:"lastScheduleTime,omitempty"`
+	// The schedule that is in force. It is absent while the RayCronJob is suspended or invalid.
+	ActiveSchedule *ActiveSchedule `json:"activeSchedule,omitempty"`
+}
+
+// ActiveSchedule is a schedule, and the time since which it has been in force.
+type ActiveSchedule struct {
+	// The value of spec.schedule, with single spaces between its fields.
+	Schedule string `json:"schedule,omitempty"`
+	// The value of spec.timeZone.
+	TimeZone string `json:"timeZone,omitempty"`
+	// When the RayCronJob was created, or when the operator last saw it resumed, corrected or given another schedule.
+	Since metav1.Time `json:"since,omitzero"`
 }

@@ -668,6 +668,20 @@ spec:
                 observedGeneration: -1
               description: The schedule as the operator last saw it.
               properties:
+                activeSchedule:
+                  description: The schedule that is in force. It is absent while the RayCronJob is suspended or invalid.
+                  properties:
+                    schedule:
+                      description: The value of spec.schedule, with single spaces between its fields.
+                      type: string
+                    since:
+                      description: When the RayCronJob was created, or when the operator last saw it resumed, corrected or given another schedule.
+                      format: date-time
+                      type: string
+                    timeZone:
+                      description: The value of spec.timeZone.
+                      type: string
+                  type: object
                 conditions:
                   description: The present state in detail. Ready gives the reason when something is wrong.
                   items:

@@ -3,6 +3,8 @@
 // A tick takes three writes: its job is created with a finalizer, the tick is stored in
 // lastScheduleTime, and the finalizer is removed. At every moment from the first write on, the job
 // or the status shows that the tick has run, so a crash neither repeats it nor loses it.
+//
+// Whether a tick gets a job is decided in makePlan alone.
 package raycronjob
 
 import (
@@ -10,10 +12,6 @@ import (
 	"errors"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -24,127 +22,72 @@ import (
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/kube/cache"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
-	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/featuregate"
-	"github.com/raykeeper/raykeeper/internal/model/validate"
 )
+
+const kindRayCronJob = "RayCronJob"
 
 // longestSleep bounds how late a tick is when the wall clock jumps, which timers do not notice.
 // A pass with nothing to do makes no request.
 const longestSleep = time.Minute
 
 type reconciler struct {
-	client   *apiclient.Client
-	watches  *cache.Set
-	events   events.EventRecorder
-	clock    clock.PassiveClock
-	gates    featuregate.Set
-	memories children.Memories
+	client  *apiclient.Client
+	watches *cache.Set
+	gates   featuregate.Set
 }
 
 // Setup adds the controller. clock tells the time; the waits between passes are real.
-func Setup(s reconcile.Shared, clock clock.Clock) error {
-	return s.Control(&apiclient.RayCronJob{}, &reconciler{client: s.Client, watches: s.Watches, events: s.Events, clock: clock, gates: s.Options.Gates},
-		s.Watches.Kind(&apiclient.RayJob{}, handler.EnqueueRequestsFromMapFunc(scheduleOf)))
+func Setup(s reconcile.Shared, clock clock.PassiveClock) error {
+	s.Clock = clock
+	r := &reconciler{client: s.Client, watches: s.Watches, gates: s.Options.Gates}
+	return reconcile.Add(s, r, s.Watches.Kind(&apiclient.RayJob{}, handler.EnqueueRequestsFromMapFunc(cronJobsOf)))
 }
 
-// scheduleOf finds the RayCronJob that a job matters to. The label serves for a job that has lost its owner.
-func scheduleOf(_ context.Context, object client.Object) []ctrl.Request {
+// cronJobsOf finds the RayCronJob that a job matters to. The label serves for a job that has lost its owner.
+func cronJobsOf(_ context.Context, object client.Object) []ctrl.Request {
 	job := object.(*apiclient.RayJob)
-	if !held(job) && !finished(job) && !children.Ownerless(job) {
+	if !hasFinalizer(job) && !finished(job) && !children.Ownerless(job) {
 		return nil
 	}
-	requests := cache.Owners(job, "RayCronJob")
+	requests := cache.Owners(job, kindRayCronJob)
 	if name := job.Labels[rayv1.LabelCronJob]; name != "" {
-		requests = append(requests, ctrl.Request{NamespacedName: types.NamespacedName{Namespace: job.Namespace, Name: name}})
+		requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKey{Namespace: job.Namespace, Name: name}})
 	}
 	return requests
 }
 
-func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	var object apiclient.RayCronJob
-	err := r.client.Get(ctx, request.NamespacedName, &object)
-	if apierrors.IsNotFound(err) || (err == nil && object.DeletionTimestamp != nil) {
-		r.memories.Forget(request.NamespacedName)
-		return ctrl.Result{}, r.releaseOrphans(ctx, request.NamespacedName)
-	}
-	if err != nil || r.client.Behind(&object) {
-		return ctrl.Result{}, err
-	}
-	if wrote, err := r.takeOver(ctx, &object); wrote {
-		return ctrl.Result{}, err
-	}
-	jobs, strays, orphans, err := r.observe(ctx, &object)
-	if err != nil {
-		return ctrl.Result{}, err
-	}
-	p := r.begin(&object)
-	plan := makePlan(&object, jobs, p.now)
-	if errs := validate.CronJobGates(&object.RayCronJob, r.gates); len(errs) > 0 {
-		plan = plan.refused(errs)
-	}
-	plan.release, plan.adopt = append(plan.release, strays...), orphans
-	p.apply(ctx, plan)
-	if p.overtaken {
-		return ctrl.Result{}, nil
-	}
-	if err := p.report(ctx, plan); err != nil {
-		return ctrl.Result{}, err
-	}
-	return ctrl.Result{RequeueAfter: min(children.Until(children.Earliest(plan.next, p.memory.Retries.Next()), r.clock.Now()), longestSleep)}, nil
+// Manages implements reconcile.Controller.
+func (*reconciler) Manages(cronJob *apiclient.RayCronJob) bool {
+	return cronJob.DeletionTimestamp == nil
 }
 
-func (r *reconciler) begin(object *apiclient.RayCronJob) *pass {
-	m := r.memories.Of(object)
-	if written, known := m.Written.(*rayv1.RayCronJobStatus); known && len(object.Status.Conditions) == 0 {
-		object.Status.ObservedGeneration, object.Status.Conditions = written.ObservedGeneration, written.Conditions
-	}
-	return &pass{reconciler: r, object: object, memory: m, now: r.clock.Now()}
-}
-
-// observe returns the jobs that the object controls, as far as they bear on its plan. Of the others
-// with its label, it returns those that are held, and those that a restore left without an owner.
-func (r *reconciler) observe(ctx context.Context, object *apiclient.RayCronJob) (jobs, strays []*apiclient.RayJob, orphans []client.Object, err error) {
-	cron := &object.RayCronJob
-	_, limited := validate.HistoryLimit(cron)
-	err = r.eachJob(ctx, cron.Namespace, client.MatchingFields{children.ControllerIndex: string(cron.UID)}, func(job *apiclient.RayJob) {
-		if limited || held(job) || !recorded(cron, job) {
-			jobs = append(jobs, job)
-		}
-	})
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	err = r.eachJob(ctx, cron.Namespace, client.MatchingLabels{rayv1.LabelCronJob: cron.Name}, func(job *apiclient.RayJob) {
-		switch {
-		case held(job) && !metav1.IsControlledBy(job, cron):
-			strays = append(strays, job)
-		case children.Ownerless(job) && fromBeforeRestore(cron, job) && len(orphans) < maxRemovals:
-			orphans = append(orphans, job)
-		}
-	})
-	return jobs, strays, orphans, err
-}
-
-// fromBeforeRestore reports whether an earlier object of this name made the job. A later one without
-// an owner has been set free on purpose.
-func fromBeforeRestore(cron *rayv1.RayCronJob, job *apiclient.RayJob) bool {
-	return desired.ScheduledBy(cron.Name, &job.RayJob) && desired.TickOf(cron.Name, &job.RayJob).Before(cron.CreationTimestamp.Time)
-}
-
-// eachJob visits jobs that share memory with the cache: they must not be changed.
-func (r *reconciler) eachJob(ctx context.Context, namespace string, filter client.ListOption, visit func(*apiclient.RayJob)) error {
-	return r.watches.Each(ctx, &apiclient.List[apiclient.RayJob, *apiclient.RayJob]{}, func(job client.Object) { visit(job.(*apiclient.RayJob)) },
-		client.InNamespace(namespace), filter, client.UnsafeDisableDeepCopy)
-}
-
-// releaseOrphans lets go of the jobs of a RayCronJob that was deleted before it recorded their tick.
-func (r *reconciler) releaseOrphans(ctx context.Context, key types.NamespacedName) error {
+// Release implements reconcile.Controller. It frees the jobs of a RayCronJob that was deleted before
+// it recorded their tick.
+func (r *reconciler) Release(ctx context.Context, key client.ObjectKey, _ *apiclient.RayCronJob) error {
 	var errs []error
 	err := r.eachJob(ctx, key.Namespace, client.MatchingLabels{rayv1.LabelCronJob: key.Name}, func(job *apiclient.RayJob) {
-		if held(job) {
-			errs = append(errs, r.release(ctx, job))
+		if hasFinalizer(job) {
+			errs = append(errs, removeFinalizer(ctx, r.client, job))
 		}
 	})
 	return errors.Join(append(errs, err)...)
+}
+
+// Reconcile implements reconcile.Controller.
+func (r *reconciler) Reconcile(ctx context.Context, pass *reconcile.Pass, cronJob *apiclient.RayCronJob) error {
+	migrateStatus(&cronJob.RayCronJob)
+	seen, err := r.observe(ctx, &cronJob.RayCronJob)
+	if err != nil {
+		return err
+	}
+	plan := makePlan(cronJob, seen, r.gates, pass.Now)
+	started, stale := apply(ctx, pass, cronJob, plan)
+	if stale {
+		return nil // A watch event follows.
+	}
+	if !plan.next.IsZero() {
+		pass.WakeAt(reconcile.Earliest(plan.next, pass.Now.Add(longestSleep)))
+	}
+	return report(ctx, pass, &cronJob.RayCronJob, plan, started)
 }

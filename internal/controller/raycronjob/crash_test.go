@@ -17,9 +17,8 @@ type world struct {
 	cron *apiclient.RayCronJob
 	jobs []*apiclient.RayJob
 	now  time.Time
-	// pruned stands for KubeRay's CRD.
-	pruned bool
-	made   map[string]bool
+	crd  string
+	made map[string]bool
 }
 
 // pass carries out the first few steps of a plan. A blind pass has no jobs in its cache.
@@ -28,7 +27,8 @@ func (w *world) pass(t *rapid.T, steps int, blind bool) {
 	if blind {
 		seen = nil
 	}
-	p := makePlan(w.cron, seen, w.now)
+	cronJob := read(w.cron)
+	p := makePlan(cronJob, observation{jobs: seen}, gates, w.now)
 	if p.due.After(w.now) || (p.halt == nil && !p.next.After(w.now)) || (w.cron.Spec.Suspend && !p.due.IsZero()) {
 		t.Fatalf("at %s: %+v", w.now, p)
 	}
@@ -43,12 +43,7 @@ func (w *world) pass(t *rapid.T, steps int, blind bool) {
 			}
 			w.collect()
 		},
-		func() {
-			w.cron.Status = *nextStatus(&w.cron.RayCronJob, p, p.due, nil, w.now)
-			if w.pruned {
-				w.cron.Status = rayv1.RayCronJobStatus{LastScheduleTime: w.cron.Status.LastScheduleTime}
-			}
-		},
+		func() { w.cron.Status = crds[w.crd](*nextStatus(&cronJob.RayCronJob, p, p.due, nil, w.now)) },
 	}[:steps] {
 		step()
 	}
@@ -66,7 +61,7 @@ func (w *world) create(t *rapid.T, tick time.Time) {
 }
 
 func (w *world) collect() {
-	w.jobs = slices.DeleteFunc(w.jobs, func(j *apiclient.RayJob) bool { return j.DeletionTimestamp != nil && !held(j) })
+	w.jobs = slices.DeleteFunc(w.jobs, func(j *apiclient.RayJob) bool { return j.DeletionTimestamp != nil && !hasFinalizer(j) })
 }
 
 func (w *world) changeJob(t *rapid.T, change func(*apiclient.RayJob)) {
@@ -86,7 +81,8 @@ var beforeChange = map[string]time.Time{
 
 func newWorld(t *rapid.T, schedule string) *world {
 	zone := rapid.SampledFrom([]string{"America/New_York", "Europe/Paris", "Australia/Lord_Howe", "America/Havana"}).Draw(t, "zone")
-	w := &world{now: beforeChange[zone], pruned: rapid.Bool().Draw(t, "pruned"), made: map[string]bool{}}
+	crd := rapid.SampledFrom([]string{"current", "released", "KubeRay's"}).Draw(t, "CRD")
+	w := &world{now: beforeChange[zone], crd: crd, made: map[string]bool{}}
 	w.cron = newCron(schedule, zone, w.now)
 	w.cron.Annotations[rayv1.AnnotationHistoryLimit] = "0"
 	return w
@@ -101,7 +97,10 @@ func TestNoTickRunsTwice(t *testing.T) {
 			"clock": func(t *rapid.T) {
 				w.now = w.now.Add(time.Duration(rapid.IntRange(-1800, 7200).Draw(t, "seconds")) * time.Second)
 			},
-			"edit":    func(t *rapid.T) { w.cron.Spec.Schedule = schedules.Draw(t, "schedule") },
+			"edit": func(t *rapid.T) {
+				w.cron.Spec.Schedule = schedules.Draw(t, "schedule")
+				w.cron.Generation++
+			},
 			"suspend": func(t *rapid.T) { w.cron.Spec.Suspend = rapid.Bool().Draw(t, "suspend") },
 			"finish": func(t *rapid.T) {
 				w.changeJob(t, func(j *apiclient.RayJob) { j.Status.JobDeploymentStatus = rayv1.JobDeploymentComplete })
@@ -112,8 +111,8 @@ func TestNoTickRunsTwice(t *testing.T) {
 		})
 		w.pass(t, 3, false)
 		w.pass(t, 3, false)
-		if i := slices.IndexFunc(w.jobs, held); i >= 0 {
-			t.Fatalf("%s is still held", w.jobs[i].Name)
+		if i := slices.IndexFunc(w.jobs, hasFinalizer); i >= 0 {
+			t.Fatalf("%s still has its finalizer", w.jobs[i].Name)
 		}
 	})
 }

@@ -1,7 +1,6 @@
 package raycronjob
 
 import (
-	"fmt"
 	"time"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -9,7 +8,6 @@ import (
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/featuregate"
-	"github.com/raykeeper/raykeeper/internal/model/validate"
 )
 
 // Forecast is what the next pass would do for a RayCronJob.
@@ -24,11 +22,9 @@ type Forecast struct {
 // Foresee plans a pass over edited, which is to take the place of live. It makes no request.
 func Foresee(live, edited *apiclient.RayCronJob, jobs []*apiclient.RayJob, set featuregate.Set, now time.Time) Forecast {
 	edited = edited.DeepCopyObject().(*apiclient.RayCronJob)
-	takeover.Carry(&edited.ObjectMeta, takeover.Of(live, kindRayCronJob), fmt.Sprint(edited.Generation))
-	p := makePlan(edited, jobs, now)
-	if errs := validate.CronJobGates(&edited.RayCronJob, set); len(errs) > 0 {
-		p = p.refused(errs)
-	}
+	takeover.Carry(&edited.ObjectMeta, takeover.Of(live, kindRayCronJob), revision(edited))
+	migrateStatus(&edited.RayCronJob)
+	p := makePlan(edited, observation{jobs: jobs}, set, now)
 	f := Forecast{Next: p.next}
 	if p.halt != nil && p.halt.Reason != rayv1.ReasonSuspended {
 		f.Refusal = p.halt

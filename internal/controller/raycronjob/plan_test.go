@@ -11,7 +11,10 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/featuregate"
 )
+
+var gates featuregate.Set
 
 var midnight = time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)
 
@@ -34,7 +37,7 @@ func jobFor(cron *apiclient.RayCronJob, tick time.Time) *apiclient.RayJob {
 
 // settle stores the status of a pass in which nothing fails.
 func settle(cron *apiclient.RayCronJob, now time.Time) {
-	p := makePlan(cron, nil, now)
+	p := makePlan(cron, observation{}, gates, now)
 	cron.Status = *nextStatus(&cron.RayCronJob, p, p.due, nil, now)
 }
 
@@ -80,6 +83,18 @@ func TestPlan(t *testing.T) {
 		"a new interval":        {afterEdit(func(s *rayv1.RayCronJobSpec) { s.Schedule = "@every 50m" }), ticks{Next: at(3, 40)}},
 		"is suspended":          {afterEdit(func(s *rayv1.RayCronJobSpec) { s.Suspend = true }), ticks{Halt: rayv1.ReasonSuspended}},
 		"is invalid":            {afterEdit(func(s *rayv1.RayCronJobSpec) { s.Schedule = "TZ=" }), ticks{Halt: rayv1.ReasonInvalidSpec}},
+		"a bad zone":            {afterEdit(func(s *rayv1.RayCronJobSpec) { s.TimeZone = new("Mars") }), ticks{Halt: rayv1.ReasonInvalidSpec}},
+		"had a bad zone":        {during(func(s *rayv1.RayCronJobSpec) { s.TimeZone = new("Mars") }), waits},
+		"had a bare TZ":         {during(func(s *rayv1.RayCronJobSpec) { s.Schedule = "TZ=" }), waits},
+		"new spacing":           {afterEdit(func(s *rayv1.RayCronJobSpec) { s.Schedule = " @hourly" }), runs},
+		"had a bad limit": {
+			func(c *apiclient.RayCronJob) {
+				c.Annotations[rayv1.AnnotationHistoryLimit] = "few"
+				settle(c, at(0, 40))
+				c.Annotations[rayv1.AnnotationHistoryLimit] = "5"
+			},
+			waits,
+		},
 		"is unreadable": {
 			func(c *apiclient.RayCronJob) {
 				c.Unreadable = field.ErrorList{field.Invalid(field.NewPath("spec"), 1, "")}
@@ -89,7 +104,7 @@ func TestPlan(t *testing.T) {
 	} {
 		cron := newCron("@hourly", "UTC", at(0, 30))
 		c.past(cron)
-		p := makePlan(cron, nil, at(3, 20))
+		p := makePlan(cron, observation{}, gates, at(3, 20))
 		got := ticks{Due: p.due, Skipped: p.skipped, Next: p.next}
 		if p.halt != nil {
 			got.Halt = p.halt.Reason
@@ -122,7 +137,7 @@ func TestHistory(t *testing.T) {
 			cron.Annotations[rayv1.AnnotationHistoryLimit] = limit
 		}
 		var got []int
-		for _, job := range makePlan(cron, jobs, at(7, 30)).remove {
+		for _, job := range makePlan(cron, observation{jobs: jobs}, gates, at(7, 30)).remove {
 			got = append(got, desired.TickOf(cron.Name, &job.RayJob).Hour())
 		}
 		if diff := cmp.Diff(want, got); diff != "" {

@@ -2,170 +2,148 @@ package rayjob
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
-	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
 )
 
-// writeMetadata writes the job's own metadata. Its errors end the pass, since later steps depend on it.
-func (p *pass) writeMetadata(ctx context.Context, plan plan) error {
-	var changes []apiclient.Change
-	switch held := slices.Contains(p.job.Finalizers, rayv1.FinalizerJob); {
-	case held && plan.letItGo:
-		rest := slices.DeleteFunc(slices.Clone(p.job.Finalizers), func(name string) bool { return name == rayv1.FinalizerJob })
-		changes = append(changes, apiclient.Change{Path: "/metadata/finalizers", Value: rest})
-	case !held && p.job.DeletionTimestamp == nil && plan.status.RayClusterName != "" && !finished(plan.status.JobDeploymentStatus):
-		changes = append(changes, apiclient.Change{Path: "/metadata/finalizers", Value: append(slices.Clone(p.job.Finalizers), rayv1.FinalizerJob)})
-	}
-	annotations := map[string]string{}
-	maps.Copy(annotations, p.job.Annotations)
-	if plan.bind != nil {
-		text, _ := json.Marshal(plan.bind) // Strings and numbers always encode.
-		annotations[rayv1.AnnotationAttempt] = string(text)
-	}
-	if text, due := dueRecord(p.job); due && !plan.removeSelf {
-		annotations[rayv1.AnnotationRecord] = text
-	}
-	if !maps.Equal(annotations, p.job.Annotations) {
-		changes = append(changes, apiclient.Change{Path: "/metadata/annotations", Value: annotations})
-	}
-	if len(changes) == 0 {
-		return nil
-	}
-	p.job.Annotations = annotations
-	return p.client.PatchFields(ctx, p.object, changes...)
+// writer makes the requests of one plan. One that is refused becomes a finding of the pass, and is
+// tried again with back-off.
+type writer struct {
+	pass    *reconcile.Pass
+	job     *apiclient.RayJob
+	options desired.Options
 }
 
-// apply acts on the job's children. A failed action becomes a finding, and is tried again with back-off.
-func (p *pass) apply(ctx context.Context, plan plan) {
-	mayStart := p.keepGang(ctx, plan)
-	if plan.createCluster && mayStart {
-		p.create(ctx, "RayCluster", &apiclient.RayCluster{RayCluster: *p.newCluster()})
+// apply carries out a plan. proceed is false if no status may be stored afterwards: the job is going,
+// or its metadata, on which the new status relies, could not be written.
+func (w writer) apply(ctx context.Context, seen observation, plan plan) (proceed bool, err error) {
+	mayCreate := w.applyPodGroup(ctx, plan.podGroup)
+	if plan.createCluster && mayCreate {
+		w.create(ctx, &apiclient.RayCluster{RayCluster: *seen.newCluster(w.options)})
 	}
-	if plan.launch && p.mode() == rayv1.SidecarMode {
-		p.try(ctx, "FailedToUpdateHeadPod", "cannot signal the submitter sidecar", func() error {
-			return p.client.AnnotatePod(ctx, p.head, rayv1.AnnotationSubmit, p.attempt.Session)
+	if plan.launchSubmitter && seen.mode() == rayv1.SidecarMode {
+		w.pass.Request(ctx, "cannot signal the submitter sidecar", "FailedToUpdateHeadPod", func() error {
+			return w.pass.Client.AnnotatePod(ctx, seen.head, rayv1.AnnotationSubmit, seen.attempt.Session)
 		})
-	} else if plan.launch && mayStart {
-		p.create(ctx, "RayJobSubmitter", p.newSubmitter())
+	} else if plan.launchSubmitter && mayCreate {
+		w.create(ctx, seen.newSubmitter(w.options))
 	}
 	if plan.keepService {
-		p.keepHeadService(ctx)
+		w.keepService(ctx, seen)
 	}
 	if plan.adoptCluster {
-		p.adopt(ctx, "RayCluster", p.clusterObject)
+		w.adopt(ctx, seen.storedCluster)
 	}
-	p.applyToSubmitter(ctx, plan)
-	if plan.removeService {
-		p.remove(ctx, "Service", p.service)
+	w.applySubmitter(ctx, seen.submitter, plan)
+	w.applyRemovals(ctx, seen, plan)
+
+	err = w.writeMetadata(ctx, plan)
+	if apiclient.Overtaken(err) {
+		return false, nil
 	}
-	if plan.removeCluster {
-		p.remove(ctx, "RayCluster", p.clusterObject)
-	}
-	if plan.suspendWorkers {
-		p.suspendWorkers(ctx)
-	}
-	if plan.removeSelf {
-		p.remove(ctx, "RayJob", p.object)
-	}
-	p.removeStrays(ctx)
+	return err == nil && !plan.removeFinalizer && !plan.removeSelf, err
 }
 
-func (p *pass) applyToSubmitter(ctx context.Context, plan plan) {
-	switch s := p.submitter; {
+// applyPodGroup reports whether the group's members may be created.
+func (w writer) applyPodGroup(ctx context.Context, plan podGroupPlan) (mayCreate bool) {
+	if plan.action == leavePodGroup {
+		return true
+	}
+	want := plan.want.Object
+	if plan.action != ensurePodGroup {
+		have := children.Blank(want)
+		if w.pass.Client.Fresh(ctx, client.ObjectKeyFromObject(want), have) != nil || !metav1.IsControlledBy(have, w.job) {
+			return true
+		}
+		if plan.action == removePodGroup {
+			w.remove(ctx, have)
+			return true
+		}
+	}
+	failure := fmt.Sprintf("cannot keep PodGroup %s (%s)", want.GetName(), want.GetAPIVersion())
+	refusal := w.pass.Request(ctx, failure, "FailedToCreatePodGroup", func() error {
+		_, err := children.EnsurePartial(ctx, w.pass.Client, plan.want)
+		return err
+	})
+	return refusal == nil
+}
+
+// keepService creates or updates the job's head Service. KubeRay's keeps its spec.
+func (w writer) keepService(ctx context.Context, seen observation) {
+	want := desired.JobHeadService(seen.job, seen.cluster, w.options)
+	if seen.inherited != nil {
+		refusal := w.pass.Request(ctx, "cannot read Service "+want.Name, "FailedToGetService", func() (err error) {
+			want, _, err = children.AsFound(ctx, w.pass.Client, want)
+			return err
+		})
+		if refusal != nil {
+			return
+		}
+	}
+	w.create(ctx, want)
+}
+
+func (w writer) applySubmitter(ctx context.Context, s submitter, plan plan) {
+	switch {
 	case plan.adoptSubmitter:
-		p.adopt(ctx, "RayJobSubmitter", s.orphan)
+		w.adopt(ctx, s.orphan)
 	case plan.removeOrphan:
-		p.remove(ctx, "RayJobSubmitter", s.orphan)
+		w.remove(ctx, s.orphan)
 	case plan.removeSubmitter:
-		p.remove(ctx, "RayJobSubmitter", s.job)
+		w.remove(ctx, s.job)
 	case plan.dismissSubmitter:
-		p.try(ctx, "FailedToUpdateRayJobSubmitter", "cannot tell the submitter to end", func() (err error) {
+		w.pass.Request(ctx, "cannot tell the submitter to end", "FailedToUpdateRayJobSubmitter", func() (err error) {
 			for _, pod := range s.pods {
-				if _, told := pod.Annotations[rayv1.AnnotationDismissed]; !told {
-					err = errors.Join(err, p.client.AnnotatePod(ctx, pod, rayv1.AnnotationDismissed, "true"))
+				if !metav1.HasAnnotation(pod.ObjectMeta, rayv1.AnnotationDismissed) {
+					err = errors.Join(err, w.pass.Client.AnnotatePod(ctx, pod, rayv1.AnnotationDismissed, "true"))
 				}
 			}
 			return err
 		})
 	case plan.retireSubmitter && s.job.Labels[rayv1.LabelRetired] == "":
-		p.retireSubmitter(ctx)
-	}
-}
-
-// retireSubmitter only saves memory, so a failure is not worth an event or a retry of its own.
-func (p *pass) retireSubmitter(ctx context.Context) {
-	patch := fmt.Appendf(nil, `{"metadata": {"uid": %q, "labels": {%q: "true"}}}`, p.submitter.job.UID, rayv1.LabelRetired)
-	if err := p.client.Patch(ctx, p.submitter.job.DeepCopy(), client.RawPatch(types.MergePatchType, patch)); err != nil {
-		log.FromContext(ctx).V(1).Info("cannot label the submitter's Job", "error", err)
-	}
-}
-
-func (p *pass) adopt(ctx context.Context, noun string, orphan client.Object) {
-	name := children.Kind(orphan) + " " + orphan.GetName()
-	p.try(ctx, "FailedToAdopt"+noun, "cannot adopt "+name, func() error {
-		adopted, err := children.Adopt(ctx, p.client, p.object, orphan)
-		if adopted > 0 {
-			p.announce(ctx, corev1.EventTypeNormal, "Adopted"+noun, "adopted "+name+", which had no owner")
+		// The label only saves memory, so a failure is not worth an event or a retry of its own.
+		patch := fmt.Appendf(nil, `{"metadata": {"uid": %q, "labels": {%q: "true"}}}`, s.job.UID, rayv1.LabelRetired)
+		if err := w.pass.Client.Patch(ctx, s.job.DeepCopy(), client.RawPatch(types.MergePatchType, patch)); err != nil {
+			log.FromContext(ctx).V(1).Info("cannot label the submitter's Job", "error", err)
 		}
-		return err
-	})
-}
-
-func (p *pass) try(ctx context.Context, event, attempt string, do func() error) {
-	finding, news := p.memory.Retries.Try(event, p.now, func() *diagnose.Finding { return diagnose.Refused(attempt, do()) })
-	if finding == nil {
-		return
-	}
-	p.blocked = append(p.blocked, *finding)
-	if news && ctx.Err() == nil {
-		p.announce(ctx, corev1.EventTypeWarning, event, finding.String())
 	}
 }
 
-// create makes or mends a child. noun is its name in KubeRay's event reasons.
-func (p *pass) create(ctx context.Context, noun string, want client.Object) {
-	name := children.Kind(want) + " " + want.GetName()
-	p.try(ctx, "FailedToCreate"+noun, "cannot create "+name, func() error {
-		_, action, err := children.Ensure(ctx, p.client, want)
-		if err == nil && action == children.Create && noun != "Service" {
-			p.announce(ctx, corev1.EventTypeNormal, "Created"+noun, "created "+name)
-		}
-		return err
-	})
-}
-
-func (p *pass) remove(ctx context.Context, noun string, object client.Object) {
-	if object.GetDeletionTimestamp() != nil || p.memory.Removed[object.GetUID()] {
-		return
+func (w writer) applyRemovals(ctx context.Context, seen observation, plan plan) {
+	if plan.removeService {
+		w.remove(ctx, seen.service)
 	}
-	name := children.Kind(object) + " " + object.GetName()
-	p.try(ctx, "FailedToDelete"+noun, "cannot delete "+name, func() error {
-		err := p.client.Remove(ctx, object)
-		p.memory.Removed[object.GetUID()] = err == nil
-		if err == nil && noun != "Service" {
-			p.announce(ctx, corev1.EventTypeNormal, "Deleted"+noun, "deleted "+name)
-		}
-		return err
-	})
+	if plan.removeCluster {
+		w.remove(ctx, seen.storedCluster)
+	}
+	if plan.suspendWorkers {
+		w.suspendWorkers(ctx, seen.storedCluster)
+	}
+	if plan.removeSelf {
+		w.remove(ctx, w.job)
+	}
+	for _, stray := range seen.strayClusters {
+		w.remove(ctx, stray)
+	}
 }
 
-func (p *pass) suspendWorkers(ctx context.Context) {
+func (w writer) suspendWorkers(ctx context.Context, cluster *apiclient.RayCluster) {
 	var changes []apiclient.Change
-	for i, group := range p.cluster.Spec.WorkerGroupSpecs {
+	for i, group := range cluster.Spec.WorkerGroupSpecs {
 		if !ptr.Deref(group.Suspend, false) {
 			changes = append(changes, apiclient.Change{Path: fmt.Sprintf("/spec/workerGroupSpecs/%d/suspend", i), Value: true})
 		}
@@ -173,31 +151,71 @@ func (p *pass) suspendWorkers(ctx context.Context) {
 	if len(changes) == 0 {
 		return
 	}
-	p.try(ctx, "FailedToUpdateRayCluster", "cannot suspend the workers of RayCluster "+p.cluster.Name, func() error {
-		_, err := p.client.PatchSpec(ctx, p.clusterObject, changes...)
+	w.pass.Request(ctx, "cannot suspend the workers of RayCluster "+cluster.Name, "FailedToUpdateRayCluster", func() error {
+		_, err := w.pass.Client.PatchSpec(ctx, cluster, changes...)
 		if err == nil {
-			p.announce(ctx, corev1.EventTypeNormal, "UpdatedRayCluster", "suspended the workers of RayCluster "+p.cluster.Name)
+			w.pass.Note(ctx, "UpdatedRayCluster", "suspended the workers of RayCluster %s", cluster.Name)
 		}
 		return err
 	})
 }
 
-// removeStrays deletes a cluster of an earlier attempt, whose create landed after its teardown.
-func (p *pass) removeStrays(ctx context.Context) {
-	var clusters apiclient.List[apiclient.RayCluster, *apiclient.RayCluster]
-	p.try(ctx, "FailedToListRayClusters", "cannot list the job's clusters", func() error {
-		return p.client.List(ctx, &clusters, client.InNamespace(p.job.Namespace),
-			client.MatchingFields{children.ControllerIndex: string(p.job.UID)}, client.UnsafeDisableDeepCopy)
-	})
-	for i := range clusters.Items {
-		if cluster := &clusters.Items[i]; cluster.Name != p.job.Status.RayClusterName && p.job.Status.JobDeploymentStatus != "" && p.statusIsCurrent(ctx) {
-			p.remove(ctx, "RayCluster", cluster)
-		}
+// writeMetadata also updates the pass's copy of the job, which a second plan may read.
+func (w writer) writeMetadata(ctx context.Context, plan plan) error {
+	var changes []apiclient.Change
+	if finalizers := wantedFinalizers(&w.job.RayJob, plan); !slices.Equal(finalizers, w.job.Finalizers) {
+		changes = append(changes, apiclient.Change{Path: "/metadata/finalizers", Value: finalizers})
 	}
+	if annotations := wantedAnnotations(&w.job.RayJob, plan); !maps.Equal(annotations, w.job.Annotations) {
+		changes = append(changes, apiclient.Change{Path: "/metadata/annotations", Value: annotations})
+		w.job.Annotations = annotations
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	return w.pass.Client.PatchFields(ctx, w.job, changes...)
 }
 
-// statusIsCurrent asks the API server: to a stale job, its next attempt's cluster looks like a stray.
-func (p *pass) statusIsCurrent(ctx context.Context) bool {
-	var live apiclient.RayJob
-	return p.client.Live.Get(ctx, client.ObjectKeyFromObject(p.job), &live) == nil && live.Status.RayClusterName == p.job.Status.RayClusterName
+// create makes a child, or updates the one that exists. A Service gets no event unless that fails.
+func (w writer) create(ctx context.Context, want client.Object) {
+	noun, name := describe(want)
+	w.pass.Request(ctx, "cannot create "+name, "FailedToCreate"+noun, func() error {
+		_, action, err := children.Ensure(ctx, w.pass.Client, want)
+		if err == nil && action == children.Create && noun != "Service" {
+			w.pass.Note(ctx, "Created"+noun, "created %s", name)
+		}
+		return err
+	})
+}
+
+func (w writer) adopt(ctx context.Context, orphan client.Object) {
+	noun, name := describe(orphan)
+	w.pass.Request(ctx, "cannot adopt "+name, "FailedToAdopt"+noun, func() error {
+		adopted, err := children.Adopt(ctx, w.pass.Client, w.job, orphan)
+		if adopted > 0 {
+			w.pass.Note(ctx, "Adopted"+noun, "adopted %s, which had no owner", name)
+		}
+		return err
+	})
+}
+
+func (w writer) remove(ctx context.Context, object client.Object) {
+	noun, name := describe(object)
+	w.pass.Request(ctx, "cannot delete "+name, "FailedToDelete"+noun, func() error {
+		deleted, err := w.pass.Delete(ctx, object)
+		if deleted && noun != "Service" {
+			w.pass.Note(ctx, "Deleted"+noun, "deleted %s", name)
+		}
+		return err
+	})
+}
+
+// describe returns what KubeRay's event reasons call a child, and its kind and name for a message.
+func describe(child client.Object) (noun, name string) {
+	kind := children.Kind(child)
+	name = kind + " " + child.GetName()
+	if kind == "Job" {
+		return "RayJobSubmitter", name
+	}
+	return kind, name
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
-// attempt ties one attempt to one run of one head. It is stored, as rayv1.AnnotationAttempt, before
+// attempt binds one attempt to one run of one head. It is stored, as rayv1.AnnotationAttempt, before
 // anything may submit. It is not in status, since KubeRay's CRDs would prune it there.
 type attempt struct {
 	// Job and Cluster tell the present attempt's record from an earlier one, or a copied one.
@@ -24,7 +24,8 @@ type attempt struct {
 	Restarts int32                `json:"restarts"`
 	// Session is Ray's own name for this run of the head. It shows a restart before the Pod does.
 	Session string `json:"session"`
-	// Adopted is set when the attempt was found under way. It may have been submitted, so we never do.
+	// Adopted is set when the attempt was found under way. It may have been submitted, so the
+	// operator does not submit it.
 	Adopted bool `json:"adopted,omitempty"`
 }
 
@@ -46,12 +47,13 @@ func storedAttempt(job *rayv1.RayJob) *attempt {
 	return &a
 }
 
-// lostHead says how the attempt's head was lost, or returns "" while it runs.
-func (a *attempt) lostHead(head *corev1.Pod) string {
-	if head != nil && head.UID == a.HeadUID && head.DeletionTimestamp != nil && diagnose.LossOf(head) != nil {
+// headLoss says how the attempt's head was lost, or returns "" while it runs.
+func (a *attempt) headLoss(head *corev1.Pod) string {
+	gone := head == nil || head.UID != a.HeadUID
+	if !gone && head.DeletionTimestamp != nil && diagnose.LossOf(head) != nil {
 		return "head: " + diagnose.LossOf(head).Message
 	}
-	if head == nil || head.UID != a.HeadUID || head.DeletionTimestamp != nil {
+	if gone || head.DeletionTimestamp != nil {
 		return fmt.Sprintf("its head Pod %s was deleted", a.Head)
 	}
 	status := diagnose.RayContainer(head)

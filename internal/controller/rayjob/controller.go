@@ -1,18 +1,14 @@
-// Package rayjob is the RayJob controller. It acts through the objects that it creates, and through
-// Ray's Jobs API.
 package rayjob
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
@@ -20,100 +16,92 @@ import (
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
-	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
+
+const kindRayJob = "RayJob"
+
+// Settings are the operator's settings for jobs.
+type Settings struct {
+	// StatusTimeout is how long a dashboard may fail before its job does.
+	StatusTimeout time.Duration
+	// SubmitterGrace is how long a submitter may outlast its job.
+	SubmitterGrace time.Duration
+	// DeleteJobs makes shutdownAfterJobFinishes delete the RayJob, not just its cluster.
+	DeleteJobs bool
+}
+
+// DefaultSettings are KubeRay's.
+func DefaultSettings() Settings {
+	return Settings{StatusTimeout: 5 * time.Minute, SubmitterGrace: 5 * time.Minute}
+}
 
 type reconciler struct {
 	client    *apiclient.Client
 	heads     *raywatch.Dialer
-	events    events.EventRecorder
 	clock     clock.PassiveClock
 	inquirer  children.Inquirer
 	options   desired.Options
 	settings  Settings
-	followers raywatch.Pool[[]byte, word]
-	users     *users
-	memories  children.Memories
-}
-
-// pass is one reconcile of one job.
-type pass struct {
-	*reconciler
-	facts
-	object        *apiclient.RayJob
-	clusterObject *apiclient.RayCluster
-	memory        *children.Memory
-	blocked       []diagnose.Finding
-	// recheck is when there is more to observe.
-	recheck time.Time
+	followers raywatch.Pool[[]byte, reply]
+	users     *clusterUsers
 }
 
 // Setup adds the controller.
 func Setup(s reconcile.Shared, settings Settings) error {
 	r := &reconciler{
-		client: s.Client, heads: s.Heads, events: s.Events, clock: clock.RealClock{},
-		inquirer: s.Inquirer, options: s.Options, settings: settings, users: newUsers(),
+		client:   s.Client,
+		heads:    s.Heads,
+		clock:    cmp.Or[clock.PassiveClock](s.Clock, clock.RealClock{}),
+		inquirer: s.Inquirer,
+		options:  s.Options,
+		settings: settings,
+		users:    newClusterUsers(),
 	}
-	users := handler.EnqueueRequestsFromMapFunc(r.users.wake)
-	return s.Control(&apiclient.RayJob{}, r,
-		s.Watches.Children("RayJob", &corev1.Pod{}), s.Watches.Kind(&apiclient.RayCluster{}, users), s.Watches.Kind(&corev1.Pod{}, users), &r.followers)
+	wakeUsers := handler.EnqueueRequestsFromMapFunc(r.users.requests)
+	return reconcile.Add(s, r,
+		s.Watches.Children(kindRayJob, &corev1.Pod{}),
+		s.Watches.Kind(&apiclient.RayCluster{}, wakeUsers),
+		s.Watches.Kind(&corev1.Pod{}, wakeUsers),
+		&r.followers,
+	)
 }
 
-func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	var object apiclient.RayJob
-	err := r.client.Get(ctx, request.NamespacedName, &object)
-	if err == nil && object.Summary != nil && rayv1.ManagedHere(object.Spec.ManagedBy) {
-		if now := r.clock.Now(); r.atRest(ctx, &object, now) {
-			r.forget(request.NamespacedName)
-			return ctrl.Result{RequeueAfter: children.Until(object.Summary.DeleteAt, now)}, nil
-		}
-		if r.client.Behind(&object) {
-			return ctrl.Result{}, nil
-		}
-		object = apiclient.RayJob{}
-		err = r.client.Live.Get(ctx, request.NamespacedName, &object)
-	}
-	if apierrors.IsNotFound(err) || (err == nil && !rayv1.ManagedHere(object.Spec.ManagedBy)) {
-		r.forget(request.NamespacedName)
-		return ctrl.Result{}, nil
-	}
-	if err != nil || r.client.Behind(&object) {
-		return ctrl.Result{}, err
-	}
-	if wrote, err := r.takeOver(ctx, &object); wrote {
-		return ctrl.Result{}, err
-	}
+// Manages implements reconcile.Controller.
+func (*reconciler) Manages(job *apiclient.RayJob) bool { return rayv1.ManagedHere(job.Spec.ManagedBy) }
 
-	p := &pass{reconciler: r, object: &object, memory: r.memories.Of(&object)}
-	p.recall()
-	if err := p.observe(ctx); err != nil {
-		return ctrl.Result{}, err
-	}
-	plan, err := p.advance(ctx)
-	if state := plan.status.JobDeploymentStatus; err == nil && finished(state) && p.job.Status.JobDeploymentStatus != "" && state != p.job.Status.JobDeploymentStatus {
-		// The result is stored, so the clean-up need not wait for the watch to show it.
-		p.job.Status, p.blocked, p.word = *plan.status, nil, nil
-		plan, err = p.advance(ctx)
-	}
-	if err != nil && !apiclient.Overtaken(err) {
-		return ctrl.Result{}, err
-	}
-	return ctrl.Result{RequeueAfter: children.Until(children.Earliest(plan.due, p.recheck, p.memory.Retries.Next()), r.clock.Now())}, nil
-}
-
-// advance plans one step, and carries it out.
-func (p *pass) advance(ctx context.Context) (plan, error) {
-	plan := step(p.facts)
-	p.apply(ctx, plan)
-	err := p.writeMetadata(ctx, plan)
-	if err == nil && !plan.letItGo && !plan.removeSelf {
-		err = p.report(ctx, plan)
-	}
-	return plan, err
-}
-
-func (r *reconciler) forget(key types.NamespacedName) {
-	r.memories.Forget(key)
+// Release implements reconcile.Controller.
+func (r *reconciler) Release(_ context.Context, key client.ObjectKey, _ *apiclient.RayJob) error {
 	r.users.set(key, "")
 	r.followers.Stop(key)
+	return nil
+}
+
+// Reconcile implements reconcile.Controller.
+func (r *reconciler) Reconcile(ctx context.Context, pass *reconcile.Pass, job *apiclient.RayJob) error {
+	seen, err := r.observe(ctx, pass, job)
+	if err != nil {
+		return err
+	}
+	w := writer{pass: pass, job: job, options: r.options}
+	for {
+		plan := makePlan(seen, r.settings, r.options, pass.Now)
+		proceed, err := w.apply(ctx, seen, plan)
+		if !proceed {
+			pass.WakeAt(plan.due)
+			return err
+		}
+		stored, err := report(ctx, pass, seen, plan)
+		if stored == nil || !finishes(&job.Status, stored) {
+			pass.WakeAt(plan.due)
+			return err
+		}
+		// The result is stored, so a second round cleans up without waiting for the watch to show it.
+		job.Status, seen.reply = *stored, nil
+	}
+}
+
+// finishes reports whether a new status gives a job its result. That of a restored job does not
+// count, since its children have not been observed yet.
+func finishes(old, status *rayv1.RayJobStatus) bool {
+	return old.JobDeploymentStatus != "" && !finished(old.JobDeploymentStatus) && finished(status.JobDeploymentStatus)
 }

@@ -11,16 +11,16 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
-// withDemand adds to the cause of a job that Ray has, and has not ended, what its cluster says about
-// work that waits. No such reason is final: the job goes on once a group is added.
+// withDemand adds to the cause of a pending or running job what the autoscaler says about unmet
+// demand. No such reason is final: the job goes on once a group is added.
 //
-// Ray does not say whose work waits. So on a shared cluster the job keeps its own reason.
+// Ray does not say whose demand it is, so on a shared cluster the job keeps its own reason.
 func withDemand(cause diagnose.Finding, job *rayv1.RayJob, cluster *rayv1.RayCluster) diagnose.Finding {
 	health := meta.FindStatusCondition(cluster.Status.Conditions, rayv1.ConditionAutoscalerReady)
 	if health == nil || health.Reason == rayv1.ReasonAutoscalerStarting || health.Reason == rayv1.ReasonAutoscalerPaused {
 		return cause
 	}
-	// The text ends in its own fix.
+	// The condition's message ends with its fix, and the finding adds the last full stop.
 	text := strings.TrimSuffix(health.Message, ".")
 	faulty := health.Status == metav1.ConditionFalse
 	switch {
@@ -38,6 +38,3 @@ func withDemand(cause diagnose.Finding, job *rayv1.RayJob, cluster *rayv1.RayClu
 	}
 	return cause
 }
-
-// explainDemand is withDemand for the cause of this step.
-func (m *machine) explainDemand() { m.cause = withDemand(m.cause, m.job, m.cluster) }

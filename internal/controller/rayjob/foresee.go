@@ -29,17 +29,21 @@ type Parts struct {
 // selects is taken to have the default ports.
 func FirstAttempt(job *rayv1.RayJob, suffix, session string, o desired.Options) (parts Parts) {
 	job = job.DeepCopy()
-	job.Spec.Suspend, job.Status, job.DeletionTimestamp = false, rayv1.RayJobStatus{}, nil
-	p := &pass{reconciler: &reconciler{options: o}, facts: facts{job: job, suffixes: [2]string{suffix, suffix}}}
-	job.Status = *step(p.facts).status
-	p.cluster = &rayv1.RayCluster{ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: job.Status.RayClusterName}}
+	job.Spec.Suspend = false
+	job.Status = rayv1.RayJobStatus{}
+	job.DeletionTimestamp = nil
+	seen := observation{job: job, clusterSuffix: suffix, jobIDSuffix: suffix}
+	job.Status = *makePlan(seen, Settings{}, o, time.Time{}).status
+
+	seen.cluster = &rayv1.RayCluster{ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: job.Status.RayClusterName}}
 	if sharedCluster(job) == "" {
-		p.cluster = p.newCluster()
-		parts.Cluster, parts.HeadService = p.cluster, desired.JobHeadService(job, p.cluster, o)
+		seen.cluster = seen.newCluster(o)
+		parts.Cluster = seen.cluster
+		parts.HeadService = desired.JobHeadService(job, seen.cluster, o)
 	}
-	if p.mode() == rayv1.K8sJobMode {
-		p.attempt = &attempt{Session: session}
-		parts.Submitter = p.newSubmitter()
+	if seen.mode() == rayv1.K8sJobMode {
+		seen.attempt = &attempt{Session: session}
+		parts.Submitter = seen.newSubmitter(o)
 	}
 	members := gang.Parts{Cluster: parts.Cluster, Submitter: parts.Submitter != nil}
 	if group, exists := gang.JobGroup(job, members, o); exists && members != (gang.Parts{}) {
@@ -58,34 +62,40 @@ type Forecast struct {
 	Inherited                                 bool
 }
 
-// Foresee steps through edited, which is to take the place of live, as if Ray still said what the
+// Foresee plans a pass over edited, which is to take the place of live, as if Ray still said what the
 // status does. cluster is the one that the status names, or nil. It makes no request.
-func Foresee(live, edited *apiclient.RayJob, cluster *apiclient.RayCluster, pods []*corev1.Pod, o desired.Options, settings Settings, now time.Time) Forecast {
+func Foresee(
+	live, edited *apiclient.RayJob, cluster *apiclient.RayCluster, pods []*corev1.Pod,
+	o desired.Options, settings Settings, now time.Time,
+) Forecast {
 	edited = edited.DeepCopyObject().(*apiclient.RayJob)
 	job := &edited.RayJob
 	if record := takeover.Of(live, kindRayJob); record != nil {
-		takeover.Carry(&job.ObjectMeta, record, edition(job, record.Settled))
+		takeover.Carry(&job.ObjectMeta, record, revision(job, record.Settled))
 	}
-	f := facts{Settings: settings, job: job, now: now, attempt: attemptOf(job), inherited: takeover.Of(job, kindRayJob), suffixes: [2]string{"xxxxx", "xxxxx"}}
-	f.judge(edited, o)
+	seen := newObservation(edited, o)
+	seen.clusterSuffix, seen.jobIDSuffix = "xxxxx", "xxxxx"
+	seen.restored = false // What a restore left without an owner is not among the arguments.
 	if cluster != nil {
-		f.cluster, f.ownedCluster = &cluster.RayCluster, metav1.IsControlledBy(cluster, job)
+		seen.cluster = &cluster.RayCluster
+		seen.ownedCluster = metav1.IsControlledBy(cluster, job)
 		for _, pod := range pods {
 			if pod.Name == cluster.Status.Head.PodName && metav1.IsControlledBy(pod, cluster) {
-				f.head = pod
+				seen.head = pod
 			}
 		}
 	}
 	running := job.Status.JobDeploymentStatus == rayv1.JobDeploymentRunning
 	if running {
-		f.word, f.submitter.exists = &word{}, true
+		seen.submitter.launched = true
+		seen.reply = &reply{}
 		if job.Status.JobStatus != "" {
-			f.word.job = &ray.Job{Status: string(job.Status.JobStatus)}
+			seen.reply.job = &ray.Job{Status: string(job.Status.JobStatus)}
 		}
 	}
-	plan := step(f)
+	plan := makePlan(seen, settings, o, now)
 	return Forecast{
-		Refusal: f.invalid, Status: plan.status, Inherited: f.inherited != nil,
+		Refusal: seen.verdict.Refusal, Status: plan.status, Inherited: seen.inherited != nil,
 		Finished: finished(job.Status.JobDeploymentStatus), Submitted: running,
 		RemoveCluster: plan.removeCluster, SuspendWorkers: plan.suspendWorkers, RemoveSelf: plan.removeSelf,
 	}

@@ -3,8 +3,7 @@ package rayjob
 import (
 	"context"
 	"fmt"
-	"net"
-	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,160 +13,165 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
-	"github.com/raykeeper/raykeeper/internal/controller/takeover"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
-	"github.com/raykeeper/raykeeper/internal/model/validate"
 )
 
-func (p *pass) observe(ctx context.Context) error {
-	job := &p.object.RayJob
-	p.facts = facts{
-		Settings: p.settings, job: job, now: p.clock.Now(), attempt: attemptOf(job), restored: restored(job), inherited: takeover.Of(job, kindRayJob),
-		suffixes: [2]string{rand.String(desired.SuffixLength), rand.String(desired.SuffixLength)},
+func (r *reconciler) observe(ctx context.Context, pass *reconcile.Pass, job *apiclient.RayJob) (seen observation, err error) {
+	seen = newObservation(job, r.options)
+	seen.clusterSuffix = rand.String(desired.SuffixLength)
+	seen.jobIDSuffix = rand.String(desired.SuffixLength)
+	if err := r.observeCluster(ctx, &seen); err != nil {
+		return seen, fmt.Errorf("reading the job's cluster: %w", err)
 	}
-	p.judge(p.object, p.options)
-	if err := p.observeCluster(ctx); err != nil {
-		return fmt.Errorf("reading the job's cluster: %w", err)
+	seen.submitter, err = r.observeSubmitter(ctx, pass, &seen)
+	if err != nil {
+		return seen, fmt.Errorf("reading the job's submitter: %w", err)
 	}
-	if err := p.observeSubmitter(ctx); err != nil {
-		return fmt.Errorf("reading the job's submitter: %w", err)
+	switch job.Status.JobDeploymentStatus {
+	case rayv1.JobDeploymentRetrying, rayv1.JobDeploymentSuspending:
+		seen.oldHead = r.oldHead(ctx, &seen)
+	default:
+		seen.service = r.headService(ctx, &seen)
 	}
-	p.observeRemains(ctx)
-	return p.askRay()
+	seen.strayClusters = r.strayClusters(ctx, pass, job)
+	seen.reply, err = r.askRay(&seen, pass.Now)
+	return seen, err
 }
 
-func (f *facts) judge(job *apiclient.RayJob, o desired.Options) {
-	errs := job.Unreadable
-	if len(errs) == 0 {
-		errs, f.deferred = takeover.Tolerate(job, validate.JobUnder(f.job, o))
-	}
-	if len(errs) > 0 {
-		f.invalid = new(diagnose.Invalid(errs))
-	}
-}
-
-func (p *pass) observeCluster(ctx context.Context) error {
-	key := client.ObjectKey{Namespace: p.job.Namespace, Name: p.job.Status.RayClusterName}
-	p.users.set(client.ObjectKeyFromObject(p.job), key.Name)
+// observeCluster fills in the cluster and its head.
+func (r *reconciler) observeCluster(ctx context.Context, seen *observation) error {
+	job := seen.job
+	key := client.ObjectKey{Namespace: job.Namespace, Name: job.Status.RayClusterName}
+	r.users.set(client.ObjectKeyFromObject(job), key.Name)
 	if key.Name == "" {
 		return nil
 	}
 	cluster := &apiclient.RayCluster{}
-	err := p.client.Fresh(ctx, key, cluster)
-	if apierrors.IsNotFound(err) && p.atStake() {
-		err = p.client.Live.Get(ctx, key, cluster)
+	err := r.client.Fresh(ctx, key, cluster)
+	if apierrors.IsNotFound(err) && seen.absenceEndsAttempt() {
+		err = r.client.Live.Get(ctx, key, cluster)
 	}
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	p.clusterObject, p.ownedCluster = cluster, metav1.IsControlledBy(cluster, p.job)
-	p.orphanCluster = p.restored && key.Name != sharedCluster(p.job) && orphanOf(p.job, cluster)
-	if cluster.DeletionTimestamp != nil || (!p.ownedCluster && key.Name != sharedCluster(p.job) && p.attempt == nil) {
+	shared := key.Name == sharedCluster(job)
+	seen.storedCluster = cluster
+	seen.ownedCluster = metav1.IsControlledBy(cluster, job)
+	seen.orphanCluster = seen.restored && !shared && orphanOf(job, cluster)
+	// An attempt keeps its cluster through an edit of clusterSelector.
+	mayUse := seen.ownedCluster || shared || seen.attempt != nil
+	if !mayUse || cluster.DeletionTimestamp != nil {
 		return nil
 	}
-	p.cluster, p.dashboardURL = &cluster.RayCluster, desired.DashboardURL(&cluster.RayCluster, p.options)
-	return p.observeHead(ctx)
+	seen.cluster = &cluster.RayCluster
+	seen.head, err = r.head(ctx, seen)
+	if seen.head != nil {
+		seen.cluster = desired.AsStarted(seen.cluster, seen.head)
+	}
+	seen.dashboardURL = desired.DashboardURL(seen.cluster, r.options)
+	return err
 }
 
-func (p *pass) observeHead(ctx context.Context) error {
-	key := client.ObjectKey{Namespace: p.job.Namespace, Name: p.cluster.Status.Head.PodName}
-	if p.attempt != nil {
-		key.Name = p.attempt.Head
+// head returns the attempt's head Pod, or before that the cluster's, or nil.
+func (r *reconciler) head(ctx context.Context, seen *observation) (*corev1.Pod, error) {
+	key := client.ObjectKey{Namespace: seen.job.Namespace, Name: seen.cluster.Status.Head.PodName}
+	if seen.attempt != nil {
+		key.Name = seen.attempt.Head
 	}
 	head := &corev1.Pod{}
-	err := p.client.Get(ctx, key, head)
-	if client.IgnoreNotFound(err) == nil && p.attempt != nil && head.UID != p.attempt.HeadUID && p.atStake() {
+	err := r.client.Get(ctx, key, head)
+	seemsGone := client.IgnoreNotFound(err) == nil && seen.attempt != nil && head.UID != seen.attempt.HeadUID
+	if seemsGone && seen.absenceEndsAttempt() {
 		head = &corev1.Pod{}
-		err = p.client.Live.Get(ctx, key, head)
+		err = r.client.Live.Get(ctx, key, head)
 	}
-	if err == nil && metav1.IsControlledBy(head, p.cluster) {
-		p.head, p.cluster = head, desired.AsStarted(p.cluster, head)
-		p.dashboardURL = desired.DashboardURL(p.cluster, p.options)
+	if err != nil || !metav1.IsControlledBy(head, seen.cluster) {
+		return nil, client.IgnoreNotFound(err)
 	}
-	return client.IgnoreNotFound(err)
+	return head, nil
 }
 
-// atStake reports whether the absence of its cluster or head would end an attempt. The cache's word
-// is not enough for that.
-func (f *facts) atStake() bool {
-	switch status := &f.job.Status; status.JobDeploymentStatus {
-	case rayv1.JobDeploymentRunning, rayv1.JobDeploymentWaiting:
-		return status.Reason == "" || overdueInRay(status)
-	case rayv1.JobDeploymentInitializing:
-		return f.attempt != nil
-	default:
-		return false
-	}
-}
-
-// observeRemains finds what may be left of an attempt that is over. It reads only the cache.
-func (p *pass) observeRemains(ctx context.Context) {
-	key := client.ObjectKey{Namespace: p.job.Namespace}
-	switch status := &p.job.Status; status.JobDeploymentStatus {
-	case rayv1.JobDeploymentRetrying, rayv1.JobDeploymentSuspending:
-		head := &corev1.Pod{}
-		key.Name = status.RayClusterStatus.Head.PodName
-		if p.client.Get(ctx, key, head) == nil && !diagnose.PodDead(head) && desired.MayShareStorage(p.newCluster()) {
-			p.oldHead = head
-		}
-	default:
-		service := &corev1.Service{}
-		key.Name = desired.JobHeadServiceName(p.job)
-		if p.client.Get(ctx, key, service) == nil && (metav1.IsControlledBy(service, p.job) || (p.restored && orphanOf(p.job, service))) {
-			p.service = service
-		}
-	}
-}
-
-// asksRay reports whether the job has a question for a head that could answer it.
-func (f *facts) asksRay() bool {
-	if f.cluster == nil || f.head == nil || f.head.Status.PodIP == "" || (f.attempt != nil && f.attempt.lostHead(f.head) != "") {
-		return false
-	}
-	switch status := &f.job.Status; {
-	case f.job.DeletionTimestamp != nil:
-		return (f.attempt != nil || status.JobDeploymentStatus == rayv1.JobDeploymentRunning) && !endedInRay(status)
-	case finished(status.JobDeploymentStatus):
-		return f.attempt != nil && overdueInRay(status)
-	case status.JobDeploymentStatus == rayv1.JobDeploymentInitializing:
-		return f.attempt == nil && f.usable() && f.mode() != rayv1.InteractiveMode
-	default:
-		return status.JobDeploymentStatus == rayv1.JobDeploymentRunning
-	}
-}
-
-// askRay never waits: it passes the question to the job's follower, and takes any answer so far.
-func (p *pass) askRay() (err error) {
-	key := client.ObjectKeyFromObject(p.job)
-	if !p.asksRay() {
-		p.followers.Stop(key)
+// oldHead returns the last attempt's head, if it still runs and the next would share its storage.
+func (r *reconciler) oldHead(ctx context.Context, seen *observation) *corev1.Pod {
+	key := client.ObjectKey{Namespace: seen.job.Namespace, Name: seen.job.Status.RayClusterStatus.Head.PodName}
+	head := &corev1.Pod{}
+	if r.client.Get(ctx, key, head) != nil || diagnose.PodDead(head) || !desired.MayShareStorage(seen.newCluster(r.options)) {
 		return nil
 	}
-	deadline := p.deadline(p.job.Spec.ActiveDeadlineSeconds)
-	q := question{
-		address: net.JoinHostPort(p.head.Status.PodIP, strconv.Itoa(int(desired.DashboardListenPort(p.cluster)))),
-		head:    fmt.Sprint(p.head.UID, restarts(p.head)), jobID: p.job.Status.JobID,
-		submitterEnded: p.submitter.ended, last: p.suspendWanted() || (!deadline.IsZero() && !p.now.Before(deadline)),
-		tail: p.keepsTail() && !p.suspendWanted() && p.job.Status.Reason == "",
-		stop: p.job.DeletionTimestamp != nil || overdueInRay(&p.job.Status), final: finished(p.job.Status.JobDeploymentStatus),
+	return head
+}
+
+// headService returns the job's own head Service, or one that a restore left for it, or nil.
+func (r *reconciler) headService(ctx context.Context, seen *observation) *corev1.Service {
+	key := client.ObjectKey{Namespace: seen.job.Namespace, Name: desired.JobHeadServiceName(seen.job)}
+	service := &corev1.Service{}
+	if r.client.Get(ctx, key, service) != nil {
+		return nil
 	}
-	var request []byte
-	if p.attempt != nil {
-		q.bound, q.session = true, p.attempt.Session
-		if p.attempt.Mode == rayv1.HTTPMode && !p.attempt.Adopted && p.job.Status.JobStatus == "" && p.invalid == nil && !q.last && !q.stop {
-			request, err = desired.JobRequest(p.job, q.jobID)
-			if err != nil {
-				return fmt.Errorf("writing the request to Ray: %w", err)
-			}
-		}
-	}
-	if answer, answered := p.followers.Watch(key, fmt.Sprint(p.job.UID, q), request, func() raywatch.Task[[]byte, word] {
-		head := p.heads.Head(p.cluster, p.head)
-		return &follower{question: q, access: head, jobs: head.Jobs(q.address), clock: p.clock}
-	}); answered {
-		p.word = &answer
+	if metav1.IsControlledBy(service, seen.job) || (seen.restored && orphanOf(seen.job, service)) {
+		return service
 	}
 	return nil
+}
+
+// strayClusters returns the clusters that the job controls, but its status does not name.
+func (r *reconciler) strayClusters(ctx context.Context, pass *reconcile.Pass, job *apiclient.RayJob) (strays []*apiclient.RayCluster) {
+	var clusters []apiclient.RayCluster
+	pass.Request(ctx, "cannot list the job's clusters", "FailedToListRayClusters", func() (err error) {
+		clusters, err = r.controlledClusters(ctx, job)
+		return err
+	})
+	for i := range clusters {
+		if clusters[i].Name != job.Status.RayClusterName {
+			strays = append(strays, &clusters[i])
+		}
+	}
+	if len(strays) == 0 || job.Status.JobDeploymentStatus == "" {
+		return nil
+	}
+	// To a stale copy of the job, the next attempt's cluster would look like a stray.
+	var live apiclient.RayJob
+	err := r.client.Live.Get(ctx, client.ObjectKeyFromObject(job), &live)
+	if err != nil || live.Status.RayClusterName != job.Status.RayClusterName {
+		return nil
+	}
+	return strays
+}
+
+// controlledClusters returns clusters that share memory with the cache, and so must not be changed.
+func (r *reconciler) controlledClusters(ctx context.Context, job client.Object, more ...client.ListOption) ([]apiclient.RayCluster, error) {
+	var list apiclient.List[apiclient.RayCluster, *apiclient.RayCluster]
+	controlled := client.MatchingFields{children.ControllerIndex: string(job.GetUID())}
+	err := r.client.List(ctx, &list, append(more, client.InNamespace(job.GetNamespace()), controlled, client.UnsafeDisableDeepCopy)...)
+	return list.Items, err
+}
+
+// askRay never waits: it passes the query to the job's follower, and returns its latest reply, or nil.
+func (r *reconciler) askRay(seen *observation, now time.Time) (_ *reply, err error) {
+	key := client.ObjectKeyFromObject(seen.job)
+	if !seen.asksRay() {
+		r.followers.Stop(key)
+		return nil, nil
+	}
+	q := seen.query(now)
+	var submission []byte
+	if seen.submitsOverHTTP(q) {
+		submission, err = desired.JobRequest(seen.job, q.jobID)
+		if err != nil {
+			return nil, fmt.Errorf("writing the request to Ray: %w", err)
+		}
+	}
+	start := func() raywatch.Task[[]byte, reply] {
+		head := r.heads.Head(seen.cluster, seen.head)
+		return &follower{query: q, head: head, jobs: head.Jobs(q.address), clock: r.clock}
+	}
+	latest, replied := r.followers.Watch(key, fmt.Sprint(seen.job.UID, q), submission, start)
+	if !replied {
+		return nil, nil
+	}
+	return &latest, nil
 }

@@ -18,9 +18,9 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 )
 
-// endedJob is all that the cache holds of a finished RayJob, since those pile up for ever. It has
+// packedJob is all that the cache holds of a finished RayJob, since those pile up for ever. It has
 // what the metrics and a RayCronJob read, and tells whether a pass is needed.
-type endedJob struct {
+type packedJob struct {
 	// metadata is an ObjectMeta in protobuf, which takes less than half the room of the struct.
 	metadata               []byte
 	managedBy              *string
@@ -41,8 +41,9 @@ type jobResult struct {
 // Pack returns what the cache keeps of a RayJob.
 func Pack(job *apiclient.RayJob, settings Settings) runtime.Object {
 	s := &job.Status
-	// Only the whole object can be rid of the condition on permissions.
-	if !finished(s.JobDeploymentStatus) || job.DeletionTimestamp != nil || meta.FindStatusCondition(s.Conditions, rayv1.ConditionPermissionsGranted) != nil {
+	// Removing that condition later takes the whole status.
+	awaitsPermissions := meta.FindStatusCondition(s.Conditions, rayv1.ConditionPermissionsGranted) != nil
+	if !finished(s.JobDeploymentStatus) || job.DeletionTimestamp != nil || awaitsPermissions {
 		return job
 	}
 	metadata, err := keptMetadata(job).Marshal()
@@ -50,11 +51,16 @@ func Pack(job *apiclient.RayJob, settings Settings) runtime.Object {
 		return job
 	}
 	_, recordDue := dueRecord(&job.RayJob)
-	return &endedJob{
-		metadata: metadata, managedBy: job.Spec.ManagedBy, cluster: s.RayClusterName,
-		result: unique.Make(jobResult{s.JobDeploymentStatus, s.JobStatus, s.Reason, ptr.Deref(s.Failed, 0)}),
-		start:  s.StartTime, end: s.EndTime, endedInRay: s.RayJobInfo.EndTime,
-		summary: apiclient.Summary{UpToDate: !recordDue && s.ObservedGeneration == job.Generation, DeleteAt: deleteAt(&job.RayJob, settings)},
+	return &packedJob{
+		metadata:  metadata,
+		managedBy: job.Spec.ManagedBy,
+		cluster:   s.RayClusterName,
+		result:    unique.Make(jobResult{s.JobDeploymentStatus, s.JobStatus, s.Reason, ptr.Deref(s.Failed, 0)}),
+		start:     s.StartTime, end: s.EndTime, endedInRay: s.RayJobInfo.EndTime,
+		summary: apiclient.Summary{
+			UpToDate: !recordDue && s.ObservedGeneration == job.Generation,
+			DeleteAt: deleteAt(&job.RayJob, settings),
+		},
 	}
 }
 
@@ -67,37 +73,38 @@ func keptMetadata(job *apiclient.RayJob) *metav1.ObjectMeta {
 		metav1.SetMetaDataAnnotation(kept, rayv1.AnnotationScheduledAt, tick)
 	}
 	// A RayCronJob needs its label only to find a job that it may not own.
-	if name := job.Labels[rayv1.LabelCronJob]; name != "" && (metav1.GetControllerOfNoCopy(job) == nil || slices.Contains(job.Finalizers, desired.FinalizerTick)) {
+	needsLabel := metav1.GetControllerOfNoCopy(job) == nil || slices.Contains(job.Finalizers, desired.FinalizerTick)
+	if name := job.Labels[rayv1.LabelCronJob]; name != "" && needsLabel {
 		metav1.SetMetaDataLabel(kept, rayv1.LabelCronJob, name)
 	}
 	return kept
 }
 
 // GetObjectMeta implements cache.Packed.
-func (e *endedJob) GetObjectMeta() metav1.Object { return new(e.objectMeta()) }
+func (e *packedJob) GetObjectMeta() metav1.Object { return new(e.objectMeta()) }
 
-func (e *endedJob) objectMeta() (decoded metav1.ObjectMeta) {
+func (e *packedJob) objectMeta() (decoded metav1.ObjectMeta) {
 	utilruntime.Must(decoded.Unmarshal(e.metadata)) // Pack wrote these bytes.
 	return decoded
 }
 
 // Unpack implements cache.Packed.
-func (e *endedJob) Unpack() client.Object {
+func (e *packedJob) Unpack() client.Object {
 	job := &apiclient.RayJob{Summary: &e.summary}
 	job.ObjectMeta, job.Spec.ManagedBy = e.objectMeta(), e.managedBy
 	result := e.result.Value()
 	job.Status = rayv1.RayJobStatus{
-		JobDeploymentStatus: result.state, JobStatus: result.jobStatus, Reason: result.reason, RayClusterName: e.cluster, Failed: new(result.failed),
-		StartTime: e.start, EndTime: e.end, RayJobInfo: rayv1.RayJobInfo{EndTime: e.endedInRay},
+		JobDeploymentStatus: result.state, JobStatus: result.jobStatus, Reason: result.reason, Failed: new(result.failed),
+		RayClusterName: e.cluster, StartTime: e.start, EndTime: e.end, RayJobInfo: rayv1.RayJobInfo{EndTime: e.endedInRay},
 	}
 	return job
 }
 
 // GetObjectKind implements runtime.Object.
-func (e *endedJob) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+func (e *packedJob) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
 
-// DeepCopyObject implements runtime.Object. Nothing changes an endedJob, so it is its own copy.
-func (e *endedJob) DeepCopyObject() runtime.Object { return e }
+// DeepCopyObject implements runtime.Object. Nothing changes an packedJob, so it is its own copy.
+func (e *packedJob) DeepCopyObject() runtime.Object { return e }
 
 // TrimSubmitter returns the parts of a Job that the operator reads.
 func TrimSubmitter(job *batchv1.Job) *batchv1.Job {

@@ -24,14 +24,15 @@ type record struct {
 }
 
 func workOf(job *rayv1.RayJob) string {
-	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", []string{job.Name, job.Spec.Entrypoint, job.Spec.RuntimeEnvYAML})))
+	work := fmt.Appendf(nil, "%q", []string{job.Name, job.Spec.Entrypoint, job.Spec.RuntimeEnvYAML})
+	return fmt.Sprintf("%.8x", sha256.Sum256(work))
 }
 
 // recordOf returns the job's own record, or that of the object which it was restored from, or nil.
 func recordOf(job *rayv1.RayJob) *record {
 	text, found := job.Annotations[rayv1.AnnotationRecord]
 	if !found {
-		// A backup from before there were records still names the cluster.
+		// A backup that has only the attempt's annotation still names the cluster.
 		earlier := storedAttempt(job)
 		if earlier == nil || earlier.Job == job.UID || !desired.HasSuffixAfter(earlier.Cluster, job.Name+"-") {
 			return nil
@@ -52,19 +53,22 @@ func restored(job *rayv1.RayJob) bool {
 }
 
 // dueRecord returns the text that the annotation should have for the stored status, and whether
-// that is news.
+// it has to be written.
 func dueRecord(job *rayv1.RayJob) (text string, due bool) {
 	s := &job.Status
 	old, found := job.Annotations[rayv1.AnnotationRecord]
-	if s.JobDeploymentStatus == "" || job.DeletionTimestamp != nil || (!found && s.RayClusterName == "" && !finished(s.JobDeploymentStatus)) {
+	worthKeeping := found || s.RayClusterName != "" || finished(s.JobDeploymentStatus)
+	if s.JobDeploymentStatus == "" || job.DeletionTimestamp != nil || !worthKeeping {
 		return "", false
 	}
 	r := record{Job: job.UID, Work: workOf(job), Restored: restored(job)}
 	r.Status = rayv1.RayJobStatus{RayClusterName: s.RayClusterName, JobID: s.JobID, Failed: s.Failed}
 	if finished(s.JobDeploymentStatus) {
-		r.Status.JobDeploymentStatus, r.Status.JobStatus, r.Status.Succeeded = s.JobDeploymentStatus, s.JobStatus, s.Succeeded
+		r.Status.JobDeploymentStatus, r.Status.JobStatus = s.JobDeploymentStatus, s.JobStatus
 		r.Status.Reason, r.Status.Message = s.Reason, diagnose.Summary(s.Message)
-		r.Status.StartTime, r.Status.EndTime, r.Status.RayJobInfo = s.StartTime, s.EndTime, s.RayJobInfo
+		r.Status.StartTime, r.Status.EndTime = s.StartTime, s.EndTime
+		r.Status.Succeeded = s.Succeeded
+		r.Status.RayJobInfo = s.RayJobInfo
 	}
 	encoded, _ := json.Marshal(r) // API types always encode.
 	return string(encoded), string(encoded) != old

@@ -3,48 +3,63 @@ package rayjob
 import (
 	"context"
 	"fmt"
+	"strings"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/kube/children"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
+	"github.com/raykeeper/raykeeper/internal/controller/takeover"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
-	"github.com/raykeeper/raykeeper/internal/model/validate"
 )
 
-// report stores the status if it changed, and then announces what is new in it.
-func (p *pass) report(ctx context.Context, plan plan) error {
-	old, status := &p.job.Status, plan.status
-	status.ObservedGeneration = p.job.Generation
-	conditions := diagnose.Conditions{List: &status.Conditions, Generation: p.job.Generation, Now: p.now}
+// report stores the status, and writes an event about what is new in it. It returns nil if it stored none.
+func report(ctx context.Context, pass *reconcile.Pass, seen observation, plan plan) (*rayv1.RayJobStatus, error) {
+	status := nextStatus(seen, plan, pass.Blocked, pass.Now)
+	if stored, err := pass.Report(ctx, status); !stored {
+		return nil, err
+	}
 	cause := plan.cause
-	// A job that runs is not held up by its Service, so that shows only as an event.
-	if len(p.blocked) > 0 && status.JobStatus == "" {
-		cause = p.blocked[0]
+	if len(pass.Blocked) > 0 {
+		cause = diagnose.Finding{} // A refused step has had its own event.
 	}
-	setResult(conditions, status, cause)
-	p.setNotes(conditions, status)
-	if equality.Semantic.DeepEqual(old, status) {
-		return nil
+	switch e := eventFor(&seen.job.Status, status, cause); {
+	case e == nil:
+	case e.warning:
+		pass.Warn(ctx, e.reason, "%s", e.message)
+	default:
+		pass.Note(ctx, e.reason, "%s", e.message)
 	}
-	if err := p.client.PatchStatus(ctx, p.object, status); err != nil {
-		return err
-	}
-	p.memory.Written = status
-	if restored := meta.FindStatusCondition(status.Conditions, rayv1.ConditionRestored); restored != nil && old.JobDeploymentStatus == "" {
-		p.announce(ctx, corev1.EventTypeNormal, restored.Reason, restored.Message)
-	} else if status.JobDeploymentStatus != old.JobDeploymentStatus {
-		p.announceState(ctx, status)
-	} else if was := meta.FindStatusCondition(old.Conditions, rayv1.ConditionReady); len(p.blocked) == 0 && cause.Reason != "" && cause.Fault() &&
-		(was == nil || was.Reason != cause.Reason) {
-		p.announce(ctx, corev1.EventTypeWarning, cause.Reason, cause.String())
-	}
-	return nil
+	return status, nil
 }
 
-func setResult(conditions diagnose.Conditions, status *rayv1.RayJobStatus, cause diagnose.Finding) {
+// nextStatus is the plan's status with its conditions. blocked holds what refused the plan's steps.
+func nextStatus(seen observation, plan plan, blocked []diagnose.Finding, now time.Time) *rayv1.RayJobStatus {
+	status := plan.status.DeepCopy()
+	status.ObservedGeneration = seen.job.Generation
+	conditions := diagnose.Conditions{List: &status.Conditions, Generation: seen.job.Generation, Now: now}
+	takeover.Show(conditions, plan.deferred)
+
+	cause := plan.cause
+	// No refused step, such as its Service, holds up a job that Ray has. That shows only as an event.
+	if len(blocked) > 0 && status.JobStatus == "" {
+		cause = blocked[0]
+	}
+	showProgress(conditions, status, cause)
+
+	if seen.invalid() && status.JobDeploymentStatus != rayv1.JobDeploymentValidationFailed {
+		// An invalid edit does not end an attempt that is under way, so it is only a warning.
+		conditions.Show(rayv1.ConditionFieldsSupported, false, nil)
+		conditions.Show(rayv1.ConditionSpecWarning, true, seen.verdict.Refusal)
+	} else {
+		seen.verdict.Show(conditions)
+	}
+	return status
+}
+
+// showProgress writes Ready, and Complete or Failed.
+func showProgress(conditions diagnose.Conditions, status *rayv1.RayJobStatus, cause diagnose.Finding) {
 	switch {
 	case status.JobDeploymentStatus == rayv1.JobDeploymentComplete:
 		reason, message := rayv1.ReasonJobSucceeded, "the job succeeded"
@@ -54,10 +69,7 @@ func setResult(conditions diagnose.Conditions, status *rayv1.RayJobStatus, cause
 		conditions.Set(rayv1.ConditionComplete, true, reason, message)
 		conditions.Ready(reason, message)
 	case status.JobDeploymentStatus == rayv1.JobDeploymentFailed:
-		failure := diagnose.Finding{Reason: rayv1.ReasonAppFailed, Message: failureSummary(status)}
-		if diagnose.ValidReason(status.Reason) {
-			failure.Reason = status.Reason
-		}
+		failure := diagnose.Finding{Reason: failureReason(status), Message: failureSummary(status)}
 		if status.LastFailure != nil && status.LastFailure.LogTail != "" {
 			failure.Fix = "The end of its log is in status.lastFailure.logTail."
 		}
@@ -66,40 +78,60 @@ func setResult(conditions diagnose.Conditions, status *rayv1.RayJobStatus, cause
 	case cause.Reason != "":
 		conditions.NotReady(cause)
 	case meta.FindStatusCondition(status.Conditions, rayv1.ConditionReady) == nil:
-		conditions.NotReady(diagnose.Finding{Reason: rayv1.ReasonAwaitingSubmission, Message: "asking Ray about the job"})
+		conditions.NotReady(diagnose.Finding{Reason: rayv1.ReasonAwaitingSubmission, Message: askingRay})
 	default:
+		// The stored cause stands, and holds for this generation too.
 		for i := range status.Conditions {
 			status.Conditions[i].ObservedGeneration = conditions.Generation
 		}
 	}
 }
 
-func (p *pass) setNotes(conditions diagnose.Conditions, status *rayv1.RayJobStatus) {
-	var unsupported, warnings *diagnose.Finding
-	switch {
-	case p.invalid == nil:
-		unsupported = diagnose.Notes(rayv1.ReasonNotImplemented, validate.JobUnsupported(p.job))
-		warnings = diagnose.Notes(rayv1.ConditionSpecWarning, append(validate.JobWarnings(p.job), validate.JobGangWarnings(p.job, p.options)...))
-	case status.JobDeploymentStatus != rayv1.JobDeploymentValidationFailed:
-		// An edit does not end an attempt that is under way.
-		warnings = p.invalid
+// failureReason is status.reason, unless another writer left one there that a condition cannot have.
+func failureReason(status *rayv1.RayJobStatus) string {
+	if diagnose.ValidReason(status.Reason) {
+		return status.Reason
 	}
-	conditions.Show(rayv1.ConditionFieldsSupported, false, unsupported)
-	conditions.Show(rayv1.ConditionSpecWarning, true, warnings)
+	return rayv1.ReasonAppFailed
 }
 
-func (p *pass) announceState(ctx context.Context, status *rayv1.RayJobStatus) {
-	switch status.JobDeploymentStatus {
-	case rayv1.JobDeploymentValidationFailed:
-		p.announce(ctx, corev1.EventTypeWarning, "InvalidRayJobSpec", status.Message)
-	case rayv1.JobDeploymentFailed, rayv1.JobDeploymentRetrying:
-		p.announce(ctx, corev1.EventTypeWarning, status.Reason, fmt.Sprintf("attempt %d failed: %s", *status.Failed, status.Message))
-	case rayv1.JobDeploymentComplete:
-		p.announce(ctx, corev1.EventTypeNormal, rayv1.ConditionComplete, fmt.Sprintf("job %s ended as %s", status.JobID, status.JobStatus))
-	default:
+// failureSummary is the failure on one short line, with no full stop: `kubectl get` shows it.
+func failureSummary(status *rayv1.RayJobStatus) string {
+	failure := status.LastFailure
+	if failure == nil || failure.Reason != status.Reason {
+		return diagnose.Summary(status.Message)
 	}
+	summary := diagnose.Summary(failure.Message)
+	if failure.PodLoss != "" {
+		return summary + ". " + podLossPrefix + diagnose.Quote(failure.PodLoss)
+	}
+	if exception := diagnose.Exception(failure.LogTail); exception != "" && !strings.Contains(summary, exception) {
+		summary += ": " + exception
+	}
+	return summary
 }
 
-func (p *pass) announce(ctx context.Context, kind, reason, note string) {
-	children.Announce(ctx, p.events, p.object, kind, reason, note)
+type event struct {
+	warning         bool
+	reason, message string
+}
+
+// eventFor returns the event for a change of status, or nil.
+func eventFor(old, status *rayv1.RayJobStatus, cause diagnose.Finding) *event {
+	restored := meta.FindStatusCondition(status.Conditions, rayv1.ConditionRestored)
+	switch state := status.JobDeploymentStatus; {
+	case restored != nil && old.JobDeploymentStatus == "":
+		return &event{reason: restored.Reason, message: restored.Message}
+	case state == old.JobDeploymentStatus:
+		if cause.Reason != "" && cause.Fault() && cause.Reason != diagnose.ReadyReason(old.Conditions) {
+			return &event{warning: true, reason: cause.Reason, message: cause.String()}
+		}
+	case state == rayv1.JobDeploymentValidationFailed:
+		return &event{warning: true, reason: "InvalidRayJobSpec", message: status.Message}
+	case state == rayv1.JobDeploymentFailed, state == rayv1.JobDeploymentRetrying:
+		return &event{warning: true, reason: status.Reason, message: fmt.Sprintf("attempt %d failed: %s", *status.Failed, status.Message)}
+	case state == rayv1.JobDeploymentComplete:
+		return &event{reason: rayv1.ConditionComplete, message: fmt.Sprintf("job %s ended as %s", status.JobID, status.JobStatus)}
+	}
+	return nil
 }

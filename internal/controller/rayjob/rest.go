@@ -8,13 +8,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/kube/cache"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/gang"
 )
 
 var _ reconcile.Sleeper = (*reconciler)(nil)
@@ -22,42 +25,53 @@ var _ reconcile.Sleeper = (*reconciler)(nil)
 // Dormant implements reconcile.Sleeper. It holds for a finished job that has nothing left to delete or to stop.
 func (r *reconciler) Dormant(ctx context.Context, object client.Object) bool {
 	job := object.(*apiclient.RayJob)
-	return job.Summary != nil && job.Summary.UpToDate && job.Summary.DeleteAt.IsZero() && !overdueInRay(&job.Status) && !r.holdsChildren(ctx, job)
+	if job.Summary == nil || !job.Summary.UpToDate || !job.Summary.DeleteAt.IsZero() {
+		return false
+	}
+	return !overdueInRay(&job.Status) && !r.hasChildren(ctx, job)
 }
 
 // Rests implements reconcile.Sleeper.
 func (r *reconciler) Rests(ctx context.Context, object client.Object, now time.Time) (until time.Time, rests bool) {
 	job := object.(*apiclient.RayJob)
-	return job.Summary.DeleteAt, r.atRest(ctx, job, now)
-}
-
-// atRest reports whether a job of which the cache has only a summary needs no pass now. It makes no request.
-func (r *reconciler) atRest(ctx context.Context, job *apiclient.RayJob, now time.Time) bool {
-	if due := job.Summary.DeleteAt; !job.Summary.UpToDate || (!due.IsZero() && !now.Before(due)) {
-		return false
-	}
-	if r.holdsChildren(ctx, job) {
-		return false
+	until = job.Summary.DeleteAt
+	deletionDue := !until.IsZero() && !now.Before(until)
+	if !job.Summary.UpToDate || deletionDue || r.hasChildren(ctx, job) {
+		return until, false
 	}
 	if !overdueInRay(&job.Status) {
-		return true
+		return until, true
 	}
 	// The job may still run on a cluster that it does not own.
 	cluster := client.ObjectKey{Namespace: job.Namespace, Name: job.Status.RayClusterName}
-	return apierrors.IsNotFound(r.client.Get(ctx, cluster, &apiclient.RayCluster{}, client.UnsafeDisableDeepCopy))
+	return until, apierrors.IsNotFound(r.client.Get(ctx, cluster, &apiclient.RayCluster{}, client.UnsafeDisableDeepCopy))
 }
 
-// holdsChildren waits for no watch: a child that the cache has yet to list wakes its job when it arrives.
-func (r *reconciler) holdsChildren(ctx context.Context, job *apiclient.RayJob) bool {
-	holds := func(name string, child client.Object) bool {
-		err := r.client.Get(ctx, client.ObjectKey{Namespace: job.Namespace, Name: name}, child, client.UnsafeDisableDeepCopy, cache.NoWait)
+// hasChildren waits for no watch: a child that the cache has yet to list wakes its job when it arrives.
+func (r *reconciler) hasChildren(ctx context.Context, job *apiclient.RayJob) bool {
+	has := func(name string, child client.Object) bool {
+		key := client.ObjectKey{Namespace: job.Namespace, Name: name}
+		err := r.client.Get(ctx, key, child, client.UnsafeDisableDeepCopy, cache.NoWait)
 		return err == nil && (metav1.IsControlledBy(child, job) || orphanOf(&job.RayJob, child))
 	}
-	var clusters apiclient.List[apiclient.RayCluster, *apiclient.RayCluster]
-	controlled := client.MatchingFields{children.ControllerIndex: string(job.UID)}
-	if err := r.client.List(ctx, &clusters, client.InNamespace(job.Namespace), controlled, client.UnsafeDisableDeepCopy, cache.NoWait); err != nil {
-		return true
+	clusters, err := r.controlledClusters(ctx, job, cache.NoWait)
+	return err != nil || len(clusters) > 0 ||
+		r.podGroupHasMembers(ctx, &job.RayJob) ||
+		has(job.Status.RayClusterName, &apiclient.RayCluster{}) ||
+		has(job.Name, &batchv1.Job{}) ||
+		has(desired.JobHeadServiceName(&job.RayJob), &corev1.Service{})
+}
+
+// podGroupHasMembers reports whether a finished job's PodGroup has yet to be emptied.
+func (r *reconciler) podGroupHasMembers(ctx context.Context, job *rayv1.RayJob) bool {
+	if gang.Scheduler(r.options) != gang.Volcano {
+		return false
 	}
-	return len(clusters.Items) > 0 || r.holdsGang(ctx, &job.RayJob) || holds(job.Status.RayClusterName, &apiclient.RayCluster{}) ||
-		holds(job.Name, &batchv1.Job{}) || holds(desired.JobHeadServiceName(&job.RayJob), &corev1.Service{})
+	want, _ := gang.JobGroup(job, gang.Parts{}, r.options)
+	have := children.Blank(want.Object).(*unstructured.Unstructured)
+	if r.client.Get(ctx, client.ObjectKeyFromObject(want.Object), have, cache.NoWait) != nil || !metav1.IsControlledBy(have, job) {
+		return false
+	}
+	members, _, _ := unstructured.NestedInt64(have.Object, "spec", "minMember")
+	return members > 0
 }

@@ -54,6 +54,13 @@ func (p *Pass) Request(ctx context.Context, failure, event string, do func() err
 	return p.Try(ctx, failure, event, func() *diagnose.Finding { return diagnose.Refused(failure, do()) })
 }
 
+// Poll is Try for a read that explains a wait, and has no watch to repeat it. Its finding blocks
+// nothing and gets no event.
+func (p *Pass) Poll(step string, read func() *diagnose.Finding) *diagnose.Finding {
+	finding, _ := p.memory.retries.try(step, p.Now, read)
+	return finding
+}
+
 // Delete deletes a child once, however long the cache goes on showing it. It reports whether this call did.
 func (p *Pass) Delete(ctx context.Context, child client.Object) (deleted bool, err error) {
 	if child.GetDeletionTimestamp() != nil || p.memory.deleted[child.GetUID()] {

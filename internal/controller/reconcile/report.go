@@ -65,6 +65,7 @@ func (p *Pass) restorePruned() {
 	case *rayv1.RayCronJobStatus:
 		status := &p.object.(*apiclient.RayCronJob).Status
 		status.Conditions, status.ObservedGeneration = written.Conditions, written.ObservedGeneration
+		status.ActiveSchedule = written.ActiveSchedule
 	}
 }
 

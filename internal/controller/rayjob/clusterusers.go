@@ -13,20 +13,23 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
-// users knows which jobs use which cluster, whether they own it or not. A job signs up before it
+// clusterUsers knows which jobs use which cluster, whether they own it or not. A job registers before it
 // reads its cluster, so it misses no change.
-type users struct {
+type clusterUsers struct {
 	mu        sync.Mutex
 	clusterOf map[types.NamespacedName]types.NamespacedName
 	jobsOf    map[types.NamespacedName]sets.Set[types.NamespacedName]
 }
 
-func newUsers() *users {
-	return &users{clusterOf: map[types.NamespacedName]types.NamespacedName{}, jobsOf: map[types.NamespacedName]sets.Set[types.NamespacedName]{}}
+func newClusterUsers() *clusterUsers {
+	return &clusterUsers{
+		clusterOf: map[types.NamespacedName]types.NamespacedName{},
+		jobsOf:    map[types.NamespacedName]sets.Set[types.NamespacedName]{},
+	}
 }
 
-// set with an empty name forgets the job.
-func (u *users) set(job types.NamespacedName, name string) {
+// set notes the name of the job's cluster. An empty name forgets the job.
+func (u *clusterUsers) set(job types.NamespacedName, name string) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if old, found := u.clusterOf[job]; found {
@@ -46,14 +49,14 @@ func (u *users) set(job types.NamespacedName, name string) {
 	u.jobsOf[cluster].Insert(job)
 }
 
-// wake returns the jobs that use a cluster, given it or its head Pod.
-func (u *users) wake(_ context.Context, object client.Object) (requests []reconcile.Request) {
+// requests returns the jobs that use a cluster, given it or its head Pod.
+func (u *clusterUsers) requests(_ context.Context, object client.Object) (requests []reconcile.Request) {
 	cluster := client.ObjectKeyFromObject(object)
 	if pod, isPod := object.(*corev1.Pod); isPod {
-		cluster.Name = pod.Labels[rayv1.LabelCluster]
 		if pod.Labels[rayv1.LabelNodeType] != rayv1.NodeTypeHead {
 			return nil
 		}
+		cluster.Name = pod.Labels[rayv1.LabelCluster]
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()

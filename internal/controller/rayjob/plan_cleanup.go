@@ -5,55 +5,54 @@ import (
 	"time"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 )
 
 // policies are in the order of how much they delete.
 var policies = []rayv1.DeletionPolicy{rayv1.DeleteNone, rayv1.DeleteWorkers, rayv1.DeleteCluster, rayv1.DeleteSelf}
 
-// cleanUp applies the deletion rules of a job that has finished.
-func (m *machine) cleanUp() {
-	m.takeWord()
-	m.noteLoss()
-	s := m.submitter
-	m.removeSubmitter = m.mustRemoveSubmitter()
-	m.dismissSubmitter = s.exists && !s.ended && !s.custom && !m.removeSubmitter && (givenUp(m.status) || m.lost() != "") && m.inherited == nil
-	m.retireSubmitter = s.job != nil && s.ended
-	m.applyRules()
-	if m.removeSelf && m.inherited != nil && sharedCluster(m.job) != "" {
-		m.postpone("deleting the RayJob")
-		m.removeSelf = false
+// cleanUp plans for a job that has finished.
+func (p *planner) cleanUp() {
+	p.copyReply()
+	p.notePodLoss()
+	p.cleanUpSubmitter()
+
+	due := p.duePolicies()
+	p.removeSelf = slices.Contains(due, rayv1.DeleteSelf)
+	if p.removeSelf && p.inherited != nil && sharedCluster(p.job) != "" {
+		p.postpone("deleting the RayJob")
+		p.removeSelf = false
 	}
-	m.removeCluster = m.removeCluster && !m.removeSelf
-	m.suspendWorkers = m.suspendWorkers && !m.removeSelf && !m.removeCluster
-	// The Service holds an address, or a load balancer, and selects nothing once the cluster is gone.
-	clusterStays := m.ownedCluster && !m.removeCluster
-	m.removeService = m.service != nil && !clusterStays && !m.removeSelf && !m.settledByKubeRay()
-	m.keepService = m.service != nil && clusterStays && m.cluster != nil && children.Ownerless(m.service)
+	if p.removeSelf {
+		return // Its children go with it.
+	}
+	p.removeCluster = p.ownedCluster && slices.Contains(due, rayv1.DeleteCluster)
+	clusterStays := p.ownedCluster && !p.removeCluster
+	p.suspendWorkers = clusterStays && p.cluster != nil && slices.Contains(due, rayv1.DeleteWorkers)
+	if p.service != nil {
+		// The Service holds an address, or a load balancer, and selects nothing once the cluster is gone.
+		p.removeService = !clusterStays && !p.settledByKubeRay()
+		p.keepService = clusterStays && p.cluster != nil && children.Ownerless(p.service)
+	}
 }
 
-func (m *machine) applyRules() {
-	if m.status.EndTime == nil {
-		return
+// duePolicies returns the policies of the deletion rules whose time has come.
+func (p *planner) duePolicies() (due []rayv1.DeletionPolicy) {
+	if p.status.EndTime == nil {
+		return nil
 	}
-	for _, rule := range deletionRules(&m.job.Spec, m.status, m.Settings) {
-		if !m.reached(dueAt(m.status, rule)) {
-			continue
-		}
-		if m.settledByKubeRay() && rule.Policy != rayv1.DeleteNone && sparedByKubeRay(&m.job.Spec, m.status) {
-			m.postpone("applying deletionStrategy")
-			continue
-		}
-		switch rule.Policy {
-		case rayv1.DeleteSelf:
-			m.removeSelf = true
-		case rayv1.DeleteCluster:
-			m.removeCluster = m.ownedCluster
-		case rayv1.DeleteWorkers:
-			m.suspendWorkers = m.ownedCluster && m.cluster != nil
+	spared := p.settledByKubeRay() && sparedByKubeRay(&p.job.Spec, p.status)
+	for _, rule := range deletionRules(&p.job.Spec, p.status, p.settings) {
+		switch {
+		case !p.reached(dueAt(p.status, rule)):
+		case spared && rule.Policy != rayv1.DeleteNone:
+			p.postpone("applying deletionStrategy")
 		default:
+			due = append(due, rule.Policy)
 		}
 	}
+	return due
 }
 
 // sparedByKubeRay reports whether KubeRay would apply neither onSuccess nor onFailure: it goes by jobStatus alone.
@@ -70,16 +69,18 @@ func dueAt(status *rayv1.RayJobStatus, rule rayv1.DeletionRule) time.Time {
 func deleteAt(job *rayv1.RayJob, settings Settings) (due time.Time) {
 	for _, rule := range deletionRules(&job.Spec, &job.Status, settings) {
 		if rule.Policy == rayv1.DeleteSelf && job.Status.EndTime != nil {
-			due = children.Earliest(due, dueAt(&job.Status, rule))
+			due = reconcile.Earliest(due, dueAt(&job.Status, rule))
 		}
 	}
 	return due
 }
 
-// deletionRules returns the rules that match the result, with the two older forms written as rules.
+// deletionRules returns the rules that match the result, with the two older forms of the spec
+// written as rules.
 func deletionRules(spec *rayv1.RayJobSpec, status *rayv1.RayJobStatus, settings Settings) (rules []rayv1.DeletionRule) {
 	afterTTL := func(policy rayv1.DeletionPolicy) []rayv1.DeletionRule {
-		return []rayv1.DeletionRule{{Policy: policy, Condition: rayv1.DeletionCondition{TTLSeconds: spec.TTLSecondsAfterFinished}}}
+		when := rayv1.DeletionCondition{TTLSeconds: spec.TTLSecondsAfterFinished}
+		return []rayv1.DeletionRule{{Policy: policy, Condition: when}}
 	}
 	switch strategy := spec.DeletionStrategy; {
 	case strategy != nil && len(strategy.DeletionRules) > 0:
