@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/controller/raycluster"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/raypod"
 	"github.com/raykeeper/raykeeper/internal/controller/rayjob"
 	"github.com/raykeeper/raykeeper/internal/controller/takeover"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
@@ -65,7 +65,7 @@ func cachePolicy(c config.Config, kind schema.GroupVersionKind) (labels.Selector
 		return labels.Everything(), trimming(takeover.TrimManagedFields), nil
 	case kind == corev1.SchemeGroupVersion.WithKind("Pod"):
 		rayPods, err := labels.Parse(rayPodSelector)
-		return rayPods, trimming(raycluster.TrimPod), err
+		return rayPods, trimming(raypod.Trim), err
 	case kind == batchv1.SchemeGroupVersion.WithKind("Job"):
 		submitters, err := labels.Parse(rayv1.LabelCreatedBy + "=" + rayv1.CreatedBy + ",!" + rayv1.LabelRetired)
 		return submitters, trimming(rayjob.TrimSubmitter), err

@@ -1,44 +1,53 @@
-// Package raycluster is the RayCluster controller.
+// Package raycluster is the RayCluster controller. Each of its features is a package below it.
 package raycluster
 
 import (
 	"context"
 	"fmt"
-	"sync"
-	"sync/atomic"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
-	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/autoscaler"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/autoscaling"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/expose"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/feature"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/netpolicy"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/podgroup"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/pods"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/sidecarrbac"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/storage"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/tls"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/token"
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
-	"github.com/raykeeper/raykeeper/internal/kube/cache"
-	"github.com/raykeeper/raykeeper/internal/kube/children"
-	"github.com/raykeeper/raykeeper/internal/model/desired"
-	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
-type reconciler struct {
-	client            *apiclient.Client
-	watches           *cache.Set
-	events            events.EventRecorder
-	clock             clock.PassiveClock
-	options           desired.Options
-	census            *census
-	inquirer          children.Inquirer
-	autoscalers       *autoscaler.Autoscalers
+// newFeatures lists what a cluster has besides its Pods. They run in this order, before any Pod is created.
+func (c *controller) newFeatures() []feature.Feature {
+	return []feature.Feature{
+		expose.Services{},
+		&c.dashboards,
+		&sidecarrbac.Feature{},
+		&storage.Feature{},
+		&token.Feature{},
+		&tls.Feature{},
+		netpolicy.Feature{},
+		&podgroup.Feature{},
+	}
+}
+
+// controller is what all clusters share.
+type controller struct {
+	reconcile.Shared
 	defaultAutoscaler string
-	// memories maps a cluster's key to its *memory, which only that cluster's pass touches.
-	memories sync.Map
-	// servesRoutes is nil until the API server has said whether it has OpenShift's Routes.
-	servesRoutes atomic.Pointer[bool]
+	tracker           pods.Tracker
+	dashboards        expose.Dashboard
+	autoscalers       *autoscaler.Autoscalers
 }
 
 // Setup adds the controller. defaultAutoscaler is the mode of new clusters that choose none.
@@ -47,76 +56,91 @@ func Setup(s reconcile.Shared, defaultAutoscaler string) error {
 	if err != nil {
 		return err
 	}
-	r := &reconciler{
-		client: s.Client, watches: s.Watches, events: s.Events, clock: clock.RealClock{}, options: s.Options, defaultAutoscaler: defaultAutoscaler,
-		autoscalers: &autoscaler.Autoscalers{Client: s.Client, Heads: s.Heads, Logs: logs, Events: s.Events, Clock: clock.RealClock{}},
-		inquirer:    s.Inquirer,
-		census:      &census{clusters: map[types.NamespacedName]*roll{}},
-	}
-	return s.Control(&apiclient.RayCluster{}, r,
-		s.Watches.Kind(&corev1.Pod{}, r.census.handler()), s.Watches.Children(kindRayCluster, &corev1.Pod{}), r.autoscalers)
+	c := &controller{Shared: s, defaultAutoscaler: defaultAutoscaler}
+	c.autoscalers = &autoscaler.Autoscalers{Client: s.Client, Heads: s.Heads, Logs: logs, Events: s.Events, Clock: clock.RealClock{}}
+	podEvents := s.Watches.Kind(&corev1.Pod{}, c.tracker.Handler())
+	return reconcile.Add(s, c, podEvents, s.Watches.Children(kind, &corev1.Pod{}), c.autoscalers)
 }
 
-func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	var object apiclient.RayCluster
-	err := r.client.Get(ctx, request.NamespacedName, &object)
-	if apierrors.IsNotFound(err) || (err == nil && (done(&object) || !rayv1.ManagedHere(object.Spec.ManagedBy))) {
-		r.memories.Delete(request.NamespacedName)
-		r.census.forget(request.NamespacedName)
-		r.autoscalers.Stop(request.NamespacedName)
-		return ctrl.Result{}, nil
+// Manages implements reconcile.Controller. A cluster that is being deleted needs passes only for its keys in Redis.
+func (c *controller) Manages(object *apiclient.RayCluster) bool {
+	return rayv1.ManagedHere(object.Spec.ManagedBy) &&
+		(object.DeletionTimestamp == nil || slices.Contains(object.Finalizers, rayv1.FinalizerRedisCleanup))
+}
+
+// Release implements reconcile.Controller.
+func (c *controller) Release(_ context.Context, key client.ObjectKey, _ *apiclient.RayCluster) error {
+	c.tracker.Forget(key)
+	c.autoscalers.Stop(key)
+	return nil
+}
+
+// Reconcile implements reconcile.Controller.
+func (c *controller) Reconcile(ctx context.Context, skeleton *reconcile.Pass, object *apiclient.RayCluster) error {
+	if err := c.awaitPods(ctx, object); err != nil {
+		return err
 	}
-	if err != nil || r.client.Behind(&object) {
-		return ctrl.Result{}, err
+	if wrote, err := c.writeDefaultAutoscaler(ctx, object); wrote {
+		return err
 	}
-	if err := r.watches.Await(ctx, &corev1.Pod{}, object.Namespace); err != nil {
-		return ctrl.Result{}, fmt.Errorf("watching Pods: %w", err)
-	}
+	state := reconcile.State(skeleton, c.newState)
+	pass := &feature.Pass{Pass: skeleton, Object: object}
+	seen := state.observe(object, c.Options, pass.Now)
 	if object.DeletionTimestamp != nil {
-		r.autoscalers.Stop(request.NamespacedName)
-		p := r.begin(request.NamespacedName, &object)
-		err := p.finalize(ctx, p.observe())
-		return ctrl.Result{RequeueAfter: children.Until(children.Earliest(p.due, p.memory.retries.Next()), r.clock.Now())}, err
+		c.autoscalers.Stop(client.ObjectKeyFromObject(object))
+		return state.finalize(ctx, pass, seen)
 	}
-	if wrote, err := r.takeOver(ctx, &object); wrote {
-		return ctrl.Result{}, err
-	}
-	if wrote, err := r.takeDefaultAutoscaler(ctx, &object); wrote {
-		return ctrl.Result{}, err
-	}
-	p := r.begin(request.NamespacedName, &object)
-	seen := p.observe()
-	plan := makePlan(p.cluster, seen, p.now)
-	if plan.trustsAbsence {
-		if missed, err := p.missesPods(ctx, seen); err != nil {
-			return ctrl.Result{}, err
-		} else if missed {
-			return ctrl.Result{RequeueAfter: watchPatience}, nil // The watch's event comes sooner.
+
+	plan := pods.MakePlan(seen.Observed)
+	if plan.TrustsAbsence {
+		if confirmed, err := pods.ConfirmAbsence(ctx, pass, seen.Observed); !confirmed {
+			pass.WakeAt(pass.Now.Add(pods.WatchPatience)) // The watch's event comes sooner.
+			return err
 		}
 	}
-	p.apply(ctx, plan, seen)
-	if err := p.auditUnseen(ctx); err != nil {
-		return ctrl.Result{}, err
+	done := state.apply(ctx, pass, seen, plan)
+	if err := state.pods.CheckUnseen(ctx, pass); err != nil {
+		return err
 	}
-	if err := p.report(ctx, plan); err != nil {
-		return ctrl.Result{}, err
-	}
-	return ctrl.Result{RequeueAfter: children.Until(children.Earliest(p.due, plan.due, p.memory.retries.Next()), r.clock.Now())}, nil
+
+	// The status counts the Pods that this pass has just created and deleted.
+	seen.Observed = state.pods.Observe(seen.Cluster, seen.Refusal)
+	done.cause = state.pods.Explain(ctx, pass, seen.Observed, plan.Phase)
+	done.autoscaler = c.syncAutoscaler(object, seen, done)
+	return state.report(ctx, pass, seen, done)
 }
 
-func (r *reconciler) begin(key types.NamespacedName, object *apiclient.RayCluster) *pass {
-	entry, known := r.memories.Load(key)
-	if !known {
-		entry = &memory{}
-		r.memories.Store(key, entry)
+// awaitPods returns once the tracker has seen every Pod of the cluster's namespace.
+func (c *controller) awaitPods(ctx context.Context, object *apiclient.RayCluster) error {
+	if err := c.Watches.Await(ctx, &corev1.Pod{}, object.Namespace); err != nil {
+		return fmt.Errorf("watching Pods: %w", err)
 	}
-	p := &pass{reconciler: r, object: object, cluster: &object.RayCluster, memory: entry.(*memory), now: r.clock.Now()}
-	if rayspec.Autoscaled(&object.Spec) {
-		p.deferredMode = followRunningMode(p.cluster, r.census.head(key, object.UID))
+	return nil
+}
+
+// writeDefaultAutoscaler ends the pass if it writes: a watch event starts the next.
+func (c *controller) writeDefaultAutoscaler(ctx context.Context, object *apiclient.RayCluster) (wrote bool, err error) {
+	if c.defaultAutoscaler != rayv1.AutoscalerNative || object.DeletionTimestamp != nil ||
+		!autoscaling.TakesNativeDefault(&object.RayCluster) || c.tracker.Head(object) != nil {
+		return false, nil
 	}
-	p.memory.refresh(object, r.options, p.now)
-	p.inherit()
-	p.options = r.options
-	p.options.SpecHash = p.memory.hash
-	return p
+	err = c.Client.PatchFields(ctx, object, apiclient.Annotation(object, rayv1.AnnotationAutoscaler, rayv1.AutoscalerNative))
+	if apiclient.IgnoreOvertaken(err) != nil {
+		return true, fmt.Errorf("recording the default autoscaler: %w", err)
+	}
+	return true, nil
+}
+
+// syncAutoscaler returns the content of AutoscalerReady, or nil if the cluster is not to have that condition.
+func (c *controller) syncAutoscaler(object *apiclient.RayCluster, seen observed, done outcome) *autoscaler.Health {
+	if done.phase != pods.Running {
+		c.autoscalers.Stop(client.ObjectKeyFromObject(object))
+		return autoscaling.Paused(seen.RayCluster)
+	}
+	// The watcher gets a copy of its own, since storing the status changes this one's version.
+	view := autoscaler.View{Cluster: new(*object), Head: seen.Pods.Head(), SpecHash: seen.Options.SpecHash, Refused: done.RefusedGroups}
+	if view.Head != nil && c.autoscalers.Watches(seen.RayCluster) {
+		autoscaling.AddWorkers(&view, seen.Cluster)
+	}
+	return autoscaling.Combine(c.autoscalers.Sync(view), done.features, seen.nextAutoscaler)
 }

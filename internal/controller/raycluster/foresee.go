@@ -1,16 +1,14 @@
 package raycluster
 
 import (
-	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/pods"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/raypod"
 	"github.com/raykeeper/raykeeper/internal/controller/takeover"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
@@ -32,38 +30,37 @@ type Forecast struct {
 }
 
 // Foresee plans a pass over edited, which is to take the place of live. It makes no request.
-func Foresee(live, edited *apiclient.RayCluster, pods []*corev1.Pod, o desired.Options) Forecast {
-	r := &reconciler{options: o, clock: clock.RealClock{}, census: &census{clusters: map[types.NamespacedName]*roll{}}}
-	for _, pod := range pods {
-		r.census.watch(pod, true)
+func Foresee(live, edited *apiclient.RayCluster, running []*corev1.Pod, o desired.Options) Forecast {
+	c := &controller{}
+	for _, pod := range running {
+		c.tracker.Record(pod, true)
 	}
-	key := client.ObjectKeyFromObject(live)
-	record := takeover.Of(live, kindRayCluster)
-	if record == nil && r.leftByKubeRay(live) {
-		record = &takeover.Record{Kind: kindRayCluster, Spec: edition(&live.Spec)}
+	record := takeover.Of(live, kind)
+	if record == nil && leftByKubeRay(&live.RayCluster, &c.tracker) {
+		record = &takeover.Record{Kind: kind, Spec: c.Revision(live, false)}
 	}
-	look := func(c *apiclient.RayCluster) (*pass, plan) {
-		c = c.DeepCopyObject().(*apiclient.RayCluster)
-		takeover.Carry(&c.ObjectMeta, record, edition(&c.Spec))
-		c.ResourceVersion = "foreseen" // A dry run gives a new object none, which would pass for one already judged.
-		r.memories.Delete(key)
-		p := r.begin(key, c)
-		return p, makePlan(p.cluster, p.observe(), time.Time{})
+	look := func(object *apiclient.RayCluster) (observed, pods.Plan) {
+		object = object.DeepCopyObject().(*apiclient.RayCluster)
+		takeover.Carry(&object.ObjectMeta, record, c.Revision(object, false))
+		seen := c.newState().observe(object, o, time.Now())
+		return seen, pods.MakePlan(seen.Observed)
 	}
 	// A head of KubeRay's gets the live spec as its baseline.
-	if p, plan := look(live); plan.stamp != nil {
-		head := *plan.stamp
-		head.Annotations = maps.Clone(head.Annotations)
-		metav1.SetMetaDataAnnotation(&head.ObjectMeta, rayv1.AnnotationSpecHash, p.memory.hash)
-		r.census.watch(&head, true)
+	if seen, plan := look(live); plan.Stamped() != nil {
+		head := plan.Stamped().DeepCopy()
+		metav1.SetMetaDataAnnotation(&head.ObjectMeta, rayv1.AnnotationSpecHash, seen.Options.SpecHash)
+		c.tracker.Record(head, true)
 	}
-	p, plan := look(edited)
-	f := Forecast{
-		Cluster: p.cluster, Refusal: p.memory.verdict.refusal, Inherited: p.memory.inherited, NextAutoscaler: p.deferredMode,
-		Suspended: plan.phase == suspending || plan.phase == suspended, Recreated: plan.phase == recreating, Deleted: map[string][]string{},
+	seen, plan := look(edited)
+	forecast := Forecast{
+		Cluster: seen.RayCluster, Refusal: seen.Refusal, Inherited: seen.Inherited, NextAutoscaler: seen.nextAutoscaler,
+		Suspended: plan.Phase == pods.Suspending || plan.Phase == pods.Suspended,
+		Recreated: plan.Phase == pods.Recreating,
+		Deleted:   map[string][]string{},
 	}
-	for _, removal := range plan.remove {
-		f.Deleted[groupOf(removal.pod)] = append(f.Deleted[groupOf(removal.pod)], removal.pod.Name)
+	for _, pod := range plan.Removed() {
+		group := raypod.Group(pod)
+		forecast.Deleted[group] = append(forecast.Deleted[group], pod.Name)
 	}
-	return f
+	return forecast
 }

@@ -2,72 +2,94 @@ package raycluster
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/autoscaling"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/feature"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
 // progressInterval spaces out the status writes that only count Pods as they start.
 const progressInterval = time.Second
 
-// report stores the status if it changed, and then announces what is new in it.
-func (p *pass) report(ctx context.Context, plan plan) error {
-	seen := p.observe()
-	cause := p.explain(ctx, plan.phase, seen)
-	health := p.syncAutoscaler(plan.phase, seen)
-	old, status := &p.cluster.Status, p.status(plan.phase, seen, cause, health)
-	if equality.Semantic.DeepEqual(old, status) {
+// report stores the status if it changed, and then writes an event for each new fault in it.
+func (s *state) report(ctx context.Context, pass *feature.Pass, seen observed, done outcome) error {
+	old, status := &seen.Status, nextStatus(seen, done)
+	if due := s.reported.Add(progressInterval); pass.Now.Before(due) && onlyProgress(old, status) {
+		pass.WakeAt(due)
 		return nil
 	}
-	if due := p.memory.reported.Add(progressInterval); mereProgress(old, status) && p.now.Before(due) {
-		p.wakeAt(due)
-		return nil
+	if stored, err := pass.Report(ctx, status); !stored {
+		return err
 	}
-	status.LastUpdateTime = &metav1.Time{Time: p.now}
-	if err := p.client.PatchStatus(ctx, p.object, status); apiclient.Overtaken(err) {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("storing the status: %w", err)
+	s.reported = time.Now()
+	if lost := newLoss(old, status); lost != nil {
+		pass.Warn(ctx, lost.Reason, "%s", lost.Message)
 	}
-	p.memory.reported = p.clock.Now()
-	lost := lossNews(old, status)
-	if lost != nil {
-		p.event(ctx, corev1.EventTypeWarning, lost.Reason, "%s", lost.Message)
-	}
-	announced := cause != nil && (slices.Contains(p.blocked, *cause) || (lost != nil && lost.Reason == cause.Reason))
-	if cause != nil && cause.Fault() && diagnose.ReadyReason(old.Conditions) != cause.Reason && !announced {
-		p.warn(ctx, cause.Reason, *cause)
-	}
-	if f := autoscalerNews(old, health); f != nil && !slices.Contains(p.blocked, *f) && (cause == nil || cause.Reason != f.Reason) {
-		p.warn(ctx, f.Reason, *f)
-	}
-	for kind, f := range map[string]*diagnose.Finding{
-		rayv1.ConditionFieldsSupported: p.memory.verdict.unsupported, rayv1.ConditionSpecWarning: p.memory.verdict.warnings,
-	} {
-		if f != nil && !p.refusedFor(f) && meta.FindStatusCondition(old.Conditions, kind) == nil {
-			p.warn(ctx, f.Reason, *f)
+	for _, fault := range newFaults(seen, done, status, pass.Blocked) {
+		if fault.Reason == rayv1.ReasonInvalidSpec {
+			fault.Reason = "InvalidRayClusterSpec" // That is KubeRay's name for the event.
 		}
+		pass.Warn(ctx, fault.Reason, "%s", fault)
 	}
 	return nil
 }
 
-func (p *pass) refusedFor(f *diagnose.Finding) bool {
-	return p.memory.verdict.refusal != nil && p.memory.verdict.refusal.Reason == f.Reason
+// newFaults returns what the new status shows and the old does not. Blocked steps and lost Pods have events of their own.
+func newFaults(seen observed, done outcome, status *rayv1.RayClusterStatus, blocked []diagnose.Finding) (faults []diagnose.Finding) {
+	old, cause := seen.Status.Conditions, ptr.Deref(done.cause, diagnose.Finding{})
+	lost := ptr.Deref(newLoss(&seen.Status, status), metav1.Condition{})
+	announced := slices.Contains(blocked, cause) || cause.Reason == lost.Reason || cause.Reason == diagnose.ReadyReason(old)
+	if done.cause != nil && cause.Fault() && !announced {
+		faults = append(faults, cause)
+	}
+	if f := autoscaling.NewFault(old, done.autoscaler); f != nil && !slices.Contains(blocked, *f) && f.Reason != cause.Reason {
+		faults = append(faults, *f)
+	}
+	for condition, f := range map[string]*diagnose.Finding{
+		rayv1.ConditionFieldsSupported: diagnose.Notes(rayv1.ReasonNotImplemented, seen.verdict.Unsupported),
+		rayv1.ConditionSpecWarning:     diagnose.Notes(rayv1.ConditionSpecWarning, seen.verdict.Warnings),
+	} {
+		if f != nil && meta.FindStatusCondition(old, condition) == nil {
+			faults = append(faults, *f)
+		}
+	}
+	return faults
 }
 
-// mereProgress reports whether a cluster was starting, or new, and still is starting.
-func mereProgress(old, status *rayv1.RayClusterStatus) bool {
-	if diagnose.ReadyReason(status.Conditions) != rayv1.ReasonStarting || lossNews(old, status) != nil {
+// onlyProgress reports whether a cluster was starting, or new, and still is starting.
+func onlyProgress(old, status *rayv1.RayClusterStatus) bool {
+	if diagnose.ReadyReason(status.Conditions) != rayv1.ReasonStarting || newLoss(old, status) != nil {
 		return false
 	}
-	return len(old.Conditions) == 0 || (diagnose.ReadyReason(old.Conditions) == rayv1.ReasonStarting && old.ObservedGeneration == status.ObservedGeneration)
+	wasStarting := diagnose.ReadyReason(old.Conditions) == rayv1.ReasonStarting && old.ObservedGeneration == status.ObservedGeneration
+	return len(old.Conditions) == 0 || (wasStarting && !equality.Semantic.DeepEqual(old, status))
+}
+
+// newLoss returns the loss of a Pod that status has and old has not, or nil.
+func newLoss(old, status *rayv1.RayClusterStatus) *metav1.Condition {
+	was := meta.FindStatusCondition(old.Conditions, rayv1.ConditionLastPodLoss)
+	is := meta.FindStatusCondition(status.Conditions, rayv1.ConditionLastPodLoss)
+	if is == nil || (was != nil && was.Message == is.Message && was.LastTransitionTime.Equal(&is.LastTransitionTime)) {
+		return nil
+	}
+	return is
+}
+
+// finalize is the pass over a cluster that is being deleted.
+func (s *state) finalize(ctx context.Context, pass *feature.Pass, seen observed) error {
+	waiting := s.cleanup.Advance(ctx, pass, &s.pods, seen.Observed)
+	if waiting == nil {
+		return nil
+	}
+	status, _ := podStatus(s.pods.Observe(seen.Cluster, seen.Refusal).Cluster, waiting)
+	_, err := pass.Report(ctx, status)
+	return err
 }

@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/controller/autoscaler"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/autoscaling"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/feature"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/pods"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/raypod"
+	"github.com/raykeeper/raykeeper/internal/controller/takeover"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
@@ -22,22 +25,20 @@ type tally struct {
 	runningWorkers, readyWorkers int32
 }
 
-func count(seen observed) (t tally) {
-	for _, pods := range seen.groups {
-		for _, pod := range pods {
-			if owed(pod) {
-				continue
-			}
-			t.pods++
-			if !isHead(pod) && pod.Status.Phase == corev1.PodRunning {
-				t.runningWorkers++
-			}
-			if !isHead(pod) && diagnose.PodReady(pod) {
-				t.readyWorkers++
-			}
-			if diagnose.ServeIdle(pod) {
-				t.idleWorkers++
-			}
+func count(groups raypod.Groups) (t tally) {
+	for pod := range groups.All() {
+		if raypod.Reserved(pod) {
+			continue
+		}
+		t.pods++
+		if !raypod.IsHead(pod) && pod.Status.Phase == corev1.PodRunning {
+			t.runningWorkers++
+		}
+		if !raypod.IsHead(pod) && diagnose.PodReady(pod) {
+			t.readyWorkers++
+		}
+		if diagnose.ServeIdle(pod) {
+			t.idleWorkers++
 		}
 	}
 	return t
@@ -51,48 +52,62 @@ func (t tally) readyMessage() string {
 	return message
 }
 
-// status is the cluster's status after this pass. It makes no request.
-func (p *pass) status(phase phase, seen observed, cause *diagnose.Finding, health *autoscaler.Health) *rayv1.RayClusterStatus {
-	status, pods := p.cluster.Status.DeepCopy(), count(seen)
-	status.ObservedGeneration = p.cluster.Generation
-	status.AvailableWorkerReplicas, status.ReadyWorkerReplicas = pods.runningWorkers, pods.readyWorkers
-	if !seen.refused {
-		totals := rayspec.Totals(p.cluster)
+// nextStatus is the cluster's status after a pass. It is pure.
+func nextStatus(seen observed, done outcome) *rayv1.RayClusterStatus {
+	status, counted := podStatus(seen.Cluster, done.cause)
+	if seen.Refusal == nil {
+		totals := rayspec.Totals(seen.RayCluster)
 		status.DesiredWorkerReplicas, status.MinWorkerReplicas, status.MaxWorkerReplicas = totals.Desired, totals.Min, totals.Max
 		status.DesiredCPU, status.DesiredMemory, status.DesiredGPU, status.DesiredTPU = totals.CPU, totals.Memory, totals.GPU, totals.TPU
 	}
-	setAddresses(status, seen.head(), p.headService)
-
-	conditions := diagnose.Conditions{List: &status.Conditions, Generation: p.cluster.Generation, Now: p.now}
-	status.Reason = ""
-	if cause == nil {
-		conditions.Ready(rayv1.ReasonReady, pods.readyMessage())
-	} else {
-		conditions.NotReady(*cause)
-		status.Reason = diagnose.Clip(cause.String(), diagnose.MaxMessage)
+	conditions := conditionsOf(seen.Cluster, status)
+	setLifeConditions(conditions, done.phase, done.cause == nil)
+	autoscaling.Show(conditions, done.autoscaler)
+	seen.ShowLoss(conditions)
+	takeover.Show(conditions, deferredSteps(seen, done))
+	conditions.Show(rayv1.ConditionReplicaFailure, true, done.ReplicaFailure)
+	seen.verdict.Show(conditions)
+	for _, result := range done.features {
+		if result.Status != nil {
+			result.Status(status, conditions)
+		}
 	}
-	setHeadCondition(conditions, seen.head())
-	setLifeConditions(conditions, phase, cause == nil)
-	setAutoscalerCondition(conditions, health)
-	setLossCondition(conditions, p.census.lastLoss(client.ObjectKeyFromObject(p.cluster), p.cluster.UID))
-	p.showDeferred(conditions, seen)
-	conditions.Show(rayv1.ConditionReplicaFailure, true, p.replicaFailure)
-	conditions.Show(rayv1.ConditionFieldsSupported, false, p.memory.verdict.unsupported)
-	conditions.Show(rayv1.ConditionSpecWarning, true, p.memory.verdict.warnings)
 
 	// state keeps KubeRay's meaning: it does not fall back from ready when Pods fail.
 	switch {
-	case phase == suspended:
-		setState(status, rayv1.ClusterSuspended, conditions)
-	case cause == nil && pods.idleWorkers == 0 && pods.pods == int(status.DesiredWorkerReplicas)+1:
-		setState(status, rayv1.ClusterReady, conditions)
+	case done.phase == pods.Suspended:
+		setState(status, rayv1.ClusterSuspended, seen.Now)
+	case done.cause == nil && counted.idleWorkers == 0 && counted.pods == int(status.DesiredWorkerReplicas)+1:
+		setState(status, rayv1.ClusterReady, seen.Now)
 	case status.State == rayv1.ClusterSuspended:
 		status.State = ""
 	}
 	return status
 }
 
-func setState(status *rayv1.RayClusterStatus, state rayv1.ClusterState, at diagnose.Conditions) {
+// podStatus is the stored status with what the Pods say, and with the cause of not being ready, if any.
+func podStatus(c feature.Cluster, cause *diagnose.Finding) (*rayv1.RayClusterStatus, tally) {
+	status, counted := c.Status.DeepCopy(), count(c.Pods)
+	status.ObservedGeneration = c.Generation
+	status.AvailableWorkerReplicas, status.ReadyWorkerReplicas = counted.runningWorkers, counted.readyWorkers
+	setHeadAddress(&status.Head, c.Pods.Head())
+	conditions := conditionsOf(c, status)
+	if cause == nil {
+		conditions.Ready(rayv1.ReasonReady, counted.readyMessage())
+		status.Reason = ""
+	} else {
+		conditions.NotReady(*cause)
+		status.Reason = diagnose.Clip(cause.String(), diagnose.MaxMessage)
+	}
+	setHeadCondition(conditions, c.Pods.Head())
+	return status, counted
+}
+
+func conditionsOf(c feature.Cluster, status *rayv1.RayClusterStatus) diagnose.Conditions {
+	return diagnose.Conditions{List: &status.Conditions, Generation: c.Generation, Now: c.Now}
+}
+
+func setState(status *rayv1.RayClusterStatus, state rayv1.ClusterState, now time.Time) {
 	if status.State == state {
 		return
 	}
@@ -100,29 +115,18 @@ func setState(status *rayv1.RayClusterStatus, state rayv1.ClusterState, at diagn
 	if status.StateTransitionTimes == nil {
 		status.StateTransitionTimes = map[rayv1.ClusterState]*metav1.Time{}
 	}
-	status.StateTransitionTimes[state] = &metav1.Time{Time: at.Now}
+	status.StateTransitionTimes[state] = &metav1.Time{Time: now}
 }
 
-// setAddresses keeps what it knew of the Service when this pass has not read it.
-func setAddresses(status *rayv1.RayClusterStatus, head *corev1.Pod, service *corev1.Service) {
-	headless := status.Head.ServiceName != "" && status.Head.ServiceIP == status.Head.PodIP
-	status.Head.PodName, status.Head.PodIP = "", ""
+// setHeadAddress also moves the address of a headless Service, since not every pass reads the Service.
+func setHeadAddress(info *rayv1.HeadInfo, head *corev1.Pod) {
+	headless := info.ServiceName != "" && info.ServiceIP == info.PodIP
+	info.PodName, info.PodIP = "", ""
 	if head != nil {
-		status.Head.PodName, status.Head.PodIP = head.Name, head.Status.PodIP
-	}
-	if service != nil {
-		headless = service.Spec.ClusterIP == corev1.ClusterIPNone
-		status.Head.ServiceName, status.Head.ServiceIP = service.Name, service.Spec.ClusterIP
-		status.Endpoints = map[string]string{}
-		for _, port := range service.Spec.Ports {
-			status.Endpoints[port.Name] = port.TargetPort.String()
-			if port.NodePort != 0 {
-				status.Endpoints[port.Name] = strconv.Itoa(int(port.NodePort))
-			}
-		}
+		info.PodName, info.PodIP = head.Name, head.Status.PodIP
 	}
 	if headless {
-		status.Head.ServiceIP = status.Head.PodIP
+		info.ServiceIP = info.PodIP
 	}
 }
 
@@ -137,7 +141,7 @@ func setHeadCondition(conditions diagnose.Conditions, head *corev1.Pod) {
 	}
 }
 
-// kubeletReason is the node's own word for a Pod that is not ready.
+// kubeletReason is the kubelet's own reason for a Pod that is not ready.
 func kubeletReason(pod *corev1.Pod) string {
 	if diagnose.Unreachable(pod) {
 		return rayv1.ReasonNodeUnreachable
@@ -158,13 +162,13 @@ func kubeletReason(pod *corev1.Pod) string {
 	return cmp.Or(append(reasons, "Unknown")...)
 }
 
-func setLifeConditions(conditions diagnose.Conditions, phase phase, ready bool) {
+func setLifeConditions(conditions diagnose.Conditions, phase pods.Phase, ready bool) {
 	switch {
 	case ready:
 		conditions.Set(rayv1.ConditionProvisioned, true, rayv1.ReasonProvisioned, "every Pod has been ready at once")
-	case phase == suspended || !conditions.IsTrue(rayv1.ConditionProvisioned):
+	case phase == pods.Suspended || !conditions.IsTrue(rayv1.ConditionProvisioned):
 		conditions.Set(rayv1.ConditionProvisioned, false, rayv1.ReasonProvisioning, "")
 	}
-	conditions.Set(rayv1.ConditionSuspending, phase == suspending, rayv1.ConditionSuspending, "")
-	conditions.Set(rayv1.ConditionSuspended, phase == suspended, rayv1.ConditionSuspended, "")
+	conditions.Set(rayv1.ConditionSuspending, phase == pods.Suspending, rayv1.ConditionSuspending, "")
+	conditions.Set(rayv1.ConditionSuspended, phase == pods.Suspended, rayv1.ConditionSuspended, "")
 }

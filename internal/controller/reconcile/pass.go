@@ -11,10 +11,14 @@ import (
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
+
+// kubeRayEvents gives the reason of a refused step's event where KubeRay's differs from the finding's.
+var kubeRayEvents = map[string]string{rayv1.ReasonServiceAccountMissing: "AutoscalerServiceAccountNotFound"}
 
 // Pass is one reconcile of one object.
 type Pass struct {
@@ -43,9 +47,22 @@ func (p *Pass) Try(ctx context.Context, step, event string, do func() *diagnose.
 	}
 	p.Blocked = append(p.Blocked, *finding)
 	if isNew && ctx.Err() == nil {
-		p.Warn(ctx, cmp.Or(event, finding.Reason), "%s", finding)
+		p.Warn(ctx, cmp.Or(event, kubeRayEvents[finding.Reason], finding.Reason), "%s", finding)
 	}
 	return finding
+}
+
+// TryQuietly is Try for a step that the object can do without. Its finding blocks nothing, and gets no event.
+func (p *Pass) TryQuietly(step string, do func() *diagnose.Finding) *diagnose.Finding {
+	finding, _ := p.memory.retries.try(step, p.Now, do)
+	return finding
+}
+
+// Block adds a finding, which may be nil, to Blocked. It is for a cause whose end brings a pass by itself.
+func (p *Pass) Block(finding *diagnose.Finding) {
+	if finding != nil {
+		p.Blocked = append(p.Blocked, *finding)
+	}
 }
 
 // Request is Try for a step that returns the API server's error. failure begins the finding's

@@ -88,6 +88,8 @@ func (r *runner[O]) run(ctx context.Context, key client.ObjectKey) (due time.Tim
 	wrote, err := takeover.Sync(ctx, r.Client, object, r.kind)
 	if !wrote && err == nil {
 		err = r.kind.Reconcile(ctx, pass, object)
+	}
+	if !wrote && err == nil {
 		due = Earliest(pass.due, pass.memory.retries.next())
 	}
 	if !pass.reported {

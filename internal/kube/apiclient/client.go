@@ -113,6 +113,16 @@ func (c *Client) Fresh(ctx context.Context, key client.ObjectKey, object client.
 	return err
 }
 
+// Find is Fresh for an object that may lack the label by which the cache selects. Only the API server
+// can say that it is absent.
+func (c *Client) Find(ctx context.Context, key client.ObjectKey, object client.Object) error {
+	err := c.Fresh(ctx, key, object)
+	if apierrors.IsNotFound(err) {
+		return c.Live.Get(ctx, key, object)
+	}
+	return err
+}
+
 // Remove deletes this very object, never a successor of the same name. One that is gone is no error.
 func (c *Client) Remove(ctx context.Context, object client.Object) error {
 	uid := object.GetUID()
@@ -127,3 +137,11 @@ func (c *Client) Remove(ctx context.Context, object client.Object) error {
 // Overtaken reports whether a write failed because the object had changed or gone. A watch event
 // follows either, and RetryConflicts covers a 409 that none follows, so the caller need not retry.
 func Overtaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
+
+// IgnoreOvertaken returns nil for such a failure, and any other error as it is.
+func IgnoreOvertaken(err error) error {
+	if Overtaken(err) {
+		return nil
+	}
+	return err
+}
