@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
 func TestNamespacesThatKeepTheirPlacesLeaveRoom(t *testing.T) {
@@ -69,16 +69,16 @@ func TestHungNamespaceHoldsUpNoOtherAndLosesNoPass(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var hung, calm atomic.Int64
 		answered := make(chan struct{})
-		turns := &turns{places: NewPlaces(4), next: reconcile.Func(func(_ context.Context, request reconcile.Request) (reconcile.Result, error) {
+		turns := &turns{places: NewPlaces(4), next: ctrl.Func(func(_ context.Context, request ctrl.Request) (ctrl.Result, error) {
 			if request.Namespace == "hung" {
 				hung.Add(1)
 				<-answered
 			} else {
 				calm.Add(1)
 			}
-			return reconcile.Result{}, nil
+			return ctrl.Result{}, nil
 		})}
-		queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())
+		queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[ctrl.Request]())
 		defer queue.ShutDown()
 		_ = turns.Start(t.Context(), queue)
 		for range 8 {
@@ -91,7 +91,7 @@ func TestHungNamespaceHoldsUpNoOtherAndLosesNoPass(t *testing.T) {
 		}
 		for _, namespace := range []string{"hung", "calm"} {
 			for i := range 60 {
-				queue.Add(reconcile.Request{NamespacedName: types.NamespacedName{Namespace: namespace, Name: fmt.Sprint(i)}})
+				queue.Add(ctrl.Request{NamespacedName: types.NamespacedName{Namespace: namespace, Name: fmt.Sprint(i)}})
 			}
 			synctest.Wait()
 		}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/raykeeper/raykeeper/internal/kube/cache"
 )
@@ -12,7 +12,7 @@ import (
 // turns keeps one namespace from occupying all of a controller's workers. A request that gets no
 // place frees its worker at once, and is queued again when it has one.
 type turns struct {
-	next   reconcile.Reconciler
+	next   ctrl.Reconciler
 	places *Places
 	queue  cache.Queue
 	// waiting maps a request in line to whether it has been granted its place.
@@ -27,17 +27,17 @@ func (t *turns) Start(_ context.Context, queue cache.Queue) error {
 
 func (t *turns) String() string { return "requests whose turn has come" }
 
-// Reconcile implements reconcile.Reconciler.
-func (t *turns) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+// Reconcile implements ctrl.Reconciler.
+func (t *turns) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	if !t.admit(request) {
-		return reconcile.Result{}, nil
+		return ctrl.Result{}, nil
 	}
 	t.waiting.Delete(request)
 	defer t.places.Release(request.Namespace)
 	return t.next.Reconcile(ctx, request)
 }
 
-func (t *turns) admit(request reconcile.Request) bool {
+func (t *turns) admit(request ctrl.Request) bool {
 	if granted, inLine := t.waiting.LoadOrStore(request, false); inLine {
 		return granted.(bool)
 	}

@@ -62,8 +62,8 @@ func (s Shared) wakeAll(like client.Object, waker *waker) source.Source {
 			}
 		}
 		wake := func(namespace string) {
-			err := s.Watches.Each(ctx, list.(client.ObjectList), add, client.InNamespace(namespace), cache.NoWait, client.UnsafeDisableDeepCopy)
-			if err != nil {
+			options := []client.ListOption{client.InNamespace(namespace), cache.NoWait, client.UnsafeDisableDeepCopy}
+			if err := s.Watches.Each(ctx, list.(client.ObjectList), add, options...); err != nil {
 				log.FromContext(ctx).Error(err, "cannot wake the objects", "kind", kind.Kind)
 			}
 		}

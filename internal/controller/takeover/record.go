@@ -46,7 +46,8 @@ func Store(ctx context.Context, c *apiclient.Client, object client.Object, recor
 		text, _ := json.Marshal(record) // Strings and a bool always encode.
 		annotations[rayv1.AnnotationInherited] = string(text)
 	}
-	if err := c.PatchFields(ctx, object, apiclient.Change{Path: "/metadata/annotations", Value: annotations}); err != nil && !apiclient.Overtaken(err) {
+	err := c.PatchFields(ctx, object, apiclient.Change{Path: "/metadata/annotations", Value: annotations})
+	if apiclient.IgnoreOvertaken(err) != nil {
 		return fmt.Errorf("recording the takeover from KubeRay: %w", err)
 	}
 	return nil
@@ -65,7 +66,8 @@ func Show(conditions diagnose.Conditions, steps []string) {
 	var deferred *diagnose.Finding
 	if len(steps) > 0 {
 		deferred = &diagnose.Finding{
-			Reason: rayv1.ReasonInherited, Message: "KubeRay ran this object, so the following waits for the next edit of its spec: " + strings.Join(steps, "; "),
+			Reason:  rayv1.ReasonInherited,
+			Message: "KubeRay ran this object, so the following waits for the next edit of its spec: " + strings.Join(steps, "; "),
 		}
 	}
 	conditions.Show(rayv1.ConditionDeferred, true, deferred)

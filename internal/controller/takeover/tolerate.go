@@ -15,10 +15,12 @@ import (
 var (
 	// unchecked matches fields that KubeRay passes on without a look, and whose faults the operator
 	// can pass on too: they cost a new Pod, Service or job, and nothing that runs.
-	unchecked = regexp.MustCompile(`\.(headGroupSpec|workerGroupSpecs\[\d+\])\.(rayStartParams|resources|ingressOptions|headService\.spec)\b` +
+	unchecked = regexp.MustCompile(`\.(headGroupSpec|workerGroupSpecs\[\d+\])` +
+		`\.(rayStartParams|resources|ingressOptions|headService\.spec)\b` +
 		`|^spec(\.jobTemplate)?\.(entrypointNumCpus|entrypointNumGpus)$`)
 	// checked matches the options that KubeRay forbids too.
-	checked = regexp.MustCompile(`\.rayStartParams(\.(labels|memory|num-cpus|num-gpus|resources|redis-username|redis-password|include-dashboard))?$`)
+	checked = regexp.MustCompile(
+		`\.rayStartParams(\.(labels|memory|num-cpus|num-gpus|resources|redis-username|redis-password|include-dashboard))?$`)
 )
 
 // Tolerable reports whether there are faults, and an object can run with all of them as it did under KubeRay.
@@ -30,8 +32,9 @@ func Tolerable(errs field.ErrorList) bool {
 
 // Tolerate returns the faults to refuse an object for, or else the deferred step of refusing it.
 func Tolerate(object metav1.Object, errs field.ErrorList) (refused field.ErrorList, deferred []string) {
-	// A full list may have been cut short of a fault that is not tolerable.
-	if _, inherited := object.GetAnnotations()[rayv1.AnnotationInherited]; !inherited || !Tolerable(errs) || len(errs) >= validate.MaxErrors {
+	_, inherited := object.GetAnnotations()[rayv1.AnnotationInherited]
+	// A list of the greatest length may have been cut off before a fault that is not tolerable.
+	if !inherited || !Tolerable(errs) || len(errs) >= validate.MaxErrors {
 		return errs, nil
 	}
 	return nil, []string{"refusing it (" + diagnose.Invalid(errs).Message + ")"}

@@ -34,7 +34,8 @@ func TestDecodeKeepsAllThatItCan(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s: unreadable fields (-want +got):\n%s", fields, diff)
 		}
-		if a := items[0]; a.Name != "a" || a.Spec.Suspend == nil || a.Status.State != "ready" || items[1].Name != "b" || items[1].Unreadable != nil {
+		a, b := items[0], items[1]
+		if a.Name != "a" || a.Spec.Suspend == nil || a.Status.State != "ready" || b.Name != "b" || b.Unreadable != nil {
 			t.Errorf("%s: lost readable fields: %+v", fields, items)
 		}
 	}

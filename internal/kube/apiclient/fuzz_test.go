@@ -8,7 +8,8 @@ import (
 	"testing"
 )
 
-const fuzzedCluster = `{"metadata": {"name": "a"}, "spec": {"suspend": true, "headGroupSpec": {"template": {"spec": {"containers": [%s]}}}}}`
+const fuzzedCluster = `{"metadata": {"name": "a"},
+"spec": {"suspend": true, "headGroupSpec": {"template": {"spec": {"containers": [%s]}}}}}`
 
 // decodeFuzzed fails unless the object decodes, with all that lies outside its container.
 func decodeFuzzed(t *testing.T, container any) (cluster RayCluster) {
@@ -16,7 +17,8 @@ func decodeFuzzed(t *testing.T, container any) (cluster RayCluster) {
 	if err != nil {
 		t.Skip(err)
 	}
-	if err := json.Unmarshal(fmt.Appendf(nil, fuzzedCluster, text), &cluster); err != nil || cluster.Name != "a" || cluster.Spec.Suspend == nil {
+	err = json.Unmarshal(fmt.Appendf(nil, fuzzedCluster, text), &cluster)
+	if err != nil || cluster.Name != "a" || cluster.Spec.Suspend == nil {
 		t.Fatalf("%s spoils the whole object: %v", text, err)
 	}
 	return cluster
@@ -47,7 +49,8 @@ func FuzzDecodeHarmsOnlyTheBadField(f *testing.F) {
 }
 
 func FuzzDecodeRefusesCostlyQuantities(f *testing.F) {
-	for _, seed := range []string{"500m", "1e99", "1e999", "-.1E-999", "e999", "E-999", " 1e-999", "1e999 ", "\u00a01e999", strings.Repeat("9", 200), " " + strings.Repeat("9", 200)} {
+	long := strings.Repeat("9", 200)
+	for _, seed := range []string{"500m", "1e99", "1e999", "-.1E-999", "e999", "E-999", " 1e-999", "1e999 ", "\u00a01e999", long, " " + long} {
 		f.Add(seed)
 	}
 	costly := regexp.MustCompile(`[eE][-+]?[1-9]\d\d|\d{65}`)

@@ -50,7 +50,9 @@ func (c *Client) PatchFields(ctx context.Context, object client.Object, changes 
 	return c.patchVersion(ctx, object, changes, func(reply client.Object, patch client.Patch) error { return c.Patch(ctx, reply, patch) })
 }
 
-func (c *Client) patchVersion(ctx context.Context, object client.Object, changes []Change, send func(client.Object, client.Patch) error) error {
+type sender func(reply client.Object, patch client.Patch) error
+
+func (c *Client) patchVersion(ctx context.Context, object client.Object, changes []Change, send sender) error {
 	reply, patch, err := c.prepare(object, []step{{"replace", "/metadata/resourceVersion", object.GetResourceVersion()}}, changes...)
 	if err != nil {
 		return err

@@ -39,5 +39,6 @@ func (c *Client) superseded(ctx context.Context, object client.Object) error {
 	if !found || time.Since(last.at) > rememberFor || !older(object.GetResourceVersion(), last.version) {
 		return nil
 	}
-	return noteConflict(ctx, apierrors.NewConflict(schema.GroupResource{}, object.GetName(), errors.New("the operator has changed the object since it read it")))
+	cause := errors.New("the operator has changed the object since it read it")
+	return noteConflict(ctx, apierrors.NewConflict(schema.GroupResource{}, object.GetName(), cause))
 }

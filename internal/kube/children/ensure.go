@@ -86,7 +86,7 @@ func mendOrReplace(ctx context.Context, c *apiclient.Client, have, want client.O
 	}
 	action := Update
 	if equality.Semantic.DeepEqual(have, mended) {
-		action = None // One more owner is no repair.
+		action = None // Adding an owner does not count as a repair.
 	}
 	if !addOwners(mended, want.GetOwnerReferences()) && action == None {
 		return have, None, nil

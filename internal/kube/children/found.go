@@ -5,7 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,10 +17,13 @@ import (
 // to select another cluster is not spared.
 func AsFound(ctx context.Context, c *apiclient.Client, want *corev1.Service) (found *corev1.Service, differs bool, err error) {
 	have, err := findService(ctx, c, client.ObjectKeyFromObject(want))
-	if err != nil || have == nil || !belongs(have, want) || have.Spec.Selector[rayv1.LabelCluster] != want.Spec.Selector[rayv1.LabelCluster] {
+	if err != nil || have == nil || !belongs(have, want) {
 		return want, false, err
 	}
-	// Unseen by the cache, it would be created again, and refused for its address before its name.
+	if have.Spec.Selector[rayv1.LabelCluster] != want.Spec.Selector[rayv1.LabelCluster] {
+		return want, false, nil
+	}
+	// Without our label the cache lacks it. Ensure would then create it again, and be told that its address is taken.
 	if err := claim(ctx, c, have); err != nil {
 		return want, false, err
 	}
@@ -66,11 +68,7 @@ func claim(ctx context.Context, c *apiclient.Client, have *corev1.Service) (err 
 // findService returns nil if even the API server has none.
 func findService(ctx context.Context, c *apiclient.Client, key client.ObjectKey) (*corev1.Service, error) {
 	have := &corev1.Service{}
-	err := c.Fresh(ctx, key, have)
-	if apierrors.IsNotFound(err) {
-		err = c.Live.Get(ctx, key, have)
-	}
-	if err != nil {
+	if err := c.Find(ctx, key, have); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return have, nil

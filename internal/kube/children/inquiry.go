@@ -63,7 +63,8 @@ func (i Inquirer) ask(ctx context.Context, pod *corev1.Pod) (cause *diagnose.Fin
 	}
 	if cause == nil && i.Events && pod.Status.PodIP == "" {
 		var events corev1.EventList
-		if err := i.Live.List(ctx, &events, client.InNamespace(pod.Namespace), client.MatchingFields{"involvedObject.uid": string(pod.UID)}); err != nil {
+		ofPod := client.MatchingFields{"involvedObject.uid": string(pod.UID)}
+		if err := i.Live.List(ctx, &events, client.InNamespace(pod.Namespace), ofPod); err != nil {
 			log.FromContext(ctx).V(1).Info("cannot read a Pod's events", "pod", pod.Name, "error", err)
 		}
 		cause = diagnose.Unbuilt(pod, events.Items)

@@ -13,12 +13,14 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
+type authorizer = authorizationclient.AuthorizationV1Interface
+
 // nowhere is no valid name of a namespace, so the rules that hold there hold in all.
 const nowhere = "all.namespaces"
 
 // review returns the needs that the caller lacks. One request per namespace lists its rules. Not
 // every authorizer can list them, so what seems to be missing is then asked for by itself.
-func review(ctx context.Context, server authorizationclient.AuthorizationV1Interface, needs []rbac.Need) (missing []rbac.Need, err error) {
+func review(ctx context.Context, server authorizer, needs []rbac.Need) (missing []rbac.Need, err error) {
 	rules, allowed := map[string][]authorizationv1.ResourceRule{}, map[authorizationv1.ResourceAttributes]bool{}
 	for _, need := range needs {
 		if _, listed := rules[need.Namespace]; !listed {
@@ -32,7 +34,8 @@ func review(ctx context.Context, server authorizationclient.AuthorizationV1Inter
 		}
 		attributes := need.Attributes()
 		if _, asked := allowed[attributes]; !asked {
-			question := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &attributes}}
+			question := &authorizationv1.SelfSubjectAccessReview{}
+			question.Spec.ResourceAttributes = &attributes
 			answer, err := server.SelfSubjectAccessReviews().Create(ctx, question, metav1.CreateOptions{})
 			if err != nil {
 				return nil, fmt.Errorf("asking whether the operator may %s %s: %w", need.Verb, need.Resource, err)
@@ -46,7 +49,7 @@ func review(ctx context.Context, server authorizationclient.AuthorizationV1Inter
 	return missing, nil
 }
 
-func listRules(ctx context.Context, server authorizationclient.AuthorizationV1Interface, namespace string) ([]authorizationv1.ResourceRule, error) {
+func listRules(ctx context.Context, server authorizer, namespace string) ([]authorizationv1.ResourceRule, error) {
 	if namespace == "" {
 		namespace = nowhere
 	}
