@@ -1,69 +1,155 @@
 package rayservice
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"strconv"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/utils/ptr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
-const (
-	defaultDeletionDelay = 60
-	// shortestDrain gives a new selector the time to reach every node.
-	shortestDrain = 2 * time.Second
-)
-
-// apply returns no error: a failed action becomes a finding, and is tried again with back-off.
-func (p *pass) apply(ctx context.Context, plan plan) {
-	if plan.removeAll {
-		p.removeEverything(ctx)
-	}
-	if plan.phase != serving {
-		return
-	}
-	if plan.createPending {
-		p.keep(ctx, &apiclient.RayCluster{RayCluster: *p.newPending()})
-	}
-	for _, s := range []*side{&p.active, &p.pending} {
-		if s.cluster != nil {
-			p.syncCluster(ctx, s)
-			p.labelHead(ctx, s)
-		}
-	}
-	for i := range p.clusters.Items {
-		if cluster := &p.clusters.Items[i]; cluster.Name != p.active.name && cluster.Name != p.pending.name && cluster.DeletionTimestamp == nil {
-			p.retire(ctx, cluster.DeepCopyObject().(*apiclient.RayCluster))
-		}
-	}
+// outcome is what apply could not do. The zero value means that everything succeeded.
+type outcome struct {
+	// routing is why traffic does not go where the stored status says, or nil.
+	routing *diagnose.Finding
+	// unmarked means that abandonedMark could not be stored.
+	unmarked bool
+	// blocked holds what refused a write.
+	blocked []diagnose.Finding
+	// deferred holds the changes that KubeRay's Services were spared.
+	deferred []string
 }
 
-// write is try for a request that a watch event follows if it loses a race.
-func (p *pass) write(ctx context.Context, attempt string, do func() error) {
-	p.run.Try(ctx, attempt, "", func() *diagnose.Finding {
-		if err := do(); !apiclient.Overtaken(err) {
-			return diagnose.Refused(attempt, err)
+// fellShort reports whether something failed that the next step may build on.
+func (o outcome) fellShort() bool { return o.routing != nil || o.unmarked }
+
+// apply writes the service's children. It returns no error: a refused write becomes a finding, and
+// is tried again with back-off.
+func (r *reconciler) apply(ctx context.Context, pass *reconcile.Pass, p plan) (applied outcome) {
+	applied.routing, applied.deferred = applyRoutes(ctx, pass, p.service, p.routes)
+	remove(ctx, pass, p.deleteNow...)
+	if p.create != nil {
+		keep(ctx, pass, &apiclient.RayCluster{RayCluster: *p.create})
+	}
+	for _, update := range p.updates {
+		if patched := patchCluster(ctx, pass, update); !patched && update.marksAbandoned {
+			applied.unmarked = true
+		}
+	}
+	for _, label := range p.labels {
+		write(ctx, pass, "cannot label Pod "+label.pod.Name, func() error {
+			return pass.Client.LabelPod(ctx, label.pod, rayv1.LabelServe, label.value)
+		})
+	}
+	r.watchers.update(pass, client.ObjectKeyFromObject(p.service), p.watches)
+	if applied.routing == nil {
+		for _, old := range p.retire {
+			retire(ctx, pass, old)
+		}
+		remove(ctx, pass, p.deleteOnceRouted...)
+	}
+	pass.WakeAt(p.due)
+	applied.blocked = pass.Blocked
+	return applied
+}
+
+// applyRoutes returns why traffic does not take the routes yet, or nil if it does.
+func applyRoutes(ctx context.Context, pass *reconcile.Pass, owner metav1.Object, r routes) (cause *diagnose.Finding, deferred []string) {
+	cause = r.held
+	for _, want := range r.services {
+		_, blocked := tryEnsure(ctx, pass, want, func() (client.Object, children.Action, error) {
+			if !r.asFound {
+				return children.Ensure(ctx, pass.Client, want)
+			}
+			found, differs, err := children.AsFound(ctx, pass.Client, want)
+			if err != nil {
+				return nil, children.Update, err
+			}
+			if differs {
+				deferred = append(deferred, "changing Service "+want.Name+" to what the spec says")
+			}
+			return children.Ensure(ctx, pass.Client, found)
+		})
+		cause = cmp.Or(cause, blocked)
+	}
+	if cause == nil {
+		remove(ctx, pass, r.obsoleteServices...)
+		cause = removeGateway(ctx, pass, owner, r.obsoleteGateway)
+	}
+	return cmp.Or(cause, keepGateway(ctx, pass, r.gateway)), deferred
+}
+
+// keepGateway returns what refused one of the objects, or else the first that its controller has not accepted.
+func keepGateway(ctx context.Context, pass *reconcile.Pass, objects []*unstructured.Unstructured) (cause *diagnose.Finding) {
+	for _, want := range objects {
+		have, blocked := keep(ctx, pass, want)
+		if blocked != nil {
+			return blocked
+		}
+		cause = cmp.Or(cause, unaccepted(have.(*unstructured.Unstructured)))
+	}
+	return cause
+}
+
+// removeGateway reads from the API server, since the cache would start to watch a kind that is no longer needed.
+func removeGateway(ctx context.Context, pass *reconcile.Pass, owner metav1.Object, objects []*unstructured.Unstructured) *diagnose.Finding {
+	return pass.Try(ctx, "remove gateway", "", func() *diagnose.Finding {
+		for _, object := range objects {
+			have := children.Blank(object)
+			err := pass.Client.Live.Get(ctx, client.ObjectKeyFromObject(object), have)
+			if err == nil && metav1.IsControlledBy(have, owner) {
+				err = pass.Client.Remove(ctx, have)
+			}
+			if client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
+				return diagnose.Refused("cannot delete "+kindAndName(object), err)
+			}
 		}
 		return nil
 	})
 }
 
-func (p *pass) keep(ctx context.Context, want client.Object) (have client.Object, blocked *diagnose.Finding) {
-	name := children.Kind(want) + " " + want.GetName()
-	blocked = p.run.Try(ctx, name, "", func() *diagnose.Finding {
-		object, action, err := p.ensureChild(ctx, want)
+func patchCluster(ctx context.Context, pass *reconcile.Pass, update clusterUpdate) (patched bool) {
+	write(ctx, pass, "cannot update RayCluster "+update.cluster.Name, func() error {
+		err := pass.Client.PatchFields(ctx, update.cluster, update.changes...)
+		patched = err == nil
+		return err
+	})
+	if patched {
+		announce(ctx, pass, update.events)
+	}
+	return patched
+}
+
+func retire(ctx context.Context, pass *reconcile.Pass, old retirement) {
+	cluster := old.cluster.DeepCopyObject().(*apiclient.RayCluster) // The plan holds the cache's own object.
+	change := apiclient.Annotation(cluster, rayv1.AnnotationRetireAt, old.at.UTC().Format(time.RFC3339Nano))
+	write(ctx, pass, "cannot retire RayCluster "+cluster.Name, func() error { return pass.Client.PatchFields(ctx, cluster, change) })
+}
+
+// keep creates or mends a child, and returns it as it is stored.
+func keep(ctx context.Context, pass *reconcile.Pass, want client.Object) (have client.Object, blocked *diagnose.Finding) {
+	return tryEnsure(ctx, pass, want, func() (client.Object, children.Action, error) { return children.Ensure(ctx, pass.Client, want) })
+}
+
+type ensureFunc func() (client.Object, children.Action, error)
+
+func tryEnsure(ctx context.Context, pass *reconcile.Pass, want client.Object, ensure ensureFunc) (client.Object, *diagnose.Finding) {
+	var have client.Object
+	name := kindAndName(want)
+	blocked := pass.Try(ctx, name, "", func() *diagnose.Finding {
+		object, action, err := ensure()
 		have = object
 		if err == nil && action == children.Create {
-			p.run.Note(ctx, "Created"+children.Kind(want), "created %s", name)
+			pass.Note(ctx, "Created"+children.Kind(want), "created %s", name)
 		}
 		if meta.IsNoMatchError(err) {
 			return new(noGatewayAPI)
@@ -73,88 +159,29 @@ func (p *pass) keep(ctx context.Context, want client.Object) (have client.Object
 	return have, blocked
 }
 
-func (p *pass) remove(ctx context.Context, object client.Object) {
-	name := children.Kind(object) + " " + object.GetName()
-	p.write(ctx, "cannot delete "+name, func() error {
-		deleted, err := p.run.Delete(ctx, object)
-		if deleted {
-			p.run.Note(ctx, "Deleted"+children.Kind(object), "deleted %s", name)
-		}
-		return err
-	})
-}
-
-// removeEverything takes the Gateway first: nothing else would remember it.
-func (p *pass) removeEverything(ctx context.Context) {
-	if p.removeGateway(ctx) != nil {
-		return
-	}
-	for i := range p.services.Items {
-		p.remove(ctx, &p.services.Items[i])
-	}
-	for i := range p.clusters.Items {
-		p.remove(ctx, &p.clusters.Items[i])
-	}
-}
-
-func (p *pass) syncCluster(ctx context.Context, s *side) {
-	have, want := s.cluster, p.synced(s)
-	var changes []apiclient.Change
-	for _, part := range []struct {
-		path       string
-		have, want any
-	}{{"/metadata/labels", have.Labels, want.Labels}, {"/metadata/annotations", have.Annotations, want.Annotations}, {"/spec", have.Spec, want.Spec}} {
-		if !equality.Semantic.DeepEqual(part.have, part.want) {
-			changes = append(changes, apiclient.Change{Path: part.path, Value: part.want})
-		}
-	}
-	if len(changes) == 0 {
-		return
-	}
-	p.write(ctx, "cannot update RayCluster "+s.name, func() error {
-		err := p.client.PatchFields(ctx, have, changes...)
-		if err == nil && changes[len(changes)-1].Path == "/spec" {
-			p.run.Note(ctx, "UpdatedRayCluster", "updated RayCluster %s in place", s.name)
-		}
-		if record := p.nextServeRecord(s); err == nil && (record.Config != s.serve.Config || record.Session != s.serve.Session) && record.Digest != "" {
-			p.run.Note(ctx, "UpdatedServeApplications", "sent the Serve config to RayCluster %s", s.name)
-		}
-		return err
-	})
-}
-
-// labelHead puts the head into the serve Service while its proxy is healthy. In doubt, it stays where it is.
-func (p *pass) labelHead(ctx context.Context, s *side) {
-	excluded := p.service.Spec.ExcludeHeadPodFromServeSvc
-	if s.head == nil || (!excluded && (s.word == nil || (!s.word.proxyUp && !s.word.proxyDown))) {
-		return
-	}
-	if value := strconv.FormatBool(!excluded && s.word.proxyUp); s.head.Labels[rayv1.LabelServe] != value {
-		p.write(ctx, "cannot label Pod "+s.head.Name, func() error { return p.client.LabelPod(ctx, s.head, rayv1.LabelServe, value) })
-	}
-}
-
-// retire deletes a cluster that status no longer names, some time after traffic has left it.
-func (p *pass) retire(ctx context.Context, cluster *apiclient.RayCluster) {
-	if p.paused() && p.inherited == nil {
-		p.remove(ctx, cluster) // No Pod may run on, and this cluster will not resume.
-		return
-	}
-	if p.routing != nil || p.invalid != nil || p.client.Behind(cluster) {
-		return
-	}
-	due, err := time.Parse(time.RFC3339, cluster.Annotations[rayv1.AnnotationRetireAt])
-	if err != nil {
-		delay := time.Duration(ptr.Deref(p.service.Spec.RayClusterDeletionDelaySeconds, defaultDeletionDelay)) * time.Second
-		at := p.now.Add(max(delay, shortestDrain)).UTC().Format(time.RFC3339Nano)
-		p.write(ctx, fmt.Sprintf("cannot retire RayCluster %s", cluster.Name), func() error {
-			return p.client.PatchFields(ctx, cluster, apiclient.Annotation(cluster, rayv1.AnnotationRetireAt, at))
+func remove[T client.Object](ctx context.Context, pass *reconcile.Pass, objects ...T) {
+	for _, object := range objects {
+		name := kindAndName(object)
+		write(ctx, pass, "cannot delete "+name, func() error {
+			deleted, err := pass.Delete(ctx, object)
+			if deleted {
+				pass.Note(ctx, "Deleted"+children.Kind(object), "deleted %s", name)
+			}
+			return err
 		})
-		return
 	}
-	if p.now.Before(due) {
-		p.run.WakeAt(due)
-		return
-	}
-	p.remove(ctx, cluster)
 }
+
+// write is Pass.Request for a write that needs no retry if it loses a race, since a watch event follows.
+func write(ctx context.Context, pass *reconcile.Pass, failure string, do func() error) {
+	pass.Request(ctx, failure, "", func() error { return ignoreOvertaken(do()) })
+}
+
+func ignoreOvertaken(err error) error {
+	if apiclient.Overtaken(err) {
+		return nil
+	}
+	return err
+}
+
+func kindAndName(object client.Object) string { return children.Kind(object) + " " + object.GetName() }

@@ -1,10 +1,7 @@
-// Package rayservice is the RayService controller. It acts through the objects that it creates, and
-// through Ray's Serve API.
 package rayservice
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,39 +10,39 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/kube/cache"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 )
 
-type reconciler struct {
-	client                    *apiclient.Client
-	heads                     *raywatch.Dialer
-	options                   desired.Options
-	settings                  Settings
-	activeHeads, pendingHeads raywatch.Pool[orders, word]
+const kindRayService = "RayService"
+
+// Settings are the operator's settings for services.
+type Settings struct {
+	// NoUpgrades makes None the strategy of a service that names none.
+	NoUpgrades bool
 }
 
-// pass is one reconcile of one service.
-type pass struct {
-	*reconciler
-	facts
-	object *apiclient.RayService
-	run    *reconcile.Pass
-	// clusters and services are all that it owns. They are the cache's own objects.
-	clusters apiclient.List[apiclient.RayCluster, *apiclient.RayCluster]
-	services corev1.ServiceList
+type reconciler struct {
+	client   *apiclient.Client
+	options  desired.Options
+	settings Settings
+	watchers watchers
 }
 
 // Setup adds the controller.
 func Setup(s reconcile.Shared, settings Settings) error {
-	r := &reconciler{client: s.Client, heads: s.Heads, options: s.Options, settings: settings}
+	r := &reconciler{client: s.Client, options: s.Options, settings: settings, watchers: watchers{dialer: s.Heads}}
 	return reconcile.Add(s, r,
-		s.Watches.Children("RayService", &corev1.Pod{}), s.Watches.Kind(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(r.serviceOf)), &r.activeHeads, &r.pendingHeads)
+		s.Watches.Children(kindRayService, &corev1.Pod{}),
+		s.Watches.Kind(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(r.serviceOf)),
+		&r.watchers.pools[roleActive],
+		&r.watchers.pools[rolePending],
+	)
 }
 
+// serviceOf finds the service whose requests a Pod may take.
 func (r *reconciler) serviceOf(ctx context.Context, pod client.Object) []ctrl.Request {
 	if pod.GetLabels()[rayv1.LabelServe] == "" {
 		return nil
@@ -55,7 +52,7 @@ func (r *reconciler) serviceOf(ctx context.Context, pod client.Object) []ctrl.Re
 	if r.client.Get(ctx, key, &cluster, cache.NoWait, client.UnsafeDisableDeepCopy) != nil {
 		return nil
 	}
-	return cache.Owners(&cluster, "RayService")
+	return cache.Owners(&cluster, kindRayService)
 }
 
 // Manages implements reconcile.Controller.
@@ -64,44 +61,47 @@ func (r *reconciler) Manages(service *apiclient.RayService) bool {
 }
 
 // Reconcile implements reconcile.Controller.
-func (r *reconciler) Reconcile(ctx context.Context, run *reconcile.Pass, object *apiclient.RayService) error {
-	if wait, err := r.adoptClusters(ctx, run, object); wait || err != nil {
+func (r *reconciler) Reconcile(ctx context.Context, pass *reconcile.Pass, service *apiclient.RayService) error {
+	seen, err := r.observe(ctx, pass, service)
+	if err != nil {
 		return err
 	}
-	p := &pass{reconciler: r, object: object, run: run}
-	if err := p.observe(ctx); err != nil {
+	if restoring, err := restore(ctx, pass, service, seen); restoring {
 		return err
 	}
-	if wrote, err := p.restoreRoles(ctx); wrote {
+	plan := makePlan(seen)
+	applied := r.apply(ctx, pass, plan)
+	seen, next, err := r.confirm(ctx, seen, plan.next, applied)
+	if err != nil {
 		return err
 	}
-	p.route(ctx)
-	if err := errors.Join(p.askRay(&r.activeHeads, &p.active), p.askRay(&r.pendingHeads, &p.pending)); err != nil {
-		return err
-	}
-	plan := step(&p.facts)
-	if plan.movesTraffic {
-		// The cache may lag, and a move ends with the deletion of a cluster.
-		if err := p.confirmPods(ctx); err != nil {
-			return err
-		}
-		plan = step(&p.facts)
-	}
-	p.apply(ctx, plan)
-	run.WakeAt(plan.due)
-	return p.report(ctx, plan)
+	return report(ctx, pass, seen, next, applied)
 }
 
-// Release removes KubeRay's finalizer. The garbage collector does the rest.
+// confirm returns the step that is safe to store, and the observation behind it. The plan's step
+// assumes that apply succeeds, and it relies on cached Pods. Those may be out of date, which is too
+// great a risk for a move of traffic.
+func (r *reconciler) confirm(ctx context.Context, seen *observation, next step, applied outcome) (*observation, step, error) {
+	if applied.fellShort() {
+		next = nextStep(seen, applied)
+	}
+	if !next.movesTraffic {
+		return seen, next, nil
+	}
+	seen, err := r.withLivePods(ctx, *seen)
+	if err != nil {
+		return nil, step{}, err
+	}
+	return seen, nextStep(seen, applied), nil
+}
+
+// Release stops the watchers and removes KubeRay's finalizer. The garbage collector does the rest.
 func (r *reconciler) Release(ctx context.Context, key client.ObjectKey, service *apiclient.RayService) error {
-	r.activeHeads.Stop(key)
-	r.pendingHeads.Stop(key)
+	r.watchers.stop(key)
 	i := slices.Index(service.Finalizers, rayv1.FinalizerService)
 	if i < 0 || !rayv1.ManagedHere(service.Spec.ManagedBy) {
 		return nil
 	}
-	if err := r.client.PatchFields(ctx, service, apiclient.Change{Path: "/metadata/finalizers", Value: slices.Delete(service.Finalizers, i, i+1)}); !apiclient.Overtaken(err) {
-		return err
-	}
-	return nil
+	change := apiclient.Change{Path: "/metadata/finalizers", Value: slices.Delete(service.Finalizers, i, i+1)}
+	return ignoreOvertaken(r.client.PatchFields(ctx, service, change))
 }

@@ -1,7 +1,6 @@
 package rayservice
 
 import (
-	"fmt"
 	"time"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -14,10 +13,13 @@ import (
 
 // FirstCluster returns the cluster that a new service gets, if this is the random end of its name.
 func FirstCluster(service *rayv1.RayService, suffix string) *rayv1.RayCluster {
-	f := &facts{service: service, pending: side{name: service.Name + "-" + suffix}}
 	config, _ := serveconfig.Parse(service.Spec.ServeConfigV2) // An error leaves no config.
-	f.proxy = serveconfig.ProxyOf(config)
-	return f.newPending()
+	seen := &observation{
+		service: service,
+		proxy:   serveconfig.ProxyOf(config),
+		pending: clusterState{role: rolePending, name: service.Name + "-" + suffix},
+	}
+	return seen.newPending()
 }
 
 // Forecast is what the next passes would do to a service's clusters.
@@ -36,39 +38,44 @@ type Forecast struct {
 	Inherited bool
 }
 
-// Foresee steps through edited, which is to take the place of live. clusters are the service's
-// own, by name. It makes no request.
-func Foresee(live, edited *apiclient.RayService, clusters map[string]*apiclient.RayCluster, o desired.Options, settings Settings, now time.Time) Forecast {
+// Foresee plans for edited, which is to take the place of live. clusters are the service's own, by
+// name. It makes no request.
+func Foresee(
+	live, edited *apiclient.RayService, clusters map[string]*apiclient.RayCluster, o desired.Options, settings Settings, now time.Time,
+) Forecast {
 	edited = edited.DeepCopyObject().(*apiclient.RayService)
-	service := &edited.RayService
-	takeover.Carry(&service.ObjectMeta, takeover.Of(live, kindRayService), fmt.Sprint(service.Generation))
-	f := &facts{Settings: settings, service: service, now: now, suffix: "next", inherited: takeover.Of(service, kindRayService), children: len(clusters)}
-	f.judge(edited, o)
-	f.active.name, f.pending.name = service.Status.ActiveServiceStatus.RayClusterName, service.Status.PendingServiceStatus.RayClusterName
-	for _, s := range []*side{&f.active, &f.pending} {
-		if cluster := clusters[s.name]; cluster != nil {
-			s.take(cluster)
+	takeover.Carry(&edited.ObjectMeta, takeover.Of(live, kindRayService), revision(edited))
+	look := func() (*observation, step) {
+		seen := newObservation(edited, o, settings, now)
+		for _, c := range seen.both() {
+			if cluster := clusters[c.name]; cluster != nil {
+				c.setCluster(cluster)
+			}
 		}
+		seen.compareSpec()
+		return seen, nextStep(seen, outcome{})
 	}
-	f.weighSpec()
-	plan := step(f)
+	seen, next := look()
 	forecast := Forecast{
-		Refusal: f.invalid, Suspended: plan.phase == suspending || plan.phase == suspended, TimedOut: plan.phase == timedOut,
-		Config: f.config, Inherited: f.inherited != nil,
+		Refusal:   seen.Refusal,
+		Suspended: next.phase == suspending || next.phase == suspended,
+		TimedOut:  next.phase == timedOut,
+		Config:    seen.config,
+		Inherited: seen.inherited != nil,
 	}
-	if plan.phase != serving || f.invalid != nil {
+	if next.phase != serving || seen.Refusal != nil {
 		return forecast
 	}
-	if plan.dropPending || plan.rollingBack {
-		forecast.Abandoned, f.pending, service.Status.PendingServiceStatus = f.pending.name, side{}, rayv1.ServeClusterStatus{}
-		f.weighSpec()
-		plan = step(f)
+	if next.abandonsPending || next.rollingBack {
+		forecast.Abandoned = seen.pending.name
+		edited.Status.PendingServiceStatus = rayv1.ServeClusterStatus{}
+		seen, next = look()
 	}
-	forecast.NewCluster = f.pending.name == "" && plan.status.PendingServiceStatus.RayClusterName != ""
-	forecast.Unfit = f.active.cluster != nil && !f.activeFits && !f.upgrades()
-	for _, s := range []*side{&f.active, &f.pending} {
-		if s.cluster != nil && (f.follows(s) || f.paused()) {
-			forecast.Synced = append(forecast.Synced, f.synced(s))
+	forecast.NewCluster = seen.pending.name == "" && next.pendingStatus.RayClusterName != ""
+	forecast.Unfit = seen.upgradeRuledOut()
+	for _, c := range seen.both() {
+		if c.cluster != nil && (seen.follows(c) || seen.paused()) {
+			forecast.Synced = append(forecast.Synced, seen.synced(c))
 		}
 	}
 	return forecast

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
@@ -13,64 +14,71 @@ import (
 	"github.com/raykeeper/raykeeper/internal/ray/serveconfig"
 )
 
-// health returns why a cluster does not serve the spec, or nil if it does. The finding has no reason
-// while Ray has yet to be heard.
-func (f *facts) health(s *side) *diagnose.Finding {
-	cause := f.firstObstacle(s)
-	if cause == nil || cause.Reason == "" {
+// awaitingRay is the cause while Ray has yet to answer. It has no reason, and is never shown.
+func awaitingRay() *diagnose.Finding { return &diagnose.Finding{} }
+
+// isKnown reports whether there is a cause other than awaitingRay.
+func isKnown(cause *diagnose.Finding) bool { return cause != nil && cause.Reason != "" }
+
+// health returns why a cluster does not serve the spec, or nil if it does.
+func (o *observation) health(c *clusterState) *diagnose.Finding {
+	cause := o.firstObstacle(c)
+	if !isKnown(cause) {
 		return cause
 	}
-	return f.explain(s, cause)
+	return o.explain(c, cause)
 }
 
-// explain makes a cause that was found on one cluster the service's.
-func (f *facts) explain(s *side, cause *diagnose.Finding) *diagnose.Finding {
-	// Serve only says that it waits. The cluster knows what for.
-	if own := s.clusterCause(); own != nil && own.Fault() && !cause.Fault() {
+// explain words a cause that was found on one cluster for the status of the service.
+func (o *observation) explain(c *clusterState, cause *diagnose.Finding) *diagnose.Finding {
+	// Serve can only say that it waits, so a fault that the cluster reports is the better cause.
+	if own := c.clusterCause(); own != nil && own.Fault() && !cause.Fault() {
 		cause = own
 	}
-	if f.matchesSize(s) && (cause.Reason == rayv1.ReasonQuotaExceeded || cause.Reason == rayv1.ReasonUnschedulable) {
-		cause.Fix = fmt.Sprintf("To move traffic to a cluster that is smaller than the old one, set the annotation %s to \"false\".", rayv1.AnnotationMatchSize)
+	if o.matchesSize(c) && (cause.Reason == rayv1.ReasonQuotaExceeded || cause.Reason == rayv1.ReasonUnschedulable) {
+		cause.Fix = fmt.Sprintf(`To move traffic to a cluster that is smaller than the old one, set the annotation %s to "false".`,
+			rayv1.AnnotationMatchSize)
 	}
-	cause.Message = fmt.Sprintf("RayCluster %s: %s", s.name, cause.Message)
+	cause.Message = fmt.Sprintf("RayCluster %s: %s", c.name, cause.Message)
 	return cause
 }
 
-func (f *facts) firstObstacle(s *side) *diagnose.Finding {
+func (o *observation) firstObstacle(c *clusterState) *diagnose.Finding {
+	wanted := c.wantedRequest()
 	switch {
-	case s.down():
-		return s.awaitCluster()
-	case f.withoutServe():
-		return s.unreadyCause()
-	case s.word != nil && s.word.silence != "":
-		return s.dashboardCause()
-	case s.word == nil || s.word.status == nil || s.word.failing || s.order == nil:
-		return &diagnose.Finding{}
-	case s.word.rejected == s.order.digest:
+	case c.down():
+		return c.clusterWait()
+	case o.withoutServe():
+		return c.unreadyCause()
+	case c.dashboardDown():
+		return c.dashboardCause()
+	case c.serveStatus() == nil || c.reply.failing || wanted == nil:
+		return awaitingRay()
+	case c.reply.rejected == wanted.digest:
 		return &diagnose.Finding{
-			Reason: rayv1.ReasonServeRejected, Message: "Ray rejects serveConfigV2: " + diagnose.Quote(s.word.rejection),
+			Reason: rayv1.ReasonServeRejected, Message: "Ray rejects serveConfigV2: " + diagnose.Quote(c.reply.rejection),
 			Fix: "Correct it. What ran before still runs.",
 		}
-	case !s.obeys():
+	case !c.configured():
 		return deploying("sending the Serve config")
 	}
-	if cause := appsCause(s.word.status, serveconfig.Apps([]byte(s.order.config))); cause != nil {
+	if cause := appsCause(c.reply.status, serveconfig.Apps([]byte(wanted.config))); cause != nil {
 		return cause
 	}
-	if f.matchesSize(s) {
-		if cause := f.sizeCause(); cause != nil {
+	if o.matchesSize(c) {
+		if cause := o.sizeCause(); cause != nil {
 			return cause
 		}
 	}
-	return f.endpointsCause(s)
+	return o.endpointsCause(c)
 }
 
-func (s *side) dashboardCause() *diagnose.Finding {
-	if s.word.denial != nil {
-		return new(*s.word.denial)
+func (c *clusterState) dashboardCause() *diagnose.Finding {
+	if c.reply.denial != nil {
+		return new(*c.reply.denial)
 	}
 	return &diagnose.Finding{
-		Reason: rayv1.ReasonDashboardUnreachable, Message: "its dashboard does not answer: " + diagnose.Quote(s.word.silence),
+		Reason: rayv1.ReasonDashboardUnreachable, Message: "its dashboard does not answer: " + diagnose.Quote(c.reply.lastError),
 		Fix: "Check the head's log, that the image has ray[serve], and that the operator's Pod can reach that port.",
 	}
 }
@@ -79,38 +87,41 @@ func deploying(message string) *diagnose.Finding {
 	return &diagnose.Finding{Reason: rayv1.ReasonServeDeploying, Message: message}
 }
 
-func (s *side) awaitCluster() *diagnose.Finding {
-	if cause := s.clusterCause(); cause != nil {
+// clusterWait says what a cluster that is not ready waits for.
+func (c *clusterState) clusterWait() *diagnose.Finding {
+	if cause := c.clusterCause(); cause != nil {
 		return cause
 	}
 	switch {
-	case s.suspended():
+	case c.suspended():
 		return &diagnose.Finding{Reason: rayv1.ReasonSuspending, Message: "it is being suspended"}
-	case s.head != nil && !s.headReady():
-		return new(diagnose.Pod(s.head)) // The cluster's status has yet to say so.
+	case c.head != nil && !c.headReady():
+		return new(diagnose.Pod(c.head)) // The cluster's status has yet to say so.
 	}
 	return &diagnose.Finding{Reason: rayv1.ReasonStarting, Message: "it is starting"}
 }
 
 // unreadyCause returns nil if every Pod that the cluster's present spec asks for is ready.
-func (s *side) unreadyCause() *diagnose.Finding {
-	status := &s.cluster.Status
-	if status.ObservedGeneration != s.cluster.Generation || !meta.IsStatusConditionTrue(status.Conditions, rayv1.ConditionReady) {
-		return s.awaitCluster()
+func (c *clusterState) unreadyCause() *diagnose.Finding {
+	status := &c.cluster.Status
+	if status.ObservedGeneration != c.cluster.Generation || !meta.IsStatusConditionTrue(status.Conditions, rayv1.ConditionReady) {
+		return c.clusterWait()
 	}
 	return nil
 }
 
 // clusterCause is why the cluster is not ready, or else why its autoscaler does not work.
-func (s *side) clusterCause() *diagnose.Finding {
-	if s.cluster == nil {
+func (c *clusterState) clusterCause() *diagnose.Finding {
+	if c.cluster == nil {
 		return nil
 	}
 	for _, kind := range []string{rayv1.ConditionReady, rayv1.ConditionAutoscalerReady} {
-		if conditions := s.cluster.Status.Conditions; meta.IsStatusConditionFalse(conditions, kind) {
-			if c := meta.FindStatusCondition(conditions, kind); c.Reason != rayv1.ReasonAutoscalerStarting && c.Reason != rayv1.ReasonAutoscalerPaused {
-				return &diagnose.Finding{Reason: c.Reason, Message: diagnose.Quote(c.Message)}
-			}
+		condition := meta.FindStatusCondition(c.cluster.Status.Conditions, kind)
+		if condition == nil || condition.Status != metav1.ConditionFalse {
+			continue
+		}
+		if condition.Reason != rayv1.ReasonAutoscalerStarting && condition.Reason != rayv1.ReasonAutoscalerPaused {
+			return &diagnose.Finding{Reason: condition.Reason, Message: diagnose.Quote(condition.Message)}
 		}
 	}
 	return nil
@@ -126,7 +137,7 @@ func appsCause(status *ray.ServeStatus, wanted []string) *diagnose.Finding {
 		}
 		cause := deploying(fmt.Sprintf("application %q is not listed yet", name))
 		if listed {
-			cause.Message = fmt.Sprintf("application %q is %s%s", name, app.Status, detail(app))
+			cause.Message = fmt.Sprintf("application %q is %s%s", name, app.Status, appDetail(app))
 		}
 		if hasFailed(app) {
 			cause.Reason, cause.Fix = rayv1.ReasonServeFailed, "Correct the application, or revert the edit."
@@ -136,7 +147,7 @@ func appsCause(status *ray.ServeStatus, wanted []string) *diagnose.Finding {
 	return diagnose.First(causes)
 }
 
-func detail(app ray.ServeApp) string {
+func appDetail(app ray.ServeApp) string {
 	for _, name := range slices.Sorted(maps.Keys(app.Deployments)) {
 		if d := app.Deployments[name]; d.Status != "HEALTHY" && d.Message != "" {
 			return fmt.Sprintf(": deployment %q is %s: %s", name, d.Status, diagnose.ServeCause(d.Message))
@@ -150,19 +161,21 @@ func detail(app ray.ServeApp) string {
 
 // endpointsCause holds traffic back until it has somewhere to go. The active cluster only needs one
 // endpoint, since its proxies come and go as it scales.
-func (f *facts) endpointsCause(s *side) *diagnose.Finding {
-	if f.proxyless(s) {
+func (o *observation) endpointsCause(c *clusterState) *diagnose.Finding {
+	if o.proxyless(c) {
 		return nil
 	}
-	excluded := f.service.Spec.ExcludeHeadPodFromServeSvc
-	for i := range s.pods {
-		pod := &s.pods[i]
-		if s == &f.pending && pod.DeletionTimestamp == nil && !isEndpoint(pod) && (!excluded || pod.UID != s.head.UID) &&
-			slices.Contains(s.word.status.Proxies, pod.Status.PodIP) {
-			return &diagnose.Finding{Reason: rayv1.ReasonProxiesStarting, Message: fmt.Sprintf("Pod %s runs a proxy, and is not a ready endpoint yet", pod.Name)}
+	excluded := o.service.Spec.ExcludeHeadPodFromServeSvc
+	for i := range c.pods {
+		pod := &c.pods[i]
+		runsProxy := pod.DeletionTimestamp == nil && slices.Contains(c.serveStatus().Proxies, pod.Status.PodIP)
+		isExcluded := excluded && pod.UID == c.head.UID
+		if c.role == rolePending && runsProxy && !isExcluded && !isEndpoint(pod) {
+			message := fmt.Sprintf("Pod %s runs a proxy, and is not a ready endpoint yet", pod.Name)
+			return &diagnose.Finding{Reason: rayv1.ReasonProxiesStarting, Message: message}
 		}
 	}
-	if s.count(isEndpoint) > 0 {
+	if c.count(isEndpoint) > 0 {
 		return nil
 	}
 	cause := &diagnose.Finding{

@@ -9,156 +9,194 @@ import (
 	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
+// full is all of the traffic or of the capacity, in percent.
 const full int32 = 100
 
-// settleTime lets a gateway apply new weights before the replicas behind the old ones go. The time of
-// a move is stored in whole seconds, hence the one more.
+// settleTime lets a gateway apply new weights before the replicas behind the old ones go. The extra
+// second is there because the time of a move is stored in whole seconds.
 const settleTime = shortestDrain + time.Second
 
-// setCapacities follows a change of strategy. Only an incremental service has percentages, and they
-// stay until its Gateway is gone, as the sign that it has one.
-func (m *machine) setCapacities() {
-	for _, status := range []*rayv1.ServeClusterStatus{&m.status.ActiveServiceStatus, &m.status.PendingServiceStatus} {
+// setPercentages follows a change of strategy. Only an incremental service has percentages. They stay
+// until its Gateway is gone, since they are the only sign that it has one.
+func (r *rollout) setPercentages() {
+	set := func(status *rayv1.ServeClusterStatus, defaultTraffic int32) {
 		switch {
-		case rayspec.Incremental(m.service) && status.RayClusterName != "":
-			traffic := int32(0)
-			if status == &m.status.ActiveServiceStatus {
-				traffic = full
+		case rayspec.Incremental(r.service) && status.RayClusterName != "":
+			if status.TargetCapacity == nil || r.active.cluster == nil {
+				status.TargetCapacity = new(full)
 			}
-			if m.active.cluster == nil {
-				status.TargetCapacity = new(full) // There is no other cluster to share with.
-			}
-			status.TargetCapacity, status.TrafficRoutedPercent = cmp.Or(status.TargetCapacity, new(full)), cmp.Or(status.TrafficRoutedPercent, &traffic)
-		case m.routing == nil:
+			status.TrafficRoutedPercent = cmp.Or(status.TrafficRoutedPercent, &defaultTraffic)
+		case r.applied.routing == nil:
 			status.TargetCapacity, status.TrafficRoutedPercent, status.LastTrafficMigratedTime = nil, nil, nil
 		}
 	}
+	set(&r.activeStatus, full)
+	set(&r.pendingStatus, 0)
+}
+
+// shift is the direction and the pace of an incremental upgrade, or of its rollback.
+type shift struct {
+	from, to        *clusterState
+	losing, gaining *rayv1.ServeClusterStatus
+	stepSize        int32
+	// beforeMove and beforeShrink are the pauses after a move of traffic.
+	beforeMove, beforeShrink time.Duration
 }
 
 // shiftTraffic takes one step of an incremental upgrade. A rollback is the same, with the roles
 // swapped and without the pauses.
-func (m *machine) shiftTraffic() {
-	from, to := &m.active, &m.pending
-	losing, gaining := &m.status.ActiveServiceStatus, &m.status.PendingServiceStatus
-	options := m.service.Spec.UpgradeStrategy.ClusterUpgradeOptions
-	beforeMove := time.Duration(options.IntervalSeconds) * time.Second
-	beforeShrink := beforeMove
-	m.rollingBack = !m.pendingFits
-	if m.rollingBack {
-		from, to, losing, gaining = to, from, gaining, losing
-		beforeMove, beforeShrink = 0, min(beforeShrink, settleTime)
-	}
-	if m.fallBack() {
+func (r *rollout) shiftTraffic() {
+	r.rollingBack = !r.pendingFits
+	if r.fallBack() {
 		return
 	}
-	m.createPending = !m.rollingBack && m.pending.cluster == nil
-	traffic, capacity := *gaining.TrafficRoutedPercent, *gaining.TargetCapacity
-	m.cause = &diagnose.Finding{Reason: rayv1.ReasonShiftingTraffic, Message: fmt.Sprintf(
-		"RayCluster %s takes %d%% of the traffic, at %d%% of its capacity", to.name, traffic, capacity)}
-	rested := func(pause time.Duration) bool {
-		last := gaining.LastTrafficMigratedTime
-		return last == nil || m.reached(last.Add(pause))
+	options := r.service.Spec.UpgradeStrategy.ClusterUpgradeOptions
+	interval := time.Duration(options.IntervalSeconds) * time.Second
+	s := shift{
+		from: &r.active, to: &r.pending, losing: &r.activeStatus, gaining: &r.pendingStatus,
+		stepSize: options.StepSizePercent, beforeMove: interval, beforeShrink: interval,
 	}
-	neverUsed, unhealthy := losing.LastTrafficMigratedTime == nil, m.health(to)
+	if r.rollingBack {
+		s.from, s.to = s.to, s.from
+		s.losing, s.gaining = s.gaining, s.losing
+		s.beforeMove, s.beforeShrink = 0, min(interval, settleTime)
+	}
+	r.createsPending = !r.rollingBack && r.pending.cluster == nil
+
+	traffic, capacity := *s.gaining.TrafficRoutedPercent, *s.gaining.TargetCapacity
+	progress := fmt.Sprintf("RayCluster %s takes %d%% of the traffic, at %d%% of its capacity", s.to.name, traffic, capacity)
+	r.cause = &diagnose.Finding{Reason: rayv1.ReasonShiftingTraffic, Message: progress}
+	neverUsed, unhealthy := s.losing.LastTrafficMigratedTime == nil, r.health(s.to)
+	rolledBack := r.rollingBack && traffic >= full
 	switch {
-	case m.rollingBack && traffic >= full && (*losing.TargetCapacity == 0 || neverUsed || m.outage(from) != nil):
-		gaining.TargetCapacity, m.dropPending, m.rollingBack = new(full), neverUsed, false
-		m.abandonPending()
-	case !m.rollingBack && traffic < full && capacity > 0 && unhealthy == nil && !m.reachable(from):
-		// The old cluster's share of the requests is failing already.
-		gaining.TargetCapacity = new(full)
-		m.moveTraffic(losing, gaining, full)
-	case m.routing != nil && unhealthy != nil && unhealthy.Reason != "" && unhealthy.Fault():
-		m.cause = unhealthy
-	case m.routing != nil:
-		m.cause = m.routing
+	case rolledBack && (*s.losing.TargetCapacity == 0 || neverUsed || r.outage(s.from) != nil):
+		s.gaining.TargetCapacity = new(full)
+		r.rollingBack, r.skipsDrain = false, neverUsed
+		r.abandonPending()
+	case !r.rollingBack && traffic < full && capacity > 0 && unhealthy == nil && !r.reachable(s.from):
+		// The old cluster's share of the requests is failing already, so small steps would protect nothing.
+		s.gaining.TargetCapacity = new(full)
+		r.moveTraffic(s.losing, s.gaining, full)
+	case r.applied.routing != nil:
+		// Each step builds on the last, which the gateway has yet to carry out.
+		r.cause = r.applied.routing
+		if isKnown(unhealthy) && unhealthy.Fault() {
+			r.cause = unhealthy
+		}
 	case capacity == 0:
-		gaining.TargetCapacity = new(m.surge())
-	case unhealthy != nil && (traffic < full || !m.rollingBack):
-		m.cause = unhealthy
-	case traffic >= full && *losing.TargetCapacity == 0:
-		m.promote()
-	case traffic < capacity:
-		if rested(beforeMove) {
-			m.moveTraffic(losing, gaining, min(traffic+options.StepSizePercent, capacity))
-		}
-	case capacity+*losing.TargetCapacity > full:
-		if rested(beforeShrink) {
-			losing.TargetCapacity = new(max(*losing.TargetCapacity-m.surge(), full-traffic))
-		}
-	case from.hasShrunk():
-		gaining.TargetCapacity = new(min(capacity+m.surge(), full))
+		s.gaining.TargetCapacity = new(r.surge())
+	case unhealthy != nil && !rolledBack:
+		r.cause = unhealthy
+	default:
+		r.advance(s)
 	}
 }
 
-// surge is maxSurgePercent. The spec need not be valid.
-func (f *facts) surge() int32 {
-	strategy := f.service.Spec.UpgradeStrategy
-	if strategy == nil || strategy.ClusterUpgradeOptions == nil {
-		return full
+// advance goes round the cycle of a healthy shift: traffic rises to the gaining cluster's capacity,
+// the losing cluster shrinks, and the gaining one grows.
+func (r *rollout) advance(s shift) {
+	traffic, capacity, losingCapacity := *s.gaining.TrafficRoutedPercent, *s.gaining.TargetCapacity, *s.losing.TargetCapacity
+	switch {
+	case traffic >= full && losingCapacity == 0:
+		r.promote()
+	case traffic < capacity:
+		if r.hasWaited(s.gaining.LastTrafficMigratedTime, s.beforeMove) {
+			r.moveTraffic(s.losing, s.gaining, min(traffic+s.stepSize, capacity))
+		}
+	case capacity+losingCapacity > full:
+		if r.hasWaited(s.gaining.LastTrafficMigratedTime, s.beforeShrink) {
+			s.losing.TargetCapacity = new(max(losingCapacity-r.surge(), full-traffic))
+		}
+	case s.from.hasShrunk():
+		s.gaining.TargetCapacity = new(min(capacity+r.surge(), full))
 	}
-	return max(1, min(ptr.Deref(strategy.ClusterUpgradeOptions.MaxSurgePercent, full), full))
+}
+
+// hasWaited reports whether the pause after the last move is over. If it is not, the step is due again when it is.
+func (r *rollout) hasWaited(lastMove *metav1.Time, pause time.Duration) bool {
+	if lastMove == nil || !r.now.Before(lastMove.Add(pause)) {
+		return true
+	}
+	r.due = reconcile.Earliest(r.due, lastMove.Add(pause))
+	return false
+}
+
+func (r *rollout) moveTraffic(losing, gaining *rayv1.ServeClusterStatus, percent int32) {
+	r.movesTraffic = true
+	at := metav1.NewTime(r.now).Rfc3339Copy()
+	gaining.TrafficRoutedPercent, gaining.LastTrafficMigratedTime = &percent, &at
+	losing.TrafficRoutedPercent, losing.LastTrafficMigratedTime = new(full-percent), &at
 }
 
 // fallBack undoes an upgrade's steps if the pending cluster fails, and reports whether that is this
 // step's work. The cluster keeps its first capacity, so that it can show when it has recovered.
-func (m *machine) fallBack() bool {
-	active, pending := &m.status.ActiveServiceStatus, &m.status.PendingServiceStatus
+func (r *rollout) fallBack() bool {
+	active, pending := &r.activeStatus, &r.pendingStatus
 	hasTraffic := ptr.Deref(pending.TrafficRoutedPercent, 0) > 0
-	if m.active.cluster == nil || m.pending.name == "" || (!hasTraffic && ptr.Deref(active.TargetCapacity, full) >= full) {
+	activeHasShrunk := ptr.Deref(active.TargetCapacity, full) < full
+	if r.active.cluster == nil || r.pending.name == "" || (!hasTraffic && !activeHasShrunk) {
 		return false
 	}
-	outage := m.outage(&m.pending)
+	outage := r.outage(&r.pending)
 	if outage == nil {
 		return false
 	}
-	m.cause = m.explain(&m.pending, outage)
+	r.cause = r.explain(&r.pending, outage)
 	active.TargetCapacity = new(full)
-	if hasTraffic && !m.activeIsBetter() {
+	if hasTraffic && !r.activeIsBetter() {
 		return true
 	}
-	pending.TargetCapacity = new(min(ptr.Deref(pending.TargetCapacity, full), m.surge()))
+	pending.TargetCapacity = new(min(ptr.Deref(pending.TargetCapacity, full), r.surge()))
 	if hasTraffic {
-		m.moveTraffic(pending, active, full)
-		m.notes = append(m.notes, note{"ReturnedTraffic", fmt.Sprintf("RayCluster %s takes all the traffic again. %s", m.active.name, m.cause)})
+		r.moveTraffic(pending, active, full)
+		r.note("ReturnedTraffic", "RayCluster %s takes all the traffic again. %s", r.active.name, r.cause)
 	}
 	return true
 }
 
 // activeIsBetter compares the active cluster with a pending one that has an outage. If both have
 // one, traffic leaves only a cluster that has nothing to answer with.
-func (m *machine) activeIsBetter() bool {
-	lost := m.pending.down() || !m.reachable(&m.pending)
-	return m.outage(&m.active) == nil || (lost && m.reachable(&m.active)) || (m.rollingBack && !m.reachable(&m.pending))
+func (r *rollout) activeIsBetter() bool {
+	unreachable := !r.reachable(&r.pending)
+	if r.outage(&r.active) == nil || (r.rollingBack && unreachable) {
+		return true
+	}
+	return (r.pending.down() || unreachable) && r.reachable(&r.active)
 }
 
 // onlyPendingServes reports whether the spec has moved on from both clusters, while the pending one
 // alone answers requests. It is then the one to upgrade from.
-func (f *facts) onlyPendingServes() bool {
-	return !f.activeFits && !f.pendingFits && ptr.Deref(f.service.Status.PendingServiceStatus.TrafficRoutedPercent, 0) > 0 &&
-		!f.reachable(&f.active) && f.outage(&f.pending) == nil
+func (o *observation) onlyPendingServes() bool {
+	neitherFits := !o.activeFits && !o.pendingFits
+	return neitherFits && o.pendingShare() > 0 && !o.reachable(&o.active) && o.outage(&o.pending) == nil
 }
 
-func (m *machine) moveTraffic(losing, gaining *rayv1.ServeClusterStatus, percent int32) {
-	m.movesTraffic = true
-	at := metav1.NewTime(m.now).Rfc3339Copy()
-	gaining.TrafficRoutedPercent, gaining.LastTrafficMigratedTime = &percent, &at
-	losing.TrafficRoutedPercent, losing.LastTrafficMigratedTime = new(full-percent), &at
+// surge is maxSurgePercent. The spec need not be valid.
+func (o *observation) surge() int32 {
+	strategy := o.service.Spec.UpgradeStrategy
+	if strategy == nil || strategy.ClusterUpgradeOptions == nil {
+		return full
+	}
+	return max(1, min(ptr.Deref(strategy.ClusterUpgradeOptions.MaxSurgePercent, full), full))
 }
 
 // hasShrunk reports whether a cluster has given up the capacity that it was told to, or cannot be told.
-func (s *side) hasShrunk() bool {
-	if !s.headReady() || (s.word != nil && (s.word.silence != "" || s.order == nil || s.word.rejected == s.order.digest)) {
+func (c *clusterState) hasShrunk() bool {
+	wanted := c.wantedRequest()
+	switch {
+	case !c.headReady() || c.dashboardDown():
 		return true
-	}
-	if !s.obeys() || s.word.status == nil {
+	case c.reply != nil && (wanted == nil || c.reply.rejected == wanted.digest):
+		return true
+	case !c.configured() || c.serveStatus() == nil:
 		return false
 	}
-	for _, app := range s.word.status.Apps {
+	for _, app := range c.serveStatus().Apps {
 		for _, d := range app.Deployments {
 			if d.Running > d.Target {
 				return false

@@ -3,9 +3,7 @@ package rayservice
 import (
 	"context"
 	"fmt"
-	"net"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,123 +12,105 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
-	"github.com/raykeeper/raykeeper/internal/controller/takeover"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
-	"github.com/raykeeper/raykeeper/internal/ray/serveconfig"
 )
 
-func (p *pass) observe(ctx context.Context) error {
-	service := &p.object.RayService
-	p.facts = facts{Settings: p.settings, service: service, now: p.run.Now, suffix: rand.String(desired.SuffixLength), inherited: takeover.Of(service, kindRayService)}
-	p.judge(p.object, p.options)
-	p.active.name, p.pending.name = service.Status.ActiveServiceStatus.RayClusterName, service.Status.PendingServiceStatus.RayClusterName
-	for _, s := range []*side{&p.active, &p.pending} {
-		if err := p.observeSide(ctx, s); err != nil {
-			return fmt.Errorf("reading RayCluster %s: %w", s.name, err)
+type clusterList = apiclient.List[apiclient.RayCluster, *apiclient.RayCluster]
+
+// observe reads the service's children, and what their heads last replied. It writes nothing.
+func (r *reconciler) observe(ctx context.Context, pass *reconcile.Pass, service *apiclient.RayService) (*observation, error) {
+	seen := newObservation(service, r.options, r.settings, pass.Now)
+	seen.suffix = rand.String(desired.SuffixLength)
+	if err := r.listChildren(ctx, seen); err != nil {
+		return nil, err
+	}
+	for _, c := range seen.both() {
+		if err := r.readCluster(ctx, seen.service, c); err != nil {
+			return nil, fmt.Errorf("reading RayCluster %s: %w", c.name, err)
 		}
 	}
-	if err := p.listOwned(ctx, &p.clusters, service); err != nil {
-		return err
+	seen.compareSpec()
+	for _, c := range seen.both() {
+		var err error
+		c.watch, err = seen.watchOf(c)
+		if err != nil {
+			return nil, fmt.Errorf("writing the Serve config for RayCluster %s: %w", c.name, err)
+		}
+		c.reply = r.watchers.lastReply(pass, client.ObjectKeyFromObject(service), c)
 	}
-	if err := p.listOwned(ctx, &p.services, service); err != nil {
-		return err
-	}
-	if err := p.addClaimed(ctx); err != nil {
-		return err
-	}
-	p.children = len(p.clusters.Items) + len(p.services.Items)
-	if p.active.cluster != nil || p.pending.cluster != nil {
-		p.children = max(p.children, 1) // The cache's index may lag behind a create.
-	}
-	p.weighSpec()
-	return nil
+	return seen, nil
 }
 
-func (f *facts) judge(service *apiclient.RayService, o desired.Options) {
-	f.verdict = reconcile.Judge(service, o)
-	f.invalid, f.deferred = f.verdict.Refusal, f.verdict.Deferred
-	if f.invalid != nil {
-		return
+func (r *reconciler) listChildren(ctx context.Context, seen *observation) error {
+	var labelled, clusters clusterList
+	var services corev1.ServiceList
+	// The list by label comes first, so that a cluster whose adoption reaches the cache meanwhile is not missed by both.
+	origin := client.MatchingLabels{rayv1.LabelOriginKind: kindRayService, rayv1.LabelOriginName: seen.service.Name}
+	if err := r.client.List(ctx, &labelled, client.InNamespace(seen.service.Namespace), origin, client.UnsafeDisableDeepCopy); err != nil {
+		return err
 	}
-	if config, err := serveconfig.Parse(service.Spec.ServeConfigV2); err == nil {
-		f.config = string(config)
+	if err := r.listOwned(ctx, &clusters, seen.service); err != nil {
+		return err
 	}
+	if err := r.listOwned(ctx, &services, seen.service); err != nil {
+		return err
+	}
+	seen.labelled, seen.clusters, seen.services = labelled.Items, clusters.Items, services.Items
+	for i := range seen.clusters {
+		if r.client.Behind(&seen.clusters[i]) {
+			seen.stale = append(seen.stale, seen.clusters[i].Name)
+		}
+	}
+	return r.addClaimedServices(ctx, seen)
 }
 
-func (p *pass) listOwned(ctx context.Context, list client.ObjectList, owner client.Object) error {
-	return p.client.List(ctx, list, client.InNamespace(owner.GetNamespace()),
+func (r *reconciler) listOwned(ctx context.Context, list client.ObjectList, owner client.Object) error {
+	return r.client.List(ctx, list, client.InNamespace(owner.GetNamespace()),
 		client.MatchingFields{children.ControllerIndex: string(owner.GetUID())}, client.UnsafeDisableDeepCopy)
 }
 
-func (p *pass) observeSide(ctx context.Context, s *side) error {
-	if s.name == "" {
+// readCluster fills in the cluster and its Pods, unless it is going or is not the service's.
+func (r *reconciler) readCluster(ctx context.Context, service *rayv1.RayService, c *clusterState) error {
+	if c.name == "" {
 		return nil
 	}
-	cluster, key := &apiclient.RayCluster{}, client.ObjectKey{Namespace: p.service.Namespace, Name: s.name}
-	err := p.client.Fresh(ctx, key, cluster)
+	cluster, key := &apiclient.RayCluster{}, client.ObjectKey{Namespace: service.Namespace, Name: c.name}
+	err := r.client.Fresh(ctx, key, cluster)
 	if apierrors.IsNotFound(err) {
-		// A cluster that is taken for gone loses its role, and is then deleted.
-		err = p.client.Live.Get(ctx, key, cluster)
+		// Absence is confirmed, since a cluster that is taken for gone loses its role and is then deleted.
+		err = r.client.Live.Get(ctx, key, cluster)
 	}
-	if err != nil || !metav1.IsControlledBy(cluster, p.service) || cluster.DeletionTimestamp != nil {
+	if err != nil || !metav1.IsControlledBy(cluster, service) || cluster.DeletionTimestamp != nil {
 		return client.IgnoreNotFound(err)
 	}
-	s.take(cluster)
 	var pods corev1.PodList
-	if err := p.listOwned(ctx, &pods, cluster); err != nil {
+	if err := r.listOwned(ctx, &pods, cluster); err != nil {
 		return err
 	}
-	s.setPods(pods.Items)
+	c.setCluster(cluster)
+	c.setPods(pods.Items)
 	return nil
 }
 
-// confirmPods reads the Pods of both clusters from the API server itself.
-func (p *pass) confirmPods(ctx context.Context) error {
-	for _, s := range []*side{&p.active, &p.pending} {
-		if s.cluster == nil {
+// withLivePods returns the observation with the Pods that the API server itself lists.
+func (r *reconciler) withLivePods(ctx context.Context, seen observation) (*observation, error) {
+	for _, c := range seen.both() {
+		if c.cluster == nil {
 			continue
 		}
 		var pods corev1.PodList
-		err := p.client.Live.List(ctx, &pods, client.InNamespace(p.service.Namespace), client.MatchingLabels{rayv1.LabelCluster: s.name})
+		err := r.client.Live.List(ctx, &pods, client.InNamespace(c.cluster.Namespace), client.MatchingLabels{rayv1.LabelCluster: c.name})
 		if err != nil {
-			return fmt.Errorf("listing the Pods of RayCluster %s: %w", s.name, err)
+			return nil, fmt.Errorf("listing the Pods of RayCluster %s: %w", c.name, err)
 		}
-		asked := s.headProcess()
-		s.setPods(slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return !metav1.IsControlledBy(&pod, s.cluster) }))
-		if s.headProcess() != asked {
-			s.word = nil
+		replied := c.headProcess()
+		c.setPods(slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return !metav1.IsControlledBy(&pod, c.cluster) }))
+		if c.headProcess() != replied {
+			c.reply = nil
 		}
 	}
-	return nil
-}
-
-// askRay never waits: it hands the head's follower its orders, and takes any answer so far.
-func (p *pass) askRay(pool *raywatch.Pool[orders, word], s *side) error {
-	key := client.ObjectKeyFromObject(p.service)
-	if !s.headReady() || p.currentPhase() != serving || p.withoutServe() {
-		pool.Stop(key)
-		return nil
-	}
-	in, err := p.ordersFor(s)
-	if err != nil {
-		return fmt.Errorf("writing the Serve config for RayCluster %s: %w", s.name, err)
-	}
-	at := func(port int32) string { return net.JoinHostPort(s.head.Status.PodIP, strconv.Itoa(int(port))) }
-	cluster := s.asStarted()
-	dashboard, proxy := at(desired.DashboardListenPort(cluster)), at(desired.ProxyPort(cluster))
-	if p.proxyless(s) {
-		proxy = ""
-	}
-	s.order = in.wanted
-	if answer, answered := pool.Watch(key, s.headProcess()+"/"+dashboard, in, func() raywatch.Task[orders, word] {
-		head := p.heads.Head(cluster, s.head)
-		return &follower{head: head, serve: head.Serve(dashboard), proxy: proxy}
-	}); answered {
-		s.word = &answer
-	}
-	return nil
+	return &seen, nil
 }

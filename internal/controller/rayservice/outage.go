@@ -11,20 +11,20 @@ import (
 )
 
 // outage returns the evidence that a cluster fails its requests, or nil if there is none. Traffic
-// moves to a cluster that has health, and away from one that has an outage. Between the two, as
+// moves to a cluster that is healthy, and away from one that has an outage. Between the two, as
 // while a cluster grows or Ray has yet to be asked, it stays where it is.
-func (f *facts) outage(s *side) *diagnose.Finding {
+func (o *observation) outage(c *clusterState) *diagnose.Finding {
 	switch {
-	case s.down():
-		return s.awaitCluster()
-	case s.word != nil && s.word.silence != "":
-		return s.dashboardCause()
-	case s.word != nil && s.word.status != nil:
-		if cause := appsOutage(s.word.status, serveconfig.Apps([]byte(s.serve.Config))); cause != nil {
+	case c.down():
+		return c.clusterWait()
+	case c.dashboardDown():
+		return c.dashboardCause()
+	case c.serveStatus() != nil:
+		if cause := appsOutage(c.serveStatus(), serveconfig.Apps([]byte(c.serve.Config))); cause != nil {
 			return cause
 		}
 	}
-	if !f.reachable(s) {
+	if !o.reachable(c) {
 		return &diagnose.Finding{Reason: rayv1.ReasonProxiesStarting, Message: "no Pod is a ready endpoint"}
 	}
 	return nil
@@ -51,13 +51,14 @@ func hasFailed(app ray.ServeApp) bool {
 }
 
 // reachable reports whether a request would find a Pod in the cluster. Without proxies, callers come through the head.
-func (f *facts) reachable(s *side) bool {
-	if f.proxyless(s) {
-		return s.headReady()
+func (o *observation) reachable(c *clusterState) bool {
+	if o.proxyless(c) {
+		return c.headReady()
 	}
-	return s.count(isEndpoint) > 0
+	return c.count(isEndpoint) > 0
 }
 
-func (f *facts) proxyless(s *side) bool {
-	return s.cluster != nil && (f.withoutServe() || desired.Proxyless(&s.cluster.RayCluster))
+// proxyless reports whether a cluster runs no Serve proxy, and so has no endpoints.
+func (o *observation) proxyless(c *clusterState) bool {
+	return c.cluster != nil && (o.withoutServe() || desired.Proxyless(&c.cluster.RayCluster))
 }

@@ -58,8 +58,8 @@ func tolerationKey(toleration corev1.Toleration) string { return digest([]byte(e
 
 func gateKey(gate corev1.PodSchedulingGate) string { return gate.Name }
 
-// copyPlacement puts want's entries in the place of the old ones. Labels, annotations and node
-// selectors must match the Pods that run, so they change only if every Pod is replaced.
+// copyPlacement replaces the entries that old names with those of want. Labels, annotations
+// and node selectors must match the Pods that run, so they change only if every Pod is replaced.
 func copyPlacement(have, want *rayv1.RayClusterSpec, old map[string]placement, replacesPods bool) {
 	wanted := templatesOf(want)
 	for group, to := range templatesOf(have) {
@@ -77,7 +77,7 @@ func copyPlacement(have, want *rayv1.RayClusterSpec, old map[string]placement, r
 	}
 }
 
-// replaceItems keeps the order of the items that stay.
+// replaceItems removes the items whose keys are old, and adds the wanted ones. Those that stay keep their order.
 func replaceItems[T any](have []T, old []string, want []T, key func(T) string) []T {
 	keysOf := func(items []T) map[string]bool {
 		keys := map[string]bool{}
@@ -94,6 +94,7 @@ func replaceItems[T any](have []T, old []string, want []T, key func(T) string) [
 	return append(kept, added...)
 }
 
+// replaceKeys is replaceItems for a map. It returns a copy.
 func replaceKeys(have map[string]string, old []string, want map[string]string) map[string]string {
 	out := map[string]string{}
 	maps.Copy(out, have)

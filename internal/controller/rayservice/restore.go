@@ -19,38 +19,48 @@ import (
 
 const (
 	kubeRayHash = "ray.io/hash-without-replicas-and-workers-to-delete"
-	// restoredWithin tells a cluster that is restored after its service from one that somebody has
-	// set free to keep it.
+	// restoredWithin is how new an ownerless cluster must be to count as restored after its service.
+	// An older one was released by somebody who wants to keep it.
 	restoredWithin = time.Minute
 )
 
-// adoptClusters takes back the clusters that a restore, or an orphaning deletion, left without an
-// owner. A service that lacks its cluster must wait for that, and not start another.
-func (r *reconciler) adoptClusters(ctx context.Context, pass *reconcile.Pass, service *apiclient.RayService) (wait bool, err error) {
-	var clusters apiclient.List[apiclient.RayCluster, *apiclient.RayCluster]
-	origin := client.MatchingLabels{rayv1.LabelOriginKind: kindRayService, rayv1.LabelOriginName: service.Name}
-	if err := r.client.List(ctx, &clusters, client.InNamespace(service.Namespace), origin, client.UnsafeDisableDeepCopy); err != nil {
-		return false, err
-	}
-	fresh := service.Status.ActiveServiceStatus.RayClusterName == "" && service.Status.PendingServiceStatus.RayClusterName == ""
-	var orphans []client.Object
-	for i := range clusters.Items {
-		cluster := &clusters.Items[i]
-		named := cluster.Name == service.Status.ActiveServiceStatus.RayClusterName || cluster.Name == service.Status.PendingServiceStatus.RayClusterName
-		if children.Ownerless(cluster) && madeFor(service.Name, cluster) && (fresh || named || pass.Now.Sub(cluster.CreationTimestamp.Time) < restoredWithin) {
-			wait = wait || fresh || named
-			orphans = append(orphans, cluster)
-		}
-	}
-	adopted, err := children.Adopt(ctx, r.client, service, orphans...)
+// restore gives a service back the clusters and roles that a restore from backup, or an orphaning
+// deletion, took from it. While that is unfinished the pass ends here, so that no other cluster is started.
+func restore(ctx context.Context, pass *reconcile.Pass, service *apiclient.RayService, seen *observation) (unfinished bool, err error) {
+	orphans, needed := seen.orphans()
+	adopted, err := children.Adopt(ctx, pass.Client, service, orphans...)
 	if adopted > 0 {
 		pass.Note(ctx, "AdoptedRayCluster", "adopted %s that had no owner", diagnose.Count(adopted, "RayCluster"))
 	}
-	if err != nil && !wait {
+	if needed {
+		return true, err
+	}
+	if err != nil {
 		log.FromContext(ctx).Error(err, "cannot adopt a restored RayCluster")
+	}
+	status := seen.restoredStatus()
+	if status == nil {
 		return false, nil
 	}
-	return wait, err
+	_, err = pass.Report(ctx, status)
+	return true, err
+}
+
+// orphans returns the clusters to adopt, and whether the service needs one of them for a role.
+func (o *observation) orphans() (orphans []client.Object, needed bool) {
+	noRoles := o.active.name == "" && o.pending.name == ""
+	for i := range o.labelled {
+		cluster := &o.labelled[i]
+		if !children.Ownerless(cluster) || !madeFor(o.service.Name, cluster) {
+			continue
+		}
+		mayHaveRole := noRoles || cluster.Name == o.active.name || cluster.Name == o.pending.name
+		if mayHaveRole || o.now.Sub(cluster.CreationTimestamp.Time) < restoredWithin {
+			orphans = append(orphans, cluster)
+		}
+		needed = needed || mayHaveRole
+	}
+	return orphans, needed
 }
 
 // madeFor reports whether a cluster has a name that a service would give it, and the record of its
@@ -60,38 +70,36 @@ func madeFor(service string, cluster *apiclient.RayCluster) bool {
 	return recorded && desired.HasSuffixAfter(cluster.Name, service+"-")
 }
 
-// restoreRoles stores the roles of a service that owns clusters and has never had a status. If it
-// writes, the next pass goes on.
-func (p *pass) restoreRoles(ctx context.Context) (wrote bool, err error) {
-	if p.service.Status.ObservedGeneration > 0 || p.active.name != "" || p.pending.name != "" {
-		return false, nil
+// restoredStatus gives roles to the clusters of a service that has never had a status. It returns nil for any other.
+func (o *observation) restoredStatus() *rayv1.RayServiceStatus {
+	if o.service.Status.ObservedGeneration > 0 || o.active.name != "" || o.pending.name != "" {
+		return nil
 	}
-	status := p.service.Status.DeepCopy()
-	active, pending := p.rolesOf(p.clusters.Items)
+	active, pending := o.inferRoles()
 	if active == "" {
-		return false, nil
+		return nil
 	}
+	status := o.service.Status.DeepCopy()
 	status.ActiveServiceStatus.RayClusterName, status.PendingServiceStatus.RayClusterName = active, pending
-	if pending != "" && rayspec.Incremental(p.service) {
+	if pending != "" && rayspec.Incremental(o.service) {
 		status.PendingServiceStatus.TargetCapacity, status.PendingServiceStatus.TrafficRoutedPercent = new(int32(0)), new(int32(0))
 	}
-	_, err = p.run.Report(ctx, status)
-	return true, err
+	return status
 }
 
-// rolesOf goes by the spec: of the two clusters of an upgrade, only the new one matches it. A
+// inferRoles goes by the spec: of the two clusters of an upgrade, only the new one matches it. A
 // cluster that was retiring gets no role, and is deleted.
-func (f *facts) rolesOf(clusters []apiclient.RayCluster) (active, pending string) {
+func (o *observation) inferRoles() (active, pending string) {
 	var matching, older []string
-	for i := range clusters {
-		cluster := &clusters[i]
+	for i := range o.clusters {
+		cluster := &o.clusters[i]
 		if cluster.DeletionTimestamp != nil || cluster.Annotations[rayv1.AnnotationRetireAt] != "" {
 			continue
 		}
-		var s side
-		s.take(cluster.DeepCopyObject().(*apiclient.RayCluster))
-		f.completeRecord(&s)
-		if f.invalid == nil && f.fits(&s) {
+		var c clusterState
+		c.setCluster(cluster)
+		o.completeRecord(&c)
+		if o.Refusal == nil && o.fits(&c) {
 			matching = append(matching, cluster.Name)
 		} else {
 			older = append(older, cluster.Name)

@@ -16,16 +16,22 @@ import (
 	"github.com/raykeeper/raykeeper/internal/ray/serveconfig"
 )
 
-// wanted is a cluster as the service asks for it, and the record of that.
-func (f *facts) wanted(s *side, floors map[string]int32) (*rayv1.RayCluster, source) {
-	want := desired.ServiceCluster(f.service, s.name)
+// wantedCluster returns a cluster as the service asks for it, and the record of that.
+func (o *observation) wantedCluster(c *clusterState, floors map[string]int32) (*rayv1.RayCluster, sourceRecord) {
+	want := desired.ServiceCluster(o.service, c.name)
 	delete(want.Annotations, rayv1.AnnotationInherited) // A cluster that KubeRay made has a record of its own.
-	record := source{
-		Hash: desired.UpgradeHash(&want.Spec), Unplaced: desired.UnplacedHash(&want.Spec), Groups: len(want.Spec.WorkerGroupSpecs),
-		Proxy: new(f.proxy), Replicas: map[string]int32{}, Suspend: f.asksSuspension(), Placements: placementsOf(&want.Spec),
-		Labels: slices.Sorted(maps.Keys(want.Labels)), Annotations: slices.Sorted(maps.Keys(want.Annotations)),
+	record := sourceRecord{
+		Hash:        desired.UpgradeHash(&want.Spec),
+		Unplaced:    desired.UnplacedHash(&want.Spec),
+		Groups:      len(want.Spec.WorkerGroupSpecs),
+		Proxy:       new(o.proxy),
+		Replicas:    map[string]int32{},
+		Labels:      slices.Sorted(maps.Keys(want.Labels)),
+		Annotations: slices.Sorted(maps.Keys(want.Annotations)),
+		Suspend:     o.asksSuspension(),
+		Placements:  placementsOf(&want.Spec),
 	}
-	if s == &f.pending {
+	if c.role == rolePending {
 		record.Floors = floors
 	}
 	for i := range want.Spec.WorkerGroupSpecs {
@@ -33,8 +39,9 @@ func (f *facts) wanted(s *side, floors map[string]int32) (*rayv1.RayCluster, sou
 		if group.Replicas != nil {
 			record.Replicas[group.GroupName] = *group.Replicas
 		}
-		// An idle worker would be scaled away before traffic reaches it, so the floor is a minimum.
-		if floor := min(floors[group.GroupName], rayspec.MaxReplicas(group)); f.matchesSize(s) && rayspec.Autoscaled(&want.Spec) && floor > rayspec.MinReplicas(group) {
+		// An idle worker would be scaled away before traffic reaches it, so the floor becomes minReplicas.
+		floor := min(floors[group.GroupName], rayspec.MaxReplicas(group))
+		if o.matchesSize(c) && rayspec.Autoscaled(&want.Spec) && floor > rayspec.MinReplicas(group) {
 			group.MinReplicas = &floor
 		}
 	}
@@ -42,42 +49,43 @@ func (f *facts) wanted(s *side, floors map[string]int32) (*rayv1.RayCluster, sou
 	return want, record
 }
 
-// newPending is the pending cluster to create.
-func (f *facts) newPending() *rayv1.RayCluster {
-	cluster, record := f.wanted(&f.pending, f.workerFloors())
+// newPending returns the pending cluster to create.
+func (o *observation) newPending() *rayv1.RayCluster {
+	cluster, record := o.wantedCluster(&o.pending, o.workerFloors())
 	for i := range cluster.Spec.WorkerGroupSpecs {
 		group := &cluster.Spec.WorkerGroupSpecs[i]
-		if rayspec.Incremental(f.service) && f.active.cluster != nil {
-			group.Replicas = nil // It grows with its capacity.
+		if rayspec.Incremental(o.service) && o.active.cluster != nil {
+			group.Replicas = nil // The group grows as the cluster is given capacity.
 		}
 		if rayspec.Autoscaled(&cluster.Spec) {
 			group.Replicas = new(rayspec.Replicas(group))
 		}
 	}
 	metav1.SetMetaDataAnnotation(&cluster.ObjectMeta, rayv1.AnnotationSource, encode(record))
-	takeover.HandDown(f.service, &cluster.ObjectMeta)
-	return desired.WithServeProxy(cluster, f.service)
+	takeover.HandDown(o.service, &cluster.ObjectMeta)
+	return desired.WithServeProxy(cluster, o.service)
 }
 
 // synced returns a running cluster with the edits that need no new one, and with fresh records.
-func (f *facts) synced(s *side) *rayv1.RayCluster {
-	cluster := s.cluster.DeepCopy()
-	if record := f.nextServeRecord(s); record.Config != "" {
+func (o *observation) synced(c *clusterState) *rayv1.RayCluster {
+	cluster := c.cluster.DeepCopy()
+	if record := o.nextServeRecord(c); record.Config != "" {
 		metav1.SetMetaDataAnnotation(&cluster.ObjectMeta, rayv1.AnnotationServe, encode(record))
 	}
 	// KubeRay gives each cluster of an incremental service its serve Service without being asked by annotation.
-	if f.inherited != nil && rayspec.Incremental(f.service) && len(desired.ServePorts(cluster)) > 0 {
+	if o.inherited != nil && rayspec.Incremental(o.service) && len(desired.ServePorts(cluster)) > 0 {
 		metav1.SetMetaDataAnnotation(&cluster.ObjectMeta, rayv1.AnnotationServeService, "true")
 	}
-	follows, stops := f.follows(s) && !f.awaitsStop(s), f.paused() && !s.source.Suspend && !f.keepsSpec(s)
-	if len(s.cluster.Unreadable) > 0 || (!follows && !stops) {
+	follows := o.follows(c) && !o.awaitsStop(c)
+	stops := o.paused() && !c.source.Suspend && !o.keepsSpec(c)
+	if len(c.cluster.Unreadable) > 0 || (!follows && !stops) {
 		return cluster
 	}
-	record := s.source
+	record := c.source
 	if follows {
-		record = f.copyEdits(s, cluster)
+		record = o.copyEdits(c, cluster)
 	}
-	// Every cluster stops, whatever else the spec says: a queue gives the room to others.
+	// Every cluster stops, whatever else the spec says, since a queue gives the room to others.
 	if stops {
 		cluster.Spec.Suspend = new(true)
 	}
@@ -88,10 +96,10 @@ func (f *facts) synced(s *side) *rayv1.RayCluster {
 	return cluster
 }
 
-// copyEdits brings cluster, a copy of the side's, up to the service's spec, and returns its next record.
-func (f *facts) copyEdits(s *side, cluster *rayv1.RayCluster) source {
-	old, fits := s.source, f.fits(s)
-	want, record := f.wanted(s, old.Floors)
+// copyEdits brings cluster, which is a copy of c's, up to the service's spec, and returns its next record.
+func (o *observation) copyEdits(c *clusterState, cluster *rayv1.RayCluster) sourceRecord {
+	old, fits := c.source, o.fits(c)
+	want, record := o.wantedCluster(c, old.Floors)
 	if !fits {
 		record.Hash, record.Unplaced, record.Groups = old.Hash, old.Unplaced, old.Groups
 		record.Proxy = cmp.Or(old.Proxy, record.Proxy)
@@ -101,8 +109,8 @@ func (f *facts) copyEdits(s *side, cluster *rayv1.RayCluster) source {
 	if record.Synced == old.Synced || (old.guessed && !appended) {
 		return record
 	}
-	if appended || !f.keepsSpec(s) {
-		copyPlacement(&cluster.Spec, &want.Spec, old.Placements, f.replacesPods(s))
+	if appended || !o.keepsSpec(c) {
+		copyPlacement(&cluster.Spec, &want.Spec, old.Placements, o.replacesPods(c))
 		copyInPlace(&cluster.Spec, &want.Spec, old, fits)
 	}
 	cluster.Labels = replaceKeys(cluster.Labels, old.Labels, want.Labels)
@@ -112,18 +120,13 @@ func (f *facts) copyEdits(s *side, cluster *rayv1.RayCluster) source {
 
 // copyInPlace leaves suspend and replicas as others have set them, unless the service's own value
 // has changed. replicas stays even then if an autoscaler owns it.
-func copyInPlace(have, want *rayv1.RayClusterSpec, old source, mayAppend bool) {
+func copyInPlace(have, want *rayv1.RayClusterSpec, old sourceRecord, mayAppend bool) {
 	if ptr.Deref(want.Suspend, false) != old.Suspend {
 		have.Suspend = want.Suspend
 	}
 	if have.AutoscalerOptions != nil || want.AutoscalerOptions != nil {
-		var options, wanted rayv1.AutoscalerOptions
-		if have.AutoscalerOptions != nil {
-			options = *have.AutoscalerOptions
-		}
-		if want.AutoscalerOptions != nil {
-			wanted = *want.AutoscalerOptions
-		}
+		options := ptr.Deref(have.AutoscalerOptions, rayv1.AutoscalerOptions{})
+		wanted := ptr.Deref(want.AutoscalerOptions, rayv1.AutoscalerOptions{})
 		options.IdleTimeoutSeconds, options.UpscalingMode = wanted.IdleTimeoutSeconds, wanted.UpscalingMode
 		have.AutoscalerOptions = &options
 	}
@@ -145,23 +148,26 @@ func copyInPlace(have, want *rayv1.RayClusterSpec, old source, mayAppend bool) {
 	}
 }
 
-func (f *facts) nextServeRecord(s *side) serveRecord {
-	record := s.serve
-	if s == &f.pending {
-		record.Floors = f.serveFloors()
+// nextServeRecord adds to a cluster's record what its head has accepted since.
+func (o *observation) nextServeRecord(c *clusterState) serveRecord {
+	record, status := c.serve, c.serveStatus()
+	if c.role == rolePending {
+		record.Floors = o.serveFloors()
 	}
-	switch w := s.word; {
-	case w == nil || w.status == nil:
-	case w.taken.digest != "":
-		if w.taken.config != record.Config {
+	if status == nil {
+		return record
+	}
+	switch accepted := c.reply.accepted; {
+	case accepted.digest != "":
+		if accepted.config != record.Config {
 			record.Floors = nil
 		}
-		record.Config, record.Digest, record.Session = w.taken.config, w.taken.digest, w.taken.session
-	case record.Config == "" && !f.follows(s) && len(w.status.Apps) > 0:
-		// KubeRay keeps no record, and the spec's config is not for this cluster. Ray knows what it runs.
+		record.Config, record.Digest, record.Session = accepted.config, accepted.digest, accepted.session
+	case record.Config == "" && !o.follows(c) && len(status.Apps) > 0:
+		// KubeRay keeps no record, and the spec's config is not for this cluster, so Ray says what it runs.
 		var apps []json.RawMessage
-		for _, name := range slices.Sorted(maps.Keys(w.status.Apps)) {
-			apps = append(apps, w.status.Apps[name].Config)
+		for _, name := range slices.Sorted(maps.Keys(status.Apps)) {
+			apps = append(apps, status.Apps[name].Config)
 		}
 		record.Config = string(serveconfig.FromApps(apps))
 	}

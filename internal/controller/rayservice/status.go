@@ -1,55 +1,115 @@
 package rayservice
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/takeover"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
-func (p *pass) setConditions(conditions diagnose.Conditions, plan plan, cause *diagnose.Finding) {
-	p.setNotes(conditions)
-	takeover.Show(conditions, p.deferred)
+// buildStatus returns the status to store, and the cause of unfinished work that it gives. It is pure.
+func buildStatus(seen *observation, next step, applied outcome) (*rayv1.RayServiceStatus, *diagnose.Finding) {
+	old := &seen.service.Status
+	status := &rayv1.RayServiceStatus{
+		ObservedGeneration:   seen.service.Generation,
+		ActiveServiceStatus:  next.activeStatus,
+		PendingServiceStatus: next.pendingStatus,
+		Conditions:           slices.Clone(old.Conditions),
+		LastUpdateTime:       old.LastUpdateTime,
+	}
+	if next.phase == serving {
+		status.NumServeEndpoints = int32(seen.endpoints(next))
+		if status.NumServeEndpoints > 0 || (seen.proxyless(&seen.active) && seen.reachable(&seen.active)) {
+			status.ServiceStatus = rayv1.ServiceRunning
+		}
+	}
+	cause := firstCause(seen.Refusal, diagnose.First(applied.blocked), next.cause, applied.routing)
+	if cause != nil && !isKnown(cause) {
+		if old.ObservedGeneration == status.ObservedGeneration && old.ServiceStatus == status.ServiceStatus {
+			// An operator that has just started knows no better than the stored conditions.
+			return status, cause
+		}
+		cause = deploying("asking Ray about the applications")
+	}
+	conditions := diagnose.Conditions{List: &status.Conditions, Generation: seen.service.Generation, Now: seen.now}
+	seen.Show(conditions)
+	takeover.Show(conditions, slices.Concat(seen.Deferred, applied.deferred))
+	setProgress(conditions, seen, next, status, cause)
+	return status, cause
+}
+
+// firstCause prefers a fault to ordinary progress, and either to a cause that is not known yet.
+func firstCause(causes ...*diagnose.Finding) *diagnose.Finding {
+	var known []diagnose.Finding
+	for _, cause := range causes {
+		if isKnown(cause) {
+			known = append(known, *cause)
+		}
+	}
+	return cmp.Or(diagnose.First(known), cmp.Or(causes...))
+}
+
+// endpoints counts the ready Pods that traffic can reach.
+func (o *observation) endpoints(next step) int {
+	incremental := rayspec.Incremental(o.service) && o.active.cluster != nil
+	isServeService := func(s corev1.Service) bool { return s.Spec.Selector[rayv1.LabelServe] != "" }
+	switch {
+	case incremental && !next.abandonsPending:
+		return o.active.count(isEndpoint) + o.pending.count(isEndpoint)
+	case incremental || slices.ContainsFunc(o.services, isServeService):
+		return o.active.count(isEndpoint)
+	}
+	return 0
+}
+
+func setProgress(conditions diagnose.Conditions, seen *observation, next step, status *rayv1.RayServiceStatus, cause *diagnose.Finding) {
 	var rollback *diagnose.Finding
-	if plan.rollingBack {
-		rollback = &diagnose.Finding{Reason: rayv1.ReasonSpecChanged, Message: "the spec no longer asks for RayCluster " + p.pending.name}
+	if next.rollingBack {
+		message := "the spec no longer asks for RayCluster " + seen.pending.name
+		rollback = &diagnose.Finding{Reason: rayv1.ReasonSpecChanged, Message: message}
 	}
 	conditions.Show(rayv1.ConditionRollbackInProgress, true, rollback)
-	switch plan.phase {
+	switch next.phase {
 	case suspending, suspended:
-		setSuspension(conditions, plan.phase == suspended)
+		setSuspension(conditions, next.phase == suspended)
 	case timedOut:
 		setTimeout(conditions)
 	case serving:
 		if conditions.IsTrue(rayv1.ConditionServiceSuspended) {
 			conditions.Set(rayv1.ConditionServiceSuspended, false, rayv1.ReasonResumed, "")
 		}
-		p.setReady(conditions, plan.status, cause)
-		setUpgrade(conditions, plan.status, cause)
+		setReady(conditions, seen, status, cause)
+		setUpgrade(conditions, status, cause)
 	}
 }
 
 // setReady keeps KubeRay's meaning of Ready, which is that requests are served. Reconciling and
 // Stalled say whether the spec is.
-func (p *pass) setReady(conditions diagnose.Conditions, status *rayv1.RayServiceStatus, cause *diagnose.Finding) {
+func setReady(conditions diagnose.Conditions, seen *observation, status *rayv1.RayServiceStatus, cause *diagnose.Finding) {
 	var sentences []string
 	was, reason := diagnose.ReadyReason(status.Conditions), rayv1.ReasonInitializing
+	resumed := wasPaused(status.Conditions) && (cause == nil || cause.Reason != rayv1.ReasonSuspended)
 	switch n := int(status.NumServeEndpoints); {
 	case n > 0:
 		reason, sentences = rayv1.ReasonServing, []string{"serving on " + diagnose.Count(n, "endpoint") + "."}
 	case status.ServiceStatus == rayv1.ServiceRunning:
 		reason, sentences = rayv1.ReasonNoProxy, []string{"running, with no Serve proxy to take requests."}
-	case p.invalid != nil:
+	case seen.Refusal != nil:
 		reason = rayv1.ReasonValidationFailed
 	case was == rayv1.ReasonServing || was == rayv1.ReasonNoProxy || was == rayv1.ReasonNoEndpoints:
 		reason = rayv1.ReasonNoEndpoints
-	case was != rayv1.ReasonInitializing, wasSuspended(status.Conditions) && (cause == nil || cause.Reason != rayv1.ReasonSuspended):
-		meta.RemoveStatusCondition(conditions.List, rayv1.ConditionReady) // The initializing timeout counts from here.
+	case was != rayv1.ReasonInitializing || resumed:
+		// The condition is made anew, since the initializing timeout counts from its transition time.
+		meta.RemoveStatusCondition(conditions.List, rayv1.ConditionReady)
 	}
 	ready := status.ServiceStatus == rayv1.ServiceRunning
 	if cause == nil && !ready {
@@ -63,18 +123,12 @@ func (p *pass) setReady(conditions diagnose.Conditions, status *rayv1.RayService
 	}
 	if cause != nil {
 		sentences = append(sentences, diagnose.ServiceBrief(*cause).String())
-	} else if idle := p.active.count(diagnose.ServeIdle); idle > 0 {
+	} else if idle := seen.active.count(diagnose.ServeIdle); idle > 0 {
 		sentences = append(sentences, diagnose.ServeIdleNote(idle)+".")
 	}
 	conditions.Set(rayv1.ConditionReady, ready, reason, strings.Join(sentences, " "))
 	conditions.Show(rayv1.ConditionReconciling, true, reconciling)
 	conditions.Show(rayv1.ConditionStalled, true, stalled)
-}
-
-// wasSuspended reports whether the conditions show a service that waits for its cluster to be resumed.
-func wasSuspended(conditions []metav1.Condition) bool {
-	busy := meta.FindStatusCondition(conditions, rayv1.ConditionReconciling)
-	return busy != nil && busy.Reason == rayv1.ReasonSuspended
 }
 
 func setUpgrade(conditions diagnose.Conditions, status *rayv1.RayServiceStatus, cause *diagnose.Finding) {
@@ -96,11 +150,13 @@ func setUpgrade(conditions diagnose.Conditions, status *rayv1.RayServiceStatus, 
 }
 
 func setSuspension(conditions diagnose.Conditions, done bool) {
-	reason, message := rayv1.ReasonSuspendInProgress, "the service is being suspended: waiting for its clusters and Services to go."
+	reason := rayv1.ReasonSuspendInProgress
+	message := "the service is being suspended: waiting for its clusters and Services to go."
 	progress := &diagnose.Finding{Reason: rayv1.ReasonSuspending, Message: "the service is being suspended"}
 	switch {
 	case done:
-		reason, message, progress = rayv1.ReasonSuspendComplete, "the service is suspended. Set spec.suspend to false to start it afresh.", nil
+		reason, progress = rayv1.ReasonSuspendComplete, nil
+		message = "the service is suspended. Set spec.suspend to false to start it afresh."
 		conditions.Set(rayv1.ConditionServiceSuspending, false, reason, "")
 		conditions.Set(rayv1.ConditionServiceSuspended, true, reason, "")
 	case conditions.IsTrue(rayv1.ConditionServiceSuspending):
@@ -118,7 +174,8 @@ func setTimeout(conditions diagnose.Conditions) {
 	ready := meta.FindStatusCondition(*conditions.List, rayv1.ConditionReady)
 	message := ready.Message
 	if ready.Reason != rayv1.ReasonInitializingTimeout {
-		message = fmt.Sprintf("the service did not serve within %s: %s. Delete it and create it again.", rayv1.AnnotationInitializingTimeout, diagnose.Quote(message))
+		message = fmt.Sprintf("the service did not serve within %s: %s. Delete it and create it again.",
+			rayv1.AnnotationInitializingTimeout, diagnose.Quote(message))
 	}
 	conditions.Set(rayv1.ConditionReady, false, rayv1.ReasonInitializingTimeout, message)
 	conditions.Set(rayv1.ConditionStalled, true, rayv1.ReasonInitializingTimeout, message)

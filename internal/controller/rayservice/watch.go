@@ -1,0 +1,142 @@
+package rayservice
+
+import (
+	"net"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/ray/serveconfig"
+)
+
+// watch says which head a watcher calls, and what it deploys there.
+type watch struct {
+	// id changes when the head needs a new watcher.
+	id      string
+	cluster *rayv1.RayCluster
+	head    *corev1.Pod
+	// dashboard and proxy are addresses. proxy is empty if Serve runs none.
+	dashboard, proxy string
+	input            watcherInput
+}
+
+// watchOf returns nil for a cluster whose head is not to be called.
+func (o *observation) watchOf(c *clusterState) (*watch, error) {
+	if !c.headReady() || o.currentPhase() != serving || o.withoutServe() {
+		return nil, nil
+	}
+	address := func(port int32) string { return net.JoinHostPort(c.head.Status.PodIP, strconv.Itoa(int(port))) }
+	w := &watch{cluster: c.asStarted(), head: c.head}
+	w.dashboard = address(desired.DashboardListenPort(w.cluster))
+	w.id = c.headProcess() + "/" + w.dashboard
+	if !o.proxyless(c) {
+		w.proxy = address(desired.ProxyPort(w.cluster))
+	}
+
+	recorded, _ := o.requestFor(c, c.serve.Config) // A damaged record is as good as none.
+	w.input = watcherInput{wanted: recorded, fallback: recorded, record: c.serve}
+	if !o.follows(c) {
+		return w, nil
+	}
+	var err error
+	w.input.wanted, err = o.requestFor(c, o.config)
+	return w, err
+}
+
+// requestFor adds the cluster's proxy settings, floors and capacity to a config. It returns nil for an empty one.
+func (o *observation) requestFor(c *clusterState, config string) (*deployRequest, error) {
+	if config == "" {
+		return nil, nil
+	}
+	var floors []serveconfig.Floor
+	if config == c.serve.Config {
+		floors = c.serve.Floors
+	}
+	body := []byte(config)
+	if c.source.Proxy != nil {
+		body = c.source.Proxy.Pin(body)
+	}
+	body, err := serveconfig.Compose(body, floors, o.matchesSize(c), o.capacity(c))
+	if err != nil {
+		return nil, err
+	}
+	return &deployRequest{config: config, body: body, digest: digest(body)}, nil
+}
+
+// capacity returns the target_capacity to send to a cluster, or nil for none. Even at 100, it makes
+// Serve hold a deployment at its initial_replicas, which only suits a cluster that waits for traffic.
+func (o *observation) capacity(c *clusterState) *int32 {
+	status := &o.service.Status
+	switch {
+	case o.active.cluster == nil:
+		return nil
+	case c.role == rolePending:
+		return status.PendingServiceStatus.TargetCapacity
+	case ptr.Deref(status.ActiveServiceStatus.TargetCapacity, full) < full:
+		return status.ActiveServiceStatus.TargetCapacity
+	}
+	return nil
+}
+
+// watchers runs a headWatcher for each role of each service. No method waits for Ray.
+type watchers struct {
+	dialer *raywatch.Dialer
+	pools  [roleCount]raywatch.Pool[watcherInput, reply]
+}
+
+// runningWatches is what the watchers of one service were last given, by role.
+type runningWatches [roleCount]struct {
+	id    string
+	input watcherInput
+}
+
+func runningOf(pass *reconcile.Pass) *runningWatches {
+	return reconcile.State(pass, func() *runningWatches { return &runningWatches{} })
+}
+
+// lastReply returns nil unless a watcher of the cluster's present head has a reply.
+func (w *watchers) lastReply(pass *reconcile.Pass, key client.ObjectKey, c *clusterState) *reply {
+	last := runningOf(pass)[c.role]
+	if c.watch == nil || c.watch.id != last.id {
+		return nil
+	}
+	// The watcher is given the input that it has, so this only reads.
+	answer, answered := w.pools[c.role].Watch(key, last.id, last.input, w.starter(c.watch))
+	if !answered {
+		return nil
+	}
+	return &answer
+}
+
+// update starts, stops or gives new input to each of the service's watchers.
+func (w *watchers) update(pass *reconcile.Pass, key client.ObjectKey, watches [roleCount]*watch) {
+	for role, want := range watches {
+		last := &runningOf(pass)[role]
+		if want == nil {
+			w.pools[role].Stop(key)
+			last.id = ""
+			continue
+		}
+		w.pools[role].Watch(key, want.id, want.input, w.starter(want))
+		last.id, last.input = want.id, want.input
+	}
+}
+
+func (w *watchers) stop(key client.ObjectKey) {
+	for role := range w.pools {
+		w.pools[role].Stop(key)
+	}
+}
+
+func (w *watchers) starter(want *watch) func() raywatch.Task[watcherInput, reply] {
+	return func() raywatch.Task[watcherInput, reply] {
+		head := w.dialer.Head(want.cluster, want.head)
+		return &headWatcher{head: head, serve: head.Serve(want.dashboard), proxy: want.proxy}
+	}
+}
