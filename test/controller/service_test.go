@@ -2,15 +2,18 @@ package controller
 
 import (
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
+
+// The decisions of a RayService are tested in internal/controller/rayservice. These tests follow one
+// path of each feature through the API server.
 
 func TestServiceFirstStart(t *testing.T) {
 	s := newScene(t)
@@ -22,6 +25,7 @@ func TestServiceFirstStart(t *testing.T) {
 	d.waitSent("v1:app")
 	v.waitBusy(rayv1.ReasonServeDeploying, "web")
 	v.waitNotReady(rayv1.ReasonInitializing, "web")
+	s.equal("kubectl get shows the cause", strings.Contains(v.row(), `"web" is DEPLOYING`), true)
 	c.waitHeadServes("false")
 	s.equal("the active cluster", v.active().name, "")
 
@@ -37,13 +41,16 @@ func TestServiceFirstStart(t *testing.T) {
 	s.equal("the application", status.ActiveServiceStatus.ApplicationStatuses["web"].Status, "RUNNING")
 	s.equal("the pending cluster", status.PendingServiceStatus, rayv1.ServeClusterStatus{})
 	s.equal("the form of "+c.name, regexp.MustCompile(`^shop-[a-z0-9]{5}$`).MatchString(c.name), true)
-	s.equal("inherited", []string{c.get().GetLabels()["team"], c.get().GetAnnotations()["example.com/note"]}, []string{"web", "kept"})
+	s.equal("the inherited label", c.get().GetLabels()["team"], "web")
+	s.equal("the inherited annotation", c.get().GetAnnotations()["example.com/note"], "kept")
 	for _, child := range []object{c.object, s.service("shop-head-svc"), s.service("shop-serve-svc")} {
 		u := child.get()
+		origin := u.GetLabels()["ray.io/originated-from-crd"] + "/" + u.GetLabels()["ray.io/originated-from-cr-name"]
 		s.equal("owner of "+child.name, u.GetOwnerReferences(), v.ownerReference())
-		s.equal("origin of "+child.name, []string{u.GetLabels()["ray.io/originated-from-crd"], u.GetLabels()["ray.io/originated-from-cr-name"]}, []string{"RayService", "shop"})
+		s.equal("origin of "+child.name, origin, "RayService/shop")
 	}
-	s.equal("the serve selector", s.serviceSpec("shop-serve-svc").Selector, map[string]string{rayv1.LabelCluster: c.name, "ray.io/serve": "true"})
+	selector := s.serviceSpec("shop-serve-svc").Selector
+	s.equal("the serve selector", selector, map[string]string{rayv1.LabelCluster: c.name, "ray.io/serve": "true"})
 	s.equal("the worker's serve label", labelValues(c.group("pool"), "ray.io/serve"), []string{"true"})
 
 	s.waitQuiet(time.Second)
@@ -51,10 +58,6 @@ func TestServiceFirstStart(t *testing.T) {
 	d.waitPolls()
 	s.equal("requests when settled", s.api.requests(notWatch).String(), "")
 	d.waitSent("v1:app")
-
-	d.SetProxyHealthy(false)
-	c.waitHeadServes("false")
-	v.waitEndpoints(1)
 }
 
 func TestServiceCaseLabelOverride(t *testing.T) {
@@ -72,108 +75,41 @@ func TestServiceCaseLabelOverride(t *testing.T) {
 	}
 }
 
-func TestServiceOldManifestOutlivesItsThresholds(t *testing.T) {
+func TestServiceCaseNoServe(t *testing.T) {
 	s := newScene(t)
-	v := s.readyService(set("/apiVersion", "ray.io/v1alpha1"),
-		set("/spec/serviceUnhealthySecondThreshold", 1), set("/spec/deploymentUnhealthySecondThreshold", 1))
-	v.first.says("UNHEALTHY", "the health check raised", 1)
-	v.waitBusy(rayv1.ReasonServeFailed, "web", "the health check raised")
-	v.first.waitPolls()
-	v.waitCondition(rayv1.ConditionReady, metav1.ConditionTrue, rayv1.ReasonServing, "the health check raised")
-	v.first.run()
-	v.waitReady()
-	s.wantClustersCreated(1)
+	v := rayService{object: s.create(s.manifest(cases + "service-no-serve.yaml"))}
+	s.equal("kstatus", s.kstatus(v.waitCondition(rayv1.ConditionReady, metav1.ConditionTrue, rayv1.ReasonNoProxy)).String(), "Current")
+	v.waitCondition(rayv1.ConditionSpecWarning, metav1.ConditionTrue, "", "spec.serveConfigV2")
+	s.equal("the head Service's cluster", s.serviceSpec("ownserver-head-svc").Selector[rayv1.LabelCluster], v.active().name)
+	s.waitQuiet(time.Second)
+	s.equal("requests for a serve Service", s.api.requests(mentions("ownserver-serve-svc")).String(), "")
 }
 
-func TestServiceConfigChangesInPlace(t *testing.T) {
+func TestServiceEditsReachTheRunningCluster(t *testing.T) {
 	s := newScene(t)
-	v := s.readyService()
+	v := s.readyService(autoscaledService)
 	c := v.active()
-	pods := c.pods()
-	v.first.hold()
-	v.edit(serving("v2:app"))
+	c.edit(set(replicas, 2))
+	scaled := c.waitGroup("pool", 2)
+
+	v.edit(
+		serving("v2:app"),
+		set("/metadata/labels/team", "web"),
+		set(servicePool+"/maxReplicas", 7),
+		set(servicePool+"/template/spec/tolerations", inline(`[{key: spot, operator: Exists}]`)),
+		set(clusterConfig+"/workerGroupSpecs/-", inline(`{groupName: extra, replicas: 1, minReplicas: 1, maxReplicas: 2,
+			template: {spec: {containers: [{name: ray, image: rayproject/ray}]}}}`)),
+	)
+	c.waitGroup("extra", 1)
 	v.first.waitSent("v1:app", "v2:app")
-	v.waitBusy(rayv1.ReasonServeDeploying, "web")
-	v.waitServedBy(c)
-	v.first.run()
 	v.waitReady()
-	c.keeps(pods)
+	c.waitSize(1, 2, 7)
+	s.equal("the label", c.get().GetLabels()["team"], "web")
+	s.equal("workers", identities(c.group("pool")), identities(scaled))
 	s.wantClustersCreated(1)
 }
 
-func TestServiceBadConfigLeavesThingsAlone(t *testing.T) {
-	for name, tc := range map[string]struct {
-		edit           edit
-		reason, phrase string
-	}{
-		"malformed": {set(serveConfig, "applications: [unclosed"), rayv1.ReasonInvalidSpec, "spec.serveConfigV2"},
-		"rejected":  {serving("v2:app"), rayv1.ReasonServeRejected, "route_prefix is taken"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
-			v := s.readyService()
-			c := v.active()
-			pods := c.pods()
-			v.first.RejectDeploys("route_prefix is taken")
-			v.edit(tc.edit)
-			v.waitStalled(tc.reason, tc.phrase)
-			v.waitCondition(rayv1.ConditionReady, metav1.ConditionTrue, rayv1.ReasonServing, tc.phrase)
-			v.waitServedBy(c)
-			v.first.RejectDeploys("")
-			v.edit(serving("v3:app"))
-			v.waitReady()
-			sent := v.first.sent()
-			s.equal("the last config", sent[len(sent)-1].Applications[0].ImportPath, "v3:app")
-			c.keeps(pods)
-			s.wantClustersCreated(1)
-		})
-	}
-}
-
-func TestServiceConfigIsSentOncePerSession(t *testing.T) {
-	s := newScene(t)
-	v := s.readyService()
-	s.restartOperator()
-	v.first.waitPolls()
-	v.first.waitSent("v1:app")
-	v.first.SetSession("next")
-	v.first.waitSent("v1:app", "v1:app")
-	v.waitReady()
-	v.first.waitPolls()
-	v.first.waitSent("v1:app", "v1:app")
-}
-
-func TestServiceWorkerWithoutAReplicaIsNoFault(t *testing.T) {
-	s := newScene(t)
-	s.kubelet.hold("pool", func(pod *corev1.Pod) corev1.PodStatus {
-		status := unready(pod)
-		status.PodIP = "127.1.2.4" // Serve lists no proxy there.
-		return status
-	})
-	v := s.readyService()
-	v.waitEndpoints(1)
-	v.waitCondition(rayv1.ConditionReady, metav1.ConditionTrue, rayv1.ReasonServing, "replica")
-	v.active().waitCondition(rayv1.ConditionReady, metav1.ConditionTrue, "", "replica")
-	s.kubelet.release("pool")
-	v.waitEndpoints(2)
-}
-
-func TestServiceCanExcludeItsHead(t *testing.T) {
-	s := newScene(t)
-	v := s.readyService(set("/spec/excludeHeadPodFromServeSvc", true))
-	c := v.active()
-	v.first.waitPolls()
-	c.waitHeadServes("false")
-	v.waitEndpoints(1)
-	s.kubelet.report(&c.group("pool")[0], unready)
-	v.waitNotReady(rayv1.ReasonNoEndpoints)
-	s.equal("serviceStatus", v.status().ServiceStatus, rayv1.ServiceState(""))
-	v.edit(set("/spec/excludeHeadPodFromServeSvc", false))
-	c.waitHeadServes("true")
-	v.waitServedBy(c)
-}
-
-func TestServiceSuspendsAndResumes(t *testing.T) {
+func TestServiceSuspensionDeletesItsChildren(t *testing.T) {
 	s := newScene(t)
 	v := s.readyService()
 	next := s.listenServe()
@@ -186,36 +122,34 @@ func TestServiceSuspendsAndResumes(t *testing.T) {
 	for _, child := range children {
 		child.waitGone()
 	}
-	status := v.status()
-	s.equal("clusters in status", []rayv1.ServeClusterStatus{status.ActiveServiceStatus, status.PendingServiceStatus}, make([]rayv1.ServeClusterStatus, 2))
-	s.equal("numServeEndpoints", status.NumServeEndpoints, int32(0))
-
-	v.edit(s.listenServe().leadsHere(set("/spec/suspend", false))...)
-	v.waitReady()
-	v.waitServedBy(v.active())
-	v.waitCondition(rayv1.ConditionServiceSuspended, metav1.ConditionFalse, rayv1.ReasonResumed)
-	s.equal("clusters", s.countClusters(), 1)
-}
-
-func TestServiceGivesUpInitializing(t *testing.T) {
-	s := newScene(t)
-	d := s.listenServe()
-	d.hold()
-	v := s.createService(d, annotate(rayv1.AnnotationInitializingTimeout, "1h"))
-	c := v.pending()
-	v.waitBusy(rayv1.ReasonServeDeploying)
-	v.edit(annotate(rayv1.AnnotationInitializingTimeout, "1"))
-	v.waitNotReady(rayv1.ReasonInitializingTimeout)
-	c.waitGone()
-	v.edit(serving("v2:app"))
-	v.waitNotReady(rayv1.ReasonInitializingTimeout)
-	s.waitQuiet(time.Second)
-	s.wantClustersCreated(1)
+	s.equal("the roles", v.active().name+v.status().PendingServiceStatus.RayClusterName, "")
 }
 
 func TestServiceManagedByAnotherIsLeftAlone(t *testing.T) {
 	s := newScene(t)
 	s.createService(s.listenServe(), set("/metadata/name", "theirs"), set("/spec/managedBy", "kueue.x-k8s.io/multikueue"))
-	s.readyService(set("/spec/managedBy", "ray.io/kuberay-operator"))
+	s.readyService(set("/spec/managedBy", "ray.io/kuberay-operator"), set("/apiVersion", "ray.io/v1alpha1"))
 	s.equal("writes", s.api.requests(isWrite, mentions("theirs")).String(), "")
+}
+
+func TestHeadServiceFollowsTheRunningHead(t *testing.T) {
+	s := newScene(t)
+	c := s.createCluster(set(head+"/rayStartParams/dashboard-port", "9265"))
+	waitPorts := func(dashboard, gcs string) {
+		s.Helper()
+		c.waitReady()
+		s.eventually(func() error {
+			var status rayv1.RayClusterStatus
+			c.read("status", &status)
+			return differ("ports", []string{status.Endpoints["dashboard"], status.Endpoints["gcs-server"]}, []string{dashboard, gcs})
+		})
+	}
+	waitPorts("9265", "6379")
+	c.edit(set(head+"/rayStartParams/dashboard-port", "9266"), set(head+"/rayStartParams/port", "6380"), set(replicas, 5))
+	for _, worker := range c.waitGroup("pool", 5) {
+		s.equal(worker.Name+" dials the running GCS", strings.Contains(worker.Spec.Containers[0].Args[0], ":6379 "), true)
+	}
+	waitPorts("9265", "6379")
+	s.object("v1", "Pod", c.head().Name).delete()
+	waitPorts("9266", "6380")
 }

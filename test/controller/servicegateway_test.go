@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -26,7 +25,8 @@ func (s *scene) installGatewayAPI() {
 	dir, err := exec.CommandContext(s.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/gateway-api").Output()
 	s.must(err)
 	for _, resource := range []string{"gateways", "httproutes"} {
-		crd := s.edited(s.manifest(fmt.Sprintf("%s/config/crd/standard/%s_%s.yaml", strings.TrimSpace(string(dir)), gatewayv1.GroupName, resource)), nil)
+		file := fmt.Sprintf("%s/config/crd/standard/%s_%s.yaml", strings.TrimSpace(string(dir)), gatewayv1.GroupName, resource)
+		crd := s.edited(s.manifest(file), nil)
 		// Under -count, those of the run before may still be going.
 		s.eventually(func() error { return admin.Create(s.Context(), crd) })
 		s.Cleanup(func() { s.must(admin.Delete(context.Background(), crd)) })
@@ -42,7 +42,9 @@ func (v rayService) route() object {
 }
 
 func gatewayCondition(kind string, holds metav1.ConditionStatus, generation int64, message string) metav1.Condition {
-	return metav1.Condition{Type: kind, Status: holds, Reason: kind, Message: message, ObservedGeneration: generation, LastTransitionTime: metav1.Now()}
+	return metav1.Condition{
+		Type: kind, Status: holds, Reason: kind, Message: message, ObservedGeneration: generation, LastTransitionTime: metav1.Now(),
+	}
 }
 
 // program writes what a Gateway's controller would.
@@ -51,7 +53,8 @@ func (v rayService) program(holds metav1.ConditionStatus, message string) {
 	v.s.eventually(func() error {
 		u := v.gateway().get()
 		return v.s.client.Status().Update(v.s.Context(), v.s.edited(u, []edit{set("/status/conditions", []metav1.Condition{
-			gatewayCondition("Accepted", metav1.ConditionTrue, u.GetGeneration(), ""), gatewayCondition("Programmed", holds, u.GetGeneration(), message),
+			gatewayCondition("Accepted", metav1.ConditionTrue, u.GetGeneration(), ""),
+			gatewayCondition("Programmed", holds, u.GetGeneration(), message),
 		})}))
 	})
 }
@@ -72,7 +75,8 @@ func (v rayService) readRoute() (weights map[string]int32, accept func() error) 
 		}
 		return v.s.client.Status().Update(v.s.Context(), v.s.edited(u, []edit{set("/status/parents", []gatewayv1.RouteParentStatus{{
 			ParentRef: route.Spec.ParentRefs[0], ControllerName: "example.com/edge", Conditions: []metav1.Condition{
-				gatewayCondition("Accepted", metav1.ConditionTrue, route.Generation, ""), gatewayCondition("ResolvedRefs", metav1.ConditionTrue, route.Generation, ""),
+				gatewayCondition("Accepted", metav1.ConditionTrue, route.Generation, ""),
+				gatewayCondition("ResolvedRefs", metav1.ConditionTrue, route.Generation, ""),
 			},
 		}})}))
 	}
@@ -99,21 +103,8 @@ type shift struct {
 	rayService
 	old, next cluster
 	second    standIn
-	// steps lists the new cluster's shares of the traffic.
-	steps []int32
-}
-
-func (s *scene) startShift() *shift {
-	s.Helper()
-	v := s.createService(s.listenServe(), incremental...)
-	v.program(metav1.ConditionTrue, "")
-	_, accept := v.readRoute()
-	s.must(accept())
-	v.waitReady()
-	m := &shift{rayService: v, old: v.active(), second: s.listenServe(), steps: []int32{0}}
-	v.edit(m.second.leadsHere(serving("v2:app"))...)
-	m.next = v.pending()
-	return m
+	// shares lists the new cluster's shares of the traffic.
+	shares []int32
 }
 
 // drive accepts each version of the route until done. The operator waits for that, so none is missed.
@@ -126,29 +117,19 @@ func (m *shift) drive(done func(share int32) bool) {
 		if old+next != 100 || old > max(oldBefore, m.first.capacity()) || next > max(nextBefore, m.second.capacity()) {
 			m.s.Fatalf("traffic is split %d to %d, with the capacities %v and %v", old, next, m.first.capacities(), m.second.capacities())
 		}
-		m.steps = slices.Compact(append(m.steps, next))
+		m.shares = slices.Compact(append(m.shares, next))
 		if done(next) {
 			return nil
 		}
-		return errors.Join(accept(), fmt.Errorf("the steps end at %v: %v", m.steps, m.status().Conditions))
+		return errors.Join(accept(), fmt.Errorf("the shares end at %v: %v", m.shares, m.status().Conditions))
 	})
-}
-
-func (m *shift) driveUntilGone(c cluster) {
-	m.s.Helper()
-	m.drive(func(int32) bool {
-		_, err := c.find()
-		return apierrors.IsNotFound(err)
-	})
-	_, accept := m.readRoute()
-	m.s.must(accept())
-	m.waitReady()
 }
 
 // One test holds all that needs the Gateway API, since its start needs an API server without it.
 func TestServiceIncremental(t *testing.T) {
 	s := newScene(t)
-	v := s.createService(s.listenServe(), incremental...)
+	largeSteps := set("/spec/upgradeStrategy/clusterUpgradeOptions/stepSizePercent", 50)
+	v := s.createService(s.listenServe(), append(slices.Clone(incremental), largeSteps)...)
 	v.waitBusy(rayv1.ReasonGatewayNotReady, "Gateway API")
 	s.installGatewayAPI()
 	v.program(metav1.ConditionFalse, "no address is free")
@@ -164,43 +145,18 @@ func TestServiceIncremental(t *testing.T) {
 	s.equal("the class", string(gateway.GatewayClassName), "edge")
 	s.equal("the route's owner", v.route().get().GetOwnerReferences(), v.ownerReference())
 	s.equal("the backend's selector", s.serviceSpec(v.active().name + "-serve-svc").Selector[rayv1.LabelCluster], v.active().name)
-	s.stopOperator()
 
-	t.Run("steps", func(t *testing.T) {
-		s := newScene(t)
-		m := s.startShift()
-		m.driveUntilGone(m.old)
-		s.equal("the active cluster", m.active().name, m.next.name)
-		s.equal("traffic", m.steps, []int32{0, 30, 50, 80, 100})
-		// The first rise may come before the new head is up, which then never hears of 0.
-		s.equal("the new cluster's capacities", slices.Compact(append([]int32{0}, m.second.capacities()...)), []int32{0, 50, 100})
-		s.equal("the old cluster's first capacities", m.first.capacities()[:2], []int32{100, 50})
-		s.equal("the old cluster's configs", slices.Compact(m.first.importPaths()), []string{"v1:app"})
-	})
-	t.Run("the new cluster fails", func(t *testing.T) { givesTrafficBack(newScene(t)) })
-	t.Run("a revert with a long interval", func(t *testing.T) { revertsAtOnce(newScene(t)) })
-	for _, share := range []int32{0, 30, 50, 80, 100} {
-		t.Run(fmt.Sprint("rollback at ", share), func(t *testing.T) { rollsBackAt(newScene(t), share) })
-	}
-}
-
-func rollsBackAt(s *scene, share int32) {
-	m := s.startShift()
-	m.drive(func(now int32) bool { return now == share })
-	m.edit(m.first.leadsHere(serving("v1:app"))...)
-	if share > 0 {
-		m.waitCondition(rayv1.ConditionRollbackInProgress, metav1.ConditionTrue, rayv1.ReasonSpecChanged)
-	}
-	m.driveUntilGone(m.next)
-	for i := 1; i < len(m.steps); i++ {
-		if step := m.steps[i] - m.steps[i-1]; step > 30 || step < -30 {
-			s.Errorf("a step is larger than stepSizePercent: %v", m.steps)
-		}
-	}
-	weights, _ := m.readRoute()
-	s.equal("weights", weights, map[string]int32{m.old.name: 100})
-	s.equal("the old cluster's capacity", m.first.capacity(), int32(100))
+	m := &shift{rayService: v, old: v.active(), second: s.listenServe(), shares: []int32{0}}
+	v.edit(m.second.leadsHere(serving("v2:app"))...)
+	m.next = v.pending()
+	m.drive(func(int32) bool { return v.active().name == m.next.name })
+	s.equal("traffic", m.shares, []int32{0, 50, 100})
+	s.equal("the old cluster's first capacities", m.first.capacities()[:2], []int32{100, 50})
 	s.equal("the old cluster's configs", slices.Compact(m.first.importPaths()), []string{"v1:app"})
-	s.equal("RollbackInProgress", m.condition(rayv1.ConditionRollbackInProgress), (*metav1.Condition)(nil))
-	s.wantClustersCreated(2)
+
+	v.edit(remove("/spec/upgradeStrategy"))
+	v.route().waitGone()
+	v.gateway().waitGone()
+	v.waitServedBy(m.next)
+	m.old.waitGone()
 }

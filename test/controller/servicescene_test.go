@@ -87,13 +87,13 @@ func (v rayService) active() cluster {
 	return cluster{v.s.object("ray.io/v1", "RayCluster", v.status().ActiveServiceStatus.RayClusterName)}
 }
 
-// pending waits for a pending cluster other than those named.
-func (v rayService) pending(not ...cluster) (c cluster) {
+// pending waits for the status to name a pending cluster, and for that to exist.
+func (v rayService) pending() (c cluster) {
 	v.s.Helper()
 	v.s.eventually(func() (err error) {
 		c = cluster{v.s.object("ray.io/v1", "RayCluster", v.status().PendingServiceStatus.RayClusterName)}
-		if c.name == "" || len(not) > 0 && not[0].name == c.name {
-			return fmt.Errorf("the pending cluster is %q: %v", c.name, v.status().Conditions)
+		if c.name == "" {
+			return fmt.Errorf("there is no pending cluster: %v", v.status().Conditions)
 		}
 		_, err = c.find()
 		return err
@@ -104,12 +104,14 @@ func (v rayService) pending(not ...cluster) (c cluster) {
 // waitBusy waits for the cause of unfinished work.
 func (v rayService) waitBusy(reason string, phrases ...string) {
 	v.s.Helper()
-	v.s.equal("kstatus", v.s.kstatus(v.waitCondition(rayv1.ConditionReconciling, metav1.ConditionTrue, reason, phrases...)), kstatus.InProgressStatus)
+	u := v.waitCondition(rayv1.ConditionReconciling, metav1.ConditionTrue, reason, phrases...)
+	v.s.equal("kstatus", v.s.kstatus(u), kstatus.InProgressStatus)
 }
 
 func (v rayService) waitStalled(reason string, phrases ...string) {
 	v.s.Helper()
-	v.s.equal("kstatus", v.s.kstatus(v.waitCondition(rayv1.ConditionStalled, metav1.ConditionTrue, reason, phrases...)), kstatus.FailedStatus)
+	u := v.waitCondition(rayv1.ConditionStalled, metav1.ConditionTrue, reason, phrases...)
+	v.s.equal("kstatus", v.s.kstatus(u), kstatus.FailedStatus)
 }
 
 // waitReady waits for the whole spec to be served. The Ready condition alone is true before that.

@@ -38,20 +38,15 @@ func (d standIn) run() {
 
 // says sets the state of the application "web", and the size of its one deployment.
 func (d standIn) says(status, message string, size int) {
-	d.SetApp("web", ray.ServeApp{Status: status, Message: message, Deployments: map[string]ray.ServeDeployment{"Model": {
-		Status: "HEALTHY", Target: size, Running: size, NodeIPs: []string{podIP}, Autoscaling: []byte(`{"min_replicas":1,"max_replicas":9}`),
-	}}})
+	model := ray.ServeDeployment{Status: "HEALTHY", Target: size, Running: size, NodeIPs: []string{podIP}}
+	model.Autoscaling = []byte(`{"min_replicas":1,"max_replicas":9}`)
+	d.SetApp("web", ray.ServeApp{Status: status, Message: message, Deployments: map[string]ray.ServeDeployment{"Model": model}})
 }
 
 type sentConfig struct {
 	TargetCapacity *float64 `json:"target_capacity"`
 	Applications   []struct {
-		ImportPath  string `json:"import_path"`
-		Deployments []struct {
-			Autoscaling struct {
-				MinReplicas int `json:"min_replicas"`
-			} `json:"autoscaling_config"`
-		} `json:"deployments"`
+		ImportPath string `json:"import_path"`
 	} `json:"applications"`
 }
 

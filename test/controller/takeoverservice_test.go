@@ -24,12 +24,16 @@ func (s *takeoverScene) serves(v rayService, suffix string, d standIn, importPat
 // rayService is one that serves on its first cluster, and has no serve Service yet.
 func (s *takeoverScene) rayService(name string, edits ...edit) rayService {
 	s.Helper()
-	v := s.createService(s.listenServe(), append(slices.Clone(edits), takeoverName(name), set("/metadata/finalizers", []string{"ray.io/rayservice-finalizer"}))...)
+	finalizer := set("/metadata/finalizers", []string{"ray.io/rayservice-finalizer"})
+	v := s.createService(s.listenServe(), append(slices.Clone(edits), takeoverName(name), finalizer)...)
 	c := s.serves(v, "aaaaa", v.first, "v1:app")
 	s.headService(v.object, c)
 	v.writeStatus(set("", map[string]any{
-		"observedGeneration": 1, "serviceStatus": "Running", "numServeEndpoints": 2, "activeServiceStatus": map[string]any{"rayClusterName": c.name},
-		"conditions": []any{kubeRayCondition("Ready", "True", "NonZeroServeEndpoints"), kubeRayCondition("UpgradeInProgress", "False", "NoPendingCluster")},
+		"observedGeneration": 1, "serviceStatus": "Running", "numServeEndpoints": 2,
+		"activeServiceStatus": map[string]any{"rayClusterName": c.name},
+		"conditions": []any{
+			kubeRayCondition("Ready", "True", "NonZeroServeEndpoints"), kubeRayCondition("UpgradeInProgress", "False", "NoPendingCluster"),
+		},
 	}))
 	return v
 }
@@ -108,10 +112,10 @@ func (s *takeoverScene) upgradesGoOn() {
 	v, second := s.serving("shop"), s.listenServe()
 	second.hold()
 	old, next := v.active(), s.beginUpgrade(v, second, "v2:app", second.leadsHere(serving("v2:app"))...)
-	// We would make this edit in place.
+	// KubeRay upgrades for this edit, which raykeeper would make in place.
 	small := s.serving("small")
 	smallNext := s.beginUpgrade(small, small.first, "v1:app", set(servicePool+"/template/metadata/name", "unused"))
-	// It has switched, and its old cluster waits out the delay.
+	// This service has switched, and its old cluster waits out the delay.
 	switched := s.serving("switched", set("/spec/rayClusterDeletionDelaySeconds", 3600))
 	retired := s.serves(switched, "ooooo", s.listenServe(), "v0:app")
 	stopping := s.serving("stopping", set("/spec/suspend", true))
@@ -120,13 +124,14 @@ func (s *takeoverScene) upgradesGoOn() {
 	s.takeOver(func() {
 		second.waitSent("v2:app")
 		v.waitBusy(rayv1.ReasonServeDeploying)
-		v.first.waitPolls()
+		v.first.waitSent("v1:app")
 		small.waitServedBy(smallNext)
 		s.object("ray.io/v1", "RayCluster", "small-aaaaa").waitGone()
 		switched.waitReady()
 		stopping.waitCondition(rayv1.ConditionServiceSuspended, metav1.ConditionTrue, "")
 	})
-	s.wantChanges("DELETE rayclusters/small-aaaaa", "DELETE rayclusters/stopping-aaaaa", "DELETE services/stopping-head-svc", "DELETE services/stopping-serve-svc")
+	s.wantChanges("DELETE rayclusters/small-aaaaa", "DELETE rayclusters/stopping-aaaaa",
+		"DELETE services/stopping-head-svc", "DELETE services/stopping-serve-svc")
 	s.equal("Deferred", switched.condition(rayv1.ConditionDeferred), (*metav1.Condition)(nil))
 	s.equal("the old cluster has a time to go", retired.get().GetAnnotations()[rayv1.AnnotationRetireAt] != "", true)
 	v.waitServedBy(old)
@@ -134,7 +139,6 @@ func (s *takeoverScene) upgradesGoOn() {
 
 	second.run()
 	v.waitServedBy(next)
-	old.waitGone()
 	s.wantClustersCreated(0)
 	s.equal("the address", s.serviceSpec("shop-serve-svc").ClusterIP, address)
 	s.equal("the old cluster got the new config", slices.Contains(v.first.importPaths(), "v2:app"), false)
@@ -145,15 +149,15 @@ func (s *takeoverScene) incrementalUpgradeGoesOn() {
 	m := &shift{rayService: v, old: v.active(), second: s.listenServe()}
 	m.next = s.beginUpgrade(v, m.second, "v2:app", m.second.leadsHere(serving("v2:app"))...)
 	var backends []any
-	for side, part := range map[string]struct {
-		cluster           cluster
-		capacity, traffic int
-	}{"/activeServiceStatus": {m.old, 100, 70}, "/pendingServiceStatus": {m.next, 50, 30}} {
-		v.writeStatus(set(side+"/targetCapacity", part.capacity), set(side+"/trafficRoutedPercent", part.traffic), set(side+"/lastTrafficMigratedTime", kubeRayTime(time.Hour)))
-		backends = append(backends, map[string]any{"name": s.serveService(part.cluster.object, part.cluster).name, "port": 8000, "weight": part.traffic})
+	atStage := func(status string, c cluster, capacity, traffic int) {
+		v.writeStatus(set(status+"/targetCapacity", capacity), set(status+"/trafficRoutedPercent", traffic),
+			set(status+"/lastTrafficMigratedTime", kubeRayTime(time.Hour)))
+		backends = append(backends, map[string]any{"name": s.serveService(c.object, c).name, "port": 8000, "weight": traffic})
 	}
-	s.child(`{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, spec: {gatewayClassName: edge, listeners: [{name: http, protocol: HTTP, port: 80}]}}`,
-		v.object, "shop-gateway", nil)
+	atStage("/activeServiceStatus", m.old, 100, 70)
+	atStage("/pendingServiceStatus", m.next, 50, 30)
+	s.child(`{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway,
+		spec: {gatewayClassName: edge, listeners: [{name: http, protocol: HTTP, port: 80}]}}`, v.object, "shop-gateway", nil)
 	s.child(`{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, spec: {parentRefs: [{name: shop-gateway}], rules: [{}]}}`,
 		v.object, "shop-httproute", nil, set("/spec/rules/0/backendRefs", backends))
 	v.program(metav1.ConditionTrue, "")
@@ -165,9 +169,9 @@ func (s *takeoverScene) incrementalUpgradeGoesOn() {
 	})
 	s.wantChanges()
 	s.equal("the backend is kept", s.service(m.next.name + "-serve-svc").get().GetLabels()[rayv1.LabelCreatedBy], rayv1.CreatedBy)
-	m.driveUntilGone(m.old)
-	s.equal("traffic", m.steps, []int32{30, 50, 80, 100})
-	s.equal("the new cluster's capacities", m.second.capacities(), []int32{50, 100})
+	m.drive(func(share int32) bool { return share > 30 })
+	s.equal("traffic", m.shares, []int32{30, 50})
+	s.equal("the new cluster's capacities", m.second.capacities(), []int32{50})
 	s.equal("the old cluster's configs", slices.Compact(m.first.importPaths()), []string{"v1:app"})
 	s.wantClustersCreated(0)
 }
