@@ -85,7 +85,7 @@ func (m *Meter) Planned(cluster types.UID, in planner.Input, decision planner.De
 			}
 			g.Name = group.Name
 			g.Full = slices.Contains(decision.Full, group.Name)
-			g.BackedOff = slices.Contains(decision.Held, group.Name)
+			g.BackedOff = slices.Contains(decision.BackedOff, group.Name)
 		}
 		r.Groups = groups
 	})

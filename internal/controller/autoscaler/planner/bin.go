@@ -7,24 +7,25 @@ import (
 	"github.com/raykeeper/raykeeper/internal/ray"
 )
 
-// lastBit stands for every class of selectors that has no bit of its own.
-const lastBit = 63
+// overflowBit is shared by the classes of selectors that have no bit of their own. Their labels are matched
+// each time.
+const overflowBit = 63
 
-func classBit(class int) uint64 { return 1 << min(class, lastBit) }
+func classBit(class int) uint64 { return 1 << min(class, overflowBit) }
 
-// host is a node, live or imagined. Packing does not change it.
+// host is a node that is live, or that a new replica would have. Packing does not change it.
 type host struct {
 	ray.Node
 	total, available []int64
-	// admits has the bit of each class of selectors that the labels meet, and lastBit.
+	// admits has the bit of each class of selectors that the labels meet, and overflowBit.
 	admits uint64
-	// unit is the replica of a live worker.
-	unit *unit
+	// replica is set for a live worker.
+	replica *replica
 }
 
 func (c *catalog) host(node ray.Node) *host {
-	h := &host{Node: node, total: c.vector(node.Total), available: c.vector(node.Available), admits: 1 | 1<<lastBit}
-	for class := 1; class < min(len(c.selectors), lastBit); class++ {
+	h := &host{Node: node, total: c.vector(node.Total), available: c.vector(node.Available), admits: 1 | 1<<overflowBit}
+	for class := 1; class < min(len(c.selectors), overflowBit); class++ {
 		if preference(c.selectors[class], node.Labels) > 0 {
 			h.admits |= classBit(class)
 		}
@@ -32,12 +33,12 @@ func (c *catalog) host(node ray.Node) *host {
 	return h
 }
 
-// whole is the host with nothing on it, to be read only.
-func (h *host) whole() bin { return bin{host: h, left: h.total, empty: true} }
+// emptyBin returns the host with nothing on it. It shares memory with the host, so nothing may be put on it.
+func (h *host) emptyBin() bin { return bin{host: h, left: h.total, empty: true} }
 
-// holds is how many of a shape fit on the host when it is empty.
-func (h *host) holds(s *shape) int64 {
-	b := h.whole()
+// capacity returns how many requests of a shape fit on the host when it is empty.
+func (h *host) capacity(s *shape) int64 {
+	b := h.emptyBin()
 	return b.room(s, "")
 }
 
@@ -47,14 +48,14 @@ type bin struct {
 	// empty means that the bin started from the host's total, not from what is available.
 	empty bool
 	left  []int64
-	// at is its place among the bins of a packing.
-	at int
-	// from is the empty replica that it is part of, if any.
-	from *opening
-	// spent is what has been taken of the resources that have no column.
-	spent map[string]int64
-	// marks are the labels that requests with Apart have given it.
-	marks []string
+	// index is its place in packing.bins.
+	index int
+	// opened is the replica that it is part of, or nil for a node that was busy already.
+	opened *openedReplica
+	// sparseUsed is what has been taken of the resources that have no column.
+	sparseUsed map[string]int64
+	// apartLabels are the labels that requests with Apart have given it.
+	apartLabels []string
 }
 
 func (b *bin) reset(h *host, empty bool) {
@@ -62,39 +63,41 @@ func (b *bin) reset(h *host, empty bool) {
 	if empty {
 		start = h.total
 	}
-	*b = bin{host: h, empty: empty, left: append(b.left[:0], start...), marks: b.marks[:0]}
+	*b = bin{host: h, empty: empty, left: append(b.left[:0], start...), apartLabels: b.apartLabels[:0]}
 }
 
-// room is how many more of a shape fit.
+// room returns how many more requests of a shape fit.
 func (b *bin) room(s *shape, apart string) int64 {
 	if b.admits&classBit(s.class) == 0 {
 		return 0
 	}
-	for i := range s.common {
-		if n := &s.common[i]; b.left[n.column] < n.amount {
+	// Most bins fail this test, which needs no division.
+	for i := range s.dense {
+		if n := &s.dense[i]; b.left[n.column] < n.amount {
 			return 0
 		}
 	}
-	if s.class >= lastBit && preference(s.Selectors, b.Labels) == 0 {
+	if s.class >= overflowBit && preference(s.Selectors, b.Labels) == 0 {
 		return 0
 	}
-	room := int64(plenty)
+	room := int64(maxAmount)
 	if apart != "" {
-		if _, has := b.Labels[apart]; has || slices.Contains(b.marks, apart) {
+		if _, has := b.Labels[apart]; has || slices.Contains(b.apartLabels, apart) {
 			return 0
 		}
 		room = 1
 	}
-	for _, n := range s.common {
+	for _, n := range s.dense {
 		room = min(room, b.left[n.column]/n.amount)
 	}
-	for _, n := range s.rare {
-		room = min(room, b.rare(n.name)/n.amount)
+	for _, n := range s.sparse {
+		room = min(room, b.sparseLeft(n.name)/n.amount)
 	}
 	return room
 }
 
-func (b *bin) rare(name string) int64 {
+// sparseLeft returns what is left of a resource that has no column.
+func (b *bin) sparseLeft(name string) int64 {
 	amount, listed := b.Total[name]
 	switch {
 	case !listed && strings.HasPrefix(name, implicitPrefix):
@@ -102,27 +105,27 @@ func (b *bin) rare(name string) int64 {
 	case !b.empty:
 		amount = b.Available[name]
 	}
-	return fixed(amount) - b.spent[name]
+	return toFixed(amount) - b.sparseUsed[name]
 }
 
 // put places count requests of an item or, if count is negative, takes them back.
 func (b *bin) put(it *item, count int64) {
-	for _, n := range it.common {
+	for _, n := range it.dense {
 		b.left[n.column] -= n.amount * count
 	}
-	for _, n := range it.rare {
-		if b.spent == nil {
-			b.spent = map[string]int64{}
+	for _, n := range it.sparse {
+		if b.sparseUsed == nil {
+			b.sparseUsed = map[string]int64{}
 		}
-		b.spent[n.name] += n.amount * count
+		b.sparseUsed[n.name] += n.amount * count
 	}
 	if it.apart != "" && count > 0 {
-		b.marks = append(b.marks, it.apart)
+		b.apartLabels = append(b.apartLabels, it.apart)
 	} else if it.apart != "" {
-		b.unmark(it.apart)
+		b.removeApartLabel(it.apart)
 	}
 }
 
-func (b *bin) unmark(label string) {
-	b.marks = slices.DeleteFunc(b.marks, func(mark string) bool { return mark == label })
+func (b *bin) removeApartLabel(label string) {
+	b.apartLabels = slices.DeleteFunc(b.apartLabels, func(other string) bool { return other == label })
 }

@@ -176,7 +176,7 @@ func summary(d Decision) string {
 			words = append(words, fmt.Sprintf("%s-#%d%s", c.Group, r.Replica, map[bool]string{true: "!"}[r.Preempt]))
 		}
 	}
-	for _, name := range d.Held {
+	for _, name := range d.BackedOff {
 		words = append(words, "held:"+name)
 	}
 	for _, name := range d.Full {

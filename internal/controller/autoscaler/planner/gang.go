@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// blockSize is the number of bins that a gang can pass over at once. Unlike tasks, each gang goes
-// through the bins on its own.
+// blockSize is the number of bins that a gang can skip with one test. Each gang goes through all the bins on
+// its own, unlike tasks, so skipping full ones matters.
 const blockSize = 32
 
 // placeGangs places the gangs of a kind, up to the first that does not fit.
@@ -15,32 +15,34 @@ func (p *packing) placeGangs(kind *gangKind) {
 	for placed := range kind.gangs {
 		bins, opened := len(p.bins), len(p.opened)
 		if !p.tryGang(q, from) && len(kind.items) > 1 {
-			// An easy bundle may have taken the only place of another.
+			// An easy bundle may have taken the only place of another, so try again with the least flexible first.
 			p.undo(q, bins, opened)
 			items := slices.Clone(kind.items)
-			slices.SortStableFunc(items, func(a, b *item) int { return cmp.Compare(a.homes, b.homes) })
+			slices.SortStableFunc(items, func(a, b *item) int { return cmp.Compare(a.fittingGroups, b.fittingGroups) })
 			q = newQueue(items, len(p.names))
 			p.tryGang(q, from)
 		}
-		if q.waiting > 0 || slices.ContainsFunc(p.opened[opened:], opening.imagined) {
+		if q.waiting > 0 || slices.ContainsFunc(p.opened[opened:], openedReplica.hypothetical) {
 			p.unplaced += len(kind.gangs) - placed
-			p.noteBlocked(q, p.opened[opened:])
+			p.recordBlockedGang(q, p.opened[opened:])
 			p.undo(q, bins, opened)
 			return
 		}
-		p.noteGangPlaced(q)
-		for _, t := range p.journal {
+		p.recordGangPlaced(q)
+		for _, bundle := range p.journal {
 			for _, label := range kind.private {
-				t.bin.unmark(label)
+				bundle.bin.removeApartLabel(label)
 			}
 		}
-		// The bins that took nothing of this gang take nothing of the next.
+		// Gangs of a kind are equal, so the next can skip the bins that came before this one's first.
 		if len(p.journal) > 0 {
-			from = p.journal[0].bin.at
+			from = p.journal[0].bin.index
 		}
 	}
 }
 
+// tryGang places one gang's bundles, in the bins from an index on and then in empty replicas. It reports
+// whether all found a place.
 func (p *packing) tryGang(q *queue, from int) bool {
 	q.reset()
 	p.journal = p.journal[:0]
@@ -49,21 +51,22 @@ func (p *packing) tryGang(q *queue, from int) bool {
 		for len(p.blocks) <= block {
 			p.blocks = append(p.blocks, nil)
 		}
-		if most := p.blocks[block]; most != nil && !q.mayFit(most, 1) {
+		if most := p.blocks[block]; most != nil && !q.mayFit(most, root) {
 			continue
 		}
 		before := len(p.journal)
-		p.pour(q, bins)
+		p.fillBins(q, bins)
 		if len(p.journal) == before && len(bins) == blockSize {
-			p.blocks[block] = roomiest(bins, p.blocks[block])
+			p.blocks[block] = upperBound(bins, p.blocks[block])
 		}
 	}
 	p.grow(q, false)
 	return q.waiting == 0
 }
 
-// roomiest gives a bin that has the most of everything that any of the bins has. It reuses most.
-func roomiest(bins []*bin, most *bin) *bin {
+// upperBound returns a bin that has the most of everything that any of the bins has. It reuses most, which
+// may be nil.
+func upperBound(bins []*bin, most *bin) *bin {
 	if most == nil {
 		most = &bin{host: &host{}, left: make([]int64, len(bins[0].left))}
 	}
@@ -77,32 +80,32 @@ func roomiest(bins []*bin, most *bin) *bin {
 	return most
 }
 
-// noteBlocked notes what a gang waits for. If that is only a backed-off group, the gang keeps the
-// replicas that it has, or they would come and go with each retry.
-func (p *packing) noteBlocked(q *queue, opened []opening) {
+// recordBlockedGang records what a gang that was not placed waits for. If that is only a backed-off group,
+// the gang keeps the replicas that it has, or they would come and go with each retry.
+func (p *packing) recordBlockedGang(q *queue, opened []openedReplica) {
 	if q.waiting > 0 {
-		p.noteWaiting(q, true)
+		p.recordWaiting(q, true)
 		return
 	}
-	p.noteGangPlaced(q)
+	p.recordGangPlaced(q)
 	for _, o := range opened {
-		p.reserved = append(p.reserved, o.unit)
-		if o.imagined() {
-			p.held[o.line.group.index] = true
+		p.reserved = append(p.reserved, o.replica)
+		if o.hypothetical() {
+			p.backedOff[o.pool.group.index] = true
 		}
 	}
 }
 
-// undo takes back the journal, and returns to the given numbers of bins and openings.
+// undo takes back the journal's placements, and returns to the given numbers of bins and opened replicas.
 func (p *packing) undo(q *queue, bins, opened int) {
-	for _, t := range p.journal {
-		t.bin.put(q.items[t.index], -t.count)
-		if block := t.bin.at / blockSize; block < len(p.blocks) {
+	for _, bundle := range p.journal {
+		bundle.bin.put(q.items[bundle.index], -bundle.count)
+		if block := bundle.bin.index / blockSize; block < len(p.blocks) {
 			p.blocks[block] = nil
 		}
 	}
 	for _, o := range p.opened[opened:] {
-		o.line.used--
+		o.pool.used--
 	}
 	p.bins, p.opened = p.bins[:bins], p.opened[:opened]
 }

@@ -10,20 +10,20 @@ import (
 	"github.com/raykeeper/raykeeper/internal/ray"
 )
 
-// unit is a replica as packing sees it.
-type unit struct {
+// replica is a Replica as packing sees it.
+type replica struct {
 	*Replica
 	// index is its place in Group.Replicas.
 	index int
 	group *group
-	// hosts take its work: its live nodes if it runs, and else those of a new replica.
+	// hosts are where its work goes: its live nodes if it runs, and otherwise those of a new replica.
 	hosts []*host
 }
 
 // idleFor is how long all its nodes have been idle, or -1 if one is not.
-func (u *unit) idleFor() time.Duration {
+func (r *replica) idleFor() time.Duration {
 	idle := time.Duration(math.MaxInt64)
-	for _, node := range u.Nodes {
+	for _, node := range r.Nodes {
 		if node.Status != ray.NodeIdle {
 			return -1
 		}
@@ -32,76 +32,78 @@ func (u *unit) idleFor() time.Duration {
 	return idle
 }
 
-func (u *unit) idle() bool { return u.idleFor() >= 0 }
+func (r *replica) idle() bool { return r.idleFor() >= 0 }
 
 // group is a Group with its replicas sorted by what they can do.
 type group struct {
 	Group
 	index       int
 	accelerated bool
-	// blank stands for every replica that is yet to be added.
-	blank *unit
-	// distinct is how many of its first hosts have, between them, all that any of its hosts has.
-	distinct int
+	// template stands for every replica that is yet to be added.
+	template *replica
+	// distinctHosts is how many of the template's first hosts need checking: the others offer nothing more.
+	distinctHosts int
 	// busy replicas run and stay. Spare ones are idle or starting, in the order in which they get work.
-	busy, spare, stuck []*unit
-	// gone are the replicas that are removed whatever work waits.
-	gone []Removal
-	// size is the number of replicas without those.
+	busy, spare, stuck []*replica
+	// forcedRemovals are the replicas that go whatever work waits.
+	forcedRemovals []Removal
+	// size is the number of replicas after forcedRemovals.
 	size int
 }
 
 func (c *catalog) group(index int, spec Group) *group {
-	g := &group{Group: spec, index: index, distinct: 1}
+	g := &group{Group: spec, index: index, distinctHosts: 1}
 	g.Hosts, g.Max = max(g.Hosts, 1), max(g.Max, 0)
 	g.Min = min(g.Min, g.Max)
-	g.blank = c.blank(g)
-	c.numberHosts(g)
-	g.accelerated = accelerated(g.blank.hosts[0].Total)
-	units := make([]*unit, len(g.Replicas))
+	g.template = c.newTemplate(g)
+	c.labelHostIndexes(g)
+	g.accelerated = accelerated(g.template.hosts[0].Total)
+	replicas := make([]*replica, len(g.Replicas))
 	for i := range g.Replicas {
-		units[i] = &unit{Replica: &g.Replicas[i], index: i, group: g, hosts: g.blank.hosts}
+		replicas[i] = &replica{Replica: &g.Replicas[i], index: i, group: g, hosts: g.template.hosts}
 	}
-	for _, u := range g.removeExcess(units) {
+	for _, r := range g.removeExcess(replicas) {
 		switch {
-		case u.State == Lost && u.idle() && !u.Joining:
-			g.gone = append(g.gone, Removal{Replica: u.index, Why: "a node of the replica died"})
-		case u.State == Lost:
-		case u.State == Stuck:
-			g.stuck = append(g.stuck, u)
-		case u.State == Starting:
-			c.nameHosts(u)
-			g.spare = append(g.spare, u)
+		case r.State == Lost && r.idle() && !r.Joining:
+			g.forcedRemovals = append(g.forcedRemovals, Removal{Replica: r.index, Why: "a node of the replica died"})
+		case r.State == Lost:
+			// It takes no new work, and goes once its other nodes are idle.
+		case r.State == Stuck:
+			g.stuck = append(g.stuck, r)
+		case r.State == Starting:
+			c.inheritSliceName(r)
+			g.spare = append(g.spare, r)
 		default:
-			u.hosts = c.liveHosts(u.Nodes, u)
-			if u.idle() {
-				g.spare = append(g.spare, u)
+			r.hosts = c.liveHosts(r.Nodes, r)
+			if r.idle() {
+				g.spare = append(g.spare, r)
 			} else {
-				g.busy = append(g.busy, u)
+				g.busy = append(g.busy, r)
 			}
 		}
 	}
-	g.size = len(units) - len(g.gone)
+	g.size = len(replicas) - len(g.forcedRemovals)
 	slices.SortStableFunc(g.spare, keepFirst)
 	slices.SortStableFunc(g.stuck, keepFirst)
 	return g
 }
 
-func (c *catalog) blank(g *group) *unit {
+func (c *catalog) newTemplate(g *group) *replica {
 	first := ray.Resources{}
 	maps.Copy(first, g.Shape)
 	maps.Copy(first, g.FirstHost)
 	hosts := slices.Repeat([]*host{c.host(ray.Node{Total: g.Shape, Available: g.Shape, Labels: g.Labels})}, g.Hosts)
 	hosts[0] = c.host(ray.Node{Total: first, Available: first, Labels: g.Labels})
-	return &unit{Replica: &Replica{}, index: -1, group: g, hosts: hosts}
+	return &replica{Replica: &Replica{}, index: -1, group: g, hosts: hosts}
 }
 
-func (c *catalog) liveHosts(nodes []ray.Node, u *unit) []*host {
+// liveHosts converts the nodes that take new work. Their replica may be nil.
+func (c *catalog) liveHosts(nodes []ray.Node, r *replica) []*host {
 	var hosts []*host
 	for _, node := range nodes {
 		if node.Status != ray.NodeDraining && node.Status != ray.NodeDead {
 			h := c.host(node)
-			h.unit = u
+			h.replica = r
 			hosts = append(hosts, h)
 		}
 	}
@@ -110,7 +112,7 @@ func (c *catalog) liveHosts(nodes []ray.Node, u *unit) []*host {
 
 // keepFirst orders replicas so that work goes to those that would stay anyway or are nearest to
 // running. Time passing does not change the order, so the same ones are left to time out.
-func keepFirst(a, b *unit) int {
+func keepFirst(a, b *replica) int {
 	if a.State == Running && b.State == Running {
 		return cmp.Or(trueFirst(a.Joining, b.Joining), cmp.Compare(a.idleFor(), b.idleFor()))
 	}
@@ -123,11 +125,12 @@ func keepFirst(a, b *unit) int {
 	)
 }
 
-// fits tells whether the group may have replicas, and a new one could hold the shape.
-func (g *group) fits(s *shape) bool { return g.Max > 0 && g.suits(s) }
+// fits reports whether the group may have replicas, and a new one could hold the shape.
+func (g *group) fits(s *shape) bool { return g.Max > 0 && g.couldHold(s) }
 
-func (g *group) suits(s *shape) bool {
-	return slices.ContainsFunc(g.blank.hosts[:g.distinct], func(h *host) bool { return h.holds(s) > 0 })
+// couldHold is fits without regard to Max.
+func (g *group) couldHold(s *shape) bool {
+	return slices.ContainsFunc(g.template.hosts[:g.distinctHosts], func(h *host) bool { return h.capacity(s) > 0 })
 }
 
 // belowMin is the number of replicas that Min lacks.

@@ -1,4 +1,3 @@
-// Package planner turns Ray's demand into a scaling decision. It is pure.
 package planner
 
 import (
@@ -33,8 +32,8 @@ type Group struct {
 	IdleTimeout time.Duration
 	// BackedOff means that the group's Pods do not start, so it gets no new replica for demand.
 	BackedOff bool
-	// AwaitsNodes means that only the scheduler holds it back. Nodes may be on their way, so its
-	// work may move to another group, but work that needs no GPU does not move to GPUs.
+	// AwaitsNodes means that the group is backed off only because its Pods cannot be scheduled, so nodes may
+	// be on their way. Its work may move to another group, but work that needs no GPU does not move to GPUs.
 	AwaitsNodes bool
 	Replicas    []Replica
 }
@@ -76,8 +75,8 @@ type Decision struct {
 	Changes []Change
 	// Infeasible is the work that neither a live node nor any group could hold, even if empty and at Max.
 	Infeasible ray.Unmet
-	// Held names the backed-off groups that work is waiting for.
-	Held []string
+	// BackedOff names the backed-off groups that work is waiting for.
+	BackedOff []string
 	// Full names the groups at Max that work is waiting for.
 	Full []string
 	// Waits has all the work that has no node yet, whatever the plan does about it.
@@ -99,6 +98,6 @@ type Removal struct {
 	Replica int
 	// Preempt is set for a replica that must go even if it is busy, since the group is above Max.
 	Preempt bool
-	// Why completes "removed 2 from cpu: ", as in "idle for 1m0s". Equal causes have equal words.
+	// Why completes "removed 2 from cpu: ", as in "idle for 1m0s". Removals with the same cause have the same text.
 	Why string
 }

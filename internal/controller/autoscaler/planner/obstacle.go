@@ -14,7 +14,7 @@ type ObstacleKind int
 const (
 	// TooMany means that each request fits a node, but not all of them fit the largest cluster.
 	TooMany ObstacleKind = iota
-	// GroupClosed means that only a group whose Max is 0 would fit.
+	// GroupClosed means that only a closed group, one whose Max is 0, would fit.
 	GroupClosed
 	// NodeGone means that the request names a node that is not live.
 	NodeGone
@@ -36,7 +36,7 @@ type Obstacle struct {
 	Subject string
 }
 
-// FindObstacle takes the Hardest request of a Wait that never fits.
+// FindObstacle returns why work never fits, given the Hardest request of its Wait.
 func FindObstacle(in Input, request ray.Request) Obstacle {
 	c := newCatalog(in)
 	asked, unlabelled := c.shape(request), c.shape(ray.Request{Resources: request.Resources})
@@ -46,26 +46,26 @@ func FindObstacle(in Input, request ray.Request) Obstacle {
 	for i, spec := range in.Groups {
 		g := c.group(i, spec)
 		if g.Max > 0 {
-			hosts = append(hosts, g.blank.hosts[:g.distinct]...)
+			hosts = append(hosts, g.template.hosts[:g.distinctHosts]...)
 		} else {
-			ofClosed = append(ofClosed, g.blank.hosts[0])
-			if closed == "" && g.suits(asked) {
+			ofClosed = append(ofClosed, g.template.hosts[0])
+			if closed == "" && g.couldHold(asked) {
 				closed = g.Name
 			}
 		}
-		for _, u := range slices.Concat(g.busy, g.spare) {
-			hosts = append(hosts, u.hosts[:min(len(u.hosts), max(len(u.Nodes), 1))]...)
+		for _, r := range slices.Concat(g.busy, g.spare) {
+			hosts = append(hosts, r.hosts[:min(len(r.hosts), max(len(r.Nodes), 1))]...)
 		}
 	}
 	switch {
-	case slices.ContainsFunc(hosts, func(h *host) bool { return h.holds(asked) > 0 }):
+	case slices.ContainsFunc(hosts, func(h *host) bool { return h.capacity(asked) > 0 }):
 		return Obstacle{Kind: TooMany}
 	case closed != "":
 		return Obstacle{GroupClosed, closed}
 	}
-	// What follows would stand even if every group could grow.
+	// The remaining obstacles hold even if every group could grow, so closed groups count too.
 	hosts = append(hosts, ofClosed...)
-	if slices.ContainsFunc(hosts, func(h *host) bool { return h.holds(unlabelled) > 0 }) {
+	if slices.ContainsFunc(hosts, func(h *host) bool { return h.capacity(unlabelled) > 0 }) {
 		return Obstacle{Kind: LacksLabels}
 	}
 	return scarceResource(hosts, request.Resources)
@@ -78,13 +78,13 @@ func scarceResource(hosts []*host, needs ray.Resources) Obstacle {
 			most = max(most, h.Total[name])
 		}
 		switch {
-		case fixed(most) >= fixed(needs[name]) || strings.HasPrefix(name, implicitPrefix):
+		case toFixed(most) >= toFixed(needs[name]) || strings.HasPrefix(name, implicitPrefix):
 		case most == 0 && strings.HasPrefix(name, "node:"):
 			return Obstacle{Kind: NodeGone}
 		case most == 0:
 			return Obstacle{LacksResource, clip(name)}
 		default:
-			return Obstacle{TooLarge, clip(list(resourceWords(ray.Resources{name: most})))}
+			return Obstacle{TooLarge, clip(joinWithAnd(describeResources(ray.Resources{name: most})))}
 		}
 	}
 	return Obstacle{Kind: LacksCombination}

@@ -32,7 +32,7 @@ func rayOrder(a, b *item) int {
 	if order := cmp.Or(
 		trueFirst(a.apart != "", b.apart != ""),
 		cmp.Compare(rules(b), rules(a)),
-		cmp.Compare(len(b.common)+len(b.rare), len(a.common)+len(a.rare)),
+		cmp.Compare(len(b.dense)+len(b.sparse), len(a.dense)+len(a.sparse)),
 		cmp.Compare(b.size, a.size),
 	); order != 0 {
 		return order

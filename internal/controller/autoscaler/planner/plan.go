@@ -12,27 +12,27 @@ const (
 	minStarting = 5
 	// maxRounds bounds the search for a packing that the next plan will repeat.
 	maxRounds = 6
-	// maxCompared is the most shapes that are also packed in Ray's order, which doubles the time.
+	// maxCompared is the most shapes for which Ray's order is tried too, since that doubles the time.
 	maxCompared = 100
 )
 
 // Plan decides which replicas to add and which to remove. Equal inputs give equal decisions.
 func Plan(in Input) Decision {
 	pr := newProblem(in)
-	p := pr.settle()
+	p := pr.packUntilStable()
 	wanted, needed := p.additions(), p.needed()
 	adds := pr.limit(wanted, in.Conservative)
 	d := Decision{Infeasible: pr.infeasible, Waits: p.waits(in)}
 	for i, g := range pr.groups {
 		change := Change{Group: g.Name, Add: adds[i], Remove: g.removals(needed)}
 		if change.Add > 0 {
-			change.Why = p.why(g)
+			change.Why = p.explainAdditions(g)
 		}
 		if change.Add > 0 || len(change.Remove) > 0 {
 			d.Changes = append(d.Changes, change)
 		}
 		if p.waitsFor(g) {
-			d.Held = append(d.Held, g.Name)
+			d.BackedOff = append(d.BackedOff, g.Name)
 		}
 		if p.full[i] && adds[i] == wanted[i] {
 			d.Full = append(d.Full, g.Name)
@@ -45,7 +45,7 @@ func Plan(in Input) Decision {
 func (p *packing) additions() []int {
 	adds := make([]int, len(p.groups))
 	for _, o := range p.opened {
-		if g := o.line.group; o.unit == g.blank && !o.imagined() {
+		if g := o.pool.group; o.replica == g.template && !o.hypothetical() {
 			adds[g.index]++
 		}
 	}
@@ -55,34 +55,34 @@ func (p *packing) additions() []int {
 	return adds
 }
 
-// needed is the replicas that work counts on. That includes idle ones that it can use now, even if
-// it will suit another group better once that has started.
-func (p *packing) needed() map[*unit]bool {
-	needed, waits := make(map[*unit]bool, len(p.opened)), false
-	for _, u := range p.reserved {
-		needed[u] = true
+// needed returns the replicas that work counts on. That includes idle ones that it can use now, even if
+// another group will suit it better once that has started.
+func (p *packing) needed() map[*replica]bool {
+	needed, awaitsStart := make(map[*replica]bool, len(p.opened)), false
+	for _, r := range p.reserved {
+		needed[r] = true
 	}
 	for _, o := range p.opened {
-		needed[o.unit] = true
-		waits = waits || o.unit.State != Running
+		needed[o.replica] = true
+		awaitsStart = awaitsStart || o.replica.State != Running
 	}
-	doomed := func(h *host) bool { return h.unit != nil && !needed[h.unit] && h.unit.expired() }
-	if waits && slices.ContainsFunc(p.live, doomed) {
+	removable := func(h *host) bool { return h.replica != nil && !needed[h.replica] && h.replica.expired() }
+	if awaitsStart && slices.ContainsFunc(p.live, removable) {
 		for _, o := range p.pack(p.additions(), liveFirst).opened {
-			needed[o.unit] = needed[o.unit] || o.unit.State == Running
+			needed[o.replica] = needed[o.replica] || o.replica.State == Running
 		}
 	}
 	return needed
 }
 
-// waitsFor tells whether the group is backed off and work has nowhere else to go.
+// waitsFor reports whether the group is backed off and work has nowhere else to go.
 func (p *packing) waitsFor(g *group) bool {
-	return g.BackedOff && (p.held[g.index] || slices.ContainsFunc(p.opened, func(o opening) bool {
-		return o.line.group == g && o.line.source != spare
+	return g.BackedOff && (p.backedOff[g.index] || slices.ContainsFunc(p.opened, func(o openedReplica) bool {
+		return o.pool.group == g && o.pool.source != spare
 	}))
 }
 
-// limit cuts the additions down to what may start now. Min is not slowed by Conservative.
+// limit cuts the additions down to what may start now. Conservative does not slow the replicas that Min asks for.
 func (pr *problem) limit(wanted []int, conservative bool) []int {
 	adds := make([]int, len(wanted))
 	workers, starting := 0, 0
@@ -90,8 +90,8 @@ func (pr *problem) limit(wanted []int, conservative bool) []int {
 		// A replica that is being removed still counts against Max, since Ray may refuse to drain it.
 		adds[i] = max(min(wanted[i], maxAdd, g.Max-len(g.Replicas)), 0)
 		starting += min(adds[i], g.belowMin()) * g.Hosts
-		for _, u := range slices.Concat(g.busy, g.spare) {
-			if u.State == Running {
+		for _, r := range slices.Concat(g.busy, g.spare) {
+			if r.State == Running {
 				workers += g.Hosts
 			} else {
 				starting += g.Hosts

@@ -39,11 +39,19 @@ func TestTasks(t *testing.T) {
 		{"implicit resource", input(cpus(), tasks(5, res{"CPU": 1, spread: 0.5})), "cpu+3"},
 		{"implicit resource on a live node", input(cpus(busy(nil)), tasks(1, res{spread: 1})), ""},
 		{"implicit resource that is used up", input(cpus(busy(nil), offering(spread, 1, 0)), tasks(1, res{spread: 1})), "cpu+1"},
-		{"pinned to the head", input(cpus(), head(res{"CPU": 1, "node:__internal_head__": 1}, nil), tasks(9, res{"CPU": 1, "node:__internal_head__": 0.001})), ""},
-		{"pinned to an idle node", input(cpus(expired, expired, offering("node:10.0.0.7", 1, 1)), tasks(9, res{"CPU": 1, "node:10.0.0.7": 0.001})), "cpu-#0"},
-		{"pinned work takes room", input(cpus(busy(nil), offering("node:10.0.0.7", 1, 1)), tasks(4, res{"CPU": 1, "node:10.0.0.7": 0.001}), tasks(1, cpu(1))), "cpu+1"},
+		{"pinned to the head", input(
+			cpus(), head(res{"CPU": 1, "node:__internal_head__": 1}, nil), tasks(9, res{"CPU": 1, "node:__internal_head__": 0.001}),
+		), ""},
+		{"pinned to an idle node", input(
+			cpus(expired, expired, offering("node:10.0.0.7", 1, 1)), tasks(9, res{"CPU": 1, "node:10.0.0.7": 0.001}),
+		), "cpu-#0"},
+		{"pinned work takes room", input(
+			cpus(busy(nil), offering("node:10.0.0.7", 1, 1)), tasks(4, res{"CPU": 1, "node:10.0.0.7": 0.001}), tasks(1, cpu(1)),
+		), "cpu+1"},
 		{"pinned to no node", input(cpus(), tasks(1, res{"node:10.0.0.7": 0.001})), "never:tasks"},
-		{"inside a placement group", input(cpus(), tasks(9, res{"CPU_group_ab": 1, "bundle_group_ab": 0.001}), tasks(1, res{bundle: 1})), ""},
+		{"inside a placement group", input(
+			cpus(), tasks(9, res{"CPU_group_ab": 1, "bundle_group_ab": 0.001}), tasks(1, res{bundle: 1}),
+		), ""},
 		{"too large", input(cpus(), tasks(1, cpu(5)), tasks(1, cpu(1))), "cpu+1 never:tasks"},
 		{"unknown resource", input(cpus(), tasks(1, oneGPU)), "never:tasks"},
 		{"a group with Max 0 fits nothing", input(cpus(atMost(0)), tasks(1, cpu(1))), "never:tasks"},
@@ -87,11 +95,16 @@ func TestChoiceOfGroup(t *testing.T) {
 		{"a CPU gang fills GPU nodes", input(cpus(), gpus(), gang("a", "PACK", tasks(8, cpu(1))), tasks(2, oneGPU)), "gpu+2"},
 		{"GPU when nothing else fits", input(newGroup("tiny", cpu(1)), gpus(), tasks(1, cpu(3)), tasks(1, cpu(1))), "gpu+1"},
 		{"GPU past the other's Max", input(cpus(atMost(1)), gpus(), tasks(8, cpu(1))), "cpu+1 gpu+1"},
-		{"Ray's order when it needs fewer", input(newGroup("big", res{"CPU": 8, "GPU": 4}), newGroup("small", res{"CPU": 2, "GPU": 2}), tasks(2, res{"CPU": 1, "GPU": 1}), gang("a", "PACK", tasks(1, cpu(6)))), "big+1"},
+		{"Ray's order when it needs fewer", input(
+			newGroup("big", res{"CPU": 8, "GPU": 4}), newGroup("small", res{"CPU": 2, "GPU": 2}),
+			tasks(2, res{"CPU": 1, "GPU": 1}), gang("a", "PACK", tasks(1, cpu(6))),
+		), "big+1"},
 		{"whole replicas", input(slice, tasks(5, res{"TPU": 4})), "tpu+2"},
 		{"one first host in each", input(slice, tasks(3, res{"TPU-head": 1})), "tpu+3"},
 		{"one host before four", input(newGroup("four", cpu(4), hosts(4)), cpus(), tasks(4, cpu(1))), "cpu+1"},
-		{"a gang on one slice", input(slice, gang("a", "STRICT_SPREAD", tasks(3, res{"TPU": 4}), tasks(1, res{"TPU": 4, "TPU-head": 1}))), "tpu+1"},
+		{"a gang on one slice", input(
+			slice, gang("a", "STRICT_SPREAD", tasks(3, res{"TPU": 4}), tasks(1, res{"TPU": 4, "TPU-head": 1})),
+		), "tpu+1"},
 	})
 }
 
@@ -123,23 +136,40 @@ func TestGangs(t *testing.T) {
 		{"PACK is soft", input(cpus(), gang("a", "PACK", tasks(6, cpu(1)))), "cpu+2"},
 		{"SPREAD is soft", input(cpus(), gang("a", "SPREAD", four)), "cpu+1"},
 		{"STRICT_PACK", input(cpus(busy(cpu(1)), busy(cpu(1))), gang("a", "STRICT_PACK", four)), "cpu+1"},
-		{"STRICT_PACK meets every selector", input(a, b, gang("a", "STRICT_PACK", tasks(1, cpu(1), is("zone", "a", "b")), tasks(1, cpu(1), is("zone", "b")))), "b+1"},
+		{"STRICT_PACK meets every selector", input(
+			a, b, gang("a", "STRICT_PACK", tasks(1, cpu(1), is("zone", "a", "b")), tasks(1, cpu(1), is("zone", "b"))),
+		), "b+1"},
 		{"STRICT_PACK too large", input(cpus(), gang("a", "STRICT_PACK", tasks(5, cpu(1)))), "never:gang"},
 		{"STRICT_SPREAD", input(cpus(), head(cpu(4), cpu(4)), gang("a", "STRICT_SPREAD", four)), "cpu+3"},
-		{"STRICT_SPREAD avoids its placed bundles", input(cpus(busy(cpu(1)), holds), gang("a", "STRICT_SPREAD", tasks(1, cpu(1))), gang("b", "STRICT_SPREAD", tasks(1, cpu(1)))), "cpu+1"},
+		{"STRICT_SPREAD avoids its placed bundles", input(
+			cpus(busy(cpu(1)), holds), gang("a", "STRICT_SPREAD", tasks(1, cpu(1))), gang("b", "STRICT_SPREAD", tasks(1, cpu(1))),
+		), "cpu+1"},
 		{"gangs share nodes", input(cpus(), gang("a", "STRICT_SPREAD", four), gang("b", "STRICT_SPREAD", four)), "cpu+4"},
 		{"tasks share them too", input(cpus(), gang("a", "STRICT_SPREAD", four), tasks(12, cpu(1))), "cpu+4"},
 		{"all or nothing", input(cpus(atMost(2), busy(cpu(4))), gang("a", "PACK", tasks(2, cpu(4)))), "full:cpu"},
 		{"one of two", input(cpus(atMost(3)), gang("a", "PACK", tasks(2, cpu(4))), gang("b", "PACK", tasks(2, cpu(4)))), "cpu+2 full:cpu"},
-		{"a gang that fails leaves its room", input(cpus(atMost(2), busy(cpu(2))), gang("a", "PACK", tasks(8, cpu(1))), tasks(2, cpu(1))), "full:cpu"},
-		{"the bundle with fewest places goes first", input(cpus(), newGroup("db", res{"CPU": 4, "db": 1}, atMost(1), pending(0)), gang("a", "STRICT_SPREAD", tasks(1, cpu(4)), tasks(1, res{"db": 1}))), "cpu+1"},
+		{"a gang that fails leaves its room", input(
+			cpus(atMost(2), busy(cpu(2))), gang("a", "PACK", tasks(8, cpu(1))), tasks(2, cpu(1)),
+		), "full:cpu"},
+		{"the bundle with fewest places goes first", input(
+			cpus(), newGroup("db", res{"CPU": 4, "db": 1}, atMost(1), pending(0)),
+			gang("a", "STRICT_SPREAD", tasks(1, cpu(4)), tasks(1, res{"db": 1})),
+		), "cpu+1"},
 		{"more bundles than Max holds", input(cpus(atMost(2)), gang("a", "PACK", tasks(3, cpu(3)))), "never:gang"},
 		{"more CPUs than Max holds", input(cpus(atMost(2)), gang("a", "PACK", tasks(2, cpu(3)), tasks(3, cpu(1)))), "never:gang"},
 		{"more nodes than Max", input(cpus(atMost(3)), gang("a", "STRICT_SPREAD", tasks(2, cpu(1)), tasks(2, cpu(2)))), "never:gang"},
 		{"the head makes it feasible", input(cpus(atMost(3)), head(cpu(1), nil), gang("a", "STRICT_SPREAD", four)), "full:cpu"},
-		{"so does a node larger than its group", input(cpus(atMost(1), busy(cpu(4)), offering("CPU", 8, 0)), gang("a", "PACK", tasks(8, cpu(1)))), "full:cpu"},
-		{"room behind many full nodes", input(cpus(append(slices.Repeat([]option{busy(cpu(4))}, 70), busy(cpu(1)))...), gang("a", "PACK", tasks(2, cpu(1))), gang("b", "PACK", tasks(1, cpu(1)))), ""},
-		{"room that a larger gang passed over", input(cpus(slices.Repeat([]option{busy(cpu(3))}, 70)...), gang("a", "STRICT_SPREAD", tasks(2, cpu(4))), gang("b", "PACK", tasks(70, cpu(1)))), "cpu+2"},
+		{"so does a node larger than its group", input(
+			cpus(atMost(1), busy(cpu(4)), offering("CPU", 8, 0)), gang("a", "PACK", tasks(8, cpu(1))),
+		), "full:cpu"},
+		{"room behind many full nodes", input(
+			cpus(append(slices.Repeat([]option{busy(cpu(4))}, 70), busy(cpu(1)))...),
+			gang("a", "PACK", tasks(2, cpu(1))), gang("b", "PACK", tasks(1, cpu(1))),
+		), ""},
+		{"room that a larger gang passed over", input(
+			cpus(slices.Repeat([]option{busy(cpu(3))}, 70)...),
+			gang("a", "STRICT_SPREAD", tasks(2, cpu(4))), gang("b", "PACK", tasks(70, cpu(1))),
+		), "cpu+2"},
 		{"larger than one plan", input(cpus(), gang("a", "STRICT_SPREAD", tasks(1500, cpu(1)))), "cpu+1000"},
 	})
 }
@@ -199,7 +229,9 @@ func TestIdleReplicas(t *testing.T) {
 		{"work that does not fit keeps none", input(cpus(expired), gpus(), tasks(1, oneGPU)), "cpu-#0 gpu+1"},
 		{"starting and not needed", input(cpus(pending(time.Second), pending(time.Hour))), "cpu-#1"},
 		{"starting and needed", input(cpus(pending(time.Hour)), tasks(1, cpu(1))), ""},
-		{"starting with a busy host", input(cpus(hosts(2), busy(cpu(1)), edit(func(r *Replica, _ *ray.Node) { r.State, r.Age = Starting, time.Hour }))), ""},
+		{"starting with a busy host", input(
+			cpus(hosts(2), busy(cpu(1)), edit(func(r *Replica, _ *ray.Node) { r.State, r.Age = Starting, time.Hour })),
+		), ""},
 		{"joining", input(cpus(pending(time.Hour), joining, failing, joining)), ""},
 		{"lost, even below Min", input(cpus(atLeast(1), atMost(1), idle(0), lost)), "cpu-#0"},
 		{"lost and replaced", input(cpus(atLeast(1), idle(0), lost)), "cpu+1 cpu-#0"},

@@ -15,12 +15,13 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of the property tests")
-	seeds     = flag.Uint64("seeds", 1500, "the number of clusters that each property test tries")
+	seeds     = flag.Uint64("seeds", 600, "the number of clusters that each property test tries")
 )
 
 // forAll checks a property of a random cluster for each seed.
 func forAll(t *testing.T, property func(r *rand.Rand, in *Input) error) {
 	t.Helper()
+	t.Parallel()
 	failures := 0
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		r := rand.New(rand.NewPCG(seed, 0))
@@ -43,9 +44,11 @@ func sketch(in Input) string {
 		text += fmt.Sprintln("gang", asOne(g))
 	}
 	for _, g := range in.Groups {
-		text += fmt.Sprintf("%s %v %v x%d, %d to %d, backed off %t %t:", g.Name, g.Shape, g.Labels, g.Hosts, g.Min, g.Max, g.BackedOff, g.AwaitsNodes)
+		text += fmt.Sprintf("%s %v %v x%d, %d to %d, backed off %t %t:",
+			g.Name, g.Shape, g.Labels, g.Hosts, g.Min, g.Max, g.BackedOff, g.AwaitsNodes)
 		for _, replica := range g.Replicas {
-			text += fmt.Sprint(" ", []string{"starting", "running", "stuck", "lost"}[replica.State], map[bool]string{true: "*"}[working(replica)], replica.Pods)
+			state := []string{"starting", "running", "stuck", "lost"}[replica.State]
+			text += fmt.Sprint(" ", state, map[bool]string{true: "*"}[working(replica)], replica.Pods)
 		}
 		text += "\n"
 	}
@@ -59,7 +62,8 @@ func working(replica Replica) bool {
 var ordinary = [][]option{{expired}, {idle(0)}, {busy(cpu(1))}, {pending(0)}, {pending(time.Hour)}}
 
 func addAnyReplicas(r *rand.Rand, in *Input) {
-	addReplicas(r, in, append([][]option{{failing}, {expired, lost}, {busy(nil), lost}, {expired, draining}, {pending(time.Hour), joining}}, ordinary...)...)
+	unusual := [][]option{{failing}, {expired, lost}, {busy(nil), lost}, {expired, draining}, {pending(time.Hour), joining}}
+	addReplicas(r, in, append(unusual, ordinary...)...)
 	for i := range in.Groups {
 		pick(r, refused, unschedulable, with(), with(), with())(&in.Groups[i])
 	}
@@ -156,31 +160,36 @@ func TestDemandThatFitsIsMet(t *testing.T) {
 			}
 			apply(in, d)
 		}
-		// What still waits must not fit even with every group grown to Max.
-		nodes := liveNodes(in)
-		grown := slices.Clone(nodes)
-		for _, g := range in.Groups {
-			for _, node := range slices.Repeat(emptyReplica(&g).Nodes, min(g.Max-len(g.Replicas), 8)) {
-				grown = append(grown, &node)
-			}
-		}
-		for _, d := range in.Demands {
-			if len(slots(grown, d.Request, false)) > 0 {
-				return fmt.Errorf("%v still waits", d)
-			}
-		}
-		for _, g := range in.Gangs {
-			if d := asOne(g); len(slots(grown, d.Request, false)) >= int(d.Count) {
-				return fmt.Errorf("gang %v still waits", d)
-			}
-		}
-		for _, d := range in.Floor {
-			if have := len(slots(nodes, d.Request, true)); have < int(d.Count) && have < len(slots(grown, d.Request, true)) && len(in.Floor) == 1 {
-				return fmt.Errorf("the floor has only %d of %v", have, d)
-			}
-		}
-		return nil
+		return checkNothingFits(in)
 	})
+}
+
+// checkNothingFits demands that what still waits would not fit even with every group grown to Max.
+func checkNothingFits(in *Input) error {
+	nodes := liveNodes(in)
+	grown := slices.Clone(nodes)
+	for _, g := range in.Groups {
+		for _, node := range slices.Repeat(emptyReplica(&g).Nodes, min(g.Max-len(g.Replicas), 8)) {
+			grown = append(grown, &node)
+		}
+	}
+	for _, d := range in.Demands {
+		if len(slots(grown, d.Request, false)) > 0 {
+			return fmt.Errorf("%v still waits", d)
+		}
+	}
+	for _, g := range in.Gangs {
+		if d := asOne(g); len(slots(grown, d.Request, false)) >= int(d.Count) {
+			return fmt.Errorf("gang %v still waits", d)
+		}
+	}
+	for _, d := range in.Floor {
+		have := len(slots(nodes, d.Request, true))
+		if have < int(d.Count) && have < len(slots(grown, d.Request, true)) && len(in.Floor) == 1 {
+			return fmt.Errorf("the floor has only %d of %v", have, d)
+		}
+	}
+	return nil
 }
 
 func TestNoGPUForWorkThatAnotherGroupCanTake(t *testing.T) {

@@ -1,25 +1,34 @@
 package planner
 
-// leafSize is the number of items that are cheaper to try than to index.
-const leafSize = 8
+const (
+	// leafSize is the number of items in a leaf of a queue's tree. So few are cheaper to try than to index.
+	leafSize = 8
+	// root is the top of the tree. The children of branch i are 2i and 2i+1.
+	root = 1
+)
 
 // queue is items that wait, in the order in which they are placed. A binary tree over them holds
 // the least that any item below each branch needs, so that filling a node skips nearly all the
 // items that do not fit it.
 type queue struct {
 	items []*item
-	left  []int64
+	// left is the number of each item's requests that have no place yet.
+	left []int64
 	// waiting is the number of items that have requests left.
-	waiting        int
-	leaves, stride int
-	least          []int64
+	waiting int
+	// leaves is the number of leaves, and so also the branch of the first one.
+	leaves int
+	// least has a row of stride columns for each branch.
+	least  []int64
+	stride int
 	// classes has the selector bits of the items below each branch, and none once all are placed.
 	classes []uint64
-	row     []int64
+	// row is scratch space.
+	row []int64
 }
 
-// take is a number of one item's requests on one bin.
-type take struct {
+// placement is a number of requests on one bin. The index is that of their item in the queue.
+type placement struct {
 	bin   *bin
 	index int
 	count int64
@@ -42,10 +51,10 @@ func (q *queue) reset() {
 	}
 	q.waiting = len(q.items)
 	for leaf := q.leaves; leaf < 2*q.leaves; leaf++ {
-		q.summarize(leaf)
+		q.updateLeaf(leaf)
 	}
 	for branch := q.leaves - 1; branch > 0; branch-- {
-		q.join(branch)
+		q.updateBranch(branch)
 	}
 }
 
@@ -56,8 +65,8 @@ func (q *queue) span(leaf int) (from, to int) {
 	return from, min(from+leafSize, len(q.items))
 }
 
-// join brings a branch up to date with the two below it, and tells whether that changed it.
-func (q *queue) join(branch int) bool {
+// updateBranch brings a branch up to date with the two below it, and reports whether that changed it.
+func (q *queue) updateBranch(branch int) bool {
 	classes := q.classes[2*branch] | q.classes[2*branch+1]
 	changed := classes != q.classes[branch]
 	q.classes[branch] = classes
@@ -69,11 +78,11 @@ func (q *queue) join(branch int) bool {
 	return changed
 }
 
-// summarize brings a leaf up to date with its items.
-func (q *queue) summarize(branch int) {
+// updateLeaf brings a leaf up to date with its items.
+func (q *queue) updateLeaf(branch int) {
 	least := q.leastOf(branch)
 	for c := range least {
-		least[c] = plenty
+		least[c] = maxAmount
 	}
 	q.classes[branch] = 0
 	for i, to := q.span(branch); i < to; i++ {
@@ -81,7 +90,7 @@ func (q *queue) summarize(branch int) {
 			continue
 		}
 		clear(q.row)
-		for _, n := range q.items[i].common {
+		for _, n := range q.items[i].dense {
 			q.row[n.column] = n.amount
 		}
 		for c, amount := range q.row {
@@ -101,14 +110,14 @@ func (q *queue) mayFit(b *bin, branch int) bool {
 	return q.classes[branch]&b.admits != 0
 }
 
-// fill puts all that fits on the bin, in order, and appends it to takes. The caller must follow
-// with settle or giveBack.
-func (q *queue) fill(b *bin, branch int, takes []take) []take {
+// fill puts on the bin, in order, all the items below a branch that fit, and appends them to placements. The
+// caller must follow with commit or rollBack.
+func (q *queue) fill(b *bin, branch int, placements []placement) []placement {
 	if !q.mayFit(b, branch) {
-		return takes
+		return placements
 	}
 	if branch < q.leaves {
-		return q.fill(b, 2*branch+1, q.fill(b, 2*branch, takes))
+		return q.fill(b, 2*branch+1, q.fill(b, 2*branch, placements))
 	}
 	for i, to := q.span(branch); i < to; i++ {
 		if q.left[i] == 0 {
@@ -118,44 +127,45 @@ func (q *queue) fill(b *bin, branch int, takes []take) []take {
 		if count := min(q.left[i], b.room(it.shape, it.apart)); count > 0 {
 			b.put(it, count)
 			q.left[i] -= count
-			takes = append(takes, take{b, i, count})
+			placements = append(placements, placement{b, i, count})
 		}
 	}
-	return takes
+	return placements
 }
 
-// settle drops the items that the takes of one fill used up.
-func (q *queue) settle(takes []take) {
+// commit takes out of the tree the items that the placements of one fill used up.
+func (q *queue) commit(placements []placement) {
 	last := 0
-	for _, t := range takes {
-		if q.left[t.index] > 0 {
+	for _, placed := range placements {
+		if q.left[placed.index] > 0 {
 			continue
 		}
 		q.waiting--
-		if leaf := q.leaves + t.index/leafSize; leaf != last {
+		if leaf := q.leaves + placed.index/leafSize; leaf != last {
 			last = leaf
-			q.summarize(leaf)
-			for branch := leaf / 2; branch > 0 && q.join(branch); {
+			q.updateLeaf(leaf)
+			for branch := leaf / 2; branch > 0 && q.updateBranch(branch); {
 				branch /= 2
 			}
 		}
 	}
 }
 
-func (q *queue) giveBack(takes []take) {
-	for _, t := range takes {
-		q.left[t.index] += t.count
+// rollBack makes the requests of uncommitted placements wait again.
+func (q *queue) rollBack(placements []placement) {
+	for _, placed := range placements {
+		q.left[placed.index] += placed.count
 	}
 }
 
-// stillHas tells whether all that the takes hold still waits.
-func (q *queue) stillHas(takes []take) bool {
+// stillWaiting reports whether the queue still has all the requests of the placements.
+func (q *queue) stillWaiting(placements []placement) bool {
 	has := true
-	for _, t := range takes {
-		q.left[t.index] -= t.count
-		has = has && q.left[t.index] >= 0
+	for _, placed := range placements {
+		q.left[placed.index] -= placed.count
+		has = has && q.left[placed.index] >= 0
 	}
-	q.giveBack(takes)
+	q.rollBack(placements)
 	return has
 }
 
@@ -163,6 +173,6 @@ func (q *queue) stillHas(takes []take) bool {
 func (q *queue) drop(index int) {
 	if q.left[index] > 0 {
 		q.left[index] = 0
-		q.settle([]take{{index: index}})
+		q.commit([]placement{{index: index}})
 	}
 }

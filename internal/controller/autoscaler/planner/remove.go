@@ -8,20 +8,20 @@ import (
 	"github.com/raykeeper/raykeeper/internal/ray"
 )
 
-// removeExcess notes the replicas above Max as gone, and returns the others.
-func (g *group) removeExcess(units []*unit) []*unit {
-	excess := len(units) - g.Max
+// removeExcess adds the replicas above Max to forcedRemovals, and returns the others.
+func (g *group) removeExcess(replicas []*replica) []*replica {
+	excess := len(replicas) - g.Max
 	if excess <= 0 {
-		return units
+		return replicas
 	}
-	load := make([]float64, len(units))
-	for i, u := range units {
-		load[i] = u.load()
+	load := make([]float64, len(replicas))
+	for i, r := range replicas {
+		load[i] = r.load()
 	}
-	order := slices.Clone(units)
-	slices.SortFunc(order, func(a, b *unit) int {
+	order := slices.Clone(replicas)
+	slices.SortFunc(order, func(a, b *replica) int {
 		return cmp.Or(
-			// One that drains is leaving already: to choose another would lose both.
+			// A draining replica is leaving already, so choosing another would lose both.
 			trueFirst(a.draining(), b.draining()),
 			trueFirst(a.State != Running, b.State != Running),
 			trueFirst(a.idle(), b.idle()),
@@ -32,22 +32,22 @@ func (g *group) removeExcess(units []*unit) []*unit {
 		)
 	})
 	why := fmt.Sprintf("maxReplicas is %d", g.Max)
-	for _, u := range order[:excess] {
-		g.gone = append(g.gone, Removal{Replica: u.index, Preempt: u.Joining || !u.idle(), Why: why})
+	for _, r := range order[:excess] {
+		g.forcedRemovals = append(g.forcedRemovals, Removal{Replica: r.index, Preempt: r.Joining || !r.idle(), Why: why})
 	}
 	rest := order[excess:]
-	slices.SortFunc(rest, func(a, b *unit) int { return cmp.Compare(a.index, b.index) })
+	slices.SortFunc(rest, func(a, b *replica) int { return cmp.Compare(a.index, b.index) })
 	return rest
 }
 
-func (u *unit) draining() bool {
-	return slices.ContainsFunc(u.Nodes, func(n ray.Node) bool { return n.Status == ray.NodeDraining })
+func (r *replica) draining() bool {
+	return slices.ContainsFunc(r.Nodes, func(n ray.Node) bool { return n.Status == ray.NodeDraining })
 }
 
-// load adds up, over its nodes, the share in use of the resource that is used most.
-func (u *unit) load() float64 {
+// load adds up, over the replica's nodes, the used share of each node's busiest resource.
+func (r *replica) load() float64 {
 	var sum float64
-	for _, node := range u.Nodes {
+	for _, node := range r.Nodes {
 		var most float64
 		for name, total := range node.Total {
 			if total > 0 {
@@ -59,31 +59,31 @@ func (u *unit) load() float64 {
 	return sum
 }
 
-// expired tells whether the replica goes if no work needs it.
-func (u *unit) expired() bool {
-	timeout := max(u.group.IdleTimeout, 0)
+// expired reports whether the replica goes if no work needs it.
+func (r *replica) expired() bool {
+	timeout := max(r.group.IdleTimeout, 0)
 	switch {
-	case u.Joining:
+	case r.Joining:
 		return false
-	case u.State == Stuck:
-		return u.idle()
-	case u.State == Starting && u.Age <= timeout:
+	case r.State == Stuck:
+		return r.idle()
+	case r.State == Starting && r.Age <= timeout:
 		return false
 	}
-	return u.idleFor() >= timeout
+	return r.idleFor() >= timeout
 }
 
 // removals lists all that the group loses, given the replicas that work needs.
-func (g *group) removals(needed map[*unit]bool) []Removal {
-	removals, above := g.gone, g.size-g.Min
+func (g *group) removals(needed map[*replica]bool) []Removal {
+	removals, above := g.forcedRemovals, g.size-g.Min
 	why := map[ReplicaState]string{
 		Running:  "idle for " + g.IdleTimeout.String(),
 		Starting: "not started, and no longer needed",
 		Stuck:    "cannot start, and not needed",
 	}
-	for _, u := range slices.Backward(slices.Concat(g.spare, g.stuck)) {
-		if above > 0 && !needed[u] && u.expired() {
-			removals = append(removals, Removal{Replica: u.index, Why: why[u.State]})
+	for _, r := range slices.Backward(slices.Concat(g.spare, g.stuck)) {
+		if above > 0 && !needed[r] && r.expired() {
+			removals = append(removals, Removal{Replica: r.index, Why: why[r.State]})
 			above--
 		}
 	}

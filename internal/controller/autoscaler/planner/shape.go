@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	// one is a whole resource in Ray's fixed-point unit.
-	one = 10000
-	// plenty is where amounts and counts saturate. Two of them still add up without overflow.
-	plenty = math.MaxInt64 / 4
-	// implicitPrefix starts the names of which every node has 1.0. Serve spreads replicas with them.
+	// fixedOne is 1.0 in Ray's fixed-point unit.
+	fixedOne = 10000
+	// maxAmount is where amounts and counts saturate. Two of them still add up without overflow.
+	maxAmount = math.MaxInt64 / 4
+	// implicitPrefix starts the names of resources of which every node has 1.0. Serve spreads replicas with them.
 	implicitPrefix = "node:__internal_implicit_resource_"
 )
 
@@ -30,15 +30,16 @@ var bundleSuffix = regexp.MustCompile(`_group_(\d+_)?[0-9a-f]{36}$`)
 
 func accelerated(r ray.Resources) bool { return r["GPU"] > 0 || r["TPU"] > 0 || r["neuron_cores"] > 0 }
 
-// fixed truncates as Ray does, but not for the error of a decimal fraction in binary.
-func fixed(amount float64) int64 {
+// toFixed converts an amount to fixed point. It truncates as Ray does, after allowing for the error that a
+// decimal fraction has in binary.
+func toFixed(amount float64) int64 {
 	if !(amount > 0) {
 		return 0
 	}
-	return int64(min(amount*one+0.01, plenty))
+	return int64(min(amount*fixedOne+0.01, maxAmount))
 }
 
-// need is an amount of a resource: a common one by column, any other by name.
+// need is an amount of a resource. A dense resource is found by its column, and a sparse one by its name.
 type need struct {
 	column int
 	name   string
@@ -50,7 +51,7 @@ type claim int
 
 const (
 	noClaim claim = iota
-	// fitsNoOther is work that uses none, but that no group without them can hold.
+	// fitsNoOther is for work that uses no accelerator, but that only groups with accelerators can hold.
 	fitsNoOther
 	usesAccelerators
 )
@@ -58,20 +59,22 @@ const (
 // shape is a request in the form that is quick to fit.
 type shape struct {
 	ray.Request
-	key          string
-	common, rare []need
+	key           string
+	dense, sparse []need
 	// class numbers the distinct lists of selectors. Class 0 has none.
 	class int
-	// local is a resource that the shape needs and no group offers, so only live nodes can hold it.
-	local string
-	claim claim
-	// homes is the number of groups that can hold it.
-	homes int
-	size  float64
+	// pinnedBy is a resource that the shape needs and no group offers, so that only live nodes can hold it.
+	pinnedBy string
+	claim    claim
+	// fittingGroups is the number of groups that can hold it.
+	fittingGroups int
+	// size is the sum of its amounts, by which Ray orders shapes.
+	size float64
 }
 
-// catalog numbers resources and selectors. Only the groups' resources get a column: the others,
-// such as one for each node and each bundle, are too many and too sparse.
+// catalog numbers resources and selectors. Only the groups' resources are dense, which means that they get a
+// column in vectors. The others, such as one for each node and each bundle, are too many, and are called
+// sparse.
 type catalog struct {
 	names     []string
 	columns   map[string]int
@@ -107,7 +110,7 @@ func newCatalog(in Input) *catalog {
 func (c *catalog) vector(resources ray.Resources) []int64 {
 	v := make([]int64, len(c.names))
 	for i, name := range c.names {
-		v[i] = fixed(resources[name])
+		v[i] = toFixed(resources[name])
 	}
 	return v
 }
@@ -117,7 +120,7 @@ func (c *catalog) shape(r ray.Request) *shape {
 	needs := c.scratch[:0]
 	for name, amount := range r.Resources {
 		if amount > 0 {
-			needs = append(needs, need{name: name, amount: max(fixed(amount), 1)})
+			needs = append(needs, need{name: name, amount: max(toFixed(amount), 1)})
 		}
 	}
 	c.scratch = needs
@@ -131,18 +134,18 @@ func (c *catalog) shape(r ray.Request) *shape {
 	if s := c.shapes[string(key)]; s != nil {
 		return s
 	}
-	s := &shape{Request: r, key: string(key), class: c.class(selectors, r.Selectors), common: make([]need, 0, len(needs))}
+	s := &shape{Request: r, key: string(key), class: c.class(selectors, r.Selectors), dense: make([]need, 0, len(needs))}
 	for _, n := range needs {
 		s.size += float64(n.amount)
-		var common bool
-		n.column, common = c.columns[n.name]
-		if common {
-			s.common = append(s.common, n)
+		var dense bool
+		n.column, dense = c.columns[n.name]
+		if dense {
+			s.dense = append(s.dense, n)
 			continue
 		}
-		s.rare = append(s.rare, n)
+		s.sparse = append(s.sparse, n)
 		if !strings.HasPrefix(n.name, implicitPrefix) {
-			s.local = n.name
+			s.pinnedBy = n.name
 		}
 	}
 	c.shapes[s.key] = s
@@ -175,11 +178,11 @@ func selectorKey(selectors [][]ray.LabelRule) string {
 }
 
 func (s *shape) inPlacementGroup() bool {
-	return slices.ContainsFunc(s.rare, func(n need) bool { return bundleResource.MatchString(n.name) })
+	return slices.ContainsFunc(s.sparse, func(n need) bool { return bundleResource.MatchString(n.name) })
 }
 
 // placementGroup is the id that ends the names of the shape's resources, if it is in a placement group.
-func (s *shape) placementGroup() string { return s.local[strings.LastIndexByte(s.local, '_')+1:] }
+func (s *shape) placementGroup() string { return s.pinnedBy[strings.LastIndexByte(s.pinnedBy, '_')+1:] }
 
 // preference is 0 if no selector admits the labels, and is higher for an earlier one that does.
 func preference(selectors [][]ray.LabelRule, labels map[string]string) int {

@@ -40,7 +40,8 @@ func randomCluster(r *rand.Rand) Input {
 	in := input(head(cpu(headCPUs), cpu(headCPUs)))
 	for i := range 1 + r.IntN(4) {
 		g := newGroup(fmt.Sprint("g", i), res{"CPU": pick(r, 1.0, 2, 4, 8), "memory": pick(r, 2.0, 4, 8)},
-			atMost(pick(r, 0, 2, 5, 100, 100)), hosts(pick(r, 1, 1, 1, 2)), priority(r.IntN(2)), labelled(labels{"zone": pick(r, "a", "b")}))
+			atMost(pick(r, 0, 2, 5, 100, 100)), hosts(pick(r, 1, 1, 1, 2)), priority(r.IntN(2)),
+			labelled(labels{"zone": pick(r, "a", "b")}))
 		g.Min = min(pick(r, 0, 0, 0, 1, 2), g.Max)
 		if name := pick(r, "", "", "GPU", "db"); name != "" {
 			g.Shape[name] = pick(r, 1.0, 2, 4)

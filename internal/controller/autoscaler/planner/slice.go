@@ -8,17 +8,17 @@ import (
 	"github.com/raykeeper/raykeeper/internal/ray"
 )
 
-// numberHosts gives each host of a new TPU slice its index as a label. Ray reserves a slice with a
+// labelHostIndexes gives each host of a new TPU slice its index as a label. Ray reserves a slice with a
 // bundle that selects index 0. Hosts stay alike, which packs faster, while no work asks for an index.
-func (c *catalog) numberHosts(g *group) {
+func (c *catalog) labelHostIndexes(g *group) {
 	if !g.Slice || !c.selectsOn(ray.LabelTPUWorker) {
 		return
 	}
-	g.distinct = g.Hosts
-	for i, h := range g.blank.hosts {
+	g.distinctHosts = g.Hosts
+	for i, h := range g.template.hosts {
 		node := h.Node
 		node.Labels = withEntry(node.Labels, ray.LabelTPUWorker, strconv.Itoa(i))
-		g.blank.hosts[i] = c.host(node)
+		g.template.hosts[i] = c.host(node)
 	}
 }
 
@@ -33,23 +33,23 @@ func (c *catalog) selectsOn(label string) bool {
 	return false
 }
 
-// nameHosts gives a slice that has partly joined the name of those hosts, as a label and as a
-// resource. Work asks for all its hosts by that name as soon as the first one is up.
-func (c *catalog) nameHosts(u *unit) {
-	if len(u.Nodes) == 0 || u.Nodes[0].Labels[ray.LabelTPUSlice] == "" {
+// inheritSliceName gives all the hosts of a partly joined slice the name that the joined ones have, as a
+// label and as a resource. Work asks for all the hosts by that name as soon as the first one is up.
+func (c *catalog) inheritSliceName(r *replica) {
+	if len(r.Nodes) == 0 || r.Nodes[0].Labels[ray.LabelTPUSlice] == "" {
 		return
 	}
-	name := u.Nodes[0].Labels[ray.LabelTPUSlice]
-	u.hosts = slices.Clone(u.hosts)
-	for i, h := range u.hosts {
+	name := r.Nodes[0].Labels[ray.LabelTPUSlice]
+	r.hosts = slices.Clone(r.hosts)
+	for i, h := range r.hosts {
 		total := withEntry(h.Total, name, 1)
-		u.hosts[i] = c.host(ray.Node{Total: total, Available: total, Labels: withEntry(h.Labels, ray.LabelTPUSlice, name)})
-		u.hosts[i].unit = u
+		r.hosts[i] = c.host(ray.Node{Total: total, Available: total, Labels: withEntry(h.Labels, ray.LabelTPUSlice, name)})
+		r.hosts[i].replica = r
 	}
 }
 
-// named tells whether the replica's hosts have what no new replica of its group would.
-func (u *unit) named() bool { return len(u.hosts) > 0 && u.hosts[0].unit == u }
+// hasSliceName reports whether inheritSliceName has given a starting replica hosts of its own.
+func (r *replica) hasSliceName() bool { return len(r.hosts) > 0 && r.hosts[0].replica == r }
 
 func withEntry[V any](entries map[string]V, key string, value V) map[string]V {
 	out := make(map[string]V, len(entries)+1)

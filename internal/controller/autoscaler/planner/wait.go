@@ -18,8 +18,8 @@ type Wait struct {
 	Count int64
 	// Hardest is the request that fits nowhere, if there is one, and else the one that is placed first.
 	Hardest ray.Request
-	// Tied means that no group could add a node for it, or for one of its bundles. InBundle is the
-	// same for tasks that run inside a placement group.
+	// Tied means that no group could add a node for it, or for one of its bundles. InBundle means that it is
+	// tasks that run inside a placement group, which are tied too.
 	Tied, InBundle bool
 	// Causes is never empty. It has each kind once, in the order of the kinds.
 	Causes []Cause
@@ -50,7 +50,7 @@ const (
 	NotAdded
 	// NodesBusy means that no group fits, and the live nodes that do have no room.
 	NodesBusy
-	// SplitGPUs is HasRoom where a node may have the GPUs free only as a sum over its devices.
+	// SplitGPUs is like HasRoom, but a node may have the GPUs free only as a sum over its devices.
 	SplitGPUs
 	// HasRoom means that the plan finds room on a live node, so Ray should be about to start the work.
 	HasRoom
@@ -60,46 +60,47 @@ const (
 type outcome struct {
 	item   *item
 	placed bool
-	// from is the empty replica that they went to, if any.
-	from *opening
+	// opened is the replica that they went to, or nil for a node that was busy already.
+	opened *openedReplica
 }
 
-func (p *packing) notePlaced(q *queue, takes []take) {
-	// Live nodes are all alike here, and most takes are on them.
+func (p *packing) recordPlaced(q *queue, placements []placement) {
+	// One outcome stands for all of an item's placements on live nodes, which are most placements.
 	p.onLive = append(p.onLive[:0], make([]bool, len(q.items))...)
 	p.outcomes = slices.Grow(p.outcomes, len(q.items))
-	for _, t := range takes {
-		if t.bin.from.runs() {
-			if p.onLive[t.index] {
+	for _, placed := range placements {
+		if placed.bin.opened.isRunning() {
+			if p.onLive[placed.index] {
 				continue
 			}
-			p.onLive[t.index] = true
+			p.onLive[placed.index] = true
 		}
-		p.outcomes = append(p.outcomes, outcome{q.items[t.index], true, t.bin.from})
+		p.outcomes = append(p.outcomes, outcome{q.items[placed.index], true, placed.bin.opened})
 	}
 }
 
-// noteGangPlaced leaves out the bundles on live nodes, unless all are: Ray places all or none.
-func (p *packing) noteGangPlaced(q *queue) {
-	takes := p.journal
-	if slices.ContainsFunc(takes, func(t take) bool { return !t.bin.from.runs() }) {
-		takes = slices.DeleteFunc(slices.Clone(takes), func(t take) bool { return t.bin.from.runs() })
+// recordGangPlaced records where a gang's bundles went. It leaves out those on live nodes unless all are,
+// since Ray places all or none.
+func (p *packing) recordGangPlaced(q *queue) {
+	placements := p.journal
+	if slices.ContainsFunc(placements, func(placed placement) bool { return !placed.bin.opened.isRunning() }) {
+		placements = slices.DeleteFunc(slices.Clone(placements), func(placed placement) bool { return placed.bin.opened.isRunning() })
 	}
-	p.notePlaced(q, takes)
+	p.recordPlaced(q, placements)
 }
 
-// runs is also true of nil, which stands for the nodes that have work already.
-func (o *opening) runs() bool { return o == nil || o.unit.State == Running }
+// isRunning reports whether the replica runs. Nil stands for the nodes that were busy already.
+func (o *openedReplica) isRunning() bool { return o == nil || o.replica.State == Running }
 
 // waits lists all the work of the input, in no useful order. It leaves out a floor that is met, and the
 // tasks of placement groups that wait themselves.
 func (p *packing) waits(in Input) []Wait {
-	kinds := len(p.tasks) + len(p.local) + len(p.gangs)
+	kinds := len(p.tasks) + len(p.pinned) + len(p.gangs)
 	waits := append(make([]Wait, 0, len(p.unplaceable)+kinds+1), p.unplaceable...)
 	at := make(map[any]int, kinds)
 	split := splitDevices(p.live)
 	for _, o := range p.outcomes {
-		if o.item.floor && (len(p.infeasible.Floor) > 0 || o.placed && o.from.runs()) {
+		if o.item.floor && (len(p.infeasible.Floor) > 0 || o.placed && o.opened.isRunning()) {
 			continue
 		}
 		i, listed := at[o.item.work()]
@@ -108,13 +109,13 @@ func (p *packing) waits(in Input) []Wait {
 			at[o.item.work()] = i
 			waits = append(waits, newWait(o.item, in))
 		}
-		waits[i].Tied = waits[i].Tied || o.item.homes == 0
+		waits[i].Tied = waits[i].Tied || o.item.fittingGroups == 0
 		p.addCauses(&waits[i], o, split)
 	}
 	return waits
 }
 
-// work identifies what the item is part of.
+// work identifies the Wait that the item is part of.
 func (it *item) work() any {
 	switch {
 	case it.gang != nil:
@@ -145,22 +146,22 @@ func (p *packing) addCauses(w *Wait, o outcome, split []Devices) {
 	switch {
 	case !o.placed:
 		p.addShortage(w, o.item)
-	case o.from.runs() && slices.ContainsFunc(split, func(d Devices) bool { return d.MayBlock(o.item.Resources["GPU"]) }):
+	case o.opened.isRunning() && slices.ContainsFunc(split, func(d Devices) bool { return d.MayBlock(o.item.Resources["GPU"]) }):
 		w.add(Cause{Kind: SplitGPUs})
-	case o.from.runs():
+	case o.opened.isRunning():
 		w.add(Cause{Kind: HasRoom})
-	case o.from.line.group.BackedOff && o.from.line.source != spare:
-		w.add(Cause{Kind: GroupBackedOff, Group: o.from.line.group.Name})
-	case o.from.unit == o.from.line.group.blank:
-		w.add(Cause{Kind: NotAdded, Group: o.from.line.group.Name})
+	case o.opened.pool.group.BackedOff && o.opened.pool.source != spare:
+		w.add(Cause{Kind: GroupBackedOff, Group: o.opened.pool.group.Name})
+	case o.opened.replica == o.opened.pool.group.template:
+		w.add(Cause{Kind: NotAdded, Group: o.opened.pool.group.Name})
 	default:
-		w.add(Cause{Kind: NotJoined, Group: o.from.line.group.Name, Replica: o.from.unit.index})
+		w.add(Cause{Kind: NotJoined, Group: o.opened.pool.group.Name, Replica: o.opened.replica.index})
 	}
 }
 
-// addShortage is for requests that got no place.
+// addShortage adds the causes for requests that got no place.
 func (p *packing) addShortage(w *Wait, it *item) {
-	if it.homes == 0 {
+	if it.fittingGroups == 0 {
 		w.add(Cause{Kind: NodesBusy})
 		return
 	}

@@ -28,18 +28,24 @@ func TestWaits(t *testing.T) {
 		"a starting worker":       {input(cpus(busy(cpu(4)), pending(0)), tasks(1, cpu(1))), []Cause{{NotJoined, "cpu", 1}}},
 		"an older, failing Pod":   {input(cpus(atMost(1), failing), tasks(1, cpu(1))), []Cause{{NotJoined, "cpu", 0}}},
 		"a backed-off group":      {input(cpus(refused), tasks(1, cpu(1))), []Cause{{Kind: GroupBackedOff, Group: "cpu"}}},
-		"a gang for it":           {input(cpus(refused), gang("a", "PACK", tasks(1, cpu(1)))), []Cause{{Kind: GroupBackedOff, Group: "cpu"}}},
-		"part of it has room":     {input(cpus(atMost(1), busy(cpu(3))), tasks(2, cpu(1))), []Cause{{Kind: GroupAtMax, Group: "cpu"}, {Kind: HasRoom}}},
-		"a gang has room or not":  {input(cpus(busy(cpu(3))), gang("a", "PACK", tasks(2, cpu(1)))), []Cause{{Kind: NotAdded, Group: "cpu"}}},
-		"a busy head":             {input(cpus(), head(res{"db": 1}, nil), tasks(1, res{"db": 1})), []Cause{{Kind: NodesBusy}}},
-		"a full bundle":           {input(cpus(), head(inBundle.Resources, nil), inBundle), []Cause{{Kind: NodesBusy}}},
-		"a bundle that waits":     {input(cpus(), inBundle, gang(placementID, "PACK", tasks(1, cpu(9)))), []Cause{{Kind: NeverFits}}},
-		"a floor that is met":     {input(cpus(busy(cpu(4))), floor(tasks(4, cpu(1)))), nil},
-		"a floor that is not":     {input(cpus(busy(cpu(4)), pending(0)), floor(tasks(5, cpu(1)))), []Cause{{NotJoined, "cpu", 1}}},
-		"0.4 free on each GPU":    {input(twoGPUs(busy(res{"GPU": 1.2})), tasks(1, res{"GPU": 0.6})), []Cause{{Kind: SplitGPUs}}},
-		"one GPU must have room":  {input(twoGPUs(busy(res{"GPU": 0.6})), tasks(1, res{"GPU": 0.6})), []Cause{{Kind: HasRoom}}},
-		"a whole GPU in pieces":   {input(twoGPUs(busy(res{"GPU": 0.9})), tasks(1, oneGPU)), []Cause{{Kind: SplitGPUs}}},
-		"no sign of fractions":    {input(twoGPUs(busy(oneGPU)), tasks(1, oneGPU)), []Cause{{Kind: HasRoom}}},
+		"a gang for it": {
+			input(cpus(refused), gang("a", "PACK", tasks(1, cpu(1)))), []Cause{{Kind: GroupBackedOff, Group: "cpu"}},
+		},
+		"part of it has room": {
+			input(cpus(atMost(1), busy(cpu(3))), tasks(2, cpu(1))), []Cause{{Kind: GroupAtMax, Group: "cpu"}, {Kind: HasRoom}},
+		},
+		"a gang has room or not": {
+			input(cpus(busy(cpu(3))), gang("a", "PACK", tasks(2, cpu(1)))), []Cause{{Kind: NotAdded, Group: "cpu"}},
+		},
+		"a busy head":            {input(cpus(), head(res{"db": 1}, nil), tasks(1, res{"db": 1})), []Cause{{Kind: NodesBusy}}},
+		"a full bundle":          {input(cpus(), head(inBundle.Resources, nil), inBundle), []Cause{{Kind: NodesBusy}}},
+		"a bundle that waits":    {input(cpus(), inBundle, gang(placementID, "PACK", tasks(1, cpu(9)))), []Cause{{Kind: NeverFits}}},
+		"a floor that is met":    {input(cpus(busy(cpu(4))), floor(tasks(4, cpu(1)))), nil},
+		"a floor that is not":    {input(cpus(busy(cpu(4)), pending(0)), floor(tasks(5, cpu(1)))), []Cause{{NotJoined, "cpu", 1}}},
+		"0.4 free on each GPU":   {input(twoGPUs(busy(res{"GPU": 1.2})), tasks(1, res{"GPU": 0.6})), []Cause{{Kind: SplitGPUs}}},
+		"one GPU must have room": {input(twoGPUs(busy(res{"GPU": 0.6})), tasks(1, res{"GPU": 0.6})), []Cause{{Kind: HasRoom}}},
+		"a whole GPU in pieces":  {input(twoGPUs(busy(res{"GPU": 0.9})), tasks(1, oneGPU)), []Cause{{Kind: SplitGPUs}}},
+		"no sign of fractions":   {input(twoGPUs(busy(oneGPU)), tasks(1, oneGPU)), []Cause{{Kind: HasRoom}}},
 	} {
 		var got []Cause
 		for _, w := range Plan(tt.in).Waits {

@@ -27,13 +27,14 @@ type gangKind struct {
 	key   string
 	items []*item
 	gangs []ray.Gang
-	// private are the Apart labels of the first gang that nothing else has, so each gang reuses them.
+	// private are the first gang's Apart labels that no node or other work has. Every gang of the kind reuses
+	// them, and they are taken off the bins after each.
 	private []string
 	// strict is the number of bundles that must be together or apart.
 	strict int
 }
 
-// claim is the highest of its sorted items.
+// claim returns the highest claim of the items, which must be sorted.
 func (k *gangKind) claim() claim {
 	if len(k.items) == 0 {
 		return noClaim
@@ -57,11 +58,12 @@ func (c *catalog) items(demands []ray.Demand) []*item {
 			seen[id] = it
 			items = append(items, it)
 		}
-		it.count = min(it.count+min(d.Count, plenty), plenty)
+		it.count = min(it.count+min(d.Count, maxAmount), maxAmount)
 	}
 	return items
 }
 
+// mergeTogether sums the requests with the same Together into one, and drops those with no count.
 func mergeTogether(demands []ray.Demand) []ray.Demand {
 	if !slices.ContainsFunc(demands, func(d ray.Demand) bool { return d.Together != "" || d.Count <= 0 }) {
 		return demands
@@ -83,7 +85,7 @@ func mergeTogether(demands []ray.Demand) []ray.Demand {
 		}
 		sum := &merged[i]
 		for name, amount := range d.Resources {
-			sum.Resources[name] += float64(fixed(amount)) * float64(d.Count) / one
+			sum.Resources[name] += float64(toFixed(amount)) * float64(d.Count) / fixedOne
 		}
 		sum.Apart = cmp.Or(sum.Apart, d.Apart)
 		sum.Selectors = bothSelectors(sum.Selectors, d.Selectors)
@@ -160,7 +162,7 @@ func newGangKind(key string, gang ray.Gang, items []*item, private []string) *ga
 	return kind
 }
 
-// sharedLabels tells, for each Apart label of a gang, whether a node or other work has it too.
+// sharedLabels reports, for each Apart label of a gang, whether a node or other work has it too.
 func sharedLabels(in Input) map[string]bool {
 	shared := map[string]bool{}
 	for _, gang := range in.Gangs {

@@ -24,13 +24,13 @@ const (
 func Describe(unmet ray.Unmet) string {
 	var tasks, gangs, floor []string
 	for _, d := range unmet.Demands {
-		tasks = append(tasks, "tasks or actors that need "+requestWords(withoutBundleNames(d.Request)))
+		tasks = append(tasks, "tasks or actors that need "+describeRequest(withoutBundleNames(d.Request)))
 	}
 	for _, gang := range unmet.Gangs {
-		gangs = append(gangs, "a placement group of "+gangWords(gang))
+		gangs = append(gangs, "a placement group of "+describeGang(gang))
 	}
 	if len(unmet.Floor) > 0 {
-		floor = []string{"request_resources for " + floorWords(unmet.Floor)}
+		floor = []string{"request_resources for " + describeFloor(unmet.Floor)}
 	}
 	slices.Sort(tasks)
 	slices.Sort(gangs)
@@ -51,15 +51,15 @@ func withoutBundleNames(r ray.Request) ray.Request {
 	return r
 }
 
-// why names what the group's new replicas are for.
-func (p *packing) why(g *group) string {
+// explainAdditions names what the group's new replicas are for.
+func (p *packing) explainAdditions(g *group) string {
 	var clauses []string
 	if g.belowMin() > 0 {
 		clauses = append(clauses, fmt.Sprintf("minReplicas is %d", g.Min))
 	}
 	total, seen := len(clauses), map[any]bool{}
 	for _, o := range p.opened {
-		if o.line.group != g || o.imagined() {
+		if o.pool.group != g || o.hypothetical() {
 			continue
 		}
 		for _, it := range o.causes {
@@ -69,31 +69,31 @@ func (p *packing) why(g *group) string {
 			seen[it.work()] = true
 			total++
 			if total <= maxListed {
-				clauses = append(clauses, p.causeWords(it))
+				clauses = append(clauses, p.describeCause(it))
 			}
 		}
 	}
 	return joinClauses(clauses, total)
 }
 
-func (pr *problem) causeWords(it *item) string {
+func (pr *problem) describeCause(it *item) string {
 	switch {
 	case it.floor:
 		floor := make([]ray.Demand, len(pr.floor))
 		for i, part := range pr.floor {
 			floor[i] = ray.Demand{Request: part.Request, Count: part.count}
 		}
-		return "request_resources asks for " + floorWords(floor)
+		return "request_resources asks for " + describeFloor(floor)
 	case it.gang != nil && len(it.gang.gangs) == 1:
-		return "a placement group waits for " + gangWords(it.gang.gangs[0])
+		return "a placement group waits for " + describeGang(it.gang.gangs[0])
 	case it.gang != nil:
-		return fmt.Sprintf("%d placement groups each wait for %s", len(it.gang.gangs), gangWords(it.gang.gangs[0]))
+		return fmt.Sprintf("%d placement groups each wait for %s", len(it.gang.gangs), describeGang(it.gang.gangs[0]))
 	case it.count == 1:
-		return "1 task waits for " + requestWords(it.Request)
-	case len(resourceWords(it.Resources)) == 0:
-		return fmt.Sprintf("%d tasks wait for %s", it.count, requestWords(it.Request))
+		return "1 task waits for " + describeRequest(it.Request)
+	case len(describeResources(it.Resources)) == 0:
+		return fmt.Sprintf("%d tasks wait for %s", it.count, describeRequest(it.Request))
 	}
-	return fmt.Sprintf("%d tasks wait for %s each%s", it.count, list(resourceWords(it.Resources)), onNode(it.Selectors))
+	return fmt.Sprintf("%d tasks wait for %s each%s", it.count, joinWithAnd(describeResources(it.Resources)), onNode(it.Selectors))
 }
 
 // joinClauses joins the first few of total clauses.
@@ -115,8 +115,8 @@ func clip(clause string) string {
 	return clause
 }
 
-// list gives "a, b and c".
-func list(words []string) string {
+// joinWithAnd gives "a, b and c".
+func joinWithAnd(words []string) string {
 	if len(words) > maxListed+1 {
 		words = append(words[:maxListed:maxListed], fmt.Sprintf("%d more", len(words)-maxListed))
 	}
@@ -126,8 +126,8 @@ func list(words []string) string {
 	return strings.Join(words, "")
 }
 
-func gangWords(gang ray.Gang) string {
-	words := bundleWords(bundleDemands(gang))
+func describeGang(gang ray.Gang) string {
+	words := describeBundles(bundleDemands(gang))
 	if len(gang.Bundles) > 1 && gang.Bundles[0].Together != "" {
 		return words + " on one node"
 	}
@@ -137,40 +137,40 @@ func gangWords(gang ray.Gang) string {
 	return words
 }
 
-// floorWords gives "16 CPUs" for request_resources(num_cpus=16), which Ray sends as bundles of one.
-func floorWords(floor []ray.Demand) string {
+// describeFloor gives "16 CPUs" for request_resources(num_cpus=16), which Ray sends as bundles of one.
+func describeFloor(floor []ray.Demand) string {
 	sum := ray.Resources{}
 	for _, d := range floor {
 		for name, amount := range d.Resources {
 			if amount != 1 || len(d.Resources) > 1 || len(d.Selectors) > 0 {
-				return bundleWords(floor)
+				return describeBundles(floor)
 			}
 			sum[name] += float64(d.Count)
 		}
 	}
-	return requestWords(ray.Request{Resources: sum})
+	return describeRequest(ray.Request{Resources: sum})
 }
 
-func bundleWords(demands []ray.Demand) string {
+func describeBundles(demands []ray.Demand) string {
 	counts := map[string]float64{}
 	for _, d := range demands {
-		counts[requestWords(d.Request)] += float64(d.Count)
+		counts[describeRequest(d.Request)] += float64(d.Count)
 	}
 	var words []string
 	for _, bundle := range slices.Sorted(maps.Keys(counts)) {
-		words = append(words, counted(counts[bundle], "bundle")+" of "+bundle)
+		words = append(words, plural(counts[bundle], "bundle")+" of "+bundle)
 	}
-	return list(words)
+	return joinWithAnd(words)
 }
 
-func requestWords(r ray.Request) string {
-	if words := resourceWords(r.Resources); len(words) > 0 {
-		return list(words) + onNode(r.Selectors)
+func describeRequest(r ray.Request) string {
+	if words := describeResources(r.Resources); len(words) > 0 {
+		return joinWithAnd(words) + onNode(r.Selectors)
 	}
 	return cmp.Or(strings.TrimPrefix(onNode(r.Selectors), " on "), "a node")
 }
 
-func resourceWords(resources ray.Resources) []string {
+func describeResources(resources ray.Resources) []string {
 	known := []string{"CPU", "GPU", "TPU", "memory"}
 	names := slices.SortedFunc(maps.Keys(resources), func(a, b string) int {
 		return cmp.Or(trueFirst(slices.Contains(known, a), slices.Contains(known, b)), cmp.Compare(a, b))
@@ -180,9 +180,9 @@ func resourceWords(resources ray.Resources) []string {
 		switch amount := resources[name]; {
 		case !(amount > 0) || strings.HasPrefix(name, implicitPrefix) && amount <= 1:
 		case name == "memory" || name == "object_store_memory":
-			words = append(words, byteWords(amount)+" of "+strings.ReplaceAll(name, "_", " "))
+			words = append(words, describeBytes(amount)+" of "+strings.ReplaceAll(name, "_", " "))
 		case slices.Contains(known, name):
-			words = append(words, counted(amount, name))
+			words = append(words, plural(amount, name))
 		default:
 			words = append(words, fmt.Sprintf("%s of %q", number(amount), name))
 		}
@@ -214,17 +214,17 @@ func onNode(selectors [][]ray.LabelRule) string {
 }
 
 func number(amount float64) string {
-	return strconv.FormatFloat(math.Round(amount*one)/one, 'f', -1, 64)
+	return strconv.FormatFloat(math.Round(amount*fixedOne)/fixedOne, 'f', -1, 64)
 }
 
-func counted(amount float64, noun string) string {
+func plural(amount float64, noun string) string {
 	if amount > 1 {
 		noun += "s"
 	}
 	return number(amount) + " " + noun
 }
 
-func byteWords(amount float64) string {
+func describeBytes(amount float64) string {
 	units := []string{"bytes", "KiB", "MiB", "GiB", "TiB"}
 	for ; amount >= 1024 && len(units) > 1; units = units[1:] {
 		amount /= 1024

@@ -17,17 +17,23 @@ func TestWhy(t *testing.T) {
 	rich := newGroup("rich", res{"CPU": 8, "memory": 16 * gib, "db": 2}, labelled(labels{"zone": "a"}))
 	four := tasks(4, cpu(1))
 	for want, in := range map[string]Input{
-		"12 tasks wait for 1 GPU each":                                          input(gpus(atMost(3)), tasks(12, oneGPU), four),
-		"1 task waits for 2 CPUs and 4 GiB of memory":                           input(rich, tasks(1, res{"CPU": 2, "memory": 4 * gib})),
-		`2 tasks wait for 0.5 CPU and 1 of "db" each on a node with zone=a`:     input(rich, tasks(2, res{"CPU": 0.5, "db": 1}, is("zone", "a"))),
-		"2 tasks wait for a node with zone!=b|c":                                input(rich, tasks(2, nil, isNot("zone", "c", "b"))),
-		"a placement group waits for 4 bundles of 1 CPU":                        input(cpus(), gang("a", "PACK", four)),
-		"a placement group waits for 4 bundles of 1 CPU on one node":            input(cpus(), gang("a", "STRICT_PACK", four)),
-		"2 placement groups each wait for 4 bundles of 1 CPU on separate nodes": input(cpus(), gang("a", "STRICT_SPREAD", four), gang("b", "STRICT_SPREAD", four)),
-		"request_resources asks for 16 CPUs":                                    input(cpus(), floor(tasks(16, cpu(1)))),
-		"request_resources asks for 2 bundles of 3 CPUs":                        input(cpus(), floor(tasks(2, cpu(3)))),
-		"minReplicas is 2": input(cpus(atLeast(2))),
-		"minReplicas is 1; 1 task waits for 4 CPUs; 1 task waits for 3 CPUs; and 2 more": input(cpus(atLeast(1)), tasks(1, cpu(1)), tasks(1, cpu(2)), tasks(1, cpu(3)), tasks(1, cpu(4))),
+		"12 tasks wait for 1 GPU each":                input(gpus(atMost(3)), tasks(12, oneGPU), four),
+		"1 task waits for 2 CPUs and 4 GiB of memory": input(rich, tasks(1, res{"CPU": 2, "memory": 4 * gib})),
+		`2 tasks wait for 0.5 CPU and 1 of "db" each on a node with zone=a`: input(
+			rich, tasks(2, res{"CPU": 0.5, "db": 1}, is("zone", "a")),
+		),
+		"2 tasks wait for a node with zone!=b|c":                     input(rich, tasks(2, nil, isNot("zone", "c", "b"))),
+		"a placement group waits for 4 bundles of 1 CPU":             input(cpus(), gang("a", "PACK", four)),
+		"a placement group waits for 4 bundles of 1 CPU on one node": input(cpus(), gang("a", "STRICT_PACK", four)),
+		"2 placement groups each wait for 4 bundles of 1 CPU on separate nodes": input(
+			cpus(), gang("a", "STRICT_SPREAD", four), gang("b", "STRICT_SPREAD", four),
+		),
+		"request_resources asks for 16 CPUs":             input(cpus(), floor(tasks(16, cpu(1)))),
+		"request_resources asks for 2 bundles of 3 CPUs": input(cpus(), floor(tasks(2, cpu(3)))),
+		"minReplicas is 2":                               input(cpus(atLeast(2))),
+		"minReplicas is 1; 1 task waits for 4 CPUs; 1 task waits for 3 CPUs; and 2 more": input(
+			cpus(atLeast(1)), tasks(1, cpu(1)), tasks(1, cpu(2)), tasks(1, cpu(3)), tasks(1, cpu(4)),
+		),
 		"idle for 1m0s":                     input(cpus(expired)),
 		"maxReplicas is 0":                  input(cpus(atMost(0), expired)),
 		"not started, and no longer needed": input(cpus(pending(time.Hour))),
@@ -50,7 +56,9 @@ func TestWhy(t *testing.T) {
 func TestDescribe(t *testing.T) {
 	for want, unmet := range map[string]ray.Unmet{
 		"": {},
-		"tasks or actors that need 1 GPU; tasks or actors that need 64 CPUs": {Demands: []ray.Demand{tasks(7, cpu(64)), tasks(2, oneGPU), tasks(1, cpu(64))}},
+		"tasks or actors that need 1 GPU; tasks or actors that need 64 CPUs": {
+			Demands: []ray.Demand{tasks(7, cpu(64)), tasks(2, oneGPU), tasks(1, cpu(64))},
+		},
 		"request_resources for 99 CPUs; a placement group of 2 bundles of 1 CPU and 1 bundle of 1 GPU": {
 			Floor: floor(tasks(99, cpu(1))), Gangs: []ray.Gang{gang("a", "PACK", tasks(1, oneGPU), tasks(2, cpu(1)))},
 		},
