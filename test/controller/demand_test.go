@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"net"
 	"testing"
 	"time"
 
@@ -11,16 +10,11 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/ray"
-	"github.com/raykeeper/raykeeper/internal/ray/raytest"
 )
 
 func TestAJobNamesTheWorkThatNoGroupCanHold(t *testing.T) {
 	s := newScene(t)
-	gcs, err := raytest.Listen(podIP + ":0")
-	s.must(err)
-	s.Cleanup(gcs.Close)
-	_, port, err := net.SplitHostPort(gcs.Address())
-	s.must(err)
+	gcs, port := s.listenAsGCS()
 	j := s.runningJob(withNative, set("/spec/rayClusterSpec/enableInTreeAutoscaling", true), set(jobHeadSpec+"/rayStartParams/port", port))
 	c := nativeCluster{j.cluster(), gcs}
 	c.join(ray.NodeRunning, c.pods()...)

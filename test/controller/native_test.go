@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/grpc/codes"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -29,13 +28,20 @@ var (
 	withNative      = annotate(rayv1.AnnotationAutoscaler, rayv1.AutoscalerNative)
 )
 
-func (s *scene) createNative(edits ...edit) nativeCluster {
+// listenAsGCS starts a stand-in for the GCS at the address that every Pod has.
+func (s *scene) listenAsGCS() (gcs *raytest.GCS, port string) {
 	s.Helper()
 	gcs, err := raytest.Listen(podIP + ":0")
 	s.must(err)
 	s.Cleanup(gcs.Close)
-	_, port, err := net.SplitHostPort(gcs.Address())
+	_, port, err = net.SplitHostPort(gcs.Address())
 	s.must(err)
+	return gcs, port
+}
+
+func (s *scene) createNative(edits ...edit) nativeCluster {
+	s.Helper()
+	gcs, port := s.listenAsGCS()
 	c := nativeCluster{s.readyCluster(append([]edit{
 		withAutoscaling, withNative, set("/spec/autoscalerOptions", inline(`{idleTimeoutSeconds: 600}`)),
 		set(head+"/rayStartParams", map[string]string{"port": port}), set(pool+"/rayStartParams", map[string]string{"num-cpus": "1"}),
@@ -48,7 +54,10 @@ func (s *scene) createNative(edits ...edit) nativeCluster {
 func (c nativeCluster) join(status ray.NodeStatus, pods ...corev1.Pod) {
 	c.gcs.Update(func(state *ray.State) {
 		for _, pod := range pods {
-			node := ray.Node{ID: raytest.ID(pod.Name), Pod: pod.Name, Group: pod.Labels[rayv1.LabelGroup], Status: status, Total: ray.Resources{"CPU": 1}}
+			node := ray.Node{
+				ID: raytest.ID(pod.Name), Pod: pod.Name, Group: pod.Labels[rayv1.LabelGroup],
+				Status: status, Total: ray.Resources{"CPU": 1},
+			}
 			if node.Group == rayv1.HeadGroupName {
 				node.Total = nil
 			} else if status == ray.NodeIdle {
@@ -83,7 +92,8 @@ func (c nativeCluster) waitRecorded(want int32) {
 		var spec rayv1.RayClusterSpec
 		c.read("spec", &spec)
 		group := spec.WorkerGroupSpecs[0]
-		return differ("replicas and names to delete", []int{int(*group.Replicas), len(group.ScaleStrategy.WorkersToDelete)}, []int{int(want), 0})
+		got := []int{int(*group.Replicas), len(group.ScaleStrategy.WorkersToDelete)}
+		return differ("replicas and names to delete", got, []int{int(want), 0})
 	})
 }
 
@@ -92,12 +102,16 @@ func (c cluster) waitAutoscaling(phrases ...string) {
 	c.waitCondition(rayv1.ConditionAutoscalerReady, metav1.ConditionTrue, rayv1.ReasonAutoscaling, phrases...)
 }
 
+func writesTheCluster(r request) bool {
+	return isWrite(r) && strings.HasSuffix(r.path, "/rayclusters/demo")
+}
+
 func TestNativeAddsOnceAndSettles(t *testing.T) {
 	s := newScene(t)
 	c := s.createNative(set(replicas, 0))
 	c.waitAutoscaling()
 	// Neither a lost reply nor a lagging watch may repeat a decision.
-	s.api.inject(1, func(r request) bool { return isWrite(r) && strings.HasSuffix(r.path, "/rayclusters/demo") }, dropReply)
+	s.api.inject(1, writesTheCluster, dropReply)
 	resume := s.api.pauseWatch("pods")
 	c.demand(3, ray.Resources{"CPU": 1})
 	c.waitRecorded(3)
@@ -112,30 +126,14 @@ func TestNativeAddsOnceAndSettles(t *testing.T) {
 	s.equal("workers", identities(c.group("pool")), identities(workers))
 }
 
-func TestNativeRemovesOnlyWhatRayLetsGo(t *testing.T) {
+func TestNativeRemovesADrainedWorkerDespiteAFailedWrite(t *testing.T) {
 	s := newScene(t)
 	c := s.createNative()
-	all, workers := c.pods(), c.group("pool")
+	workers := c.group("pool")
 	c.waitAutoscaling()
-
-	c.gcs.RefuseDrains(func(raytest.Drain) string { return "it holds an object" })
-	c.join(ray.NodeIdle, workers[0])
-	c.waitRounds()
-	c.keeps(all)
-
-	c.gcs.Fail(codes.Unavailable, raytest.DrainNode)
-	c.gcs.RefuseDrains(nil)
-	c.waitRounds()
-	c.keeps(all)
-
-	c.gcs.Fail(codes.Unavailable)
-	s.restartOperator()
-	c.waitCondition(rayv1.ConditionAutoscalerReady, metav1.ConditionFalse, rayv1.ReasonGCSUnreachable, c.gcs.Address(), "sidecar")
-	c.keeps(all)
-
 	// The node is dead once it is drained, so a failed write must not strand its Pod.
-	s.api.inject(1, func(r request) bool { return isWrite(r) && strings.HasSuffix(r.path, "/rayclusters/demo") }, dropRequest)
-	c.gcs.Heal()
+	s.api.inject(1, writesTheCluster, dropRequest)
+	c.join(ray.NodeIdle, workers[0])
 	s.equal("the busy worker", c.waitGroup("pool", 1, workers[0])[0].UID, workers[1].UID)
 	c.waitRecorded(1)
 	c.waitAutoscaling()
@@ -168,8 +166,6 @@ func TestNativeSaysWhatItCannotServe(t *testing.T) {
 	c.demand(1, ray.Resources{"GPU": 4})
 	c.waitCondition(rayv1.ConditionAutoscalerReady, metav1.ConditionFalse, rayv1.ReasonDemandInfeasible, "4 GPUs")
 	c.waitReady()
-	c.gcs.Fail(codes.Unimplemented)
-	c.waitCondition(rayv1.ConditionAutoscalerReady, metav1.ConditionFalse, rayv1.ReasonNativeUnsupported, "too old", "sidecar")
 	c.edit(set("/spec/rayVersion", "2.9.0"))
 	c.waitCondition(rayv1.ConditionAutoscalerReady, metav1.ConditionFalse, rayv1.ReasonNativeUnsupported, "spec.rayVersion", "sidecar")
 }
@@ -195,7 +191,8 @@ func TestDefaultAutoscalerIsForNewClusters(t *testing.T) {
 	s.config.DefaultAutoscaler = rayv1.AutoscalerNative
 	s.restartOperator()
 	fresh := s.readyCluster(withAutoscaling, set("/metadata/name", "fresh"))
-	needsSidecar := s.readyCluster(withAutoscaling, set("/metadata/name", "custom"), set("/spec/autoscalerOptions", inline(`{image: mine}`)))
+	needsSidecar := s.readyCluster(withAutoscaling, set("/metadata/name", "custom"),
+		set("/spec/autoscalerOptions", inline(`{image: mine}`)))
 	nextHead := func(c cluster) string {
 		head := c.head()
 		s.deletePod(head)

@@ -32,11 +32,11 @@ type Autoscalers struct {
 	hugePlan sync.Mutex
 }
 
-// Sync hands a cluster's watcher the latest view, and returns the autoscaler's health at once. It is
-// nil where there is nothing to say, and has no Status while the watcher has no verdict yet.
+// Sync hands a cluster's watcher the latest view, and returns the autoscaler's health at once. The result is
+// nil if the cluster should have no condition, and has no Status while the watcher has no verdict yet.
 func (a *Autoscalers) Sync(view View) *Health {
 	key, mode := client.ObjectKeyFromObject(view.Cluster), rayspec.AutoscalerMode(&view.Cluster.RayCluster)
-	if f := obstacle(view, mode); f != nil {
+	if f := staticFault(view, mode); f != nil {
 		a.Stop(key)
 		return new(failing(*f))
 	}
@@ -52,13 +52,13 @@ func (a *Autoscalers) Sync(view View) *Health {
 	return &health
 }
 
-// watcherID tells one run of Ray in a head from the next.
+// watcherID changes whenever Ray restarts in the head, so that each run gets a new watcher.
 func watcherID(mode string, view View) string {
 	return fmt.Sprint(mode, view.Head.UID, diagnose.RayContainer(view.Head).RestartCount, view.GCS)
 }
 
-// obstacle returns what the manifest and the head Pod alone show to be wrong, or nil.
-func obstacle(view View, mode string) *diagnose.Finding {
+// staticFault returns what the manifest and the head Pod alone show to be wrong, or nil.
+func staticFault(view View, mode string) *diagnose.Finding {
 	cluster, head := &view.Cluster.RayCluster, view.Head
 	if mode == rayv1.AutoscalerNative {
 		if note := validate.NativeObstacle(cluster); note != nil {
@@ -81,6 +81,7 @@ func headRuns(head *corev1.Pod) bool {
 	return head != nil && head.DeletionTimestamp == nil && head.Status.PodIP != "" && rayRuns(head)
 }
 
+// headFault returns a mismatch between the head and the wanted mode, or a fault of its sidecar's container, or nil.
 func headFault(head *corev1.Pod, mode string) *diagnose.Finding {
 	outdated := func(what string) *diagnose.Finding {
 		return &diagnose.Finding{Reason: rayv1.ReasonHeadOutdated, Message: what, Fix: "To apply the change, " + replaceHead(head)}
@@ -109,7 +110,7 @@ func headFault(head *corev1.Pod, mode string) *diagnose.Finding {
 }
 
 func replaceHead(head *corev1.Pod) string {
-	return fmt.Sprintf("delete the head Pod, which restarts Ray: kubectl -n %s delete pod %s", head.Namespace, head.Name)
+	return raywatch.ReplaceHead(client.ObjectKeyFromObject(head))
 }
 
 func rayRuns(pod *corev1.Pod) bool {
@@ -117,4 +118,26 @@ func rayRuns(pod *corev1.Pod) bool {
 	return status != nil && status.State.Running != nil
 }
 
-func failing(f diagnose.Finding) Health { return Health{metav1.ConditionFalse, f} }
+// Watches reports whether Sync needs a full view of the cluster, and not only its head. It does for an
+// autoscaled cluster, and for a job's cluster whose GCS the operator can expect to reach.
+func (a *Autoscalers) Watches(c *rayv1.RayCluster) bool {
+	ofJob := c.Labels[rayv1.LabelOriginKind] == "RayJob"
+	return rayspec.Autoscaled(&c.Spec) || ofJob && !a.Heads.Proxy && c.Spec.NetworkPolicy == nil
+}
+
+// syncFixed is Sync for a cluster with no autoscaler, which has the condition only while it has work that
+// will never start.
+func (a *Autoscalers) syncFixed(view View) *Health {
+	key := client.ObjectKeyFromObject(view.Cluster)
+	if !a.Watches(&view.Cluster.RayCluster) || !headRuns(view.Head) {
+		a.Stop(key)
+		return nil
+	}
+	health, _ := a.Watch(key, watcherID("", view), view, func() raywatch.Task[View, Health] {
+		return newFixedWatch(a.Heads, a.Clock)
+	})
+	if health.Status == metav1.ConditionFalse || health.Status == "" && conditionIsAboutDemand(view) {
+		return &health
+	}
+	return nil
+}

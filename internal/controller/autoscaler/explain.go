@@ -25,8 +25,9 @@ const (
 	maxCauseBytes = 500
 )
 
-// explain names the work that has waited long enough, by cause. Each cause is a Finding whose
-// Message completes "work waits because". Nothing in it changes with the time or the length of a queue.
+// explain names the work that has waited long enough, by cause. Each cause is a Finding whose Message
+// completes "work waits because". The text depends on neither the time nor the length of a queue, so that the
+// condition is not rewritten in every round.
 func (r round) explain(waits map[string]*trackedWait) Health {
 	work, obstacles := map[diagnose.Finding]ray.Unmet{}, 0
 	for _, key := range slices.Sorted(maps.Keys(waits)) {
@@ -55,13 +56,14 @@ func (r round) explain(waits map[string]*trackedWait) Health {
 	return summarize(work)
 }
 
-// due lets the native autoscaler say at once what it knows for certain, since it is its own decision.
+// due reports whether a wait should be named by now. The native autoscaler names at once what follows from
+// its own decision: work that never fits, and a back-off.
 func (r round) due(w *trackedWait) bool {
 	certain := r.mode == rayv1.AutoscalerNative && (w.has(planner.NeverFits) || r.backOffOf(w) != nil)
-	return certain || r.now.Sub(w.since) >= demandPatience
+	return certain || r.now.Sub(w.since) >= waitThreshold
 }
 
-// summarize takes the reason and the fix of the gravest cause.
+// summarize joins the causes into one condition, with the reason and the fix of the gravest.
 func summarize(work map[diagnose.Finding]ray.Unmet) Health {
 	if len(work) == 0 {
 		return Health{}
@@ -82,14 +84,14 @@ func summarize(work map[diagnose.Finding]ray.Unmet) Health {
 	}
 	health := Health{metav1.ConditionFalse, causes[0]}
 	health.Message = "work " + strings.Join(parts, "; other work ")
-	if ordinary(health.Reason) {
+	if isNormalWait(health.Reason) {
 		health.Status = metav1.ConditionTrue
 	}
 	return health
 }
 
-// ordinary reports whether the reason is one for a wait that is no fault.
-func ordinary(reason string) bool {
+// isNormalWait reports whether the reason is one for a wait that is no fault.
+func isNormalWait(reason string) bool {
 	return reason == rayv1.ReasonAtMaxReplicas || reason == rayv1.ReasonDemandQueued
 }
 
@@ -97,10 +99,11 @@ func because(reason, cause, fix string) diagnose.Finding {
 	return diagnose.Finding{Reason: reason, Message: cause, Fix: fix}
 }
 
-// causeOf returns the gravest cause. Without an autoscaler, a queue is no news and gives none.
+// causeOf returns a wait's gravest cause. A cluster with no autoscaler is expected to queue work, so there a
+// queue has none.
 func (r round) causeOf(w *trackedWait) diagnose.Finding {
-	if t := r.backOffOf(w); t != nil {
-		return because(rayv1.ReasonGroupBackedOff, t.String(), t.cause.Fix)
+	if b := r.backOffOf(w); b != nil {
+		return because(rayv1.ReasonGroupBackedOff, b.String(), b.cause.Fix)
 	}
 	if w.stuck && (w.has(planner.SplitGPUs) || w.has(planner.HasRoom) || r.shouldHaveAdded(w)) {
 		return r.stuck(w)
@@ -128,21 +131,23 @@ func (r round) isFull(group string) bool {
 	return slices.ContainsFunc(r.in.Groups, func(g planner.Group) bool { return g.Name == group && len(g.Replicas) >= g.Max })
 }
 
-// shouldHaveAdded allows for a sidecar whose rounds are far apart.
+// shouldHaveAdded reports whether the autoscaler has had three rounds in which to add a worker. A sidecar's
+// rounds may be far apart.
 func (r round) shouldHaveAdded(w *trackedWait) bool {
-	return r.mode != "" && r.now.Sub(w.unmovedSince) >= 3*roundOf(r.view.Cluster)
+	return r.mode != "" && r.now.Sub(w.stalledSince) >= 3*sidecarRound(r.view.Cluster)
 }
 
-func (r round) backOffOf(w *trackedWait) *trouble {
-	i := slices.IndexFunc(r.troubles, func(t trouble) bool { return t.group == w.backedOff.group })
+// backOffOf returns the back-off that has lately held the work up, or nil.
+func (r round) backOffOf(w *trackedWait) *backOffStatus {
+	i := slices.IndexFunc(r.backOffs, func(b backOffStatus) bool { return b.group == w.backedOff.group })
 	if i < 0 || !w.backedOff.recent(r.now) {
 		return nil
 	}
-	return &r.troubles[i]
+	return &r.backOffs[i]
 }
 
-// queued is for work that takes its turn. It does not tell a full node from one that has just
-// become free, since a busy cluster goes back and forth between the two.
+// queued explains work that takes its turn. It does not tell a full node from one that has just become free,
+// since a busy cluster goes back and forth between the two.
 func queued(w *trackedWait) diagnose.Finding {
 	switch {
 	case w.InBundle:
@@ -153,11 +158,11 @@ func queued(w *trackedWait) diagnose.Finding {
 			"If it never starts, add a group that fits, or end other work on those nodes.")
 	}
 	return because(rayv1.ReasonDemandQueued, "it takes its turn on nodes that have room",
-		"If some of it never starts, look for "+suspects(w)+".")
+		"If some of it never starts, look for "+hiddenCauses(w)+".")
 }
 
-// suspects lists what keeps work off a node with room, and does not show in the GCS.
-func suspects(w *trackedWait) string {
+// hiddenCauses lists what can keep work off a node with room without showing in the GCS.
+func hiddenCauses(w *trackedWait) string {
 	const always = "a scheduling strategy that rules the node out, or a runtime_env or worker process that is slow to start"
 	if w.Hardest.Resources["GPU"] > 0 {
 		return "GPUs that are free only in fractions, " + always
@@ -165,7 +170,7 @@ func suspects(w *trackedWait) string {
 	return always
 }
 
-// stuck is for work that does not move although the plan has a place for it.
+// stuck explains work that does not start although the plan has a place for it.
 func (r round) stuck(w *trackedWait) diagnose.Finding {
 	switch {
 	case w.has(planner.SplitGPUs):
@@ -174,7 +179,7 @@ func (r round) stuck(w *trackedWait) diagnose.Finding {
 				"and Ray then tries no other node, so a new worker would not help",
 			"Ask for one fraction that divides 1, such as 0.5 or 0.25, or give each worker a single GPU.")
 	case w.has(planner.HasRoom):
-		return because(rayv1.ReasonDemandStuck, "Ray does not start it, although a node has room", "Look for "+suspects(w)+".")
+		return because(rayv1.ReasonDemandStuck, "Ray does not start it, although a node has room", "Look for "+hiddenCauses(w)+".")
 	}
 	group := w.cause(planner.NotAdded).Group
 	if r.mode == rayv1.AutoscalerSidecar {
@@ -187,13 +192,14 @@ func (r round) stuck(w *trackedWait) diagnose.Finding {
 		"See what holds those Pods up, or turn upscalingMode Conservative off.")
 }
 
-// notJoined is a fault once the replica has one, or has taken too long.
+// notJoined explains work that waits for a replica to start. The work is stuck once the replica has a fault,
+// or has taken too long.
 func (r round) notJoined(cause planner.Cause) diagnose.Finding {
 	i := slices.IndexFunc(r.in.Groups, func(g planner.Group) bool { return g.Name == cause.Group })
 	replica := r.in.Groups[i].Replicas[cause.Replica]
 	state, refused := r.view.Refused[cause.Group]
 	if !refused || len(replica.Pods) > 0 {
-		state = r.stateOf(cause, replica)
+		state = r.describeReplica(cause, replica)
 	}
 	message := fmt.Sprintf("a worker of group %s has not joined Ray: %s", cause.Group, state.Message)
 	f := because(rayv1.ReasonDemandQueued, message, state.Fix)
@@ -203,8 +209,8 @@ func (r round) notJoined(cause planner.Cause) diagnose.Finding {
 	return f
 }
 
-// stateOf describes the first Pod of the replica that has no node.
-func (r round) stateOf(cause planner.Cause, replica planner.Replica) diagnose.Finding {
+// describeReplica describes the first Pod of the replica that has no node.
+func (r round) describeReplica(cause planner.Cause, replica planner.Replica) diagnose.Finding {
 	for i, name := range replica.Pods {
 		if slices.ContainsFunc(replica.Nodes, func(node ray.Node) bool { return node.Pod == name }) {
 			continue
@@ -213,12 +219,12 @@ func (r round) stateOf(cause planner.Cause, replica planner.Replica) diagnose.Fi
 		if f := diagnose.Pod(pod); f.Fault() || !rayRuns(pod) {
 			return f
 		}
-		return unlisted(pod)
+		return describeUnlisted(pod)
 	}
 	return because(rayv1.ReasonStarting, "its Pod does not exist yet", "If that lasts, the Ready condition says why.")
 }
 
-// neverFits gives the obstacle if search is set.
+// neverFits explains work that no group can hold. It looks for the obstacle only if search is set.
 func (r round) neverFits(w *trackedWait, search bool) diagnose.Finding {
 	infeasible := func(detail, fix string) diagnose.Finding {
 		return because(rayv1.ReasonDemandInfeasible, "no worker group can hold it"+detail, fix)

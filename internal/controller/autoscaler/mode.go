@@ -1,8 +1,6 @@
 package autoscaler
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -16,7 +14,7 @@ func ModeOf(head *corev1.Pod) string {
 	if head.Annotations[rayv1.AnnotationAutoscaler] == rayv1.AutoscalerNative {
 		return rayv1.AutoscalerNative
 	}
-	if slices.ContainsFunc(head.Spec.Containers, func(c corev1.Container) bool { return c.Name == rayv1.AutoscalerContainer }) {
+	if rayspec.HasSidecar(&head.Spec) {
 		return rayv1.AutoscalerSidecar
 	}
 	return ""

@@ -22,8 +22,8 @@ func BenchmarkNativeMemory(b *testing.B) {
 		b.Fatal(err)
 	}
 	defer gcs.Close()
-	busyCluster := func() *story {
-		s := newStory(workers)
+	busyCluster := func() *inputRig {
+		s := newInputRig(workers)
 		s.view.GCS = gcs.Address()
 		s.addNode("head", ray.NodeRunning, ray.Resources{"memory": 1 << 30}, nil)
 		for i := range workers {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
-	corev1 "k8s.io/api/core/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
@@ -35,7 +34,9 @@ func TestWorkThatWaitsUnderTheSidecar(t *testing.T) {
 	}{
 		"no group fits":     {rayv1.WorkerGroupSpec{}, ray.Resources{"GPU": 1}, "False/DemandInfeasible", `none offers "GPU"`},
 		"it adds no worker": {rayv1.WorkerGroupSpec{}, ray.Resources{"CPU": 2}, "False/DemandStuck", "group g seems to fit"},
-		"it has added one":  {rayv1.WorkerGroupSpec{Replicas: new(int32(1))}, ray.Resources{"CPU": 2}, "True/DemandQueued", "does not exist yet"},
+		"it has added one": {
+			rayv1.WorkerGroupSpec{Replicas: new(int32(1))}, ray.Resources{"CPU": 2}, "True/DemandQueued", "does not exist yet",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newSidecarRig(t)
@@ -62,8 +63,7 @@ func TestAFaultOfTheSidecarComesBeforeTheWorkThatWaitsForIt(t *testing.T) {
 
 func newFixedRig(t *testing.T) *sidecarRig {
 	r := newSidecarRig(t)
-	r.view.Head.Status.Phase = corev1.PodRunning
-	r.view.Head.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	makeReady(r.view.Head)
 	r.task = newFixedWatch(&raywatch.Dialer{}, r.clock)
 	t.Cleanup(r.task.Close)
 	return r

@@ -19,7 +19,7 @@ var guessed = ray.Resources{"CPU": 1, "memory": 1 << 40}
 type shape struct {
 	resources, firstHost ray.Resources
 	labels               map[string]string
-	// slice means that the hosts of a replica are one TPU slice, which numbers them.
+	// slice means that the hosts of a replica are one TPU slice, and each has its index in a label.
 	slice   bool
 	learned bool
 }
@@ -27,7 +27,7 @@ type shape struct {
 func declaredShape(spec *rayv1.WorkerGroupSpec) shape {
 	declared := desired.Shape(spec)
 	resources := maps.Clone(guessed)
-	// A count of zero is absent from the declared shape, but is not left to the node.
+	// The declared shape leaves out a count of zero, but such a count is stated and must not be guessed.
 	flags := desired.WorkerGroup(spec, nil).Flags()
 	maps.DeleteFunc(resources, func(name string, _ float64) bool {
 		_, given := startcmd.ParseInt(flags[startcmd.BuiltIn[name]].Text)
@@ -37,8 +37,8 @@ func declaredShape(spec *rayv1.WorkerGroupSpec) shape {
 	return shape{resources: resources, firstHost: declared.FirstHost, labels: declared.Labels, slice: declared.Slice}
 }
 
-// learn takes the shape from the nodes of a replica that was made from the present template. They
-// know what Ray detected, and what the user's own command did.
+// learn takes the shape from the nodes of a replica that was made from the present template. Only they show
+// what Ray detected, and what the user's own command did.
 func (s *shape) learn(nodes []ray.Node) {
 	if s.learned {
 		return
@@ -48,7 +48,7 @@ func (s *shape) learn(nodes []ray.Node) {
 	s.slice = s.slice || nodes[0].Labels[ray.LabelTPUWorker] != ""
 	for _, node := range nodes {
 		for name, amount := range node.Total {
-			if strings.HasPrefix(name, "node:") || ofPlacementGroup(name) || namesSlice(node, name, declared) {
+			if strings.HasPrefix(name, "node:") || ofPlacementGroup(name) || isSliceName(node, name, declared) {
 				continue
 			}
 			if slices.ContainsFunc(nodes, func(other ray.Node) bool { return other.Total[name] == 0 }) {
@@ -65,13 +65,14 @@ func (s *shape) learn(nodes []ray.Node) {
 	s.labels = labels
 }
 
+// perNodeLabels differ from node to node, so they say nothing about a new one.
 var perNodeLabels = map[string]bool{
 	"ray.io/node-id": true, "ray.io/node_id": true, ray.LabelTPUSlice: true, ray.LabelTPUWorker: true,
 }
 
-// namesSlice recognises the resource that Ray names after a node's TPU slice, which no new slice
+// isSliceName recognises the resource that Ray names after a node's TPU slice, which no new slice
 // will have. Ray 2.39 lists no labels, so there it is any one that neither the group nor Ray defines.
-func namesSlice(node ray.Node, resource string, declared ray.Resources) bool {
+func isSliceName(node ray.Node, resource string, declared ray.Resources) bool {
 	if name := node.Labels[ray.LabelTPUSlice]; name != "" {
 		return resource == name
 	}

@@ -33,17 +33,18 @@ type sidecarLog struct {
 	due   time.Time
 	pause time.Duration
 
-	fault      *diagnose.Finding
+	fault *diagnose.Finding
+	// cannotRead means that the fault is in reading from the API server, and not in writing to it.
 	cannotRead bool
-	// advanced says whether progress has changed since the reading before. stillSince is the
-	// first reading that showed this progress.
+	// progress is the log's last sign of work, and progressAt the first reading that showed it.
 	progress   string
-	advanced   bool
-	stillSince time.Time
+	progressAt time.Time
+	// advanced says whether progress has changed since the reading before.
+	advanced bool
 }
 
-// hurry ends the back-off.
-func (l *sidecarLog) hurry() { l.due, l.pause = time.Time{}, 0 }
+// resetBackOff makes the next reading due at once.
+func (l *sidecarLog) resetBackOff() { l.due, l.pause = time.Time{}, 0 }
 
 // read reads the log if that is due, and reports whether it was.
 func (l *sidecarLog) read(ctx context.Context, head *corev1.Pod, now time.Time) (bool, error) {
@@ -60,13 +61,14 @@ func (l *sidecarLog) read(ctx context.Context, head *corev1.Pod, now time.Time) 
 		return true, err
 	}
 	log := diagnose.ReadSidecarLog(tail)
-	first := l.stillSince.IsZero()
+	first := l.progressAt.IsZero()
 	l.advanced = !first && log.Progress != "" && log.Progress != l.progress
 	if first || l.advanced {
-		l.progress, l.stillSince = log.Progress, now
+		l.progress, l.progressAt = log.Progress, now
 	}
 	fault := diagnose.Sidecar(head, log, log.Unauthorized() && l.accountReplaced(ctx, head))
-	// Version 1 takes turns between the reads that are refused. Naming one is enough.
+	// Version 1 alternates between the reads that are refused. The first is kept, so that the message stays
+	// the same.
 	if !forbidden(fault) || !forbidden(l.fault) || l.cannotRead != log.CannotRead() {
 		l.fault, l.cannotRead = fault, log.CannotRead()
 	}
@@ -76,7 +78,9 @@ func (l *sidecarLog) read(ctx context.Context, head *corev1.Pod, now time.Time) 
 func forbidden(f *diagnose.Finding) bool { return f != nil && f.Reason == rayv1.ReasonForbidden }
 
 func (l *sidecarLog) tail(ctx context.Context, head *corev1.Pod) (string, error) {
-	options := &corev1.PodLogOptions{Container: rayv1.AutoscalerContainer, TailLines: new(int64(tailLines)), LimitBytes: new(int64(tailBytes))}
+	options := &corev1.PodLogOptions{
+		Container: rayv1.AutoscalerContainer, TailLines: new(int64(tailLines)), LimitBytes: new(int64(tailBytes)),
+	}
 	stream, err := l.pods.Pods(head.Namespace).GetLogs(head.Name, options).Stream(ctx)
 	if err != nil {
 		return "", err
@@ -86,7 +90,8 @@ func (l *sidecarLog) tail(ctx context.Context, head *corev1.Pod) (string, error)
 	return string(tail), err
 }
 
-// accountReplaced asks the API server, since the cache does not hold users' own accounts. In doubt it says no.
+// accountReplaced reports whether the head's ServiceAccount is not the one that it started with. It asks the
+// API server, since the cache does not hold users' own accounts, and says no if that fails.
 func (l *sidecarLog) accountReplaced(ctx context.Context, head *corev1.Pod) bool {
 	account := &corev1.ServiceAccount{}
 	err := l.client.Live.Get(ctx, client.ObjectKey{Namespace: head.Namespace, Name: diagnose.HeadAccount(head)}, account)

@@ -62,7 +62,8 @@ func newSidecarRig(t *testing.T, accounts ...client.Object) *sidecarRig {
 		Status:     corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: "ray", Ready: true}}},
 	}}
 	live := fake.NewClientBuilder().WithObjects(accounts...).Build()
-	r.task = newSidecarWatch(apiclient.NewClient(nil, live), &raywatch.Dialer{}, corev1client.NewForConfigOrDie(&rest.Config{Host: api.URL, QPS: -1}), r.clock)
+	logs := corev1client.NewForConfigOrDie(&rest.Config{Host: api.URL, QPS: -1})
+	r.task = newSidecarWatch(apiclient.NewClient(nil, live), &raywatch.Dialer{}, logs, r.clock)
 	t.Cleanup(r.task.Close)
 	return r
 }
@@ -94,7 +95,8 @@ func (r *sidecarRig) idle()   {}
 
 func (r *sidecarRig) raise(function string, status int) func() {
 	return func() {
-		r.say(fmt.Sprintf("  File \"x.py\", line 1, in %s\nrequests.exceptions.HTTPError: %d Client Error: No for url: https://api/%d", function, status, r.rounds%3))
+		r.say(`  File "x.py", line 1, in ` + function)
+		r.say(fmt.Sprintf("requests.exceptions.HTTPError: %d Client Error: No for url: https://api/%d", status, r.rounds%3))
 	}
 }
 
@@ -141,7 +143,8 @@ func TestWorkingSidecarCostsNoRequest(t *testing.T) {
 
 func TestSidecarThatCannotRead(t *testing.T) {
 	account := func(age time.Duration) []client.Object {
-		return []client.Object{&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "c", CreationTimestamp: metav1.NewTime(headMade.Add(age))}}}
+		meta := metav1.ObjectMeta{Namespace: "ns", Name: "c", CreationTimestamp: metav1.NewTime(headMade.Add(age))}
+		return []client.Object{&corev1.ServiceAccount{ObjectMeta: meta}}
 	}
 	tests := map[string]struct {
 		status   int
@@ -163,7 +166,7 @@ func TestSidecarThatCannotRead(t *testing.T) {
 			if reads := r.run(10*time.Minute, r.raise("get", test.status)); reads > 10 {
 				t.Errorf("read the log %d times in 10 minutes", reads)
 			}
-			r.run(pulseEvery, r.work)
+			r.run(sidecarInterval, r.work)
 			r.want(sidecarOK)
 		})
 	}
@@ -213,7 +216,7 @@ func TestHungSidecar(t *testing.T) {
 	// A report from before the watch began proves nothing.
 	r.work()
 	r.run(time.Minute, r.idle)
-	r.run(pulseEvery, r.work)
+	r.run(sidecarInterval, r.work)
 	r.want("False/AutoscalerFailing", sidecarOK)
 }
 
@@ -249,7 +252,7 @@ func TestSidecarBehindAnUnreachableGCS(t *testing.T) {
 	r.run(2*time.Minute, r.raise("get", 403))
 	r.run(2*time.Minute, r.work)
 	r.gcs.Heal()
-	r.run(pulseEvery, r.work)
+	r.run(sidecarInterval, r.work)
 	r.want(sidecarOK, "Unknown/GCSUnreachable", "False/Forbidden", "Unknown/GCSUnreachable", sidecarOK)
 }
 
@@ -258,6 +261,6 @@ func TestSidecarWithoutALog(t *testing.T) {
 	r.noLogs = true
 	r.run(time.Minute, r.work)
 	r.run(5*time.Minute, r.idle)
-	r.run(pulseEvery, r.work)
+	r.run(sidecarInterval, r.work)
 	r.want(sidecarOK, "Unknown/AutoscalerFailing", sidecarOK)
 }

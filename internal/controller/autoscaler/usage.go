@@ -11,32 +11,32 @@ import (
 // usage notices when the resources that waiting work needs are taken or given back. A queue that is
 // fed as fast as it is served keeps its length, so this is its only sign of life.
 type usage struct {
-	// resources has a digest of what all nodes have free of each.
-	resources map[string]reading[uint64]
+	// resources has, for each resource, a digest of the amounts that all nodes have free.
+	resources map[string]sample[uint64]
 	// gpus has the nodes with several GPUs.
-	gpus map[ray.NodeID]reading[planner.Devices]
+	gpus map[ray.NodeID]sample[planner.Devices]
 }
 
-// reading is a value, and when it was last seen to change. That is zero if it never was.
-type reading[T comparable] struct {
+// sample is a value, and when it was last seen to change. That time is zero if it never was.
+type sample[T comparable] struct {
 	value   T
 	changed time.Time
 }
 
-func (r reading[T]) still(now time.Time) bool { return now.Sub(r.changed) >= demandPatience }
+func (r sample[T]) unchanged(now time.Time) bool { return now.Sub(r.changed) >= waitThreshold }
 
-// reread returns the readings of the values, given those of the round before.
-func reread[K, T comparable](before map[K]reading[T], values map[K]T, now time.Time) map[K]reading[T] {
-	readings := make(map[K]reading[T], len(values))
+// resample returns the samples of the values, given those of the round before.
+func resample[K, T comparable](before map[K]sample[T], values map[K]T, now time.Time) map[K]sample[T] {
+	samples := make(map[K]sample[T], len(values))
 	for key, value := range values {
 		r, known := before[key]
 		if known && r.value != value {
 			r.changed = now
 		}
 		r.value = value
-		readings[key] = r
+		samples[key] = r
 	}
-	return readings
+	return samples
 }
 
 func (u *usage) observe(nodes []ray.Node, waits map[string]*trackedWait, now time.Time) {
@@ -51,7 +51,8 @@ func (u *usage) observe(nodes []ray.Node, waits map[string]*trackedWait, now tim
 		}
 	}
 	for _, node := range nodes {
-		// An odd weight for each node shows work that ends on one as other work starts on another.
+		// Each node has its own odd weight, so that the digest changes when work ends on one as other work
+		// starts on another.
 		weight := 2*uint64(node.ID[0]) + 1
 		for name, amount := range node.Available {
 			if _, needed := digests[name]; needed {
@@ -62,15 +63,15 @@ func (u *usage) observe(nodes []ray.Node, waits map[string]*trackedWait, now tim
 			devices[node.ID] = planner.DevicesOf(node)
 		}
 	}
-	u.resources, u.gpus = reread(u.resources, digests, now), reread(u.gpus, devices, now)
+	u.resources, u.gpus = resample(u.resources, digests, now), resample(u.gpus, devices, now)
 }
 
-// atRest reports whether nothing suggests that work of this kind is starting and ending. One
-// resource that stands still is enough, since other work may use the rest.
-func (u *usage) atRest(w *trackedWait, now time.Time) bool {
+// stalled reports whether nothing suggests that work of this kind is starting and ending. One resource that
+// stands still is enough, since other work may use the rest.
+func (u *usage) stalled(w *trackedWait, now time.Time) bool {
 	if w.has(planner.SplitGPUs) {
 		for _, node := range u.gpus {
-			if node.still(now) && node.value.MayBlock(w.Hardest.Resources["GPU"]) {
+			if node.unchanged(now) && node.value.MayBlock(w.Hardest.Resources["GPU"]) {
 				return true
 			}
 		}
@@ -78,11 +79,12 @@ func (u *usage) atRest(w *trackedWait, now time.Time) bool {
 	moves := false
 	for name := range w.Hardest.Resources {
 		r := u.resources[name]
-		if r == (reading[uint64]{}) {
-			// No node lists a resource with which Serve spreads its replicas until it is used.
+		if r == (sample[uint64]{}) {
+			// No node lists this resource. Those with which Serve spreads its replicas appear only once they
+			// are used.
 			continue
 		}
-		if r.still(now) {
+		if r.unchanged(now) {
 			return true
 		}
 		moves = true

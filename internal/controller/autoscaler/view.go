@@ -1,9 +1,6 @@
-// Package autoscaler scales RayClusters natively, and watches over Ray's own autoscaler sidecar.
 package autoscaler
 
 import (
-	"time"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -15,7 +12,8 @@ import (
 // View is a cluster as its controller last saw it. Nothing in it may be changed.
 type View struct {
 	Cluster *apiclient.RayCluster
-	// Head, when a watcher gets it, has an IP, and Ray runs in it. Like all Pods here it is trimmed by cluster.TrimPod.
+	// Head has an IP and runs Ray whenever a watcher gets the view. Like all Pods here, it is the cache's
+	// trimmed copy.
 	Head *corev1.Pod
 	// GCS is the address of the head's GCS.
 	GCS string
@@ -25,7 +23,7 @@ type View struct {
 	Named map[string]bool
 	// Refused holds, by group, why its Pods cannot be created.
 	Refused map[string]diagnose.Finding
-	// SpecHash is that of Pods made from the present spec.
+	// SpecHash is the hash that Pods made from the present spec carry.
 	SpecHash string
 }
 
@@ -35,9 +33,6 @@ type Health struct {
 	diagnose.Finding
 }
 
-// callTimeout bounds one call to the GCS or the API server.
-const callTimeout = 10 * time.Second
-
 // shortfall counts the replicas that are wanted and do not exist.
 func (v View) shortfall() (missing int) {
 	for i := range v.Cluster.Spec.WorkerGroupSpecs {
@@ -46,3 +41,5 @@ func (v View) shortfall() (missing int) {
 	}
 	return missing
 }
+
+func failing(f diagnose.Finding) Health { return Health{metav1.ConditionFalse, f} }

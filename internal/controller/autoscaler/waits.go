@@ -15,8 +15,8 @@ import (
 
 // Together these two keep the promise that work which waits is named within a minute.
 const (
-	// demandPatience is how long work may wait before the condition names it.
-	demandPatience = 30 * time.Second
+	// waitThreshold is how long work may wait before the condition names it.
+	waitThreshold = 30 * time.Second
 	// verdictPause is the least time between two changes of the verdict, since each is a write to
 	// the API server. Only a change from sound to faulty may come sooner.
 	verdictPause = 20 * time.Second
@@ -42,12 +42,12 @@ type trackedWait struct {
 	// counts are those of the last two rounds. A placement group is unlisted for an instant whenever
 	// Ray tries it again, so a fall has to last two rounds to be believed.
 	counts [2]int64
-	// unmovedSince is when the count last fell, or the work last had a sound cause to wait.
-	unmovedSince time.Time
-	// stuck lasts until unmovedSince is renewed.
+	// stalledSince is when the count last fell, or the work last had a sound cause to wait.
+	stalledSince time.Time
+	// stuck means that the work should start and does not. It lasts until stalledSince is renewed.
 	stuck bool
 	// atMax and backedOff come and go from round to round in a busy group, so they are remembered.
-	atMax, backedOff sighting
+	atMax, backedOff lastSeen
 	// explained is the cause that was last given for it.
 	explained diagnose.Finding
 }
@@ -55,17 +55,18 @@ type trackedWait struct {
 // listed reports whether Ray listed the work in the last round.
 func (w *trackedWait) listed() bool { return w.counts[1] > 0 }
 
-// lingers reports whether this is a queue that has been named, and may only be empty for a moment.
-func (w *trackedWait) lingers(now time.Time) bool {
-	return ordinary(w.explained.Reason) && !w.has(planner.NotJoined) && now.Sub(w.lastListed) < demandPatience
+// recentlyQueued reports whether the work was named as a queue, which may now be empty only for a moment.
+func (w *trackedWait) recentlyQueued(now time.Time) bool {
+	return isNormalWait(w.explained.Reason) && !w.has(planner.NotJoined) && now.Sub(w.lastListed) < waitThreshold
 }
 
-type sighting struct {
+// lastSeen is when a group was last the cause of a wait.
+type lastSeen struct {
 	group string
 	at    time.Time
 }
 
-func (s sighting) recent(now time.Time) bool { return now.Sub(s.at) < demandPatience }
+func (s lastSeen) recent(now time.Time) bool { return now.Sub(s.at) < waitThreshold }
 
 // round is what one poll of the GCS showed.
 type round struct {
@@ -75,11 +76,12 @@ type round struct {
 	nodes    []ray.Node
 	in       planner.Input
 	waits    []planner.Wait
-	troubles []trouble
+	backOffs []backOffStatus
 	now      time.Time
 }
 
-// judge returns what AutoscalerReady has to say of waiting work. Its Status is empty for nothing.
+// judge takes a round, and returns what AutoscalerReady should say of waiting work. The Status is empty if
+// there is nothing to say.
 func (t *waitTracker) judge(r round) Health {
 	t.observe(r)
 	paused := r.now.Sub(t.changed) < verdictPause
@@ -93,14 +95,15 @@ func (t *waitTracker) judge(r round) Health {
 	return t.verdict
 }
 
-// undecided reports whether the stored condition, from before this watcher began, may still be
-// right about work that has not been watched long enough.
-func (t *waitTracker) undecided(view View, now time.Time) bool {
-	return t.verdict.Status == "" && len(t.waits) > 0 && now.Sub(t.started) < demandPatience+verdictPause && namesDemand(view)
+// keepsStoredCondition reports whether the condition that was stored before this watcher began should stay.
+// It may still be right about work that this watcher has not followed for long enough.
+func (t *waitTracker) keepsStoredCondition(view View, now time.Time) bool {
+	tooEarly := now.Sub(t.started) < waitThreshold+verdictPause
+	return t.verdict.Status == "" && len(t.waits) > 0 && tooEarly && conditionIsAboutDemand(view)
 }
 
-// namesDemand reports whether the stored condition is about work that waits.
-func namesDemand(view View) bool {
+// conditionIsAboutDemand reports whether the stored condition is about work that waits.
+func conditionIsAboutDemand(view View) bool {
 	stored := meta.FindStatusCondition(view.Cluster.Status.Conditions, rayv1.ConditionAutoscalerReady)
 	return stored != nil && diagnose.AboutDemand(stored.Reason)
 }
@@ -114,24 +117,25 @@ func (t *waitTracker) observe(r round) {
 	for _, wait := range r.waits {
 		w := before[wait.Key]
 		if w == nil {
-			w = &trackedWait{since: r.now, unmovedSince: r.now}
+			w = &trackedWait{since: r.now, stalledSince: r.now}
 		}
 		w.update(wait, r.now)
 		t.waits[wait.Key] = w
 	}
+	// Work that Ray no longer lists is kept for one more round, or for as long as it is recentlyQueued.
 	for key, w := range before {
-		if t.waits[key] != nil || !w.listed() && !w.lingers(r.now) {
+		if t.waits[key] != nil || !w.listed() && !w.recentlyQueued(r.now) {
 			continue
 		}
 		if !w.listed() {
-			w.unmovedSince, w.stuck = r.now, false
+			w.stalledSince, w.stuck = r.now, false
 		}
 		w.counts = [2]int64{w.counts[1], 0}
 		t.waits[key] = w
 	}
 	t.usage.observe(r.nodes, t.waits, r.now)
 	for _, w := range t.waits {
-		w.stuck = w.stuck || r.now.Sub(w.unmovedSince) >= demandPatience && t.usage.atRest(w, r.now)
+		w.stuck = w.stuck || r.now.Sub(w.stalledSince) >= waitThreshold && t.usage.stalled(w, r.now)
 	}
 }
 
@@ -139,13 +143,13 @@ func (w *trackedWait) update(wait planner.Wait, now time.Time) {
 	fell := max(wait.Count, w.counts[1]) < w.counts[0]
 	w.Wait, w.counts, w.lastListed = wait, [2]int64{w.counts[1], wait.Count}, now
 	if fell || !w.shouldStart() {
-		w.unmovedSince, w.stuck = now, false
+		w.stalledSince, w.stuck = now, false
 	}
 	if cause := w.cause(planner.GroupAtMax); cause != nil {
-		w.atMax = sighting{cause.Group, now}
+		w.atMax = lastSeen{cause.Group, now}
 	}
 	if cause := w.cause(planner.GroupBackedOff); cause != nil {
-		w.backedOff = sighting{cause.Group, now}
+		w.backedOff = lastSeen{cause.Group, now}
 	}
 }
 

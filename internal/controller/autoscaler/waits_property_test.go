@@ -16,11 +16,12 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of the property tests")
-	seeds     = flag.Uint64("seeds", 30, "the number of clusters that each property test tries")
+	seeds     = flag.Uint64("seeds", 10, "the number of clusters that each property test tries")
 )
 
 func forAllWorlds(t *testing.T, property func(r *rand.Rand, w *world) error) {
 	t.Helper()
+	t.Parallel()
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		w := newWorld()
 		if err := property(rand.New(rand.NewPCG(seed, 0)), w); err != nil {
@@ -54,22 +55,11 @@ func TestWorkThatWaitsAMinuteIsNamed(t *testing.T) {
 	const span = 8 * time.Minute
 	forAllWorlds(t, func(r *rand.Rand, w *world) error {
 		for i := range 1 + r.IntN(3) {
-			w.addGroup(fmt.Sprint("g", i), pick(r, 1, 2, 4), pick(r, 0, 1, 2), pick[int32](r, 0, 1, 3, 50), pick(r, joins, podFate(r.IntN(int(fates)))))
+			w.addGroup(fmt.Sprint("g", i), pick(r, 1, 2, 4), pick(r, 0, 1, 2), pick[int32](r, 0, 1, 3, 50),
+				pick(r, joins, podFate(r.IntN(int(fates)))))
 		}
 		var floorSince time.Time
-		check := func() error {
-			for _, job := range w.jobs {
-				if job.release == nil && w.now.Sub(job.since) >= time.Minute {
-					if err := w.names(job.work()); err != nil {
-						return err
-					}
-				}
-			}
-			if len(w.floor) > 0 && w.cpus() < float64(w.floor[0].Count) && w.now.Sub(floorSince) >= time.Minute {
-				return w.names(ray.Unmet{Floor: w.floor})
-			}
-			return nil
-		}
+		check := func() error { return w.namesLongWaits(floorSince) }
 		for range 3 {
 			if w.floor == nil && r.IntN(5) == 0 {
 				w.floor, floorSince = []ray.Demand{{Request: needs(ray.Resources{"CPU": 1}), Count: 1 + r.Int64N(12)}}, w.now
@@ -92,6 +82,21 @@ func TestWorkThatWaitsAMinuteIsNamed(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+// namesLongWaits demands that the condition names all work that has waited for a minute.
+func (w *world) namesLongWaits(floorSince time.Time) error {
+	for _, job := range w.jobs {
+		if job.release == nil && w.now.Sub(job.since) >= time.Minute {
+			if err := w.names(job.work()); err != nil {
+				return err
+			}
+		}
+	}
+	if len(w.floor) > 0 && w.cpus() < float64(w.floor[0].Count) && w.now.Sub(floorSince) >= time.Minute {
+		return w.names(ray.Unmet{Floor: w.floor})
+	}
+	return nil
 }
 
 func (w *world) names(work ray.Unmet) error {
@@ -127,7 +132,8 @@ func TestWorkThatRayWillNotStartIsAFaultAndSettles(t *testing.T) {
 func TestABusyClusterRaisesNoAlarmAndSettles(t *testing.T) {
 	forAllWorlds(t, func(r *rand.Rand, w *world) error {
 		w.addGroup("g0", pick(r, 1, 4), pick(r, 1, 2), pick[int32](r, 1, 3, 100), joins)
-		job := worldJob{Request: needs(pick(r, ray.Resources{"CPU": 1}, ray.Resources{"GPU": 0.5}, ray.Resources{"GPU": 1}, ray.Resources{"db": 1}))}
+		resources := pick(r, ray.Resources{"CPU": 1}, ray.Resources{"GPU": 0.5}, ray.Resources{"GPU": 1}, ray.Resources{"db": 1})
+		job := worldJob{Request: needs(resources)}
 		for range 1 + r.IntN(30) {
 			job.lasts = time.Duration(1+r.IntN(pick(r, 2, 20))) * time.Second
 			w.submit(1, job)

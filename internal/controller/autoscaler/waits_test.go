@@ -43,13 +43,17 @@ func TestEachWaitHasItsShapeCauseAndFix(t *testing.T) {
 			[]string{"False DemandStuck", "0.6 GPU", "sum over its GPUs", "such as 0.5"}},
 		"room that Ray does not use": {joins, 2, 1, stubborn, time.Minute, []string{"False DemandStuck", "1 CPU", "scheduling strategy"}},
 		"at the maximum":             {joins, 2, 5, oneCPU, time.Minute, []string{"True AtMaxReplicas", "1 CPU", "group g", "Raise it"}},
-		"a maximum of 0":             {joins, 0, 1, oneCPU, tick, []string{"False DemandInfeasible", "group g would fit", "maxReplicas is 0"}},
+		"a maximum of 0": {joins, 0, 1, oneCPU, tick,
+			[]string{"False DemandInfeasible", "group g would fit", "maxReplicas is 0"}},
 		"a gang beyond the maximum": {joins, 2, 1, worldJob{Request: oneCPU.Request, bundles: 5}, tick,
 			[]string{"False DemandInfeasible", "5 bundles of 1 CPU", "too few nodes"}},
-		"a busy head":            {joins, 2, 2, worldJob{Request: needs(ray.Resources{"db": 1})}, time.Minute, []string{"True DemandQueued", `"db"`, "only certain nodes"}},
-		"a slow start":           {neverReachesRay, 2, 1, oneCPU, time.Minute, []string{"True DemandQueued", "1 CPU", "Ray lists no node", "logs pod-1 -c ray"}},
-		"a gated Pod":            {isGated, 2, 1, oneCPU, time.Minute, []string{"True DemandQueued", "scheduling gates"}},
-		"a Pod that never runs":  {pullsForEver, 2, 1, oneCPU, neverJoins + time.Minute, []string{"False DemandStuck", "1 CPU", "Pod pod-1"}},
+		"a busy head": {joins, 2, 2, worldJob{Request: needs(ray.Resources{"db": 1})}, time.Minute,
+			[]string{"True DemandQueued", `"db"`, "only certain nodes"}},
+		"a slow start": {neverReachesRay, 2, 1, oneCPU, time.Minute,
+			[]string{"True DemandQueued", "1 CPU", "Ray lists no node", "logs pod-1 -c ray"}},
+		"a gated Pod": {isGated, 2, 1, oneCPU, time.Minute, []string{"True DemandQueued", "scheduling gates"}},
+		"a Pod that never runs": {pullsForEver, 2, 1, oneCPU, neverJoins + time.Minute,
+			[]string{"False DemandStuck", "1 CPU", "Pod pod-1"}},
 		"an unschedulable Pod":   {isUnschedulable, 2, 1, oneCPU, time.Minute, []string{"False GroupBackedOff", "1 CPU", "no node fits"}},
 		"a Pod that is not made": {isRefused, 2, 1, oneCPU, time.Minute, []string{"False GroupBackedOff", "1 CPU", "quota"}},
 	} {
@@ -120,7 +124,9 @@ func TestARestartedOperatorKeepsTheVerdictUntilItKnowsBetter(t *testing.T) {
 	w.submit(1, stubborn)
 	w.run(time.Minute)
 	before := w.health
-	w.view.Cluster.Status.Conditions = []metav1.Condition{{Type: rayv1.ConditionAutoscalerReady, Status: before.Status, Reason: before.Reason}}
+	w.view.Cluster.Status.Conditions = []metav1.Condition{
+		{Type: rayv1.ConditionAutoscalerReady, Status: before.Status, Reason: before.Reason},
+	}
 	w.native, w.verdicts = native{}, nil
 	w.run(time.Minute)
 	if len(w.verdicts) != 2 || w.verdicts[0] != (Health{}) || w.verdicts[1] != before {

@@ -96,7 +96,10 @@ func (w *world) addGroup(name string, cpus, gpus int, most int32, fate podFate) 
 
 func (w *world) addNode(pod, group string, total ray.Resources, labels map[string]string) {
 	w.nodes = append(w.nodes, &worldNode{
-		Node: ray.Node{ID: raytest.ID(pod), Pod: pod, Group: group, Status: ray.NodeRunning, Total: total, Available: maps.Clone(total), Labels: labels},
+		Node: ray.Node{
+			ID: raytest.ID(pod), Pod: pod, Group: group, Status: ray.NodeRunning,
+			Total: total, Available: maps.Clone(total), Labels: labels,
+		},
 		gpus: slices.Repeat([]float64{1}, int(total["GPU"])),
 	})
 }
@@ -126,9 +129,9 @@ func (w *world) runChecking(span time.Duration, check func() error) error {
 // scale is native.Step without its requests. It leaves idle workers alone.
 func (w *world) scale() {
 	state := w.state()
-	in, troubles := w.native.supply.input(w.view, state, w.now)
+	in, backOffs := w.native.input.build(w.view, state, w.now)
 	decision := planner.Plan(in)
-	health := w.native.judge(round{rayv1.AutoscalerNative, w.view, state.Nodes, in, decision.Waits, troubles, w.now})
+	health := w.native.judge(round{rayv1.AutoscalerNative, w.view, state.Nodes, in, decision.Waits, backOffs, w.now})
 	if health != w.health {
 		w.health, w.verdicts = health, append(w.verdicts, health)
 	}
@@ -175,7 +178,7 @@ func (w *world) newPod(fate podFate) *corev1.Pod {
 	case isUnschedulable:
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: "False", Message: "no node fits"}}
 	case joins, neverReachesRay:
-		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "ray", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}}
+		pod.Status.ContainerStatuses = rayRunning()
 	default:
 	}
 	return pod

@@ -14,27 +14,27 @@ import (
 	"github.com/raykeeper/raykeeper/internal/ray"
 )
 
-// retellAfter is how often an unchanged report is sent again. Ray warns new drivers only then.
-const retellAfter = 5 * time.Second
+// resendAfter is how often an unchanged report is sent again. Ray warns new drivers only then.
+const resendAfter = 5 * time.Second
 
-// told is what Ray last heard from us. Scaling does not depend on it; `ray status`, Ray Data and
-// Ray Train do.
-type told struct {
+// reporter sends Ray the autoscaler's report and the groups' limits, when they change. Scaling does not
+// depend on them; `ray status`, Ray Data and Ray Train do.
+type reporter struct {
 	report ray.Report
 	config []ray.GroupConfig
-	at     time.Time
+	sentAt time.Time
 }
 
-func (t *told) tell(ctx context.Context, gcs *ray.GCS, state *ray.State, report ray.Report, config []ray.GroupConfig, now time.Time) {
+func (r *reporter) send(ctx context.Context, gcs *ray.GCS, state *ray.State, report ray.Report, config []ray.GroupConfig, now time.Time) {
 	var err error
-	if !reflect.DeepEqual(config, t.config) {
+	if !reflect.DeepEqual(config, r.config) {
 		err = gcs.ReportConfig(ctx, config)
 		if err == nil {
-			t.config = config
+			r.config = config
 		}
 	}
-	if err == nil && (!reflect.DeepEqual(report, t.report) || now.Sub(t.at) >= retellAfter) {
-		t.report, t.at = report, now
+	if err == nil && (!reflect.DeepEqual(report, r.report) || now.Sub(r.sentAt) >= resendAfter) {
+		r.report, r.sentAt = report, now
 		report.Seen = state.Version
 		err = gcs.Report(ctx, report)
 	}
@@ -43,7 +43,7 @@ func (t *told) tell(ctx context.Context, gcs *ray.GCS, state *ray.State, report 
 	}
 }
 
-func reportOf(in planner.Input, decision planner.Decision, troubles []trouble) ray.Report {
+func reportOf(in planner.Input, decision planner.Decision, backOffs []backOffStatus) ray.Report {
 	report, stuck := ray.Report{Infeasible: decision.Infeasible}, map[string]int32{}
 	for _, group := range in.Groups {
 		for _, replica := range group.Replicas {
@@ -52,20 +52,23 @@ func reportOf(in planner.Input, decision planner.Decision, troubles []trouble) r
 				stuck[group.Name] += int32(group.Hosts)
 			case planner.Starting:
 				for _, pod := range replica.Pods {
-					// Ray 2.39 shows only the IP, which a Pod that is starting may not have.
-					report.Starting = append(report.Starting, ray.StartingNode{Group: group.Name, Pod: pod, IP: pod, Details: "starting"})
+					// Ray 2.39 shows only the IP, which a starting Pod may not have, so its name goes there too.
+					node := ray.StartingNode{Group: group.Name, Pod: pod, IP: pod, Details: "starting"}
+					report.Starting = append(report.Starting, node)
 				}
 			default:
 			}
 		}
 	}
-	for _, t := range troubles {
-		report.Failures = append(report.Failures, ray.GroupFailure{Group: t.group, Reason: t.cause.Message, Count: max(stuck[t.group], 1), Since: t.since})
+	for _, b := range backOffs {
+		report.Failures = append(report.Failures, ray.GroupFailure{
+			Group: b.group, Reason: b.cause.Message, Count: max(stuck[b.group], 1), Since: b.since,
+		})
 	}
 	return report
 }
 
-// configOf includes the head, as Ray requires.
+// configOf returns the shapes and limits of all groups. Ray requires the head's among them.
 func configOf(view View, in planner.Input) []ray.GroupConfig {
 	head := ray.GroupConfig{Name: rayv1.HeadGroupName, Resources: ray.Resources{}, Max: 1}
 	if i := slices.IndexFunc(in.Fixed, func(node ray.Node) bool { return node.Pod == view.Head.Name }); i >= 0 {
