@@ -3,17 +3,12 @@
 package takeover
 
 import (
-	"context"
 	"encoding/json"
-	"fmt"
-	"maps"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
@@ -27,6 +22,11 @@ type Record struct {
 	Settled bool `json:"settled,omitempty"`
 }
 
+func (r *Record) encode() string {
+	text, _ := json.Marshal(r) // Strings and a bool always encode.
+	return string(text)
+}
+
 // Of returns an object's own record, or nil.
 func Of(object metav1.Object, kind string) *Record {
 	text, found := object.GetAnnotations()[rayv1.AnnotationInherited]
@@ -35,22 +35,6 @@ func Of(object metav1.Object, kind string) *Record {
 		return nil
 	}
 	return &record
-}
-
-// Store writes a record, or with nil removes it. A watch event follows, even if it loses a race.
-func Store(ctx context.Context, c *apiclient.Client, object client.Object, record *Record) error {
-	annotations := map[string]string{}
-	maps.Copy(annotations, object.GetAnnotations())
-	delete(annotations, rayv1.AnnotationInherited)
-	if record != nil {
-		text, _ := json.Marshal(record) // Strings and a bool always encode.
-		annotations[rayv1.AnnotationInherited] = string(text)
-	}
-	err := c.PatchFields(ctx, object, apiclient.Change{Path: "/metadata/annotations", Value: annotations})
-	if apiclient.IgnoreOvertaken(err) != nil {
-		return fmt.Errorf("recording the takeover from KubeRay: %w", err)
-	}
-	return nil
 }
 
 // HandDown gives a new child its owner's record, so that the child is not refused for a spec that

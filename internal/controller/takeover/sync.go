@@ -2,7 +2,8 @@ package takeover
 
 import (
 	"context"
-	"encoding/json"
+	"fmt"
+	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,13 +32,28 @@ func Sync[O client.Object](ctx context.Context, c *apiclient.Client, object O, r
 		if record.Spec == rules.Revision(object, record.Settled) {
 			return false, nil
 		}
-		return true, Store(ctx, c, object, nil)
+		return true, store(ctx, c, object, nil)
 	}
 	left, settled, err := rules.LeftByKubeRay(ctx, object)
 	if !left || err != nil {
 		return false, err
 	}
-	return true, Store(ctx, c, object, &Record{Kind: kind, Spec: rules.Revision(object, settled), Settled: settled})
+	return true, store(ctx, c, object, &Record{Kind: kind, Spec: rules.Revision(object, settled), Settled: settled})
+}
+
+// store writes a record, or with nil removes it. A watch event follows, even if it loses a race.
+func store(ctx context.Context, c *apiclient.Client, object client.Object, record *Record) error {
+	annotations := map[string]string{}
+	maps.Copy(annotations, object.GetAnnotations())
+	delete(annotations, rayv1.AnnotationInherited)
+	if record != nil {
+		annotations[rayv1.AnnotationInherited] = record.encode()
+	}
+	err := c.PatchFields(ctx, object, apiclient.Change{Path: "/metadata/annotations", Value: annotations})
+	if apiclient.IgnoreOvertaken(err) != nil {
+		return fmt.Errorf("recording the takeover from KubeRay: %w", err)
+	}
+	return nil
 }
 
 // Carry does in memory what Sync would store for an edited object: it keeps the record, which may be
@@ -46,8 +62,7 @@ func Carry(object *metav1.ObjectMeta, record *Record, revision string) {
 	switch {
 	case record == nil:
 	case record.Spec == revision:
-		text, _ := json.Marshal(record) // Strings and a bool always encode.
-		metav1.SetMetaDataAnnotation(object, rayv1.AnnotationInherited, string(text))
+		metav1.SetMetaDataAnnotation(object, rayv1.AnnotationInherited, record.encode())
 	default:
 		delete(object.Annotations, rayv1.AnnotationInherited)
 	}

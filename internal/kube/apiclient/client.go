@@ -135,7 +135,7 @@ func (c *Client) Remove(ctx context.Context, object client.Object) error {
 }
 
 // Overtaken reports whether a write failed because the object had changed or gone. A watch event
-// follows either, and RetryConflicts covers a 409 that none follows, so the caller need not retry.
+// follows either, and the pass is repeated after a 409 that none follows, so the caller need not retry.
 func Overtaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 
 // IgnoreOvertaken returns nil for such a failure, and any other error as it is.
