@@ -14,8 +14,8 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/autoscaler/planner"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
-	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
@@ -65,7 +65,7 @@ func (n *native) apply(ctx context.Context, view View, in planner.Input, decisio
 	n.generation = generation
 	n.meter.Applied(view.Cluster.UID, applied)
 	for _, event := range e.events {
-		children.Announce(ctx, n.events, view.Cluster, corev1.EventTypeNormal, event.reason, event.text)
+		reconcile.Announce(ctx, n.events, view.Cluster, corev1.EventTypeNormal, event.reason, event.text)
 	}
 	return nil
 }
@@ -144,7 +144,7 @@ func (e *specEdit) addEvent(reason, format string, args ...any) {
 func (n *native) announceBackOffs(ctx context.Context, view View, backOffs []backOffStatus) {
 	for _, b := range backOffs {
 		if b.isNew {
-			children.Announce(ctx, n.events, view.Cluster, corev1.EventTypeWarning, rayv1.ReasonGroupBackedOff,
+			reconcile.Announce(ctx, n.events, view.Cluster, corev1.EventTypeWarning, rayv1.ReasonGroupBackedOff,
 				fmt.Sprintf("backed off %s, and its work goes to another group if one fits: %s", b.group, b.cause))
 		}
 	}
