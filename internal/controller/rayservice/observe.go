@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -78,11 +77,8 @@ func (r *reconciler) readCluster(ctx context.Context, service *rayv1.RayService,
 		return nil
 	}
 	cluster, key := &apiclient.RayCluster{}, client.ObjectKey{Namespace: service.Namespace, Name: c.name}
-	err := r.client.Fresh(ctx, key, cluster)
-	if apierrors.IsNotFound(err) {
-		// Absence is confirmed, since a cluster that is taken for gone loses its role and is then deleted.
-		err = r.client.Live.Get(ctx, key, cluster)
-	}
+	// Absence is confirmed, since a cluster that is taken for gone loses its role and is then deleted.
+	err := r.client.Find(ctx, key, cluster)
 	if err != nil || !metav1.IsControlledBy(cluster, service) || cluster.DeletionTimestamp != nil {
 		return client.IgnoreNotFound(err)
 	}
