@@ -6,6 +6,7 @@ import (
 )
 
 func TestCacheThatMissesAnObjectEndsNoWork(t *testing.T) {
+	t.Parallel()
 	for name, missed := range map[string]func(cluster) (resource, name string){
 		"the job's head":    func(c cluster) (string, string) { return "pods", c.head().Name },
 		"the job's cluster": func(c cluster) (string, string) { return "rayclusters", c.name },

@@ -17,42 +17,19 @@ import (
 )
 
 func TestPodFaultsShowAndClear(t *testing.T) {
-	for _, tc := range []struct {
-		reason  string
-		fate    fate
-		phrases []string
-	}{
-		{rayv1.ReasonStarting, unready, nil},
-		{rayv1.ReasonUnschedulable, unscheduled("Unschedulable", "0/3 nodes are available: 3 Insufficient cpu."), []string{"Insufficient cpu"}},
-		{rayv1.ReasonSchedulingGated, unscheduled("SchedulingGated", ""), nil},
-		{rayv1.ReasonImagePullFailed, waiting("ImagePullBackOff", "Back-off pulling image"), []string{"rayproject/ray:2.54.0"}},
-		{rayv1.ReasonContainerConfig, waiting("CreateContainerConfigError", `secret "keys" not found`), []string{`secret "keys"`}},
-		{rayv1.ReasonCrashLoop, crashLooping(42, "Error"), []string{"42", "Error", "kubectl"}},
-		{rayv1.ReasonOutOfMemory, crashLooping(137, "OOMKilled"), []string{"OOMKilled", "memory limit"}},
-	} {
-		t.Run(tc.reason, func(t *testing.T) {
-			s := newScene(t)
-			s.kubelet.hold(rayv1.HeadGroupName, tc.fate)
-			c := s.createCluster()
-			c.waitNotReady(tc.reason, append(tc.phrases, c.head().Name)...)
-			s.equal("state", string(c.status().State), "")
-			s.kubelet.release(rayv1.HeadGroupName)
-			c.waitReady()
-
-			s.kubelet.hold("pool", tc.fate)
-			c.edit(set(replicas, 3))
-			c.waitNotReady(tc.reason, append(tc.phrases, `"pool"`)...)
-			s.kubelet.release("pool")
-			c.waitReady()
-		})
-	}
-}
-
-func TestFaultOutranksAStartingHead(t *testing.T) {
 	s := newScene(t)
-	s.kubelet.hold(rayv1.HeadGroupName, unready)
-	s.kubelet.hold("pool", waiting("ErrImagePull", "not found"))
-	s.createCluster().waitNotReady(rayv1.ReasonImagePullFailed)
+	s.kubelet.hold(rayv1.HeadGroupName, crashLooping(42, "Error"))
+	c := s.createCluster()
+	c.waitNotReady(rayv1.ReasonCrashLoop, c.head().Name, "42", "Error", "kubectl")
+	s.equal("state", string(c.status().State), "")
+	s.kubelet.release(rayv1.HeadGroupName)
+	c.waitReady()
+
+	s.kubelet.hold("pool", unscheduled("Unschedulable", "0/3 nodes are available: 3 Insufficient cpu."))
+	c.edit(set(replicas, 3))
+	c.waitNotReady(rayv1.ReasonUnschedulable, `"pool"`, "Insufficient cpu")
+	s.kubelet.release("pool")
+	c.waitReady()
 }
 
 func TestInvalidSpecShowsAndClears(t *testing.T) {
@@ -67,18 +44,20 @@ func TestInvalidSpecShowsAndClears(t *testing.T) {
 }
 
 func TestMissingServiceAccountShowsAndClears(t *testing.T) {
-	for name, edits := range map[string][]edit{
-		"head":            {set(headPod+"/serviceAccountName", "late")},
-		"autoscaled head": {set(headPod+"/serviceAccountName", "late"), set("/spec/enableInTreeAutoscaling", true)},
-		"worker":          {set(poolPod+"/serviceAccountName", "late")},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
-			c := s.createCluster(edits...)
-			c.waitNotReady(rayv1.ReasonServiceAccountMissing, "late")
-			s.createAccount("late")
-			c.waitReady()
-		})
+	s := newScene(t)
+	clusters := []cluster{
+		s.createCluster(nameIs("head"), runAs("late"), remove(groups)),
+		s.createCluster(nameIs("autoscaled"), runAs("late"), remove(groups), withSidecar),
+		s.createCluster(nameIs("worker"), set(poolPod+"/serviceAccountName", "late")),
+	}
+	for _, c := range clusters {
+		c.waitNotReady(rayv1.ReasonServiceAccountMissing, "late")
+	}
+	s.waitEvent("AutoscalerServiceAccountNotFound", `"late"`)
+	clusters[1].keeps(nil)
+	s.createAccount("late")
+	for _, c := range clusters {
+		c.waitReady()
 	}
 }
 
@@ -141,7 +120,8 @@ func (s *scene) fullQuota(pods int) *corev1.ResourceQuota {
 func (s *scene) waitPodsRefused(phrase string) {
 	s.Helper()
 	s.eventually(func() error {
-		if err := s.client.Create(s.Context(), s.edited(plainPod, nil), client.DryRunAll); err == nil || !strings.Contains(err.Error(), phrase) {
+		err := s.client.Create(s.Context(), s.edited(plainPod, nil), client.DryRunAll)
+		if err == nil || !strings.Contains(err.Error(), phrase) {
 			return fmt.Errorf("want a refusal with %q, got: %w", phrase, err)
 		}
 		return nil

@@ -10,7 +10,11 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
-const baseCluster = "testdata/raycluster.yaml"
+const (
+	baseCluster = "testdata/raycluster.yaml"
+	// cases holds manifests whose first line says what is expected of them.
+	cases = "../testdata/cases/"
+)
 
 // Places in baseCluster.
 const (
@@ -42,9 +46,9 @@ func (s *scene) readyCluster(edits ...edit) cluster {
 }
 
 func addGroup(name string, replicas int) edit {
-	return set(groups+"/-", inline(fmt.Sprintf(
-		`{groupName: %q, replicas: %d, minReplicas: 0, maxReplicas: 10, template: {spec: {containers: [{name: ray, image: rayproject/ray}]}}}`,
-		name, replicas)))
+	const template = `{spec: {containers: [{name: ray, image: rayproject/ray}]}}`
+	group := fmt.Sprintf(`{groupName: %q, replicas: %d, minReplicas: 0, maxReplicas: 10, template: %s}`, name, replicas, template)
+	return set(groups+"/-", inline(group))
 }
 
 func (c cluster) status() (status rayv1.RayClusterStatus) {

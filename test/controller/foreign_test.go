@@ -11,35 +11,30 @@ import (
 const (
 	plainPod     = inline(`{apiVersion: v1, kind: Pod, metadata: {name: stranger}, spec: {containers: [{name: ray, image: busybox}]}}`)
 	plainService = inline(`{apiVersion: v1, kind: Service, metadata: {}, spec: {clusterIP: None}}`)
-	plainIngress = inline(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {}, spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}}`)
+	plainIngress = inline(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {},
+  spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}}`)
 	plainAccount = inline(`{apiVersion: v1, kind: ServiceAccount, metadata: {}}`)
 )
 
 var clusterLabel = set("/metadata/labels", map[string]string{rayv1.LabelCluster: "demo"})
 
 func TestNameClashShowsAndClears(t *testing.T) {
-	for name, tc := range map[string]struct {
-		manifest inline
-		name     string
-		edits    []edit
-	}{
-		"head Service":     {plainService, "demo-head-svc", nil},
-		"labelled Service": {plainService, "demo-head-svc", []edit{clusterLabel}},
-		"serve Service":    {plainService, "demo-serve-svc", nil},
-		"Ingress":          {plainIngress, "demo-head-ingress", nil},
-		"ServiceAccount":   {plainAccount, "demo", []edit{set("/metadata/ownerReferences", inline(`[{apiVersion: v1, kind: ConfigMap, name: a, uid: a}]`))}},
+	s := newScene(t)
+	otherOwner := set("/metadata/ownerReferences", inline(`[{apiVersion: v1, kind: ConfigMap, name: a, uid: a}]`))
+	for name, theirs := range map[string]object{
+		"head":    s.create(plainService, nameIs("head-head-svc")),
+		"demo":    s.create(plainService, nameIs("demo-head-svc"), clusterLabel),
+		"serve":   s.create(plainService, nameIs("serve-serve-svc")),
+		"ingress": s.create(plainIngress, nameIs("ingress-head-ingress")),
+		"account": s.create(plainAccount, nameIs("account"), otherOwner),
 	} {
-		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
-			theirs := s.create(tc.manifest, append(tc.edits, set("/metadata/name", tc.name))...)
-			before := theirs.get()
-			c := s.createCluster(append([]edit{set("/spec/enableInTreeAutoscaling", true)}, everyChild...)...)
-			c.waitNotReady(rayv1.ReasonNameClash, theirs.kind.Kind, tc.name)
-			s.equal("their object", theirs.get(), before)
-			theirs.delete()
-			c.waitReady()
-			s.equal("owner", theirs.get().GetOwnerReferences()[:1], c.ownerReference())
-		})
+		before := theirs.get()
+		c := s.createCluster(append([]edit{nameIs(name), withSidecar, set(replicas, 0)}, everyChild...)...)
+		c.waitNotReady(rayv1.ReasonNameClash, theirs.kind.Kind, theirs.name)
+		s.equal("their object", theirs.get(), before)
+		theirs.delete()
+		c.waitReady()
+		s.equal("the owner of "+theirs.name, theirs.get().GetOwnerReferences()[:1], c.ownerReference())
 	}
 }
 
@@ -52,9 +47,9 @@ func TestForeignObjectsWithOurLabelsAreNeverTouched(t *testing.T) {
 	predecessor[0].UID = types.UID("00000000-0000-0000-0000-000000000000")
 	foreign := []object{
 		s.create(plainPod, workerLabels),
-		s.create(plainPod, workerLabels, set("/metadata/name", "stranger-of-old"), set("/metadata/ownerReferences", predecessor)),
-		s.create(plainService, clusterLabel, set("/metadata/name", "demo-serve-svc")),
-		s.create(plainIngress, clusterLabel, set("/metadata/name", "demo-head-ingress")),
+		s.create(plainPod, workerLabels, nameIs("stranger-of-old"), set("/metadata/ownerReferences", predecessor)),
+		s.create(plainService, clusterLabel, nameIs("demo-serve-svc")),
+		s.create(plainIngress, clusterLabel, nameIs("demo-head-ingress")),
 	}
 	s.api.forget()
 	c.edit(set(replicas, 0), set(toDelete, []string{"stranger", "stranger-of-old"}))
@@ -74,10 +69,11 @@ func TestForeignObjectsWithOurLabelsAreNeverTouched(t *testing.T) {
 
 func TestClusterManagedByAnotherGetsNoWrite(t *testing.T) {
 	s := newScene(t)
-	c := s.createCluster(set("/spec/managedBy", rayv1.ManagedByMultiKueue))
-	s.createCluster(set("/spec/managedBy", rayv1.ManagedByMultiKueue), set("/metadata/name", "demo-invalid"), set(head+"/rayStartParams/num-cpus", "x"))
+	elsewhere := set("/spec/managedBy", rayv1.ManagedByMultiKueue)
+	c := s.createCluster(elsewhere)
+	s.createCluster(elsewhere, nameIs("demo-invalid"), set(head+"/rayStartParams/num-cpus", "x"))
 	c.edit(set(replicas, 3))
-	s.readyCluster(set("/metadata/name", "ours"), set("/spec/managedBy", rayv1.ManagedByOperator))
+	s.readyCluster(nameIs("ours"), set("/spec/managedBy", rayv1.ManagedByOperator))
 	s.waitCaughtUp()
 	s.equal("writes", s.api.requests(isWrite, mentions("demo")).String(), "")
 }

@@ -27,10 +27,12 @@ func TestGangsOfYuniKorn(t *testing.T) {
 	s := newIdleScene(t)
 	s.config.Pods.BatchScheduler = gang.YuniKorn
 	s.startOperator()
-	j := s.createJob(gangCPUs("/spec/rayClusterSpec", inMode(rayv1.K8sJobMode), set("/spec/rayClusterSpec/workerGroupSpecs/0/minReplicas", 1),
-		withGangLabels(`ray.io/gang-scheduling-enabled: "true", yunikorn.apache.org/app-id: app, yunikorn.apache.org/queue: root.q`))...)
+	oneWorker := set("/spec/rayClusterSpec/workerGroupSpecs/0/minReplicas", 1)
+	labels := withGangLabels(`ray.io/gang-scheduling-enabled: "true", yunikorn.apache.org/app-id: app, yunikorn.apache.org/queue: root.q`)
+	j := s.createJob(gangCPUs("/spec/rayClusterSpec", inMode(rayv1.K8sJobMode), oneWorker, labels)...)
 	j.waitState(rayv1.JobDeploymentRunning)
-	const all = `|[{"name":"headgroup","minMember":1,"minResource":{"cpu":"1"}},{"name":"pool","minMember":1,"minResource":{"cpu":"2","memory":"1Gi"}},` +
+	const all = `|[{"name":"headgroup","minMember":1,"minResource":{"cpu":"1"}},` +
+		`{"name":"pool","minMember":1,"minResource":{"cpu":"2","memory":"1Gi"}},` +
 		`{"name":"submittergroup","minMember":1,"minResource":{"cpu":"500m","memory":"200Mi"}}]`
 	keys := []string{"applicationId", "queue", "yunikorn.apache.org/task-group-name", gang.AnnotationTaskGroups}
 	s.equal("head", gangMarks(j.cluster().head(), keys...), "yunikorn|app|root.q|headgroup"+all)
@@ -54,7 +56,7 @@ func TestGangsOfSchedulerPlugins(t *testing.T) {
 	s := newIdleScene(t)
 	s.useScheduler(gang.Plugins)
 	s.startOperator()
-	plain := s.readyCluster(set("/metadata/name", "plain"))
+	plain := s.readyCluster(nameIs("plain"))
 	s.equal("the head of no gang", gangMarks(plain.head(), member), "scheduler-plugins-scheduler|")
 	c := s.createCluster(gangCPUs("/spec", asksForGang)...)
 	c.waitNotReady(rayv1.ReasonAPIMissing, "scheduling.x-k8s.io")
@@ -64,8 +66,8 @@ func TestGangsOfSchedulerPlugins(t *testing.T) {
 	s.serveSmallKind(gang.PluginsKind, pluginsSchema)
 	owner := c.ownerReference()
 	owner[0].Controller, owner[0].BlockOwnerDeletion = nil, nil
-	group := s.create(`{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup, metadata: {name: demo}, spec: {minMember: 2, scheduleTimeoutSeconds: 9}}`,
-		set("/metadata/ownerReferences", owner))
+	const kubeRays = `{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup, spec: {minMember: 2, scheduleTimeoutSeconds: 9}}`
+	group := s.create(kubeRays, nameIs("demo"), set("/metadata/ownerReferences", owner))
 	uid := group.get().GetUID()
 	s.startOperator()
 	c.waitReady()
@@ -111,7 +113,8 @@ func TestGangsOfKubernetes(t *testing.T) {
 	waitCount := func(n inline) {
 		s.Helper()
 		policy := "priority: 0, schedulingPolicy: {gang: {minCount: " + n + "}}"
-		workload.waitWholeSpec(`{controllerRef: {apiGroup: ray.io, kind: RayCluster, name: demo}, podGroupTemplates: [{name: cluster, ` + policy + `}]}`)
+		const controller = "controllerRef: {apiGroup: ray.io, kind: RayCluster, name: demo}"
+		workload.waitWholeSpec(`{` + controller + `, podGroupTemplates: [{name: cluster, ` + policy + `}]}`)
 		group.waitWholeSpec(`{podGroupTemplateRef: {workload: {workloadName: demo, podGroupTemplateName: cluster}}, ` + policy + `}`)
 	}
 	waitCount("3")

@@ -18,12 +18,15 @@ import (
 // The schemas of the specs that gangs and Routes have: the fields that the operator writes, and some
 // that others do. The API server drops any other field.
 const (
-	gangSizeSchema = `minMember: {type: integer, minimum: 0}, minResources: {type: object, additionalProperties: {x-kubernetes-int-or-string: true}}`
-	volcanoSchema  = `{type: object, properties: {` + gangSizeSchema + `, queue: {type: string, default: default}, priorityClassName: {type: string},
+	gangSizeSchema = `minMember: {type: integer, minimum: 0},
+  minResources: {type: object, additionalProperties: {x-kubernetes-int-or-string: true}}`
+	volcanoSchema = `{type: object, properties: {` + gangSizeSchema + `, queue: {type: string, default: default},
+  priorityClassName: {type: string},
   networkTopology: {type: object, properties: {mode: {type: string, enum: [hard, soft]}, highestTierAllowed: {type: integer}}}}}`
 	pluginsSchema = `{type: object, properties: {` + gangSizeSchema + `, scheduleTimeoutSeconds: {type: integer}}}`
 
-	gangPolicySchema = `schedulingPolicy: {type: object, properties: {gang: {type: object, properties: {minCount: {type: integer, minimum: 1}}}}},
+	gangPolicySchema = `schedulingPolicy: {type: object, properties: {
+  gang: {type: object, properties: {minCount: {type: integer, minimum: 1}}}}},
   priority: {type: integer, default: 0}`
 	immutableSchema = `type: object, x-kubernetes-validations: [{rule: self == oldSelf}]`
 	workloadSchema  = `{` + immutableSchema + `, properties: {
@@ -34,7 +37,8 @@ const (
 
 	openShiftRouteSchema = `{type: object, properties: {host: {type: string, default: chosen.example}, wildcardPolicy: {type: string},
   to: {type: object, properties: {kind: {type: string}, name: {type: string}, weight: {type: integer}}},
-  port: {type: object, properties: {targetPort: {x-kubernetes-int-or-string: true}}}, tls: {type: object, properties: {termination: {type: string}}}}}`
+  port: {type: object, properties: {targetPort: {x-kubernetes-int-or-string: true}}},
+  tls: {type: object, properties: {termination: {type: string}}}}}`
 )
 
 // serveSmallKind gives the shared API server a kind until the test ends. Only one test may ask for each.
@@ -65,15 +69,19 @@ func (s *scene) serveSmallKind(kind schema.GroupVersionKind, spec string) {
 // useScheduler gives the operator's next start a scheduler, and the roles that the chart has for it.
 func (s *scene) useScheduler(name string) {
 	s.Helper()
-	values := "batchScheduler.name=" + name
-	if name == gang.Kubernetes {
-		s.config.Pods.Gates, values = featuregate.Set{featuregate.Workloads: true}, "featureGates[0].name=KubernetesWAS,featureGates[0].enabled=true"
-	} else {
-		s.config.Pods.BatchScheduler = name
-	}
 	var err error
-	s.token, err = installRoles(s.Context(), s.namespace, "--set", "singleNamespaceInstall=true", "--set", values)
+	s.token, err = installRoles(s.Context(), s.namespace, "--set", "singleNamespaceInstall=true", "--set", s.configureScheduler(name))
 	s.must(err)
+}
+
+// configureScheduler returns the chart's values that do the same.
+func (s *scene) configureScheduler(name string) (values string) {
+	if name == gang.Kubernetes {
+		s.config.Pods.Gates = featuregate.Set{featuregate.Workloads: true}
+		return "featureGates[0].name=KubernetesWAS,featureGates[0].enabled=true"
+	}
+	s.config.Pods.BatchScheduler = name
+	return "batchScheduler.name=" + name
 }
 
 func (s *scene) volcanoGroup(owner string) object {

@@ -41,7 +41,8 @@ func volcanoFollowsCluster(s *scene) {
 	c := s.readyCluster(gangCPUs("/spec", annotate("team", "a"), withGangLabels(`volcano.sh/queue-name: q, ray.io/priority-class-name: high,
   volcano.sh/network-topology-mode: hard, volcano.sh/network-topology-highest-tier-allowed: "2"`))...)
 	group := s.volcanoGroup("demo")
-	group.waitWholeSpec(`{minMember: 3, minResources: {cpu: "5", memory: 2Gi}, queue: q, priorityClassName: high, networkTopology: {mode: hard, highestTierAllowed: 2}}`)
+	group.waitWholeSpec(`{minMember: 3, minResources: {cpu: "5", memory: 2Gi}, queue: q, priorityClassName: high,
+  networkTopology: {mode: hard, highestTierAllowed: 2}}`)
 	s.equal("owner", group.get().GetOwnerReferences(), c.ownerReference())
 	s.equal("annotation", group.get().GetAnnotations()["team"], "a")
 	s.equal("head", gangMarks(c.head(), volcanoMarks...), "volcano|ray-demo-pg|headgroup|q")
@@ -114,11 +115,12 @@ func volcanoFollowsService(s *scene) {
 
 // KubeRay's PodGroups have no label, so the cache does not hold them.
 func volcanoKeepsWhatItFinds(s *scene) {
-	c, j, other := s.createCluster(gangCPUs("/spec")...), s.createJob(gangCPUs("/spec/rayClusterSpec")...), s.createCluster(set("/metadata/name", "other"))
+	c, j := s.createCluster(gangCPUs("/spec")...), s.createJob(gangCPUs("/spec/rayClusterSpec")...)
+	other := s.createCluster(nameIs("other"))
 	const found inline = `{apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup, spec: {minMember: 7, queue: chosen}}`
-	ofCluster := s.create(found, set("/metadata/name", "ray-demo-pg"), set("/metadata/ownerReferences", c.ownerReference()))
-	ofJob := s.create(found, set("/metadata/name", "ray-work-pg"), set("/metadata/ownerReferences", j.ownerReference()))
-	stranger := s.create(found, set("/metadata/name", "ray-other-pg"))
+	ofCluster := s.create(found, nameIs("ray-demo-pg"), ownerIs(c.object))
+	ofJob := s.create(found, nameIs("ray-work-pg"), ownerIs(j.object))
+	stranger := s.create(found, nameIs("ray-other-pg"))
 	s.startOperator()
 	c.waitReady()
 	j.waitRunning()

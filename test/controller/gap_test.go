@@ -9,6 +9,7 @@ import (
 
 // The cache never holds such a child, so no event tells its owner that it has gone.
 func TestChildThatComesAndGoesInAGapOfItsWatch(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		resource string
 		play     func(*scene) (wait func())
@@ -25,24 +26,24 @@ func TestChildThatComesAndGoesInAGapOfItsWatch(t *testing.T) {
 		"a job's cluster": {"rayclusters", func(s *scene) func() {
 			j := s.createJob()
 			s.waitEvent("CreatedRayCluster")
-			s.deleteInPeace(j.cluster().object)
+			s.deleteWhenIdle(j.cluster().object)
 			return j.waitRunning
 		}},
 		"a service's cluster": {"rayclusters", func(s *scene) func() {
 			v := s.createService(s.listenServe())
-			s.deleteInPeace(v.pending().object)
+			s.deleteWhenIdle(v.pending().object)
 			return v.waitReady
 		}},
 		"a cluster's Service": {"services", func(s *scene) func() {
 			s.readyCluster()
 			child := s.service("demo-head-svc")
-			s.deleteInPeace(child)
+			s.deleteWhenIdle(child)
 			return func() { child.get() }
 		}},
 		"a cluster's Pod": {"pods", func(s *scene) func() {
 			c := s.createCluster()
 			lost := c.waitGroup("pool", 2)[0]
-			s.deleteInPeace(s.object("v1", "Pod", lost.Name))
+			s.deleteWhenIdle(s.object("v1", "Pod", lost.Name))
 			return func() { c.waitGroup("pool", 2, lost) }
 		}},
 	} {
@@ -58,8 +59,8 @@ func TestChildThatComesAndGoesInAGapOfItsWatch(t *testing.T) {
 	}
 }
 
-// deleteInPeace waits for the passes that are under way, so that none of them finds the object gone.
-func (s *scene) deleteInPeace(o object) {
+// deleteWhenIdle waits for the passes that are under way, so that none of them finds the object gone.
+func (s *scene) deleteWhenIdle(o object) {
 	s.Helper()
 	s.waitQuiet(2 * time.Second)
 	o.delete()

@@ -25,7 +25,7 @@ func (s *scene) groupHolders() map[string]groupHolder {
 	suspended := set("/spec/suspend", true)
 	ownCluster := set("/spec/jobTemplate", s.edited(jobManifest, nil).Object["spec"])
 	return map[string]groupHolder{
-		"RayCluster": {s.manifest(baseCluster), []edit{set("/metadata/name", "asleep"), suspended}},
+		"RayCluster": {s.manifest(baseCluster), []edit{nameIs("asleep"), suspended}},
 		"RayJob":     {jobManifest, []edit{suspended}},
 		"RayService": {serviceManifest, []edit{suspended}},
 		"RayCronJob": {cronManifest, []edit{suspended, ownCluster}},
@@ -183,7 +183,7 @@ func (s *scene) appliedGroups() (check func()) {
 // scaledGroups stores a cluster whose list an autoscaler owns, and one that it has not scaled yet.
 func (s *scene) scaledGroups() (check func()) {
 	apply := func(name string, edits ...edit) cluster {
-		edits = append(edits, set("/metadata/name", name), withSidecar, slowRounds)
+		edits = append(edits, nameIs(name), withSidecar, slowRounds)
 		return cluster{s.applyAsUser(s.manifest(baseCluster), edits...)}
 	}
 	selector := set(poolPod+"/nodeSelector/disk", "ssd")
@@ -215,7 +215,7 @@ func (s *scene) twinGroups() (check func()) {
 	const field = "spec.workerGroupSpecs[1].groupName"
 	twins := s.manifest(cases + "group-duplicate.yaml")
 	mended := cluster{s.applyAsUser(twins)}
-	deleted := cluster{s.create(twins, set("/metadata/name", "held"), set("/metadata/finalizers", []string{"a.example/b"}))}
+	deleted := cluster{s.create(twins, nameIs("held"), set("/metadata/finalizers", []string{"a.example/b"}))}
 	deleted.waitNotReady(rayv1.ReasonInvalidSpec, field)
 	return func() {
 		// The status of a new generation shows that the operator can still write it.

@@ -155,11 +155,13 @@ func exited(phase corev1.PodPhase, code int32, reason string) fate {
 	return func(pod *corev1.Pod) corev1.PodStatus {
 		status := unready(pod)
 		status.Phase = phase
-		status.ContainerStatuses[0].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, Reason: reason}}
+		end := &corev1.ContainerStateTerminated{ExitCode: code, Reason: reason}
+		status.ContainerStatuses[0].State = corev1.ContainerState{Terminated: end}
 		return status
 	}
 }
 
 func evicted(pod *corev1.Pod) corev1.PodStatus {
-	return corev1.PodStatus{Phase: corev1.PodFailed, QOSClass: pod.Status.QOSClass, Reason: "Evicted", Message: "The node was low on resource: memory."}
+	const message = "The node was low on resource: memory."
+	return corev1.PodStatus{Phase: corev1.PodFailed, QOSClass: pod.Status.QOSClass, Reason: "Evicted", Message: message}
 }

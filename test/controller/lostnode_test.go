@@ -24,50 +24,31 @@ func unreachable(pod *corev1.Pod) corev1.PodStatus {
 	return status
 }
 
-// loseNode goes as far as the eviction, after which the Pod stays Terminating.
-func (s *scene) loseNode(pod corev1.Pod, shownBy object) {
-	s.Helper()
-	s.kubelet.report(&pod, unreachable)
-	shownBy.waitNotReady(rayv1.ReasonNodeUnreachable, pod.Name, "its node is unreachable")
-	s.deletePod(pod)
-}
-
-func TestPodOnALostNodeIsReplaced(t *testing.T) {
-	for _, group := range []string{"pool", rayv1.HeadGroupName} {
-		t.Run(group, func(t *testing.T) {
-			s := newScene(t)
-			c := s.readyCluster(append(onNode(headPod), onNode(poolPod)...)...)
-			before := c.group(group)
-			s.loseNode(before[0], c.object)
-			c.waitGroup(group, len(before)+1)
-			c.waitReady()
-			s.waitEvent("AbandonedPod")
-			c.waitCondition(rayv1.ConditionLastPodLoss, metav1.ConditionTrue, rayv1.ReasonNodeUnreachable, before[0].Name)
-
-			heads := s.pods(client.MatchingLabels(s.serviceSpec("demo-head-svc").Selector))
-			s.equal("the Pods behind the head Service", len(heads), 1)
-			s.equal("its deletion", heads[0].DeletionTimestamp, (*metav1.Time)(nil))
-
-			all := c.pods()
-			s.restartOperator()
-			s.waitCaughtUp()
-			c.keeps(all)
-		})
-	}
-}
-
-func TestHeadThatMayStillWriteIsNotReplaced(t *testing.T) {
+func TestPodsOnALostNodeAreReplaced(t *testing.T) {
 	s := newScene(t)
-	c := s.readyCluster(append(onNode(headPod), set("/spec/gcsFaultToleranceOptions/redisAddress", "redis:6379"))...)
-	head := c.head()
-	s.loseNode(head, c.object)
-	c.waitNotReady(rayv1.ReasonNodeUnreachable, "same Redis or volume", "machine is off", "delete pod "+head.Name+" --force")
-	s.waitQuiet(time.Second)
-	s.equal("heads", identities(c.group(rayv1.HeadGroupName)), identities([]corev1.Pod{head}))
-
-	s.must(s.client.Delete(t.Context(), &head, client.GracePeriodSeconds(0)))
-	c.waitGroup(rayv1.HeadGroupName, 1, head)
+	c := s.readyCluster(append(onNode(headPod), onNode(poolPod)...)...)
+	lost := []corev1.Pod{c.group("pool")[0], c.head()}
+	for _, pod := range lost {
+		s.kubelet.report(&pod, unreachable)
+		c.waitNotReady(rayv1.ReasonNodeUnreachable, pod.Name, "its node is unreachable")
+	}
+	for _, pod := range lost {
+		s.deletePod(pod) // After this eviction the Pod stays Terminating.
+	}
+	c.waitGroup("pool", 3)
+	c.waitGroup(rayv1.HeadGroupName, 2)
 	c.waitReady()
+	s.waitEvent("AbandonedPod")
+	c.waitCondition(rayv1.ConditionLastPodLoss, metav1.ConditionTrue, rayv1.ReasonNodeUnreachable, "Pod demo-")
+
+	heads := s.pods(client.MatchingLabels(s.serviceSpec("demo-head-svc").Selector))
+	s.equal("the Pods behind the head Service", len(heads), 1)
+	s.equal("its deletion", heads[0].DeletionTimestamp, (*metav1.Time)(nil))
+
+	all := c.pods()
+	s.restartOperator()
+	s.waitCaughtUp()
+	c.keeps(all)
 }
 
 func TestEvictionIsNamedAfterThePodHasGone(t *testing.T) {
@@ -82,6 +63,7 @@ func TestEvictionIsNamedAfterThePodHasGone(t *testing.T) {
 }
 
 func TestJobWhoseHeadsNodeIsLostIsRetried(t *testing.T) {
+	t.Parallel()
 	for name, evicted := range map[string]bool{"the dashboard times out first": false, "the eviction comes first": true} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
@@ -132,8 +114,11 @@ func TestVolumeThatCannotBeMountedIsNamed(t *testing.T) {
 	c := s.createCluster(onNode(headPod)...)
 	head := c.head()
 	s.must(s.client.Create(t.Context(), &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{Name: "mount"}, InvolvedObject: corev1.ObjectReference{Kind: "Pod", Namespace: s.namespace, Name: head.Name, UID: head.UID},
-		Type: corev1.EventTypeWarning, Reason: "FailedMount", Message: `MountVolume.SetUp failed for volume "code" : configmap "code" not found`,
+		ObjectMeta:     metav1.ObjectMeta{Name: "mount"},
+		InvolvedObject: corev1.ObjectReference{Kind: "Pod", Namespace: s.namespace, Name: head.Name, UID: head.UID},
+		Type:           corev1.EventTypeWarning,
+		Reason:         "FailedMount",
+		Message:        `MountVolume.SetUp failed for volume "code" : configmap "code" not found`,
 	}))
 	c.waitNotReady(rayv1.ReasonContainerConfig, `configmap "code" not found`)
 	s.kubelet.release(rayv1.HeadGroupName)

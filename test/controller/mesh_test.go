@@ -26,6 +26,7 @@ func restarted(container string) fate {
 }
 
 func TestOnlyRaysOwnRestartEndsAMeshedJob(t *testing.T) {
+	t.Parallel()
 	for name, edits := range map[string][]edit{
 		"a new Pod":                   {proxyFirst},
 		"a Pod with no recorded name": {proxyFirst, remove(annotation(rayv1.AnnotationRayContainer))},
@@ -49,6 +50,7 @@ func TestOnlyRaysOwnRestartEndsAMeshedJob(t *testing.T) {
 }
 
 func TestWebhookThatDisplacesPodsIsReported(t *testing.T) {
+	t.Parallel()
 	for name, tc := range map[string]struct {
 		change edit
 		shows  string
@@ -74,6 +76,7 @@ func TestWebhookThatDisplacesPodsIsReported(t *testing.T) {
 			s.equal("Pods left", len(s.pods()), 1)
 
 			mended.Store(true)
+			c.edit(set(replicas, 1)) // An edit ends the back-off.
 			c.waitReady()
 		})
 	}

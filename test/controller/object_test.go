@@ -33,6 +33,9 @@ type edit struct {
 func set(path string, value any) edit { return edit{"add", path, value} }
 func remove(path string) edit         { return edit{Op: "remove", Path: path} }
 
+func nameIs(name string) edit   { return set("/metadata/name", name) }
+func ownerIs(owner object) edit { return set("/metadata/ownerReferences", owner.ownerReference()) }
+
 func annotate(key, value string) edit { return set(annotation(key), value) }
 func annotation(key string) string {
 	return "/metadata/annotations/" + strings.ReplaceAll(key, "/", "~1")
@@ -159,8 +162,9 @@ func (o object) condition(kind string) *metav1.Condition {
 }
 
 // waitCondition waits for a condition about the present spec. An empty reason stands for any.
-func (o object) waitCondition(kind string, holds metav1.ConditionStatus, reason string, phrases ...string) (u *unstructured.Unstructured) {
+func (o object) waitCondition(kind string, holds metav1.ConditionStatus, reason string, phrases ...string) *unstructured.Unstructured {
 	o.s.Helper()
+	var u *unstructured.Unstructured
 	o.s.eventually(func() error {
 		u = o.get()
 		var status commonStatus
@@ -169,7 +173,8 @@ func (o object) waitCondition(kind string, holds metav1.ConditionStatus, reason 
 		if c == nil || status.ObservedGeneration != u.GetGeneration() || c.Status != holds || (reason != "" && c.Reason != reason) ||
 			!containsAll(c.Message, phrases) {
 			text, _ := yaml.Marshal(status)
-			return fmt.Errorf("%s: want %s=%s %s %q at generation %d, got\n%s", o.name, kind, holds, reason, phrases, u.GetGeneration(), text)
+			want := fmt.Sprintf("%s=%s %s %q", kind, holds, reason, phrases)
+			return fmt.Errorf("%s: want %s at generation %d, got\n%s", o.name, want, u.GetGeneration(), text)
 		}
 		return nil
 	})

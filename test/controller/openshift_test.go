@@ -12,7 +12,7 @@ import (
 func TestOpenShiftGetsRoutes(t *testing.T) {
 	s := newIdleScene(t)
 	exposed := func(name string, more ...edit) cluster {
-		return s.createCluster(append(more, set("/metadata/name", name), set(head+"/enableIngress", true), remove(groups))...)
+		return s.createCluster(append(more, nameIs(name), set(head+"/enableIngress", true), remove(groups))...)
 	}
 	ingress := func(name string) object { return s.object("networking.k8s.io/v1", "Ingress", name+"-head-ingress") }
 	route := func(name string) object { return object{s, desired.OpenShiftRouteKind, name} }
@@ -25,15 +25,18 @@ func TestOpenShiftGetsRoutes(t *testing.T) {
 	s.serveSmallKind(desired.OpenShiftRouteKind, openShiftRouteSchema)
 	const proxied inline = `{host: chosen.example, to: {kind: Service, name: proxy}, port: {targetPort: https}}`
 	found := exposed("found")
-	s.create(`{apiVersion: route.openshift.io/v1, kind: Route, metadata: {name: found-head-route}}`, set("/spec", proxied),
-		set("/metadata/labels", map[string]string{rayv1.LabelCluster: "found", rayv1.LabelCreatedBy: rayv1.CreatedBy}), set("/metadata/ownerReferences", found.ownerReference()))
+	labels := set("/metadata/labels", map[string]string{rayv1.LabelCluster: "found", rayv1.LabelCreatedBy: rayv1.CreatedBy})
+	const foundRoute = `{apiVersion: route.openshift.io/v1, kind: Route, metadata: {name: found-head-route}}`
+	s.create(foundRoute, labels, ownerIs(found.object), set("/spec", proxied))
 	s.startOperator()
 	c, ours := exposed("demo", annotate("team", "a")), route("demo-head-route")
-	ours.waitWholeSpec(`{host: chosen.example, to: {kind: Service, name: demo-head-svc, weight: 100}, port: {targetPort: 8265}, wildcardPolicy: None}`)
-	s.equal("owner and annotation", []any{ours.get().GetOwnerReferences(), ours.get().GetAnnotations()["team"]}, []any{c.ownerReference(), "a"})
+	const unchanged = `host: chosen.example, port: {targetPort: 8265}, wildcardPolicy: None`
+	ours.waitWholeSpec(`{` + unchanged + `, to: {kind: Service, name: demo-head-svc, weight: 100}}`)
+	s.equal("owner", ours.get().GetOwnerReferences(), c.ownerReference())
+	s.equal("annotation", ours.get().GetAnnotations()["team"], "a")
 	ours.edit(set("/spec/tls", inline("{termination: edge}")))
 	c.edit(set(head+"/headService", inline("{metadata: {name: front}}")))
-	ours.waitWholeSpec(`{host: chosen.example, to: {kind: Service, name: front, weight: 100}, port: {targetPort: 8265}, wildcardPolicy: None, tls: {termination: edge}}`)
+	ours.waitWholeSpec(`{` + unchanged + `, to: {kind: Service, name: front, weight: 100}, tls: {termination: edge}}`)
 
 	// Both names are cut to the same.
 	long := strings.Repeat("a", 45)
@@ -42,7 +45,8 @@ func TestOpenShiftGetsRoutes(t *testing.T) {
 	found.waitReady()
 	s.waitQuiet(time.Second)
 	route("found-head-route").waitWholeSpec(proxied)
-	s.equal("Routes and Ingresses made", []int{len(s.api.requests(creates("routes"), succeeded)), len(s.api.requests(creates("ingresses")))}, []int{3, 1})
+	s.equal("Routes made", len(s.api.requests(creates("routes"), succeeded)), 3)
+	s.equal("Ingresses made", len(s.api.requests(creates("ingresses"))), 1)
 	ingress("older").get()
 
 	found.edit(set(head+"/enableIngress", false))

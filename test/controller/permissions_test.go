@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -88,7 +87,9 @@ func blind(group, resource string) []grant {
 func (o object) waitDenied(kind string, phrases ...string) {
 	o.s.Helper()
 	o.s.eventually(func() error {
-		if c := o.condition(kind); c == nil || c.Status != metav1.ConditionFalse || c.Reason != rayv1.ReasonPermissionDenied || !containsAll(c.Message, phrases) {
+		c := o.condition(kind)
+		denied := c != nil && c.Status == metav1.ConditionFalse && c.Reason == rayv1.ReasonPermissionDenied
+		if !denied || !containsAll(c.Message, phrases) {
 			return fmt.Errorf("%s: want %s=False with %q, got %v", o.name, kind, phrases, c)
 		}
 		return nil
@@ -113,6 +114,7 @@ func (s *scene) waitLogged(phrases ...string) {
 }
 
 func TestBlindOperatorSaysSoAndRecovers(t *testing.T) {
+	t.Parallel()
 	for _, resource := range []string{"pods", "services"} {
 		t.Run(resource, func(t *testing.T) {
 			s := newIdleScene(t)
@@ -137,13 +139,22 @@ func TestBlindOperatorSaysSoAndRecovers(t *testing.T) {
 
 func TestWhatNeedsNoMissingPermissionKeepsWorking(t *testing.T) {
 	s := newIdleScene(t)
-	s.namespacedRole().without(slices.Concat(blind("batch", "jobs"), blind("ray.io", "rayservices"), blind("networking.k8s.io", "ingresses"), blind(rbacv1.GroupName, "roles"))...)
+	s.namespacedRole().without(slices.Concat(
+		blind("batch", "jobs"),
+		blind("ray.io", "rayservices"),
+		blind("networking.k8s.io", "ingresses"),
+		blind(rbacv1.GroupName, "roles"),
+		[]grant{{"create", "ray.io", "rayjobs"}},
+	)...)
+	s.waitOperatorMayNot(grant{"create", "ray.io", "rayjobs"})
 	s.startOperator()
 	plain, job := s.createCluster(), s.runningJob()
 	plain.waitReady()
 	job.succeed()
-	s.createJob(set("/metadata/name", "submitted"), inMode(rayv1.K8sJobMode)).waitDenied(rayv1.ConditionReady, "list, watch jobs.batch")
-	s.createCluster(set("/metadata/name", "exposed"), set("/spec/headGroupSpec/enableIngress", true)).waitDenied(rayv1.ConditionPermissionsGranted, "ingresses.networking.k8s.io")
+	s.createJob(nameIs("submitted"), inMode(rayv1.K8sJobMode)).waitDenied(rayv1.ConditionReady, "list, watch jobs.batch")
+	exposed := s.createCluster(nameIs("exposed"), set(head+"/enableIngress", true))
+	exposed.waitDenied(rayv1.ConditionPermissionsGranted, "ingresses.networking.k8s.io")
+	s.create(cronManifest, set("/spec/suspend", true)).waitDenied(rayv1.ConditionPermissionsGranted, "create rayjobs.ray.io")
 	plain.waitPermitted()
 	job.waitPermitted()
 }
@@ -167,13 +178,8 @@ func TestPermissionLostWhileRunningIsNoticed(t *testing.T) {
 	first := s.createCluster()
 	first.waitReady()
 	role.without(grant{"create", "", "pods"})
-	s.eventually(func() error { // The authorizer learns of the change a moment later.
-		if s.may("create", "pods") {
-			return errors.New("the operator may still create Pods")
-		}
-		return nil
-	})
-	second := s.createCluster(set("/metadata/name", "second"))
+	s.waitOperatorMayNot(grant{"create", "", "pods"})
+	second := s.createCluster(nameIs("second"))
 	second.waitNotReady(rayv1.ReasonPermissionDenied, "pods")
 	first.waitDenied(rayv1.ConditionPermissionsGranted, "may not create pods in namespace "+s.namespace)
 	first.waitReady()
@@ -195,7 +201,14 @@ func (s *scene) mayDo(g grant) bool {
 	c, err := client.New(config, client.Options{Mapper: admin.RESTMapper()})
 	s.must(err)
 	review := &authorizationv1.SelfSubjectAccessReview{}
-	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Namespace: s.namespace, Verb: g.verb, Group: g.group, Resource: g.resource}
+	need := rbac.Need{Namespace: s.namespace, Verb: g.verb, Group: g.group, Resource: g.resource}
+	review.Spec.ResourceAttributes = new(need.Attributes())
 	s.must(c.Create(s.Context(), review))
 	return review.Status.Allowed
+}
+
+// waitOperatorMayNot waits for the authorizer, which learns of a change to a role a moment later.
+func (s *scene) waitOperatorMayNot(g grant) {
+	s.Helper()
+	s.eventually(func() error { return differ("the operator may "+g.String(), s.mayDo(g), false) })
 }

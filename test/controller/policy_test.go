@@ -16,7 +16,10 @@ import (
 )
 
 var (
-	operatorEnd = netEnd{namespace: releaseNamespace, labels: labels.Set{rayv1.LabelAppName: "raykeeper", "app.kubernetes.io/instance": "raykeeper"}}
+	operatorEnd = netEnd{
+		namespace: releaseNamespace,
+		labels:    labels.Set{rayv1.LabelAppName: "raykeeper", "app.kubernetes.io/instance": "raykeeper"},
+	}
 	internetEnd = netEnd{address: netip.MustParseAddr("192.0.2.1")}
 	denyAll     = set("/spec/networkPolicy", inline("{}"))
 )
@@ -47,6 +50,8 @@ func TestNetworkPolicyModes(t *testing.T) {
 	c := s.createNative(denyAll)
 	headEnd, workerEnd, gcs := netEndOf(c.head()), netEndOf(c.group("pool")[0]), c.portParam("port")
 	neighbour := netEnd{namespace: s.namespace, labels: labels.Set{rayv1.LabelCluster: "other"}}
+	falseOperator := netEnd{namespace: s.namespace, labels: operatorEnd.labels}
+	falseWorker := netEnd{namespace: "elsewhere", labels: workerEnd.labels}
 	for _, mode := range []rayv1.NetworkPolicyMode{rayv1.NetworkDenyAll, rayv1.NetworkDenyAllIngress, rayv1.NetworkDenyAllEgress} {
 		c.edit(set("/spec/networkPolicy/mode", mode))
 		c.waitReady()
@@ -59,8 +64,8 @@ func TestNetworkPolicyModes(t *testing.T) {
 		n.wantTCP(under+"operator to Ray Client", operatorEnd, headEnd, 10001, in)
 		n.wantTCP(under+"operator to worker", operatorEnd, workerEnd, 8265, in)
 		n.wantTCP(under+"the operator's neighbour to dashboard", netEnd{namespace: releaseNamespace}, headEnd, 8265, in)
-		n.wantTCP(under+"the operator's labels elsewhere to dashboard", netEnd{namespace: s.namespace, labels: operatorEnd.labels}, headEnd, 8265, in)
-		n.wantTCP(under+"a worker's labels elsewhere to GCS", netEnd{namespace: "elsewhere", labels: workerEnd.labels}, headEnd, gcs, in)
+		n.wantTCP(under+"the operator's labels elsewhere to dashboard", falseOperator, headEnd, 8265, in)
+		n.wantTCP(under+"a worker's labels elsewhere to GCS", falseWorker, headEnd, gcs, in)
 		for name, end := range map[string]netEnd{"head": headEnd, "worker": workerEnd} {
 			n.wantTCP(under+"another cluster to "+name, neighbour, end, 8265, in)
 			n.wantTCP(under+name+" to another cluster", end, neighbour, 8265, out)
@@ -71,9 +76,10 @@ func TestNetworkPolicyModes(t *testing.T) {
 
 func TestNetworkPolicyFollowsTheSpec(t *testing.T) {
 	s := newPolicyScene(t)
-	foreign := s.create(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: isolated-workers-cpu}, spec: {podSelector: {}}}`)
-	c := cluster{s.create(s.manifest("../../examples/raycluster-network-policy.yaml"), addGroup("fetch", 1), set("/spec/networkPolicy/workerGroups",
-		inline(`[{groupName: fetch, egressRules: [{to: [{ipBlock: {cidr: 192.0.2.0/24}}], ports: [{port: 443}]}]}]`)))}
+	foreign := s.create(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, spec: {podSelector: {}}}`, nameIs("isolated-workers-cpu"))
+	fetchRules := set("/spec/networkPolicy/workerGroups",
+		inline(`[{groupName: fetch, egressRules: [{to: [{ipBlock: {cidr: 192.0.2.0/24}}], ports: [{port: 443}]}]}]`))
+	c := cluster{s.create(s.manifest("../../examples/raycluster-network-policy.yaml"), addGroup("fetch", 1), fetchRules)}
 	c.waitNotReady(rayv1.ReasonNameClash, "isolated-workers-cpu")
 	c.keeps(nil)
 	foreign.delete()
@@ -88,7 +94,8 @@ func TestNetworkPolicyFollowsTheSpec(t *testing.T) {
 	n.wantTCP("operator to a GCS that it does not call", operatorEnd, headEnd, 6379, false)
 	n.wantTCP("group fetch to the internet", fetch, internetEnd, 443, true)
 	n.wantTCP("group cpu to the internet", cpu, internetEnd, 443, false)
-	s.equal("DNS for cpu and fetch", []bool{n.allows(cpu, dns, corev1.ProtocolUDP, 53), n.allows(fetch, dns, corev1.ProtocolUDP, 53)}, []bool{true, false})
+	s.equal("DNS for cpu", n.allows(cpu, dns, corev1.ProtocolUDP, 53), true)
+	s.equal("DNS for fetch", n.allows(fetch, dns, corev1.ProtocolUDP, 53), false)
 	s.equal("updates of policies that were in order", len(s.api.requests(isWrite, mentions("networkpolicies/"))), 0)
 
 	s.networkPolicy("isolated-head").edit(set("/spec/ingress/-", inline("{}")))
@@ -119,7 +126,7 @@ func TestNetworkPolicyLetsSubmittersIn(t *testing.T) {
 		return netEnd{namespace: s.namespace, labels: spec.Template.Labels}
 	}
 	own := s.createJob(inMode(rayv1.K8sJobMode), set("/spec/rayClusterSpec/networkPolicy", inline("{}")))
-	guest, start := s.createSharedJob(inMode(rayv1.K8sJobMode), set("/metadata/name", "guest"))
+	guest, start := s.createSharedJob(inMode(rayv1.K8sJobMode), nameIs("guest"))
 	shared := start()
 	shared.edit(denyAll)
 	shared.waitReady()

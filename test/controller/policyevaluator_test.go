@@ -40,11 +40,11 @@ func (n storedPolicies) allows(from, to netEnd, protocol corev1.Protocol, port i
 			return *p.Protocol == protocol && (p.Port == nil || (p.Port.IntVal <= port && port <= ptr.Deref(p.EndPort, p.Port.IntVal)))
 		})
 	}
-	return n.passes(from, networkingv1.PolicyTypeEgress, func(spec networkingv1.NetworkPolicySpec) bool {
-		return slices.ContainsFunc(spec.Egress, func(r networkingv1.NetworkPolicyEgressRule) bool { return opens(r.Ports) && n.among(to, r.To) })
-	}) && n.passes(to, networkingv1.PolicyTypeIngress, func(spec networkingv1.NetworkPolicySpec) bool {
-		return slices.ContainsFunc(spec.Ingress, func(r networkingv1.NetworkPolicyIngressRule) bool { return opens(r.Ports) && n.among(from, r.From) })
-	})
+	letsOut := func(r networkingv1.NetworkPolicyEgressRule) bool { return opens(r.Ports) && n.among(to, r.To) }
+	letsIn := func(r networkingv1.NetworkPolicyIngressRule) bool { return opens(r.Ports) && n.among(from, r.From) }
+	egress := func(spec networkingv1.NetworkPolicySpec) bool { return slices.ContainsFunc(spec.Egress, letsOut) }
+	ingress := func(spec networkingv1.NetworkPolicySpec) bool { return slices.ContainsFunc(spec.Ingress, letsIn) }
+	return n.passes(from, networkingv1.PolicyTypeEgress, egress) && n.passes(to, networkingv1.PolicyTypeIngress, ingress)
 }
 
 // passes reports whether no policy isolates the Pod in this direction, or one that does has a rule that fits.

@@ -14,48 +14,36 @@ var everyChild = []edit{annotate(rayv1.AnnotationServeService, "true"), set(pool
 
 func (s *scene) ingress(name string) object { return s.object("networking.k8s.io/v1", "Ingress", name) }
 
-func TestChildrenAreRepaired(t *testing.T) {
-	wrongSelector := set("/spec/selector", inline(`{app: other}`))
-	for _, tc := range []struct {
-		name   string
-		child  func(*scene, string) object
-		damage []edit
-	}{
-		{"demo-head-svc", (*scene).service, []edit{wrongSelector, remove("/spec/ports/0"), set("/spec/publishNotReadyAddresses", false)}},
-		{"demo-serve-svc", (*scene).service, []edit{wrongSelector, set("/spec/ports/0/targetPort", 1), set("/spec/type", "NodePort")}},
-		{"demo-headless", (*scene).service, []edit{wrongSelector}},
-		{"demo-head-ingress", (*scene).ingress, []edit{set("/spec/rules/0/http/paths/0/backend/service/name", "other")}},
-	} {
-		t.Run(tc.name, func(t *testing.T) {
-			s := newScene(t)
-			c := s.readyCluster(everyChild...)
-			child := tc.child(s, tc.name)
-			want := child.get()
-			// Without its labels, the object also drops out of the operator's cache.
-			for _, damage := range append(tc.damage, remove("/metadata/labels")) {
-				child.edit(damage)
-				s.eventually(func() error {
-					got := child.get()
-					return differ("after an edit of "+damage.Path,
-						[]any{got.GetUID(), got.GetLabels(), got.Object["spec"]}, []any{want.GetUID(), want.GetLabels(), want.Object["spec"]})
-				})
-			}
-			child.delete()
-			s.equal("owner of the new object", child.get().GetOwnerReferences(), c.ownerReference())
-			c.waitReady()
-		})
-	}
-}
-
-func TestChildrenGoWhenNoLongerWanted(t *testing.T) {
+func TestChildrenAreRepairedUntilNoLongerWanted(t *testing.T) {
 	s := newScene(t)
 	c := s.readyCluster(everyChild...)
-	children := []object{s.service("demo-serve-svc"), s.service("demo-headless"), s.ingress("demo-head-ingress")}
-	for _, child := range children {
-		child.get()
+	wrongSelector := set("/spec/selector", inline(`{app: other}`))
+	headService := s.service("demo-head-svc")
+	damages := map[object][]edit{
+		headService:                    {wrongSelector, remove("/spec/ports/0"), set("/spec/publishNotReadyAddresses", false)},
+		s.service("demo-serve-svc"):    {wrongSelector, set("/spec/ports/0/targetPort", 1), set("/spec/type", "NodePort")},
+		s.service("demo-headless"):     {wrongSelector},
+		s.ingress("demo-head-ingress"): {set("/spec/rules/0/http/paths/0/backend/service/name", "other")},
 	}
+	for child, edits := range damages {
+		essence := func() []any {
+			u := child.get()
+			return []any{u.GetUID(), u.GetLabels(), u.Object["spec"]}
+		}
+		want := essence()
+		// Without its labels, the object also drops out of the operator's cache.
+		for _, damage := range append(edits, remove("/metadata/labels")) {
+			child.edit(damage)
+			s.eventually(func() error { return differ(child.name+" after an edit of "+damage.Path, essence(), want) })
+		}
+		child.delete()
+		s.equal("the owner of the new "+child.name, child.get().GetOwnerReferences(), c.ownerReference())
+		c.waitReady()
+	}
+
 	c.edit(remove(annotation(rayv1.AnnotationServeService)), set(pool+"/numOfHosts", 1), set(head+"/enableIngress", false))
-	for _, child := range children {
+	delete(damages, headService)
+	for child := range damages {
 		child.waitGone()
 	}
 	c.waitReady()
@@ -75,7 +63,8 @@ func TestOthersAnnotationsAreKept(t *testing.T) {
 		s.eventually(func() error {
 			got := child.get()
 			notes := got.GetAnnotations()
-			return differ(child.name, []string{notes["changed"], notes["dropped"], notes["theirs"], got.GetLabels()["theirs"]}, []string{"new", "", "kept", "kept"})
+			values := []string{notes["changed"], notes["dropped"], notes["theirs"], got.GetLabels()["theirs"]}
+			return differ(child.name, values, []string{"new", "", "kept", "kept"})
 		})
 	}
 }

@@ -43,13 +43,13 @@ func (s *scene) loseEverything() (backup []unstructured.Unstructured) {
 	for i := range backup {
 		u := &backup[i]
 		s.destroy(u)
-		for _, path := range [][]string{
-			{"status"}, {"metadata", "uid"}, {"metadata", "resourceVersion"}, {"metadata", "ownerReferences"}, {"metadata", "managedFields"},
-			{"spec", "clusterIP"}, {"spec", "clusterIPs"},
-		} {
-			if headless, _, _ := unstructured.NestedString(u.Object, "spec", "clusterIP"); path[0] != "spec" || headless != "None" {
-				unstructured.RemoveNestedField(u.Object, path...)
-			}
+		delete(u.Object, "status")
+		for _, field := range []string{"uid", "resourceVersion", "ownerReferences", "managedFields"} {
+			unstructured.RemoveNestedField(u.Object, "metadata", field)
+		}
+		if address, _, _ := unstructured.NestedString(u.Object, "spec", "clusterIP"); address != "None" {
+			unstructured.RemoveNestedField(u.Object, "spec", "clusterIP")
+			unstructured.RemoveNestedField(u.Object, "spec", "clusterIPs")
 		}
 		if u.GetKind() == "Job" {
 			s.must(unstructured.SetNestedField(u.Object, true, "spec", "manualSelector"))
@@ -86,7 +86,8 @@ func (s *scene) waitAdopted(backup []unstructured.Unstructured, roots ...string)
 	s.Helper()
 	s.eventually(func() error {
 		now := s.everything()
-		ownerless := slices.DeleteFunc(slices.Clone(now), func(u unstructured.Unstructured) bool { return metav1.GetControllerOf(&u) != nil })
+		owned := func(u unstructured.Unstructured) bool { return metav1.GetControllerOf(&u) != nil }
+		ownerless := slices.DeleteFunc(slices.Clone(now), owned)
 		if err := differ("objects", namesOf(now), namesOf(backup)); err != nil {
 			return err
 		}
@@ -96,7 +97,7 @@ func (s *scene) waitAdopted(backup []unstructured.Unstructured, roots ...string)
 
 func TestRestoredClusterAdoptsItsChildren(t *testing.T) {
 	s := newScene(t)
-	c := s.readyCluster(append([]edit{set("/spec/enableInTreeAutoscaling", true)}, everyChild...)...)
+	c := s.readyCluster(append([]edit{withSidecar}, everyChild...)...)
 	backup := s.loseEverything()
 	s.restore(backup)
 	pods := c.pods()
@@ -141,15 +142,18 @@ func TestClusterThatIsBeingOrphanedAdoptsNothing(t *testing.T) {
 }
 
 func TestRestoredJobThatHadEndedDoesNotRunAgain(t *testing.T) {
-	for _, result := range []rayv1.JobStatus{rayv1.JobSucceeded, rayv1.JobFailed} {
+	t.Parallel()
+	conditions := map[rayv1.JobStatus]string{rayv1.JobSucceeded: rayv1.ConditionComplete, rayv1.JobFailed: rayv1.ConditionFailed}
+	for result, condition := range conditions {
 		t.Run(string(result), func(t *testing.T) {
 			s := newScene(t)
 			j := s.runningJob()
 			j.raySays(result)
-			j.waitCondition(map[rayv1.JobStatus]string{rayv1.JobSucceeded: rayv1.ConditionComplete, rayv1.JobFailed: rayv1.ConditionFailed}[result], metav1.ConditionTrue, "")
+			j.waitCondition(condition, metav1.ConditionTrue, "")
 			summary := func() string {
 				status := j.status()
-				return fmt.Sprint(status.JobDeploymentStatus, status.JobStatus, status.Reason, status.JobID, status.RayClusterName, status.EndTime, *status.Succeeded, *status.Failed)
+				outcome := fmt.Sprint(status.JobDeploymentStatus, status.JobStatus, status.Reason, *status.Succeeded, *status.Failed)
+				return fmt.Sprint(outcome, status.JobID, status.RayClusterName, status.EndTime)
 			}
 			before := summary()
 			backup := s.loseEverything()
@@ -169,13 +173,14 @@ func TestCopyOfAnEndedJobWithOtherWorkRuns(t *testing.T) {
 	j.succeed()
 	s.waitQuiet(time.Second)
 	annotations := set("/metadata/annotations", j.get().GetAnnotations())
-	s.runningJob(annotations, set("/metadata/name", "again"))
+	s.runningJob(annotations, nameIs("again"))
 	j.delete()
 	j.waitGone()
 	s.runningJob(annotations, set("/spec/entrypoint", "python mended.py"))
 }
 
 func TestRestoredJobGoesOnWithItsCluster(t *testing.T) {
+	t.Parallel()
 	for name, tc := range map[string]struct {
 		mode        rayv1.SubmissionMode
 		ownersFirst bool
@@ -208,7 +213,8 @@ func TestRestoredJobGoesOnWithItsCluster(t *testing.T) {
 			}
 			j.waitRunning()
 			after := j.status()
-			s.equal("its cluster and id", fmt.Sprint(after.RayClusterName, after.JobID, s.countClusters()), fmt.Sprint(before.RayClusterName, before.JobID, 1))
+			s.equal("its cluster and id", []string{after.RayClusterName, after.JobID}, []string{before.RayClusterName, before.JobID})
+			s.equal("clusters", s.countClusters(), 1)
 		})
 	}
 }
@@ -232,6 +238,7 @@ func TestJobThatIsCreatedAgainOverItsRunningClusterIsNotSubmittedAgain(t *testin
 }
 
 func TestRestoredServiceKeepsItsClusters(t *testing.T) {
+	t.Parallel()
 	for name, upgrading := range map[string]bool{"at rest": false, "in mid-upgrade": true} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
@@ -263,8 +270,11 @@ func TestRestoredScheduleAdoptsOnlyItsEarlierJobs(t *testing.T) {
 	s := newIdleScene(t)
 	cron := s.create(cronManifest)
 	ownerless := func(tick time.Time) object {
-		return s.create(jobManifest, set("/metadata/name", desired.ScheduledJobName(cron.name, tick)), set("/spec/managedBy", rayv1.ManagedByMultiKueue),
-			set("/metadata/labels", map[string]string{rayv1.LabelCronJob: cron.name}), annotate(rayv1.AnnotationScheduledAt, tick.Format(time.RFC3339)))
+		return s.create(jobManifest,
+			nameIs(desired.ScheduledJobName(cron.name, tick)),
+			set("/spec/managedBy", rayv1.ManagedByMultiKueue),
+			set(label(rayv1.LabelCronJob), cron.name),
+			annotate(rayv1.AnnotationScheduledAt, tick.Format(time.RFC3339)))
 	}
 	now := time.Now().UTC()
 	earlier, setFree := ownerless(now.AddDate(0, 0, -3)), ownerless(now.AddDate(0, 0, 3))

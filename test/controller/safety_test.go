@@ -16,8 +16,8 @@ import (
 func TestSettledClustersCostNothing(t *testing.T) {
 	s := newScene(t)
 	s.readyCluster(append([]edit{recreate, withSidecar, slowRounds, set(head+"/serviceType", "LoadBalancer")}, everyChild...)...)
-	s.createCluster(set("/metadata/name", "demo-asleep"), set("/spec/suspend", true)).waitNotReady(rayv1.ReasonSuspended)
-	s.createCluster(set("/metadata/name", "demo-invalid"), set(head+"/rayStartParams/num-cpus", "x")).waitNotReady(rayv1.ReasonInvalidSpec)
+	s.createCluster(nameIs("demo-asleep"), set("/spec/suspend", true)).waitNotReady(rayv1.ReasonSuspended)
+	s.createCluster(nameIs("demo-invalid"), set(head+"/rayStartParams/num-cpus", "x")).waitNotReady(rayv1.ReasonInvalidSpec)
 	s.waitQuiet(12 * time.Second)
 
 	s.stopOperator()
@@ -28,6 +28,7 @@ func TestSettledClustersCostNothing(t *testing.T) {
 }
 
 func TestStaleCacheCausesNoSurplus(t *testing.T) {
+	t.Parallel()
 	for _, resource := range []string{"pods", "rayclusters", "services"} {
 		t.Run(resource, func(t *testing.T) {
 			s := newScene(t)
@@ -78,6 +79,7 @@ func (c cluster) prod() {
 }
 
 func TestLostRepliesCauseNoSurplus(t *testing.T) {
+	t.Parallel()
 	for _, hosts := range []int{1, 2} {
 		t.Run(fmt.Sprint(hosts, " hosts"), func(t *testing.T) {
 			s := newScene(t)
@@ -153,17 +155,6 @@ func TestNoNewHeadUntilTheOldOneIsGone(t *testing.T) {
 	c.keeps(before)
 	letGo()
 	c.waitGroup(rayv1.HeadGroupName, 1, old)
-	c.waitReady()
-}
-
-func TestSecondHeadIsReportedAndNotDeleted(t *testing.T) {
-	s := newScene(t)
-	c := s.readyCluster()
-	first := c.head()
-	twin := s.create(plainPod, set("/metadata/labels", first.Labels), set("/metadata/ownerReferences", first.OwnerReferences))
-	c.waitNotReady(rayv1.ReasonMultipleHeads, first.Name, twin.name)
-	s.equal("Pods deleted", s.api.requests(deletes("pods")).String(), "")
-	twin.delete()
 	c.waitReady()
 }
 

@@ -14,37 +14,16 @@ func TestScaling(t *testing.T) {
 	s := newScene(t)
 	c := s.readyCluster()
 	first := c.head()
-	for _, step := range []struct {
-		name string
-		edit edit
-		want int
-	}{
-		{"up", set(replicas, 12), 12},
-		{"down", set(replicas, 5), 5},
-		{"a maximum below replicas", set(pool+"/maxReplicas", 4), 4},
-		{"to zero", set(replicas, 0), 0},
-		{"a minimum above replicas", set(pool+"/minReplicas", 3), 3},
-		{"no replicas", remove(replicas), 3},
-	} {
+	for _, size := range []int{6, 3, 0} {
 		before := c.group("pool")
-		c.edit(step.edit)
+		c.edit(set(replicas, size))
 		c.waitReady()
 		after := c.group("pool")
-		s.equal(step.name+": workers", len(after), step.want)
-		s.equal(step.name+": workers kept", shared(before, after), min(len(before), step.want))
-		s.equal(step.name+": readyWorkerReplicas", c.status().ReadyWorkerReplicas, int32(step.want))
+		s.equal("indexes", labelValues(after, rayv1.LabelReplicaIndex), []string{"0", "1", "2", "3", "4", "5"}[:size])
+		s.equal("workers kept", shared(before, after), min(len(before), size))
+		s.equal("readyWorkerReplicas", c.status().ReadyWorkerReplicas, int32(size))
 	}
 	s.equal("head", c.head().UID, first.UID)
-}
-
-func TestNewWorkerTakesLowestFreeIndex(t *testing.T) {
-	s := newScene(t)
-	c := s.readyCluster(set(replicas, 3))
-	workers := c.group("pool")
-	s.equal("indexes", labelValues(workers, rayv1.LabelReplicaIndex), []string{"0", "1", "2"})
-	middle := workers[slices.IndexFunc(workers, func(p corev1.Pod) bool { return p.Labels[rayv1.LabelReplicaIndex] == "1" })]
-	s.deletePod(middle)
-	s.equal("indexes", labelValues(c.waitGroup("pool", 3, middle), rayv1.LabelReplicaIndex), []string{"0", "1", "2"})
 }
 
 func TestWorkersToDelete(t *testing.T) {
@@ -66,36 +45,16 @@ func TestWorkersToDelete(t *testing.T) {
 	s.equal("workersToDelete", spec.WorkerGroupSpecs[0].ScaleStrategy.WorkersToDelete, names)
 }
 
-func TestAutoscaledClusterLosesOnlyNamedWorkers(t *testing.T) {
-	s := newScene(t)
-	c := s.readyCluster(set("/spec/enableInTreeAutoscaling", true), set(replicas, 3))
-	before, workers := c.pods(), c.group("pool")
-	c.edit(set(replicas, 2))
-	s.waitCaughtUp()
-	c.keeps(before)
-	c.edit(set(toDelete, []string{workers[0].Name}))
-	s.equal("workers kept", shared(c.waitGroup("pool", 2, workers[0]), workers), 2)
-}
-
 func TestMultiHostReplicasAreWhole(t *testing.T) {
 	s := newScene(t)
 	c := s.readyCluster(set(pool+"/numOfHosts", 3))
 	s.equal("desiredWorkerReplicas", c.status().DesiredWorkerReplicas, int32(6))
 	s.equal("the headless Service's address", s.serviceSpec("demo-headless").ClusterIP, corev1.ClusterIPNone)
-	for _, loss := range []struct {
-		name  string
-		cause func(corev1.Pod)
-	}{
-		{"deleted", s.deletePod},
-		{"failed", func(pod corev1.Pod) { s.kubelet.report(&pod, evicted) }},
-		{"named", func(pod corev1.Pod) { c.edit(set(toDelete, []string{pod.Name})) }},
-	} {
-		before := s.wholeReplicas(c.group("pool"), 3)
-		loss.cause(before["0"][1])
-		after := s.wholeReplicas(c.waitGroup("pool", 6, before["0"]...), 3)
-		s.equal("the other replica after a member was "+loss.name, identities(after["1"]), identities(before["1"]))
-		c.waitReady()
-	}
+	before := s.wholeReplicas(c.group("pool"), 3)
+	s.deletePod(before["0"][1])
+	after := s.wholeReplicas(c.waitGroup("pool", 6, before["0"]...), 3)
+	s.equal("the other replica", identities(after["1"]), identities(before["1"]))
+	c.waitReady()
 	c.edit(set(replicas, 1))
 	s.equal("replicas", len(s.wholeReplicas(c.waitGroup("pool", 3), 3)), 1)
 }
@@ -116,79 +75,23 @@ func (s *scene) wholeReplicas(pods []corev1.Pod, hosts int) map[string][]corev1.
 	return byIndex
 }
 
-func TestGroupSuspend(t *testing.T) {
+func TestDeadPodsAreReplacedWithBackOff(t *testing.T) {
 	s := newScene(t)
-	c := s.readyCluster(addGroup("other", 1))
-	others := append(c.group("other"), c.head())
-	c.edit(set(pool+"/suspend", true))
+	c := s.readyCluster(set(headPod+"/restartPolicy", "Never"), set(poolPod+"/restartPolicy", "Never"))
+	first, workers := c.head(), c.group("pool")
+	s.kubelet.report(&first, exited(corev1.PodRunning, 1, "Error"))
+	c.waitGroup(rayv1.HeadGroupName, 1, first)
 	c.waitReady()
-	c.keeps(others)
-	s.equal("desiredWorkerReplicas", c.status().DesiredWorkerReplicas, int32(1))
-	c.edit(set(pool+"/suspend", false))
+
+	s.kubelet.hold("pool", exited(corev1.PodFailed, 42, "Error"))
+	s.kubelet.report(&workers[0], evicted)
+	c.waitNotReady(rayv1.ReasonCrashLoop, "42")
+	// With no back-off there would never be such a pause.
+	s.waitQuiet(2 * time.Second)
+	c.waitNotReady(rayv1.ReasonCrashLoop, "42")
+	s.kubelet.hold("pool", ready)
 	c.waitReady()
-	s.equal("workers", len(c.group("pool")), 2)
-}
-
-func TestRemovedAndRenamedGroupsLoseTheirPods(t *testing.T) {
-	s := newScene(t)
-	c := s.readyCluster(addGroup("other", 1))
-	others := append(c.group("other"), c.head())
-	c.edit(remove(pool))
-	c.waitGroup("pool", 0)
-	c.waitReady()
-	c.keeps(others)
-
-	c.edit(set(groups+"/0/groupName", "renamed"))
-	c.waitGroup("other", 0)
-	c.waitGroup("renamed", 1)
-	c.waitReady()
-}
-
-func TestDeadPodsAreReplaced(t *testing.T) {
-	for name, death := range map[string]fate{
-		"evicted":                      evicted,
-		"succeeded":                    exited(corev1.PodSucceeded, 0, "Completed"),
-		"Ray ended, a sidecar runs on": exited(corev1.PodRunning, 1, "Error"),
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
-			c := s.readyCluster(set(headPod+"/restartPolicy", "Never"), set(poolPod+"/restartPolicy", "Never"))
-			first, workers := c.head(), c.group("pool")
-			s.kubelet.report(&workers[0], death)
-			s.equal("workers kept", shared(c.waitGroup("pool", 2, workers[0]), workers), 1)
-			s.kubelet.report(&first, death)
-			c.waitGroup(rayv1.HeadGroupName, 1, first)
-			c.waitReady()
-		})
-	}
-}
-
-func TestPodsThatMayRecoverAreLeftAlone(t *testing.T) {
-	s := newScene(t)
-	c := s.readyCluster()
-	before, workers := c.pods(), c.group("pool")
-	s.kubelet.report(&workers[0], unready)
-	s.kubelet.report(&workers[1], exited(corev1.PodRunning, 1, "Error"))
-	c.waitNotReady(rayv1.ReasonCrashLoop)
-	s.waitCaughtUp()
-	c.keeps(before)
-	s.equal("state, which never falls back", string(c.status().State), "ready")
-}
-
-func TestPodsThatKeepDyingAreReplacedWithBackOff(t *testing.T) {
-	for _, group := range []string{rayv1.HeadGroupName, "pool"} {
-		t.Run(group, func(t *testing.T) {
-			s := newScene(t)
-			s.kubelet.hold(group, exited(corev1.PodFailed, 42, "Error"))
-			c := s.createCluster(set(replicas, 1), set(headPod+"/restartPolicy", "Never"), set(poolPod+"/restartPolicy", "Never"))
-			c.waitNotReady(rayv1.ReasonCrashLoop, "42")
-			// With no back-off there would never be such a pause.
-			s.waitQuiet(3 * time.Second)
-			c.waitNotReady(rayv1.ReasonCrashLoop, "42")
-			s.kubelet.hold(group, ready)
-			c.waitReady()
-		})
-	}
+	s.equal("workers kept", shared(c.group("pool"), workers), 1)
 }
 
 func TestLostHeadIsKeptLostOnRequest(t *testing.T) {

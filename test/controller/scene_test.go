@@ -35,7 +35,8 @@ type scene struct {
 	stopOperator func()
 }
 
-// newScene makes the test parallel and starts its operator.
+// newScene makes the test parallel and starts its operator. A test whose subtests have the scenes calls
+// t.Parallel itself, or else every other test waits for it.
 func newScene(t *testing.T) *scene {
 	t.Helper()
 	s := newIdleScene(t)
@@ -149,13 +150,15 @@ func (s *scene) eventually(check func() error) {
 // that something did not happen: a slow machine can make that check miss a fault, never invent one.
 func (s *scene) waitQuiet(span time.Duration) {
 	s.Helper()
+	since := time.Now()
 	s.eventually(func() error {
-		before := len(s.api.requests(notWatch))
-		time.Sleep(span)
-		if made := s.api.requests(notWatch)[before:]; len(made) > 0 {
-			return fmt.Errorf("the operator keeps making requests:\n%s", made)
+		time.Sleep(time.Until(since.Add(span)))
+		made := s.api.requests(notWatch, func(r request) bool { return r.ended.After(since) })
+		if len(made) == 0 {
+			return nil
 		}
-		return nil
+		since = made[len(made)-1].ended
+		return fmt.Errorf("the operator keeps making requests:\n%s", made)
 	})
 }
 
@@ -164,7 +167,7 @@ func (s *scene) waitQuiet(span time.Duration) {
 func (s *scene) waitCaughtUp() {
 	s.Helper()
 	s.createCluster(remove("/metadata/name"), set("/metadata/generateName", "witness-"), remove(groups)).waitReady()
-	s.waitQuiet(time.Second)
+	s.waitQuiet(300 * time.Millisecond)
 }
 
 func (s *scene) must(err error) {

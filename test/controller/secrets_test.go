@@ -15,7 +15,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/ray"
@@ -114,24 +113,25 @@ func TestSecretsInAJobsOutputStayOut(t *testing.T) {
 	s := newScene(t)
 	own := s.runningJob(set("/spec/runtimeEnvYAML", "env_vars: {DB_PASSPHRASE: "+planted.Known+"}"))
 	own.dashboard.SetJob(own.status().JobID, ray.Job{Status: "PENDING", Message: planted.Text})
-	own.waitNotReady(rayv1.ReasonJobPending, scrubbedText)
-	s.wantSettled(own.object)
 
 	// The secret of a job on a shared cluster is in the cluster's spec alone.
 	dashboard, params := s.listenDashboard()
 	s.readyCluster(set(head+"/rayStartParams", params), givesSecret(headRay))
-	guest := rayJob{s.create(jobManifest, set("/metadata/name", "guest"), remove("/spec/rayClusterSpec"),
+	guest := rayJob{s.create(jobManifest, nameIs("guest"), remove("/spec/rayClusterSpec"),
 		set("/spec/clusterSelector", map[string]string{rayv1.LabelCluster: "demo"})), dashboard}
 	guest.waitRunning()
 	guest.dashboard.SetJob(guest.status().JobID, ray.Job{Status: "PENDING", Message: planted.Text})
+	own.waitNotReady(rayv1.ReasonJobPending, scrubbedText)
 	guest.waitNotReady(rayv1.ReasonJobPending, scrubbedText)
-	s.wantSettled(guest.object)
+	s.wantSettled(own.object, guest.object)
 
 	// The log is one line, and its last 4 KiB begin in the middle of a secret.
 	end := " " + planted.Text + "\n"
 	log := "password=" + strings.Repeat(planted.Mark, 100) + " " + strings.Repeat("x", 4000-len(end)) + end
 	for _, j := range []rayJob{own, guest} {
 		j.dashboard.SetJob(j.status().JobID, ray.Job{Status: "FAILED", Message: planted.Text, ExitCode: new(int32(1)), Log: log})
+	}
+	for _, j := range []rayJob{own, guest} {
 		j.waitFailed(rayv1.ReasonAppFailed, scrubbedText)
 		if tail := j.status().LastFailure.LogTail; len(tail) > 4096 || !strings.HasSuffix(tail, scrubbedText+"\n") {
 			t.Errorf("%s: the tail has %d bytes: %s", j.name, len(tail), tail)
@@ -198,13 +198,7 @@ func TestSecretsInTheAPIServersAnswersStayOut(t *testing.T) {
 	s := newScene(t)
 	s.quoteInAdmission("Warn")
 	s.quoteInAdmission("Deny")
-	probe := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "a", Image: "a"}}}}
-	s.eventually(func() error {
-		if s.client.Create(t.Context(), probe.DeepCopy(), client.DryRunAll) == nil {
-			return errors.New("the policy is not in force yet")
-		}
-		return nil
-	})
+	s.waitPodsRefused("ValidatingAdmissionPolicy")
 	// A failed write of the status is an error of the reconcile, which is logged.
 	s.api.inject(1, mentions("demo/status"), func(func() (*http.Response, error)) (*http.Response, error) {
 		return nil, errors.New(planted.Text)
@@ -217,24 +211,21 @@ func TestSecretsInTheAPIServersAnswersStayOut(t *testing.T) {
 	s.wantNoSecret()
 }
 
-// Under KubeRay's CRDs the conditions and the log are pruned, and the message is kept.
-func TestSecretsStartNoWriteLoopUnderPrunedCRDs(t *testing.T) {
-	pruneCRDs(t)
-	t.Run("job", func(t *testing.T) {
-		s := newScene(t)
-		j := s.createJob(set("/spec/entrypoint", "run --token "+planted.Known))
-		j.waitState(rayv1.JobDeploymentRunning)
-		for _, state := range []string{"PENDING", "FAILED"} {
-			s.eventually(func() error { return differ("submissions", len(j.dashboard.Submissions()), 1) })
-			j.dashboard.SetJob(j.status().JobID, ray.Job{Status: state, Message: planted.Text, Log: planted.Text})
-			s.eventually(func() error {
-				status := j.status()
-				return differ("the status", []string{string(status.JobStatus), status.Message}, []string{state, scrubbedText})
-			})
-			s.waitQuiet(time.Second)
-		}
-		j.waitState(rayv1.JobDeploymentFailed)
-		s.wantSettled(j.object)
-		s.wantNoSecret()
-	})
+// secretsStartNoWriteLoop runs under KubeRay's CRDs, which prune the conditions and the log, and keep the message.
+func secretsStartNoWriteLoop(t *testing.T) {
+	s := newScene(t)
+	j := s.createJob(set("/spec/entrypoint", "run --token "+planted.Known))
+	j.waitState(rayv1.JobDeploymentRunning)
+	s.eventually(func() error { return differ("submissions", len(j.dashboard.Submissions()), 1) })
+	for _, state := range []string{"PENDING", "FAILED"} {
+		j.dashboard.SetJob(j.status().JobID, ray.Job{Status: state, Message: planted.Text, Log: planted.Text})
+		s.eventually(func() error {
+			status := j.status()
+			return differ("the status", []string{string(status.JobStatus), status.Message}, []string{state, scrubbedText})
+		})
+		s.waitQuiet(time.Second)
+	}
+	j.waitState(rayv1.JobDeploymentFailed)
+	s.wantSettled(j.object)
+	s.wantNoSecret()
 }

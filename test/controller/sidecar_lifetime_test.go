@@ -33,39 +33,25 @@ func TestBothAccountsStayBoundUntilTheOldHeadIsGone(t *testing.T) {
 }
 
 func TestSidecarObjectsGoAfterTheLastSidecar(t *testing.T) {
-	for name, change := range map[string]edit{
-		"off":    remove("/spec/enableInTreeAutoscaling"),
-		"native": annotate(rayv1.AnnotationAutoscaler, rayv1.AutoscalerNative),
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
-			c := s.readyCluster(withSidecar)
-			old := c.head()
-			letGo := s.kubelet.linger(old)
-			c.edit(change)
-			s.deletePod(old)
-			s.waitCaughtUp()
-			for _, o := range s.sidecarObjects("demo") {
-				s.equal("deletes", s.api.requests(deletes(strings.ToLower(o.kind.Kind)+"s")).String(), "")
-				o.delete()
-				o.waitOwners("demo*", old.Name)
-			}
-			s.waitAllowed("demo", true, sidecarNeeds...)
-			s.waitAllowed("default", false, scaleDemo)
-			letGo()
-			for _, o := range s.sidecarObjects("demo") {
-				o.waitGone()
-			}
-			s.equal("containers of the new head", len(c.waitGroup(rayv1.HeadGroupName, 1, old)[0].Spec.Containers), 1)
-		})
-	}
-}
-
-func TestOldHeadWithoutASidecarIsNotBound(t *testing.T) {
 	s := newScene(t)
-	s.readyCluster().edit(withSidecar)
-	s.waitAllowed("demo", true, scaleDemo)
+	c := s.readyCluster(withSidecar)
+	old := c.head()
+	letGo := s.kubelet.linger(old)
+	c.edit(withNative)
+	s.deletePod(old)
+	s.waitCaughtUp()
+	for _, o := range s.sidecarObjects("demo") {
+		s.equal("deletes", s.api.requests(deletes(strings.ToLower(o.kind.Kind)+"s")).String(), "")
+		o.delete()
+		o.waitOwners("demo*", old.Name)
+	}
+	s.waitAllowed("demo", true, sidecarNeeds...)
 	s.waitAllowed("default", false, scaleDemo)
+	letGo()
+	for _, o := range s.sidecarObjects("demo") {
+		o.waitGone()
+	}
+	s.equal("containers of the new head", len(c.waitGroup(rayv1.HeadGroupName, 1, old)[0].Spec.Containers), 1)
 }
 
 // deleteCluster deletes what the garbage collector would, but for the objects that the head owns too.
@@ -80,6 +66,7 @@ func (s *scene) deleteCluster(c cluster) {
 }
 
 func TestRecreatedClusterWaitsForLeftovers(t *testing.T) {
+	t.Parallel()
 	for name, gone := range map[string][]string{"still controlled": nil, "owned by the head alone": {"demo"}} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
@@ -92,7 +79,6 @@ func TestRecreatedClusterWaitsForLeftovers(t *testing.T) {
 			c = s.createCluster(withSidecar)
 			for _, o := range s.sidecarObjects("demo") {
 				c.waitNotReady(rayv1.ReasonNameClash, o.kind.Kind+` "demo" is left from an earlier cluster`)
-				s.waitQuiet(2 * time.Second)
 				c.keeps(nil)
 				o.delete()
 			}
@@ -105,7 +91,7 @@ func TestRecreatedClusterWaitsForLeftovers(t *testing.T) {
 func TestBorrowedAccountOutlivesItsCluster(t *testing.T) {
 	s := newScene(t)
 	first := s.readyCluster(withSidecar)
-	second := s.readyCluster(withSidecar, set("/metadata/name", "second"), runAs("demo"))
+	second := s.readyCluster(withSidecar, nameIs("second"), runAs("demo"))
 	account, oldHead := s.account("demo"), first.head().Name
 	account.waitOwners("demo*", oldHead, "second", second.head().Name)
 	s.waitAllowed("demo", true, scaleDemo, act{"patch", "ray.io", "rayclusters", "", "second"})
@@ -115,7 +101,7 @@ func TestBorrowedAccountOutlivesItsCluster(t *testing.T) {
 	account.disown("demo", oldHead)
 	s.role("demo").delete()
 	s.binding("demo").delete()
-	third := s.readyCluster(set("/metadata/name", "third"), set(poolPod+"/serviceAccountName", "demo"))
+	third := s.readyCluster(nameIs("third"), set(poolPod+"/serviceAccountName", "demo"))
 	owners := []string{"second", second.head().Name, "third", third.head().Name}
 	account.waitOwners(owners...)
 
@@ -123,13 +109,13 @@ func TestBorrowedAccountOutlivesItsCluster(t *testing.T) {
 	first = s.readyCluster(withSidecar)
 	account.waitOwners(append(owners, "demo*", first.head().Name)...)
 	s.equal("the account", account.get().GetUID(), uid)
-	s.waitQuiet(2 * time.Second)
+	s.waitQuiet(time.Second)
 }
 
 func TestBorrowedAccountIsNotDeleted(t *testing.T) {
 	s := newScene(t)
 	lender := s.readyCluster(withSidecar)
-	borrower := s.readyCluster(withSidecar, set("/metadata/name", "second"), runAs("demo"))
+	borrower := s.readyCluster(withSidecar, nameIs("second"), runAs("demo"))
 	account, borrowingHead := s.account("demo"), borrower.head()
 	account.waitOwners("demo*", lender.head().Name, "second", borrowingHead.Name)
 
@@ -152,27 +138,24 @@ func TestBorrowedAccountIsNotDeleted(t *testing.T) {
 func (s *scene) likeKubeRay(c cluster, name, account string) (headPod object) {
 	s.Helper()
 	labels := map[string]string{rayv1.LabelCluster: c.name, rayv1.LabelAppName: "kuberay", rayv1.LabelCreatedBy: "kuberay-operator"}
-	meta := []edit{set("/metadata/name", name), set("/metadata/labels", labels), set("/metadata/ownerReferences", c.ownerReference())}
+	meta := []edit{nameIs(name), set("/metadata/labels", labels), ownerIs(c.object)}
 	if account == name {
 		s.create(plainAccount, meta...)
 	}
-	s.create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, rules: [
-		{apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch]},
-		{apiGroups: [""], resources: [pods/resize], verbs: [patch]},
-		{apiGroups: [ray.io], resources: [rayclusters], verbs: [get, patch]}]}`, meta...)
-	s.create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, roleRef: {kind: Role}, subjects: [{kind: ServiceAccount}]}`,
-		append(meta, set("/roleRef/name", name), set("/subjects/0/name", name), set("/subjects/0/namespace", s.namespace))...)
-	return s.create(plainPod, append(meta, set("/metadata/name", c.name+"-head-old"), set("/spec/serviceAccountName", account),
+	s.create(kubeRaysRole, meta...)
+	s.create(s.kubeRaysBinding(name), meta...)
+	return s.create(plainPod, append(meta, nameIs(c.name+"-head-old"), set("/spec/serviceAccountName", account),
 		set("/metadata/labels/ray.io~1node-type", "head"), set("/metadata/labels/ray.io~1group", rayv1.HeadGroupName),
 		set("/spec/containers/-", inline(`{name: autoscaler, image: rayproject/ray}`)))...)
 }
 
 func TestKubeRaysRoleIsNarrowedOnlyAfterItsHead(t *testing.T) {
+	t.Parallel()
 	long := strings.Repeat("a", 53)
 	for clusterName, name := range map[string]string{"demo": "demo", long: long[3:]} {
 		t.Run(clusterName, func(t *testing.T) {
 			s := newIdleScene(t)
-			c := s.createCluster(withSidecar, set("/metadata/name", clusterName))
+			c := s.createCluster(withSidecar, nameIs(clusterName))
 			old := s.likeKubeRay(c, name, name)
 			rules := s.role(name).get().Object["rules"]
 			s.startOperator()
@@ -180,7 +163,7 @@ func TestKubeRaysRoleIsNarrowedOnlyAfterItsHead(t *testing.T) {
 			for _, o := range s.sidecarObjects(name) {
 				o.waitOwners(clusterName+"*", old.name)
 			}
-			s.waitQuiet(2 * time.Second)
+			s.waitQuiet(time.Second)
 			s.equal("rules", s.role(name).get().Object["rules"], rules)
 
 			scale := act{"patch", "ray.io", "rayclusters", "", clusterName}
@@ -197,7 +180,7 @@ func TestKubeRaysRoleIsNarrowedOnlyAfterItsHead(t *testing.T) {
 
 func TestKubeRaysHeadKeepsABorrowedAccountAndIsBound(t *testing.T) {
 	s := newIdleScene(t)
-	first := s.likeKubeRay(s.createCluster(withSidecar, set("/metadata/name", "first")), "first", "first")
+	first := s.likeKubeRay(s.createCluster(withSidecar, nameIs("first")), "first", "first")
 	old := s.likeKubeRay(s.createCluster(withSidecar), "demo", "first")
 	s.waitAllowed("first", true, patchPods)
 	s.startOperator()

@@ -3,8 +3,6 @@ package controller
 import (
 	"testing"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
@@ -26,19 +24,16 @@ func TestSidecarMayResizePodsOnlyWhileItsClusterAsks(t *testing.T) {
 
 func TestAnOperatorThatMayNotResizePodsStopsNoCluster(t *testing.T) {
 	s := newIdleScene(t)
-	s.api.expectRefusals.Store(true)
-	var err error
-	s.token, err = installRoles(t.Context(), s.namespace, "--set", "singleNamespaceInstall=true", "--set", "rbac.unusedFeatures={RoleRepair}")
-	s.must(err)
+	s.ownRoles("--set", "singleNamespaceInstall=true", "--set", "rbac.unusedFeatures={RoleRepair}")
 	s.startOperator()
-	s.readyCluster(withSidecar, set("/metadata/name", "plain"))
+	s.readyCluster(withSidecar, nameIs("plain"))
 	s.waitAllowed("plain", true, act{"list", "", "pods", "", ""})
 
 	c := s.readyCluster(withSidecar, withResize)
-	c.waitCondition(rayv1.ConditionAutoscalerReady, metav1.ConditionFalse, rayv1.ReasonPermissionDenied, rayv1.AnnotationResize, "RoleRepair")
+	c.waitDenied(rayv1.ConditionAutoscalerReady, rayv1.AnnotationResize, "RoleRepair")
 	s.waitAllowed("demo", true, sidecarNeeds...)
 	s.waitAllowed("demo", false, resizePods...)
 
-	s.role("raykeeper").edit(set("/rules/-", inline(`{apiGroups: [""], resources: [pods/resize], verbs: [patch]}`)))
+	s.role(s.namespace).edit(set("/rules/-", inline(`{apiGroups: [""], resources: [pods/resize], verbs: [patch]}`)))
 	s.waitAllowed("demo", true, resizePods...)
 }

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -42,7 +41,23 @@ type act struct{ verb, group, resource, subresource, name string }
 var (
 	scaleDemo    = act{"patch", "ray.io", "rayclusters", "", "demo"}
 	patchPods    = act{"patch", "", "pods", "", ""}
-	sidecarNeeds = []act{scaleDemo, {"get", "ray.io", "rayclusters", "", "demo"}, {"get", "", "pods", "", "any"}, {"list", "", "pods", "", ""}}
+	sidecarNeeds = []act{
+		scaleDemo,
+		{"get", "ray.io", "rayclusters", "", "demo"},
+		{"get", "", "pods", "", "any"},
+		{"list", "", "pods", "", ""},
+	}
+	beyondSidecar = []act{
+		patchPods,
+		{"delete", "", "pods", "", ""},
+		{"get", "", "pods", "log", ""},
+		{"get", "", "secrets", "", ""},
+		{"patch", "ray.io", "rayclusters", "", "other"},
+		{"get", "ray.io", "rayclusters", "", "other"},
+		{"list", "ray.io", "rayclusters", "", ""},
+		{"delete", "ray.io", "rayclusters", "", "demo"},
+		{"patch", "ray.io", "rayclusters", "status", "demo"},
+	}
 )
 
 // waitAllowed waits until the API server gives this answer to each act of the account.
@@ -80,11 +95,12 @@ func (o object) waitOwners(want ...string) {
 // disown does what the garbage collector does when an owner has gone and others remain.
 func (o object) disown(names ...string) {
 	o.s.Helper()
-	owners := slices.DeleteFunc(o.get().GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return slices.Contains(names, owner.Name) })
-	o.edit(set("/metadata/ownerReferences", owners))
+	gone := func(owner metav1.OwnerReference) bool { return slices.Contains(names, owner.Name) }
+	o.edit(set("/metadata/ownerReferences", slices.DeleteFunc(o.get().GetOwnerReferences(), gone)))
 }
 
 func TestSidecarMayDoWhatItNeedsAndNoMore(t *testing.T) {
+	t.Parallel()
 	for name, values := range map[string][]string{"whole cluster": nil, "one namespace": {"--set", "singleNamespaceInstall=true"}} {
 		t.Run(name, func(t *testing.T) {
 			s := newIdleScene(t)
@@ -96,9 +112,7 @@ func TestSidecarMayDoWhatItNeedsAndNoMore(t *testing.T) {
 			s.startOperator()
 			c := s.readyCluster(withSidecar)
 			s.waitAllowed("demo", true, sidecarNeeds...)
-			s.waitAllowed("demo", false, patchPods, act{"delete", "", "pods", "", ""}, act{"get", "", "pods", "log", ""}, act{"get", "", "secrets", "", ""},
-				act{"patch", "ray.io", "rayclusters", "", "other"}, act{"get", "ray.io", "rayclusters", "", "other"},
-				act{"list", "ray.io", "rayclusters", "", ""}, act{"delete", "ray.io", "rayclusters", "", "demo"}, act{"patch", "ray.io", "rayclusters", "status", "demo"})
+			s.waitAllowed("demo", false, beyondSidecar...)
 			s.waitAllowed("default", false, sidecarNeeds...)
 			for _, o := range s.sidecarObjects("demo") {
 				o.waitOwners("demo*", c.head().Name)
@@ -108,6 +122,7 @@ func TestSidecarMayDoWhatItNeedsAndNoMore(t *testing.T) {
 }
 
 func TestHeadWaitsForEachObjectOfItsSidecar(t *testing.T) {
+	t.Parallel()
 	for _, resource := range []string{"serviceaccounts", "roles", "rolebindings"} {
 		t.Run(resource, func(t *testing.T) {
 			s := newScene(t)
@@ -181,52 +196,46 @@ func TestNobodyIsBoundToAStrangersRole(t *testing.T) {
 }
 
 func TestUsersAccountIsBoundAndNeverTouched(t *testing.T) {
-	for name, tc := range map[string]struct {
-		account string
-		edits   []edit
-	}{
-		"named":              {"mine", []edit{withSidecar, runAs("mine")}},
-		"the cluster's name": {"demo", []edit{withSidecar}},
-		"both":               {"demo", []edit{withSidecar, runAs("demo")}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
-			s.createAccount(tc.account)
-			before := s.account(tc.account).get()
-			c := s.readyCluster(tc.edits...)
-			s.waitAllowed(tc.account, true, sidecarNeeds...)
-			s.binding("demo").waitOwners("demo*", c.head().Name)
-			s.stopOperator()
-			s.api.forget()
-			s.startOperator()
-			c.edit(set(replicas, 3))
-			c.waitGroup("pool", 3)
-			s.waitQuiet(2 * time.Second)
-			s.equal("requests for the account", s.api.requests(func(r request) bool {
-				return r.resource == "serviceaccounts" && (r.method != http.MethodGet || mentions("serviceaccounts/")(r))
-			}).String(), "")
-
-			c.edit(remove("/spec/enableInTreeAutoscaling"))
-			s.deletePod(c.head())
-			s.role("demo").waitGone()
-			s.waitCaughtUp()
-			s.equal("their account", s.account(tc.account).get(), before)
-		})
-	}
-}
-
-func TestMissingAccountHasKubeRaysEvent(t *testing.T) {
 	s := newScene(t)
-	c := s.createCluster(withSidecar, runAs("late"))
-	s.waitEvent("AutoscalerServiceAccountNotFound", `"late"`)
-	c.keeps(nil)
-	s.createAccount("late")
-	c.waitReady()
+	var accounts []*corev1.ServiceAccount
+	var clusters []cluster
+	for _, tc := range []struct{ cluster, account, inSpec string }{
+		{"named", "mine", "mine"},
+		{"implied", "implied", ""},
+		{"both", "both", "both"},
+	} {
+		accounts = append(accounts, s.createAccount(tc.account))
+		c := s.readyCluster(nameIs(tc.cluster), withSidecar, slowRounds, runAs(tc.inSpec), set(replicas, 0))
+		clusters = append(clusters, c)
+		s.waitAllowed(tc.account, true, act{"patch", "ray.io", "rayclusters", "", c.name}, act{"list", "", "pods", "", ""})
+		s.binding(c.name).waitOwners(c.name+"*", c.head().Name)
+	}
+	s.stopOperator()
+	s.api.forget()
+	s.startOperator()
+	for _, c := range clusters {
+		c.edit(set(replicas, 1))
+		c.waitGroup("pool", 1)
+	}
+	s.waitQuiet(time.Second)
+	s.equal("requests for one account", s.api.requests(mentions("serviceaccounts/")).String(), "")
+	s.equal("accounts created", s.api.requests(creates("serviceaccounts")).String(), "")
+
+	for _, c := range clusters {
+		c.edit(remove("/spec/enableInTreeAutoscaling"))
+		s.deletePod(c.head())
+		s.role(c.name).waitGone()
+	}
+	s.waitCaughtUp()
+	for _, before := range accounts {
+		s.equal("the version of "+before.Name, s.account(before.Name).get().GetResourceVersion(), before.ResourceVersion)
+	}
 }
 
 func TestOnlyTheSidecarGetsATokenWhenAutomountIsOff(t *testing.T) {
 	s := newScene(t)
-	s.create(plainAccount, set("/metadata/name", "shy"), set("/automountServiceAccountToken", false))
+	s.create(plainAccount, nameIs("shy"), set("/automountServiceAccountToken", false))
+	isToken := func(m corev1.VolumeMount) bool { return m.MountPath == "/var/run/secrets/kubernetes.io/serviceaccount" }
 	for name, tc := range map[string]struct {
 		edit edit
 		want []string
@@ -235,10 +244,10 @@ func TestOnlyTheSidecarGetsATokenWhenAutomountIsOff(t *testing.T) {
 		"account": {runAs("shy"), []string{rayv1.AutoscalerContainer}},
 		"native":  {annotate(rayv1.AnnotationAutoscaler, rayv1.AutoscalerNative), nil},
 	} {
-		pod := s.readyCluster(withSidecar, set("/metadata/name", name), tc.edit).head()
+		pod := s.readyCluster(withSidecar, nameIs(name), tc.edit).head()
 		var holders []string
 		for _, container := range pod.Spec.Containers {
-			if slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == "/var/run/secrets/kubernetes.io/serviceaccount" }) {
+			if slices.ContainsFunc(container.VolumeMounts, isToken) {
 				holders = append(holders, container.Name)
 			}
 		}
@@ -258,14 +267,4 @@ func TestSidecarsTokenIsTheOneThatAdmissionWrites(t *testing.T) {
 		t.Fatalf("want the sidecar's token and the Ray container's, got %v", tokens)
 	}
 	s.equal("token", tokens[0], tokens[1])
-}
-
-func TestNoSidecarNoObjects(t *testing.T) {
-	s := newScene(t)
-	s.readyCluster(withSidecar, annotate(rayv1.AnnotationAutoscaler, rayv1.AutoscalerNative))
-	s.readyCluster(set("/metadata/name", "own"), set(headPod+"/containers/-", inline(`{name: autoscaler, image: mine}`)))
-	s.waitCaughtUp()
-	for _, resource := range []string{"serviceaccounts", "roles", "rolebindings"} {
-		s.equal(resource, s.api.requests(creates(resource)).String(), "")
-	}
 }

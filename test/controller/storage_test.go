@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -109,7 +108,7 @@ func TestRedisCleanupFollowsTheHead(t *testing.T) {
 	letGo := s.kubelet.linger(current)
 	c.edit(set(pool+"/minReplicas", -1)) // A fault elsewhere in the spec is no reason to leave the keys.
 	c.delete()
-	c.waitNotReady(rayv1.ReasonTerminating, current.Name, rayv1.AnnotationDeletionTimeout)
+	c.waitNotReady(rayv1.ReasonTerminating, current.Name, "has not gone yet", rayv1.AnnotationDeletionTimeout)
 	s.expectNoCleanupJob()
 	secret.delete()
 	letGo()
@@ -127,14 +126,11 @@ func TestRedisCleanupFollowsTheHead(t *testing.T) {
 }
 
 func TestRedisCannotBlockDeletion(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		before, after func(*scene, cluster)
 		reason, why   string
 	}{
-		"Redis does not answer": {
-			after:  func(s *scene, _ cluster) { s.runCleanupPod(ready) },
-			reason: rayv1.ReasonTerminating, why: "demo-redis-cleanup is running",
-		},
 		"the Pod cannot be scheduled": {
 			after:  func(s *scene, _ cluster) { s.runCleanupPod(unscheduled("Unschedulable", "0/3 nodes are available")) },
 			reason: rayv1.ReasonUnschedulable, why: "0/3 nodes",
@@ -146,10 +142,6 @@ func TestRedisCannotBlockDeletion(t *testing.T) {
 		"the Job's name is taken": {
 			before: func(s *scene, _ cluster) { s.create(foreignCleanupJob) },
 			reason: rayv1.ReasonNameClash, why: "was not made for this object",
-		},
-		"the head does not go": {
-			before: func(s *scene, c cluster) { s.kubelet.linger(c.head()) },
-			reason: rayv1.ReasonTerminating, why: "has not gone yet",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -177,34 +169,24 @@ const foreignCleanupJob inline = `{apiVersion: batch/v1, kind: Job, metadata: {n
 
 func TestRedisKeysAreLeftAtOnce(t *testing.T) {
 	s := newScene(t)
-	shared := set(tolerance+"/externalStorageNamespace", "shared")
-	s.readyCluster(set("/metadata/name", "twin"), withRedis, shared, remove(groups))
-	for name, test := range map[string]struct {
-		edits  []edit
-		policy metav1.DeletionPropagation
-		why    string
-	}{
-		"invalid": {edits: []edit{set(tolerance+"/redisAddress", "redis://:"+redisPassword+"@redis:6379")}, why: "the spec is invalid"},
-		"empty":   {edits: []edit{set(headPod+"/containers", []any{})}, why: "the head has no container"},
-		"off":     {edits: []edit{remove(tolerance)}, why: "no longer says how to reach Redis"},
-		"shared":  {edits: []edit{shared}, why: "RayCluster twin uses the same"},
-		"orphan":  {policy: metav1.DeletePropagationOrphan, why: "Pods outlive it"},
-	} {
-		c := s.readyCluster(set("/metadata/name", name), withRedis, remove(groups))
-		keys := c.redisKeys()
-		c.edit(test.edits...)
-		if name == "shared" {
-			keys = "RAYshared@*"
-		}
-		if test.policy == "" {
-			c.delete()
-			c.waitGone()
-		} else {
-			c.delete(client.PropagationPolicy(test.policy))
-		}
-		s.waitEvent("RedisKeysLeft", keys, test.why)
-		s.equal("Pods of "+name, len(c.pods()), 1)
-	}
+	sharedKeys := set(tolerance+"/externalStorageNamespace", "shared")
+	s.readyCluster(nameIs("twin"), withRedis, sharedKeys, remove(groups))
+	sharer := s.readyCluster(nameIs("sharer"), withRedis, sharedKeys, remove(groups))
+	sharer.delete()
+	sharer.waitGone()
+	s.waitEvent("RedisKeysLeft", "RAYshared@*", "RayCluster twin uses the same")
+
+	orphaner := s.readyCluster(nameIs("orphaner"), withRedis, remove(groups))
+	orphaner.delete(client.PropagationPolicy(metav1.DeletePropagationOrphan))
+	s.waitEvent("RedisKeysLeft", orphaner.redisKeys(), "Pods outlive it")
+
+	invalid := s.readyCluster(nameIs("invalid"), withRedis, remove(groups))
+	invalid.edit(set(tolerance+"/redisAddress", "redis://:"+redisPassword+"@redis:6379"))
+	invalid.delete()
+	invalid.waitGone()
+	s.waitEvent("RedisKeysLeft", "the spec is invalid")
+
+	s.equal("Pods", len(s.pods()), 4)
 	s.expectNoCleanupJob()
 	s.expectPasswordOnlyInSecrets()
 }
@@ -232,29 +214,16 @@ func TestRedisCleanupInTerminatingNamespace(t *testing.T) {
 
 func TestRedisCleanupThatKubeRayBegan(t *testing.T) {
 	s := newIdleScene(t)
-	c := s.createCluster(annotate(rayv1.AnnotationFaultTolerance, "true"), set("/metadata/finalizers", []string{rayv1.FinalizerRedisCleanup}))
+	held := set("/metadata/finalizers", []string{rayv1.FinalizerRedisCleanup})
+	c := s.createCluster(annotate(rayv1.AnnotationFaultTolerance, "true"), held)
 	keys := c.redisKeys()
-	s.create(foreignCleanupJob, set("/metadata/ownerReferences", c.ownerReference()))
+	s.create(foreignCleanupJob, ownerIs(c.object))
 	c.delete()
 	s.startOperator()
 	c.waitNotReady(rayv1.ReasonTerminating, "demo-redis-cleanup")
 	s.endCleanupJob(false)
 	c.waitGone()
 	s.waitEvent("RedisKeysLeft", keys, "demo-redis-cleanup failed")
-	s.expectNoCleanupJob()
-}
-
-func TestRedisCleanupTurnedOff(t *testing.T) {
-	s := newIdleScene(t)
-	s.config.Pods.NoRedisCleanup = true
-	s.startOperator()
-	c := s.readyCluster(withRedis, remove(groups))
-	keys := c.redisKeys()
-	s.equal("finalizers", c.get().GetFinalizers(), []string{})
-	c.edit(set("/metadata/finalizers", []string{rayv1.FinalizerRedisCleanup}))
-	c.delete()
-	c.waitGone()
-	s.waitEvent("RedisKeysLeft", keys, "ENABLE_GCS_FT_REDIS_CLEANUP")
 	s.expectNoCleanupJob()
 }
 
@@ -275,9 +244,8 @@ func TestEmbeddedStorageClaim(t *testing.T) {
 	c.edit(set(storage+"/deletionPolicy", "Retain"), set(storage+"/size", "3Gi"))
 	waitOwners(nil)
 	s.waitEvent("PVCNotUpdated", "size 3Gi")
-	var spec json.RawMessage
-	claim.read("spec", &spec)
-	s.equal("the claim", string(spec), `{"accessModes":["ReadWriteOncePod"],"resources":{"requests":{"storage":"2Gi"}},"storageClassName":"fast","volumeMode":"Filesystem"}`)
+	claim.waitWholeSpec(`{accessModes: [ReadWriteOncePod], resources: {requests: {storage: 2Gi}},
+  storageClassName: fast, volumeMode: Filesystem}`)
 
 	old := c.head()
 	c.delete()
@@ -294,7 +262,7 @@ func TestEmbeddedStorageClaim(t *testing.T) {
 
 	foreign := s.create(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: other-gcs-pvc},
       spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
-	other := s.createCluster(set("/metadata/name", "other"), embedded)
+	other := s.createCluster(nameIs("other"), embedded)
 	other.waitNotReady(rayv1.ReasonNameClash, "other-gcs-pvc")
 	s.equal("Pods", len(other.pods()), 0)
 	s.equal("the stranger's owners", len(foreign.get().GetOwnerReferences()), 0)

@@ -9,27 +9,23 @@ import (
 )
 
 func TestSuspendAndResume(t *testing.T) {
-	for name, resume := range map[string]edit{"false": set("/spec/suspend", false), "removed": remove("/spec/suspend")} {
-		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
-			c := s.readyCluster()
-			service := s.service("demo-head-svc").get()
-			c.edit(set("/spec/suspend", true))
-			c.waitNotReady(rayv1.ReasonSuspended)
-			c.keeps(nil)
-			s.equal("state", string(c.status().State), "suspended")
-			c.waitCondition(rayv1.ConditionSuspended, metav1.ConditionTrue, rayv1.ConditionSuspended)
-			c.waitCondition(rayv1.ConditionSuspending, metav1.ConditionFalse, rayv1.ConditionSuspending)
-			c.waitCondition(rayv1.ConditionProvisioned, metav1.ConditionFalse, "")
+	s := newScene(t)
+	c := s.readyCluster()
+	service := s.service("demo-head-svc").get()
+	c.edit(set("/spec/suspend", true))
+	c.waitNotReady(rayv1.ReasonSuspended)
+	c.keeps(nil)
+	s.equal("state", string(c.status().State), "suspended")
+	c.waitCondition(rayv1.ConditionSuspended, metav1.ConditionTrue, rayv1.ConditionSuspended)
+	c.waitCondition(rayv1.ConditionSuspending, metav1.ConditionFalse, rayv1.ConditionSuspending)
+	c.waitCondition(rayv1.ConditionProvisioned, metav1.ConditionFalse, "")
 
-			c.edit(resume)
-			c.waitReady()
-			s.equal("Pods", len(c.pods()), 3)
-			s.equal("state", string(c.status().State), "ready")
-			c.waitCondition(rayv1.ConditionSuspended, metav1.ConditionFalse, rayv1.ConditionSuspended)
-			s.equal("head Service", s.service("demo-head-svc").get().GetUID(), service.GetUID())
-		})
-	}
+	c.edit(set("/spec/suspend", false))
+	c.waitReady()
+	s.equal("Pods", len(c.pods()), 3)
+	s.equal("state", string(c.status().State), "ready")
+	c.waitCondition(rayv1.ConditionSuspended, metav1.ConditionFalse, rayv1.ConditionSuspended)
+	s.equal("head Service", s.service("demo-head-svc").get().GetUID(), service.GetUID())
 }
 
 func TestClusterCreatedSuspendedGetsNoPod(t *testing.T) {

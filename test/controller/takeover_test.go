@@ -2,13 +2,13 @@ package controller
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
@@ -21,6 +21,7 @@ func TestTakeOver(t *testing.T) {
 			pruned := crds == "pruned CRDs"
 			if pruned {
 				pruneCRDs(t)
+				t.Run("secrets", secretsStartNoWriteLoop)
 			}
 			for name, story := range map[string]func(*takeoverScene){
 				"clusters":               (*takeoverScene).clustersGoOn,
@@ -49,8 +50,9 @@ func (s *takeoverScene) clustersGoOn() {
 	s.config.DefaultAutoscaler = rayv1.AutoscalerNative
 	plain, recreated := s.cluster("plain"), s.cluster("recreated", recreate)
 	scaled, hosts := s.cluster("scaled", withSidecar, slowRounds), s.cluster("hosts", set(pool+"/numOfHosts", 2))
+	workersOfHosts := map[string]string{"ray.io/cluster": "hosts", "ray.io/node-type": "worker"}
 	s.child(plainService, hosts.object, "hosts-headless", map[string]string{"ray.io/headless-worker-svc": "hosts"},
-		set("/spec/publishNotReadyAddresses", true), set("/spec/selector", map[string]string{"ray.io/cluster": "hosts", "ray.io/node-type": "worker"}))
+		set("/spec/publishNotReadyAddresses", true), set("/spec/selector", workersOfHosts))
 	s.worker(scaled, "pool", "older") // Beyond replicas, and from a release without index labels.
 	// An operator that lacked a permission has been here first.
 	denied := s.cluster("denied", unstartable("/spec"))
@@ -72,26 +74,25 @@ func (s *takeoverScene) clustersGoOn() {
 		s.equal("state", c.status().State, rayv1.ClusterReady)
 		s.equal("Deferred of "+c.name, c.condition(rayv1.ConditionDeferred), (*metav1.Condition)(nil))
 		marks := c.head().Annotations
-		s.equal("KubeRay's marks", []string{marks[kubeRayRecreateKey], marks[rayv1.AnnotationKubeRayVersion]}, []string{kubeRayHash, "v1.7.0"})
+		s.equal("KubeRay's hash", marks[kubeRayRecreateKey], kubeRayHash)
+		s.equal("KubeRay's version", marks[rayv1.AnnotationKubeRayVersion], "v1.7.0")
 	}
 	s.wantNoStatusWrites(plain.object, recreated.object, scaled.object)
 
 	plain.edit(set(replicas, 3))
-	s.equal("indices", slices.Sorted(slices.Values(labelValues(plain.waitGroup("pool", 3), rayv1.LabelReplicaIndex))), []string{"0", "1", "2"})
+	s.equal("indices", labelValues(plain.waitGroup("pool", 3), rayv1.LabelReplicaIndex), []string{"0", "1", "2"})
 	old := recreated.pods()
 	recreated.edit(set(headRay+"/image", "rayproject/ray:2.55.0"))
 	made := recreated.waitGroup(rayv1.HeadGroupName, 1, old...)[0]
 	recreated.waitGroup("pool", 2, old...)
 	// What KubeRay needs of a head of ours, should it come back.
 	s.equal("the version on a new head", made.Annotations[rayv1.AnnotationKubeRayVersion], "raykeeper")
-	s.equal("the labels that KubeRay's Service selects", withLabels(made.Labels, flatLabels(kubeRayLabels(recreated, "head"))...), made.Labels)
+	s.equal("KubeRay's Service selects it", isKubeRaysHead(recreated, made.Labels), true)
 }
 
-func flatLabels(labels map[string]string) (pairs []string) {
-	for key, value := range labels {
-		pairs = append(pairs, key, value)
-	}
-	return pairs
+// isKubeRaysHead reports whether the labels include those that KubeRay gives the cluster's head.
+func isKubeRaysHead(c cluster, have labels.Set) bool {
+	return labels.SelectorFromSet(kubeRayLabels(c, "head")).Matches(have)
 }
 
 func (s *takeoverScene) clusterMendsWait() {
@@ -113,7 +114,8 @@ func (s *takeoverScene) clusterMendsWait() {
 	for _, pod := range asleep.pods() {
 		s.deletePod(pod)
 	}
-	asleep.writeStatus(set("/state", "suspended"), set("/conditions", []any{kubeRayCondition("RayClusterSuspended", "True", "RayClusterSuspended")}))
+	suspended := kubeRayCondition("RayClusterSuspended", "True", "RayClusterSuspended")
+	asleep.writeStatus(set("/state", "suspended"), set("/conditions", []any{suspended}))
 	dozing.writeStatus(set("/conditions", []any{kubeRayCondition("RayClusterSuspending", "True", "RayClusterSuspending")}))
 
 	s.takeOver(func() {
@@ -160,12 +162,13 @@ func (s *takeoverScene) cronJobsGoOn() {
 		return fmt.Sprint(cron.name, "-", day.AddDate(0, 0, days).Unix()/60)
 	}
 	cron := func(name string, recorded int, edits ...edit) object {
-		o := s.create(cronManifest, append(edits, takeoverName(name))...)
+		o := s.create(cronManifest, append(edits, nameIs(name))...)
 		o.writeStatus(set("", map[string]any{"lastScheduleTime": day.AddDate(0, 0, recorded)}))
 		return o
 	}
 	_, params := s.listenDashboard()
-	template := s.edited(jobManifest, []edit{set(jobHeadSpec+"/rayStartParams", params), unstartable("/spec/rayClusterSpec")}).Object["spec"]
+	refusedJob := s.edited(jobManifest, []edit{set(jobHeadSpec+"/rayStartParams", params), unstartable("/spec/rayClusterSpec")})
+	template := refusedJob.Object["spec"]
 	recorded, unrecorded, strict := cron("recorded", 0), cron("unrecorded", -1), cron("strict", 0, set("/spec/jobTemplate", template))
 	s.child(jobManifest, unrecorded, jobOf(unrecorded, 0), map[string]string{"ray.io/cronjob-name": "unrecorded"},
 		annotate("ray.io/cronjob-scheduled-timestamp", day.Format(time.RFC3339)), set("/spec/managedBy", rayv1.ManagedByMultiKueue))

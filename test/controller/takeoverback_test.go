@@ -37,7 +37,7 @@ func TestWayBackToKubeRay(t *testing.T) {
 		s.equal("the head's version", head.Annotations["ray.io/kuberay-version"], "raykeeper")
 		s.equal("heads by KubeRay's labels", len(s.pods(client.MatchingLabels(kubeRayLabels(c, "head")))), 1)
 		labels := s.service(c.name + "-head-svc").get().GetLabels()
-		s.equal("the head Service's labels", withLabels(labels, flatLabels(kubeRayLabels(c, "head"))...), labels)
+		s.equal("the head Service has KubeRay's labels", isKubeRaysHead(c, labels), true)
 	}
 	s.equal("the cluster's version", v.active().get().GetAnnotations()["ray.io/kuberay-version"], "raykeeper")
 	s.equal("the submitter's label", j.submitter().get().GetLabels()["app.kubernetes.io/created-by"], "kuberay-operator")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,6 +27,11 @@ const (
 	kubeRayHash        = "0123456789ABCDEFGHIJKLMNOPQRSTUV"
 	kubeRayRecreateKey = "ray.io/upgrade-strategy-recreate-hash"
 	kubeRayClusterKey  = "ray.io/hash-without-replicas-and-workers-to-delete"
+
+	kubeRaysRole inline = `{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, rules: [
+  {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch]},
+  {apiGroups: [""], resources: [pods/resize], verbs: [patch]},
+  {apiGroups: [ray.io], resources: [rayclusters], verbs: [get, patch]}]}`
 )
 
 // takeoverScene is a scene whose operator has yet to start.
@@ -92,7 +98,7 @@ func lendGatewayAPI(t *testing.T) {
 	s.installGatewayAPI()
 }
 
-func takeoverName(name string) edit { return set("/metadata/name", name) }
+var takeoverName = nameIs
 
 func kubeRayTime(ago time.Duration) string { return time.Now().Add(-ago).UTC().Format(time.RFC3339) }
 
@@ -131,7 +137,7 @@ func withLabels(labels map[string]string, pairs ...string) map[string]string {
 func (s *takeoverScene) child(manifest inline, owner object, name string, labels map[string]string, edits ...edit) object {
 	s.Helper()
 	return s.create(manifest, append([]edit{
-		takeoverName(name), set("/metadata/labels", labels), set("/metadata/ownerReferences", owner.ownerReference()),
+		nameIs(name), set("/metadata/labels", labels), ownerIs(owner),
 	}, edits...)...)
 }
 
@@ -169,8 +175,9 @@ func (s *takeoverScene) headService(owner object, c cluster) object {
 func (s *takeoverScene) serveService(owner object, c cluster) object {
 	s.Helper()
 	ports := slices.DeleteFunc(c.kubeRayPorts(), func(port map[string]any) bool { return port["name"] != "serve" })
+	selector := map[string]string{"ray.io/cluster": c.name, "ray.io/serve": "true"}
 	return s.child(plainService, owner, owner.name+"-serve-svc", withLabels(kubeRayOrigin(owner), "ray.io/serve", owner.name+"-serve"),
-		remove("/spec/clusterIP"), set("/spec/selector", map[string]string{"ray.io/cluster": c.name, "ray.io/serve": "true"}), set("/spec/ports", ports))
+		remove("/spec/clusterIP"), set("/spec/selector", selector), set("/spec/ports", ports))
 }
 
 // run gives a cluster the Pods, the head Service and the status that it has when it is ready.
@@ -182,21 +189,27 @@ func (s *takeoverScene) run(c cluster) cluster {
 	if c.get().GetLabels()["ray.io/originated-from-crd"] == "RayService" {
 		serve = []string{"ray.io/serve", "true"}
 	}
-	edits := []edit{set("/metadata/annotations", map[string]string{kubeRayRecreateKey: kubeRayHash, "ray.io/kuberay-version": "v1.7.0", "ray.io/ft-enabled": "false"})}
+	edits := []edit{
+		annotate(kubeRayRecreateKey, kubeRayHash), annotate("ray.io/kuberay-version", "v1.7.0"), annotate("ray.io/ft-enabled", "false"),
+	}
 	for _, container := range spec.HeadGroupSpec.Template.Spec.Containers[1:] {
 		edits = append(edits, set("/spec/containers/-", container), set("/spec/restartPolicy", "Never"))
 	}
 	if spec.EnableInTreeAutoscaling != nil {
-		edits = append(edits, set("/spec/containers/-", inline(`{name: autoscaler, image: rayproject/ray}`)), set("/spec/serviceAccountName", c.name))
+		sidecar := inline(`{name: autoscaler, image: rayproject/ray}`)
+		edits = append(edits, set("/spec/containers/-", sidecar), set("/spec/serviceAccountName", c.name))
 		s.grant(c)
 	}
-	s.child(plainPod, c.object, c.name+"-head-k0000", withLabels(kubeRayLabels(c, "head"), append(serve, "ray.io/group", "headgroup", "ray.io/is-ray-node", "yes")...), edits...)
+	headName := c.name + "-head-k0000"
+	headLabels := withLabels(kubeRayLabels(c, "head"), append(serve, "ray.io/group", "headgroup", "ray.io/is-ray-node", "yes")...)
+	s.child(plainPod, c.object, headName, headLabels, edits...)
 	for _, group := range spec.WorkerGroupSpecs {
 		for i := range int(*group.Replicas) {
 			labels := append(slices.Clone(serve), "ray.io/worker-group-replica-index", strconv.Itoa(i))
 			for host := range int(group.NumOfHosts) {
 				if group.NumOfHosts > 1 {
-					labels = append(labels, "ray.io/worker-group-replica-name", fmt.Sprint(group.GroupName, "-rrrr", i), "ray.io/replica-host-index", strconv.Itoa(host))
+					replica := fmt.Sprint(group.GroupName, "-rrrr", i)
+					labels = append(labels, "ray.io/worker-group-replica-name", replica, "ray.io/replica-host-index", strconv.Itoa(host))
 				}
 				s.worker(c, group.GroupName, fmt.Sprintf("kkk%d%d", i, host), labels...)
 			}
@@ -205,10 +218,12 @@ func (s *takeoverScene) run(c cluster) cluster {
 	s.headService(c.object, c)
 	c.writeStatus(set("", map[string]any{
 		"state": "ready", "stateTransitionTimes": map[string]string{"ready": kubeRayTime(-time.Second)}, "observedGeneration": 1,
-		"head": map[string]string{"podName": c.name + "-head-k0000", "podIP": podIP, "serviceName": c.name + "-head-svc", "serviceIP": podIP},
+		"head": map[string]string{"podName": headName, "podIP": podIP, "serviceName": c.name + "-head-svc", "serviceIP": podIP},
 		"conditions": []any{
-			kubeRayCondition("HeadPodReady", "True", "HeadPodRunningAndReady"), kubeRayCondition("RayClusterProvisioned", "True", "AllPodRunningAndReadyFirstTime"),
-			kubeRayCondition("RayClusterSuspending", "False", "RayClusterSuspending"), kubeRayCondition("RayClusterSuspended", "False", "RayClusterSuspended"),
+			kubeRayCondition("HeadPodReady", "True", "HeadPodRunningAndReady"),
+			kubeRayCondition("RayClusterProvisioned", "True", "AllPodRunningAndReadyFirstTime"),
+			kubeRayCondition("RayClusterSuspending", "False", "RayClusterSuspending"),
+			kubeRayCondition("RayClusterSuspended", "False", "RayClusterSuspended"),
 		},
 	}))
 	return c
@@ -216,26 +231,32 @@ func (s *takeoverScene) run(c cluster) cluster {
 
 func (s *takeoverScene) grant(c cluster) {
 	s.Helper()
-	labels := map[string]string{"ray.io/cluster": c.name, "app.kubernetes.io/name": "kuberay", "app.kubernetes.io/created-by": "kuberay-operator"}
-	s.child(plainAccount, c.object, c.name, labels)
-	s.child(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, rules: [
-		{apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch]},
-		{apiGroups: [""], resources: [pods/resize], verbs: [patch]},
-		{apiGroups: [ray.io], resources: [rayclusters], verbs: [get, patch]}]}`, c.object, c.name, labels)
-	s.child(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, roleRef: {kind: Role}, subjects: [{kind: ServiceAccount}]}`, c.object, c.name, labels,
-		set("/roleRef/name", c.name), set("/subjects/0/name", c.name), set("/subjects/0/namespace", s.namespace))
+	labels := kubeRayLabels(c, "head")
+	delete(labels, "ray.io/node-type")
+	delete(labels, "ray.io/identifier")
+	for _, manifest := range []inline{plainAccount, kubeRaysRole, s.kubeRaysBinding(c.name)} {
+		s.child(manifest, c.object, c.name, labels)
+	}
+}
+
+// kubeRaysBinding binds the Role of this name to the account of the same.
+func (s *scene) kubeRaysBinding(name string) inline {
+	return inline(fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, roleRef: {kind: Role, name: %[1]s},
+  subjects: [{kind: ServiceAccount, name: %[1]s, namespace: %[2]s}]}`, name, s.namespace))
 }
 
 func (s *takeoverScene) cluster(name string, edits ...edit) cluster {
 	s.Helper()
-	return s.run(s.createCluster(append(edits, takeoverName(name))...))
+	return s.run(s.createCluster(append(edits, nameIs(name))...))
 }
 
 // clusterOf runs the cluster that a job or service describes in this field of its spec.
 func (s *takeoverScene) clusterOf(owner object, field, suffix string, edits ...edit) cluster {
 	s.Helper()
 	spec, _, _ := unstructured.NestedMap(owner.get().Object, "spec", field)
-	return s.run(cluster{s.child(`{apiVersion: ray.io/v1, kind: RayCluster}`, owner, owner.name+"-"+suffix, kubeRayOrigin(owner), append([]edit{set("/spec", spec)}, edits...)...)})
+	edits = append([]edit{set("/spec", spec)}, edits...)
+	child := s.child(`{apiVersion: ray.io/v1, kind: RayCluster}`, owner, owner.name+"-"+suffix, kubeRayOrigin(owner), edits...)
+	return s.run(cluster{child})
 }
 
 // takeOver starts the operator once the Pods have their status, and waits for it to come to rest.
@@ -244,7 +265,8 @@ func (s *takeoverScene) takeOver(settled func()) (before []corev1.Pod) {
 	s.Helper()
 	s.eventually(func() error {
 		before = s.pods()
-		return differ("a Pod has no status", slices.ContainsFunc(before, func(pod corev1.Pod) bool { return diagnose.RayContainer(&pod) == nil }), false)
+		lacksStatus := func(pod corev1.Pod) bool { return diagnose.RayContainer(&pod) == nil }
+		return differ("a Pod has no status", slices.ContainsFunc(before, lacksStatus), false)
 	})
 	s.startOperator()
 	settled()
@@ -267,7 +289,8 @@ func (s *takeoverScene) wantNoStatusWrites(objects ...object) {
 func (s *takeoverScene) wantChanges(want ...string) {
 	s.Helper()
 	var got []string
-	for _, r := range s.api.requests(succeeded, notEvent, func(r request) bool { return creates(r.resource)(r) || deletes(r.resource)(r) }) {
+	createsOrDeletes := func(r request) bool { return r.method == http.MethodPost || r.method == http.MethodDelete }
+	for _, r := range s.api.requests(succeeded, notEvent, createsOrDeletes) {
 		if _, path, found := strings.Cut(r.path, s.namespace+"/"); found {
 			got = append(got, r.method+" "+path)
 		}

@@ -22,7 +22,8 @@ import (
 )
 
 // rbacRefusal tells RBAC's 403s from those of quotas and admission. Protobuf replies hold the text too.
-var rbacRefusal = regexp.MustCompile(`User .{1,200} cannot \w+ [ -~]*|cannot set (blockOwnerDeletion|an ownerRef)[ -~]*|attempting to grant RBAC[ -~]*`)
+var rbacRefusal = regexp.MustCompile(
+	`(User .{1,200} cannot \w+ |cannot set (blockOwnerDeletion|an ownerRef)|attempting to grant RBAC)[ -~]*`)
 
 var resourcePath = regexp.MustCompile(`/namespaces/[^/]+/([^/]+)`)
 
@@ -33,6 +34,7 @@ type request struct {
 	body                   []byte
 	// status is the API server's, even when the operator got a fault instead. It is 0 with no reply.
 	status int
+	ended  time.Time
 }
 
 type requests []request
@@ -87,7 +89,8 @@ func dropReply(send func() (*http.Response, error)) (*http.Response, error) {
 func refuse(code int, reason metav1.StatusReason) fault {
 	return func(func() (*http.Response, error)) (*http.Response, error) {
 		body := fmt.Sprintf(`{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "reason": %q}`, code, reason)
-		return &http.Response{StatusCode: code, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader(body))}, nil
+		header := http.Header{"Content-Type": {"application/json"}}
+		return &http.Response{StatusCode: code, Header: header, Body: io.NopCloser(strings.NewReader(body))}, nil
 	}
 }
 
@@ -211,6 +214,7 @@ func (a *tap) begin() (record func(request)) {
 	return func(r request) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
+		r.ended = time.Now()
 		a.seen = append(a.seen, r)
 		delete(a.underWay, done)
 		close(done)
@@ -223,7 +227,8 @@ type tapped struct {
 }
 
 func (a tapped) RoundTrip(out *http.Request) (*http.Response, error) {
-	r := request{method: out.Method, path: out.URL.Path, watch: out.URL.Query().Get("watch") == "true", dryRun: out.URL.Query().Has("dryRun")}
+	query := out.URL.Query()
+	r := request{method: out.Method, path: out.URL.Path, watch: query.Get("watch") == "true", dryRun: query.Has("dryRun")}
 	if match := resourcePath.FindStringSubmatch(r.path); match != nil {
 		r.resource = match[1]
 	}
@@ -234,7 +239,7 @@ func (a tapped) RoundTrip(out *http.Request) (*http.Response, error) {
 		}
 		r.body = body
 	}
-	if name, hides := a.hidden.Load(r.resource); hides && (r.watch || out.URL.Query().Has("limit")) {
+	if name, hides := a.hidden.Load(r.resource); hides && (r.watch || query.Has("limit")) {
 		out = out.Clone(out.Context())
 		out.URL.RawQuery += "&fieldSelector=" + url.QueryEscape(fmt.Sprint("metadata.name!=", name))
 	}
@@ -251,9 +256,9 @@ func (a tapped) send(out *http.Request, r request) (*http.Response, error) {
 	if len(r.body) > 0 {
 		out.Body = io.NopCloser(bytes.NewReader(r.body))
 	}
-	dawdle()
+	delayAtRandom()
 	reply, err := a.next.RoundTrip(out)
-	dawdle()
+	delayAtRandom()
 	if err != nil {
 		return nil, err
 	}
@@ -273,8 +278,8 @@ func (a tapped) send(out *http.Request, r request) (*http.Response, error) {
 	return reply, nil
 }
 
-// dawdle sometimes waits under -jitter, which makes rare orders of events common.
-func dawdle() {
+// delayAtRandom sometimes waits under -jitter, which makes rare orders of events common.
+func delayAtRandom() {
 	if *jitter > 0 && rand.N(4) == 0 {
 		time.Sleep(rand.N(*jitter))
 	}
@@ -289,7 +294,7 @@ type pausable struct {
 
 func (p *pausable) Read(into []byte) (int, error) {
 	n, err := p.ReadCloser.Read(into)
-	dawdle()
+	delayAtRandom()
 	p.tap.mu.Lock()
 	held := p.tap.paused[p.resource]
 	p.tap.mu.Unlock()

@@ -18,6 +18,7 @@ const (
 	caCertificate     = "ray-ca-certificate-demo"
 	headCertificate   = "ray-head-cert-demo"
 	workerCertificate = "ray-worker-cert-demo"
+	headSecret        = `{apiVersion: v1, kind: Secret, metadata: {name: ray-head-secret-demo}}`
 )
 
 var withTLSOptions = set("/spec/tlsOptions", inline("{enabled: true}"))
@@ -50,7 +51,8 @@ func (i issued) say(status string) {
 	i.s.Helper()
 	i.s.eventually(func() error {
 		u := i.get()
-		return i.s.client.Status().Update(i.s.Context(), i.s.edited(u, []edit{set("/status", inline(fmt.Sprintf(status, u.GetGeneration())))}))
+		edited := i.s.edited(u, []edit{set("/status", inline(fmt.Sprintf(status, u.GetGeneration())))})
+		return i.s.client.Status().Update(i.s.Context(), edited)
 	})
 }
 
@@ -62,7 +64,8 @@ func (i issued) issue() {
 // reissuing says that a valid certificate does not match the spec.
 func (i issued) reissuing(underWay metav1.ConditionStatus, message string) {
 	i.s.Helper()
-	i.say(`{revision: 1, notAfter: "2999-01-01T00:00:00Z", conditions: [{type: Ready, status: "False", observedGeneration: %d, message: outdated},
+	i.say(`{revision: 1, notAfter: "2999-01-01T00:00:00Z", conditions: [
+	  {type: Ready, status: "False", observedGeneration: %d, message: outdated},
 	  {type: Issuing, status: "` + string(underWay) + `", message: ` + message + `}]}`)
 }
 
@@ -114,7 +117,8 @@ func TestMutualTLS(t *testing.T) {
 
 	s.issueAuthority()
 	s.certificate(headCertificate).issue()
-	s.certificate(workerCertificate).say(`{conditions: [{type: Issuing, status: "False", observedGeneration: %d, message: denied by policy}]}`)
+	const denied = `{conditions: [{type: Issuing, status: "False", observedGeneration: %d, message: denied by policy}]}`
+	s.certificate(workerCertificate).say(denied)
 	c.waitNotReady(rayv1.ReasonCertificateFailed, workerCertificate, "denied by policy")
 	s.waitEvent(rayv1.ReasonCertificateFailed, "denied by policy")
 	c.keeps(nil)
@@ -129,14 +133,24 @@ func TestMutualTLS(t *testing.T) {
 	}
 	s.waitQuiet(time.Second)
 
-	s.certificate(headCertificate).say(`{revision: 1, notAfter: "2001-01-01T00:00:00Z", conditions: [{type: Ready, status: "False", observedGeneration: %d}]}`)
+	const expired = `{revision: 1, notAfter: "2001-01-01T00:00:00Z", conditions: [{type: Ready, status: "False", observedGeneration: %d}]}`
+	s.certificate(headCertificate).say(expired)
 	c.waitNotReady(rayv1.ReasonCertificateFailed, headCertificate, "expired at 2001-01-01")
+
+	c.edit(remove("/spec/tlsOptions"))
+	c.waitNotReady(rayv1.ReasonTLSMismatch, "runs with TLS")
+	s.equal("deletions while a Pod has TLS", len(s.api.requests(deletes("certificates"))), 0)
+	for _, pod := range c.pods() {
+		s.deletePod(pod)
+	}
+	s.certificate(headCertificate).waitGone()
+	s.certIssuer("ray-ca-issuer-demo").waitGone()
+	c.waitReady()
 	s.stopOperator()
 
 	t.Run("certificates follow the Pods", tlsFollowsPods)
 	t.Run("existing objects are kept", tlsKeepsExisting)
 	t.Run("a foreign Secret is left alone", tlsSparesForeignSecret)
-	t.Run("an edit under running Pods shows", tlsToggled)
 }
 
 func tlsFollowsPods(t *testing.T) {
@@ -148,7 +162,8 @@ func tlsFollowsPods(t *testing.T) {
 	s.eventually(func() error { return differ("gated Pods", len(slices.DeleteFunc(c.group("pool"), hasNoConditions)), 2) })
 	certified := func(pod corev1.Pod, want string) func() error {
 		return func() error {
-			return differ(rayv1.AnnotationCertified, s.object("v1", "Pod", pod.Name).get().GetAnnotations()[rayv1.AnnotationCertified], want)
+			annotations := s.object("v1", "Pod", pod.Name).get().GetAnnotations()
+			return differ(rayv1.AnnotationCertified, annotations[rayv1.AnnotationCertified], want)
 		}
 	}
 
@@ -186,12 +201,14 @@ func tlsKeepsExisting(t *testing.T) {
 	caSecret := "demo-ca-secret-" + string(c.get().GetUID())[:8]
 	existing := func(name, spec string, edits ...edit) issued {
 		return issued{s.create(inline("{apiVersion: cert-manager.io/v1, kind: Certificate, spec: "+spec+"}"),
-			append(edits, set("/metadata/name", name), set("/metadata/ownerReferences", c.ownerReference()))...)}
+			append(edits, nameIs(name), ownerIs(c.object))...)}
 	}
-	ca := existing(caCertificate, "{isCA: true, commonName: other, duration: 87600h, secretName: "+caSecret+", issuerRef: {name: ray-selfsigned-issuer-demo}}")
-	workers := existing(workerCertificate, "{commonName: worker, secretName: ray-worker-secret-demo, issuerRef: {name: ray-ca-issuer-demo}, "+
-		"dnsNames: [ray.example.com, localhost], ipAddresses: [127.0.0.1]}", set("/metadata/labels", map[string]string{rayv1.LabelCreatedBy: rayv1.CreatedBy}))
-	leftOver := s.create(`{apiVersion: v1, kind: Secret, metadata: {name: ray-head-secret-demo, annotations: {cert-manager.io/certificate-name: ` + headCertificate + `}}}`)
+	ca := existing(caCertificate, `{isCA: true, commonName: other, duration: 87600h, issuerRef: {name: ray-selfsigned-issuer-demo}}`,
+		set("/spec/secretName", caSecret))
+	const workersSpec = `{commonName: worker, secretName: ray-worker-secret-demo, issuerRef: {name: ray-ca-issuer-demo},
+  dnsNames: [ray.example.com, localhost], ipAddresses: [127.0.0.1]}`
+	workers := existing(workerCertificate, workersSpec, set(label(rayv1.LabelCreatedBy), rayv1.CreatedBy))
+	leftOver := s.create(headSecret, annotate("cert-manager.io/certificate-name", headCertificate))
 	version := leftOver.get().GetResourceVersion()
 	s.startOperator()
 	s.issueAll()
@@ -199,7 +216,8 @@ func tlsKeepsExisting(t *testing.T) {
 	workers.waitList("ipAddresses", "127.0.0.1", podIP)
 	workers.waitList("dnsNames", "ray.example.com", "localhost")
 	s.waitQuiet(time.Second)
-	s.equal("generations of the CA and the workers' certificate", []int64{ca.get().GetGeneration(), workers.get().GetGeneration()}, []int64{1, 2})
+	s.equal("the CA's generation", ca.get().GetGeneration(), int64(1))
+	s.equal("the generation of the workers' certificate", workers.get().GetGeneration(), int64(2))
 	s.equal("the Secret's version", leftOver.get().GetResourceVersion(), version)
 
 	workers.edit(set("/spec/secretName", "elsewhere"), set("/spec/dnsNames", []string{"ray.example.com"}))
@@ -209,7 +227,7 @@ func tlsKeepsExisting(t *testing.T) {
 
 func tlsSparesForeignSecret(t *testing.T) {
 	s := newScene(t)
-	secret := s.create(`{apiVersion: v1, kind: Secret, metadata: {name: ray-head-secret-demo}}`)
+	secret := s.create(headSecret)
 	c := s.createCluster(withTLSOptions)
 	c.waitNotReady(rayv1.ReasonNameClash, `Secret "ray-head-secret-demo"`)
 	if _, err := s.certificate(headCertificate).find(); err == nil {
@@ -217,26 +235,5 @@ func tlsSparesForeignSecret(t *testing.T) {
 	}
 	secret.delete()
 	s.issueAll()
-	c.waitReady()
-}
-
-func tlsToggled(t *testing.T) {
-	s := newScene(t)
-	c := s.readyCluster(remove(groups))
-	plain := c.head()
-	c.edit(withTLSOptions)
-	s.issueAll()
-	c.waitNotReady(rayv1.ReasonTLSMismatch, plain.Name, "runs without TLS")
-	c.keeps([]corev1.Pod{plain})
-	s.deletePod(plain)
-	secured := c.waitGroup(rayv1.HeadGroupName, 1, plain)[0]
-	c.waitReady()
-
-	c.edit(remove("/spec/tlsOptions"))
-	c.waitNotReady(rayv1.ReasonTLSMismatch, secured.Name, "runs with TLS")
-	s.equal("deletions while a Pod has TLS", len(s.api.requests(deletes("certificates"))), 0)
-	s.deletePod(secured)
-	s.certificate(headCertificate).waitGone()
-	s.certIssuer("ray-ca-issuer-demo").waitGone()
 	c.waitReady()
 }

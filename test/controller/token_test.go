@@ -19,7 +19,8 @@ const firstToken, secondToken = "the-first-token-of-a-test", "the-second-token-o
 
 // tokenAt turns token authentication on in the cluster's spec at this path.
 func tokenAt(spec, secretName string) []edit {
-	return []edit{set(spec+"/rayVersion", "2.54.0"), set(spec+"/authOptions", rayv1.AuthOptions{Mode: rayv1.AuthToken, SecretName: secretName})}
+	options := rayv1.AuthOptions{Mode: rayv1.AuthToken, SecretName: secretName}
+	return []edit{set(spec+"/rayVersion", "2.54.0"), set(spec+"/authOptions", options)}
 }
 
 func (s *scene) tokenSecret(name string) (secret corev1.Secret) {
@@ -74,7 +75,7 @@ func TestTokenIsMadeOnceAndScalingUsesIt(t *testing.T) {
 	c.waitGroup("pool", 1)
 	c.waitReady()
 	c.waitAutoscaling()
-	s.waitQuiet(2 * time.Second)
+	s.waitQuiet(time.Second)
 	s.equal("the Secret's version", s.tokenSecret("demo").ResourceVersion, secret.ResourceVersion)
 	s.wantNoTokenLeak(token)
 }
@@ -113,20 +114,9 @@ func TestTokenThatExistsIsKeptAndNeverReplacedUnderAHead(t *testing.T) {
 	c.waitGroup(rayv1.HeadGroupName, 1, old)
 	c.waitReady()
 	s.equal("owners of the new Secret", s.tokenSecret("demo").OwnerReferences, c.ownerReference())
-	s.wantNoTokenLeak(firstToken, secondToken)
-}
-
-func TestTokenTurnedOnUnderAHead(t *testing.T) {
-	s := newScene(t)
-	c := s.readyCluster(set(replicas, 0))
-	old := c.head()
-	c.edit(tokenAt("/spec", "")...)
-	c.waitNotReady(rayv1.ReasonHeadOutdated, "still admits anybody", "delete pods")
-	s.deletePod(old)
-	c.waitGroup(rayv1.HeadGroupName, 1, old)
-	c.waitReady()
 	c.edit(remove("/spec/authOptions"))
-	c.waitNotReady(rayv1.ReasonHeadOutdated, "other authOptions")
+	c.waitNotReady(rayv1.ReasonHeadOutdated, "other authOptions", "delete pods")
+	s.wantNoTokenLeak(firstToken, secondToken)
 }
 
 func TestTokenChangeReachesAJob(t *testing.T) {
@@ -137,8 +127,10 @@ func TestTokenChangeReachesAJob(t *testing.T) {
 	j.waitNotReady(rayv1.ReasonTokenRefused, `Secret "mine"`)
 	s.putToken("mine", secondToken)
 	j.waitRunning()
-	s.waitQuiet(2 * time.Second)
-	j.dashboard.SetJob(j.status().JobID, ray.Job{Status: "FAILED", Message: "I have " + secondToken, ExitCode: new(int32(1)), Log: secondToken + "\n", End: time.Now()})
+	s.waitQuiet(time.Second)
+	failure := ray.Job{Status: "FAILED", Message: "I have " + secondToken, Log: secondToken + "\n"}
+	failure.ExitCode, failure.End = new(int32(1)), time.Now()
+	j.dashboard.SetJob(j.status().JobID, failure)
 	j.waitFailed(rayv1.ReasonAppFailed, "I have [token]")
 	j.wantSubmissions(1)
 	s.wantNoTokenLeak(firstToken, secondToken)

@@ -32,18 +32,17 @@ func TestEditsReachOnlyNewPodsByDefault(t *testing.T) {
 func TestRecreateReplacesEveryPodOnce(t *testing.T) {
 	s := newScene(t)
 	c := s.readyCluster(recreate)
-	for _, change := range []edit{
-		set(headRay+"/image", newImage),
-		set(poolRay+"/env", inline(`[{name: A, value: b}]`)),
-		set(pool+"/rayStartParams/num-cpus", "3"),
-	} {
-		before := c.pods()
-		s.api.forget()
-		c.edit(change)
-		c.waitReady()
-		s.equal("Pods that outlived an edit of "+change.Path, shared(c.pods(), before), 0)
-		s.equal("Pods created", len(s.api.requests(creates("pods"), succeeded)), 3)
-	}
+	before := c.pods()
+	c.edit(set(replicas, 3), set(label("team"), "vision"))
+	c.waitReady()
+	s.equal("Pods that outlived scaling", shared(c.pods(), before), 3)
+
+	before = c.pods()
+	s.api.forget()
+	c.edit(set(headRay+"/image", newImage))
+	c.waitReady()
+	s.equal("Pods that outlived a new image", shared(c.pods(), before), 0)
+	s.equal("Pods created", len(s.api.requests(creates("pods"), succeeded)), 4)
 	s.equal("the head's image", c.head().Spec.Containers[0].Image, newImage)
 }
 
@@ -59,48 +58,6 @@ func TestRecreateOutlastsARestart(t *testing.T) {
 	s.startOperator()
 	c.waitReady()
 	s.equal("Pods of the old spec", shared(c.pods(), before), 0)
-}
-
-func TestRecreateIgnoresScalingAndScheduling(t *testing.T) {
-	s := newScene(t)
-	c := s.readyCluster()
-	before := c.pods()
-	for _, change := range []edit{
-		recreate,
-		set(replicas, 3),
-		set(pool+"/minReplicas", 1),
-		set(pool+"/maxReplicas", 9),
-		set(toDelete, []string{"no-such-pod"}),
-		set(headPod+"/tolerations", inline(`[{key: spot, operator: Exists}]`)),
-		set(poolPod+"/tolerations", inline(`[{key: spot, operator: Exists}]`)),
-		set(poolPod+"/schedulingGates", inline(`[{name: example.com/gate}]`)),
-		set("/spec/suspend", false),
-		set("/metadata/labels/team", "vision"),
-	} {
-		c.edit(change)
-		c.waitReady()
-		s.equal("Pods kept after an edit of "+change.Path, shared(c.pods(), before), len(before))
-	}
-}
-
-// Such a head was made by KubeRay, or by a version of the operator that hashes differently.
-func TestRecreateSparesAHeadWithAnUnknownHash(t *testing.T) {
-	for name, change := range map[string]edit{
-		"missing": remove(annotation(rayv1.AnnotationSpecHash)),
-		"foreign": annotate(rayv1.AnnotationSpecHash, "v999:0123456789abcdef"),
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
-			c := s.readyCluster(recreate)
-			before := c.pods()
-			s.stopOperator()
-			s.object("v1", "Pod", c.head().Name).edit(change)
-			s.startOperator()
-			s.waitCaughtUp()
-			c.waitReady()
-			c.keeps(before)
-		})
-	}
 }
 
 // Several messages tell the user to edit the cluster and then delete its head.

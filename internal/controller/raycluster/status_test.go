@@ -68,6 +68,10 @@ func TestStatus(t *testing.T) {
 		"a Serve worker that starts": {
 			"", []*corev1.Pod{head, serveWorker("false")}, `"" 0/1 HeadPodReady Reconciling`, "PodsStarting: 0 of 1",
 		},
+		"a suspended group": {
+			"spec: {workerGroupSpecs: [{groupName: g, suspend: true}]}", []*corev1.Pod{head},
+			`"ready" 0/0 HeadPodReady RayClusterProvisioned Ready`, rayv1.ReasonReady,
+		},
 		"suspending": {
 			"spec: {suspend: true}", []*corev1.Pod{head}, `"" 0/1 HeadPodReady RayClusterSuspending Reconciling`, "Suspending",
 		},

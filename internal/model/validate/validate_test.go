@@ -77,6 +77,7 @@ func TestCluster(t *testing.T) {
 		{groupName: "A_b.c"}:                 "",
 		{groupName: "headgroup"}:             atGroup + "groupName",
 		{groupName: "a b"}:                   atGroup + "groupName",
+		{groupName: "-a"}:                    atGroup + "groupName",
 		{groupName: strings.Repeat("a", 64)}: atGroup + "groupName",
 
 		{group: "minReplicas: -1"}:                                      atGroup + "minReplicas",
@@ -86,6 +87,9 @@ func TestCluster(t *testing.T) {
 		{group: "replicas: 2147483647, maxReplicas: 2"}:                 "",
 		{group: "replicas: 100001"}:                                     atGroup + "replicas",
 		{group: "minReplicas: 1048576, numOfHosts: 4096"}:               atGroup + "minReplicas",
+		{group: "minReplicas: 2147483647"}:                              atGroup + "minReplicas",
+		{group: "numOfHosts: 2147483647"}:                               atGroup + "numOfHosts",
+		{group: "replicas: 65536, numOfHosts: 65536"}:                   atGroup + "numOfHosts",
 		{group: "numOfHosts: 4097"}:                                     atGroup + "numOfHosts",
 		{group: "numOfHosts: -1"}:                                       atGroup + "numOfHosts",
 		{group: "resources: {CPU: 500m, a: '1e3'}"}:                     "",

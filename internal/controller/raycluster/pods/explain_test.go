@@ -33,6 +33,7 @@ status:
 		{waiting("CreateContainerConfigError", `secret "keys" not found`, ""), rayv1.ReasonContainerConfig + `: secret "keys"`},
 		{waiting("CrashLoopBackOff", "", "terminated: {exitCode: 42, reason: Error}"), rayv1.ReasonCrashLoop + ": 42"},
 		{waiting("CrashLoopBackOff", "", "terminated: {exitCode: 137, reason: OOMKilled}"), rayv1.ReasonOutOfMemory + ": memory limit"},
+		{waiting("CrashLoopBackOff", "", "terminated: {exitCode: 137, reason: OOMKilled}"), rayv1.ReasonOutOfMemory + ": OOMKilled"},
 	} {
 		reason, _, _ := strings.Cut(tc.want, ": ")
 		for subject, pods := range map[string][]*corev1.Pod{
@@ -49,7 +50,9 @@ status:
 func TestFirstCause(t *testing.T) {
 	const noImage = `status: {conditions: [], containerStatuses: [{name: ray, state: {waiting: {reason: ErrImagePull}}}]}`
 	quota := []diagnose.Finding{{Reason: rayv1.ReasonQuotaExceeded}}
-	starting := list(head(), worker("a", 0, unready))
+	starting, twin := list(head(), worker("a", 0, unready)), head("metadata: {name: twin}")
+	const redis = `spec: {gcsFaultToleranceOptions: {redisAddress: "r:1"}}`
+	stranded := list(head(clustertest.Overdue, unready))
 	evicted := &loss{group: "g", Loss: diagnose.Loss{At: clustertest.Now, Finding: diagnose.Finding{Message: "Pod x"}}}
 	crashed := map[string]groupCrashes{"g": {rounds: 2, cause: diagnose.Finding{Reason: rayv1.ReasonCrashLoop}}}
 	for name, tc := range map[string]struct {
@@ -67,7 +70,7 @@ func TestFirstCause(t *testing.T) {
 		"a refused step":            {pods: starting, blocked: quota, want: rayv1.ReasonQuotaExceeded},
 		"but not while suspended":   {phase: Suspended, blocked: quota, want: "Suspended: spec.suspend"},
 		"suspending":                {phase: Suspending, pods: list(head(), worker("a", 0, unsent)), want: "Suspending: 1 Pod to go"},
-		"two heads":                 {phase: TwoHeads, pods: list(head(), head()), want: rayv1.ReasonMultipleHeads},
+		"two heads":                 {phase: TwoHeads, pods: list(head(), twin), want: rayv1.ReasonMultipleHeads + ": twin"},
 		"one went during the pass":  {phase: TwoHeads, pods: list(head()), want: "PodsStarting: has just gone"},
 		"new Pods keep dying":       {pods: starting, crashes: crashed, want: rayv1.ReasonCrashLoop + ": keep dying"},
 		"a replacement starts":      {pods: starting, lost: evicted, want: "PodsStarting: recovering from the loss of Pod x"},
@@ -75,10 +78,9 @@ func TestFirstCause(t *testing.T) {
 		"somebody else's head": {
 			foreign: head("metadata: {ownerReferences: []}"), want: "NameClash: another Pod has the labels",
 		},
-		"a head that may still write": {
-			overlay: `spec: {gcsFaultToleranceOptions: {redisAddress: "r:1"}}`, pods: list(head(clustertest.Overdue, unready)),
-			want: rayv1.ReasonNodeUnreachable + ": same Redis or volume",
-		},
+		"a head that may still write": {overlay: redis, pods: stranded, want: rayv1.ReasonNodeUnreachable + ": same Redis or volume"},
+		"when to force it":            {overlay: redis, pods: stranded, want: rayv1.ReasonNodeUnreachable + ": machine is off"},
+		"how to force it":             {overlay: redis, pods: stranded, want: rayv1.ReasonNodeUnreachable + ": delete pod head --force"},
 		"a head that is kept lost": {
 			overlay: keepLost + provisioned,
 			want:    "HeadLost: its Pod is gone",

@@ -94,6 +94,8 @@ func TestPlanOfSize(t *testing.T) {
 		"lowest free index":        {group("replicas: 3"), list(head(), worker("a", 1)), "create [0 2]"},
 		"a minimum above replicas": {group("replicas: 0, minReplicas: 3"), two, "create [2]"},
 		"a maximum below replicas": {group("replicas: 5, maxReplicas: 1"), two, "delete b"},
+		"to zero":                  {group("replicas: 0"), two, "delete b, delete a"},
+		"no replicas":              {group("replicas: null, minReplicas: 2"), two, ""},
 		"terminating Pods count":   {"", list(head(leaving), worker("a", 0, leaving)), ""},
 		"reserved Pods keep names": {"", list(head(unsent), worker("a", 0, unsent)), "repeat head, repeat a"},
 		"surplus: unready first":   {"", list(head(), worker("a", 0, unready), worker("b", 1), worker("c", 2)), "delete a, delete c"},
@@ -130,6 +132,10 @@ func TestPlanOfDeadPods(t *testing.T) {
 		"a young one waits":   {"", list(head(), worker("a", 0, failed, young)), "wait 1m0s"},
 		"an old one does not": {"", list(head(), worker("a", 0, failed)), "delete a"},
 	})
+	headsCrash := func(o *Observed) { o.replaceAt = map[string]time.Time{rayv1.HeadGroupName: o.Now.Add(time.Minute)} }
+	checkPlans(t, headsCrash, map[string]planCase{
+		"a young head waits": {"", list(head(failed, young), worker("a", 0)), "wait 1m0s"},
+	})
 }
 
 func TestPlanOfMultiHostReplicas(t *testing.T) {
@@ -141,6 +147,10 @@ func TestPlanOfMultiHostReplicas(t *testing.T) {
 		"half made":               {twoHosts, list(head(), worker("a", 0, r), worker("b", 0, r, unsent)), "repeat b"},
 		"hosts without a replica": {twoHosts, list(head(), worker("a", 0, unhashed), worker("b", 0, unhashed)), ""},
 		"numOfHosts raised":       {twoHosts, list(head(), worker("a", 0)), "delete a, confirm"},
+		"a named host": {
+			group("replicas: 1, numOfHosts: 2, scaleStrategy: {workersToDelete: [b]}"),
+			list(head(), worker("a", 0, r), worker("b", 0, r)), "delete a, delete b",
+		},
 	})
 }
 
