@@ -52,7 +52,7 @@ func TestAValueIsRefusedOnlyWhereItIsRead(t *testing.T) {
 	expect(t, "cluster", Cluster(m.cluster(t)), autoscaler)
 	expect(t, "job", Job(job), logTail+" "+autoscaler)
 	expect(t, "job on a shared cluster", Job(jobWith(t, onShared, m)), logTail)
-	expect(t, "service", Service(serviceManifest{manifest: m}.service(t)), autoscaler)
+	expect(t, "service", serviceErrors(serviceManifest{manifest: m}.service(t)), autoscaler)
 	expect(t, "cron job", CronJob(cronJob), logTail)
 }
 

@@ -17,7 +17,7 @@ const (
 
 func TestModeErrors(t *testing.T) {
 	const named, perGroup = "initContainers: [{name: autoscaler}]", "idleTimeoutSeconds: 5, priority: 1"
-	for m, want := range map[manifest]string{
+	expectEach(t, map[manifest]string{
 		{meta: "annotations: {raykeeper.io/autoscaler: sidecar}", spec: scaled}: "",
 		{meta: "annotations: {raykeeper.io/autoscaler: Native}", spec: scaled}:  atMode,
 		{meta: "annotations: {raykeeper.io/autoscaler: ''}"}:                    atMode,
@@ -28,9 +28,7 @@ func TestModeErrors(t *testing.T) {
 		{spec: scaled, group: perGroup}:                                         atGroup + "idleTimeoutSeconds " + atGroup + "priority",
 		{spec: scaled, group: perGroup, meta: native}:                           "",
 		{spec: scaled, group: "idleTimeoutSeconds: -1", meta: native}:           atGroup + "idleTimeoutSeconds",
-	} {
-		expect(t, m, Cluster(m.cluster(t)), want)
-	}
+	})
 }
 
 func TestSidecarOptionsUnderNative(t *testing.T) {
@@ -51,10 +49,14 @@ func TestSidecarOptionsUnderNative(t *testing.T) {
 
 func TestNativeObstacle(t *testing.T) {
 	const atEnv = atHead + atRay + "env[0]"
+	const byHand = "env: [{name: RAY_AUTH_MODE, value: token}, {name: RAY_AUTH_TOKEN, valueFrom: {secretKeyRef: {name: s, key: k}}}]"
 	for m, want := range map[manifest]string{
 		{}:                           "",
 		{spec: "rayVersion: 2.39.0"}: "",
 		{spec: "rayVersion: 2.38.0"}: "spec.rayVersion",
+		{spec: sharedToken}:          "",
+		{spec: kubernetesTokens}:     "spec.authOptions",
+		{ray: byHand}:                "",
 
 		{ray: "image: 'mirror:5000/rayproject/ray:2.9.0-py310'"}:            atHead + atRay + "image",
 		{ray: "image: 'rayproject/ray:2.9.0'", spec: "rayVersion: 2.54.0"}:  "",

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
@@ -18,35 +17,34 @@ var backendNeeds = map[string][]string{
 	"aliyunoss": {"OSS_BUCKET", "OSS_ENDPOINT", "OSS_REGION"},
 }
 
-func collectorErrors(spec *rayv1.RayClusterSpec, path *field.Path) errorList {
-	if spec.HistoryServerOptions == nil {
-		return nil
+func (c clusterCheck) checkCollector() {
+	if c.Spec.HistoryServerOptions == nil {
+		return
 	}
-	options, at := spec.HistoryServerOptions.CollectorOptions, path.Child("historyServerOptions", "collectorOptions")
+	options, at := c.Spec.HistoryServerOptions.CollectorOptions, c.field("historyServerOptions", "collectorOptions")
 	if options == nil {
-		return errorList{field.Required(at, "describe the collector, or remove historyServerOptions")}
+		at.require("describe the collector, or remove historyServerOptions")
+		return
 	}
-	var errs errorList
 	if options.Image == "" {
-		errs.require(at.Child("image"), "name the collector's image")
+		at.field("image").require("name the collector's image")
 	}
 	for i, variable := range options.Env {
 		if slices.Contains(desired.CollectorVariables, variable.Name) {
-			errs.forbid(at.Child("env").Index(i), "the operator sets "+variable.Name+"; remove it")
+			at.field("env").index(i).forbid("the operator sets " + variable.Name + "; remove it")
 		}
 	}
-	errs.add(collectorBackend(options.Env, at.Child("env")))
-	for _, g := range groupsOf(spec, nil, path) {
+	checkCollectorBackend(options.Env, at.field("env"))
+	for _, g := range c.groups {
 		containers := slices.Concat(g.Template.Spec.Containers, g.Template.Spec.InitContainers)
 		if containerIndex(containers, rayv1.CollectorContainer) >= 0 {
-			errs.forbid(g.podPath(),
-				"historyServerOptions adds a container named "+rayv1.CollectorContainer+"; remove or rename the one here")
+			g.pod().forbid(
+				"historyServerOptions adds a container named " + rayv1.CollectorContainer + "; remove or rename the one here")
 		}
 	}
-	return errs
 }
 
-func collectorBackend(env []corev1.EnvVar, at *field.Path) errorList {
+func checkCollectorBackend(env []corev1.EnvVar, at place) {
 	values, given := map[string]string{}, map[string]bool{}
 	for _, variable := range env {
 		values[variable.Name] = strings.ToLower(variable.Value)
@@ -54,7 +52,8 @@ func collectorBackend(env []corev1.EnvVar, at *field.Path) errorList {
 	}
 	backend := values["STORAGE_BACKEND"]
 	if backend == "" {
-		return errorList{field.Required(at, "add STORAGE_BACKEND with a plain value: gcs, s3, aliyunoss or azureblob")}
+		at.require("add STORAGE_BACKEND with a plain value: gcs, s3, aliyunoss or azureblob")
+		return
 	}
 	needs := backendNeeds[backend]
 	if backend == "azureblob" {
@@ -68,11 +67,9 @@ func collectorBackend(env []corev1.EnvVar, at *field.Path) errorList {
 			needs = []string{connection + " or " + account}
 		}
 	}
-	var errs errorList
 	for _, name := range needs {
 		if !given[name] {
-			errs.require(at, "add "+name+", which the backend "+backend+" needs")
+			at.require("add " + name + ", which the backend " + backend + " needs")
 		}
 	}
-	return errs
 }

@@ -8,7 +8,7 @@ func TestCollector(t *testing.T) {
 		return "historyServerOptions: {collectorOptions: {image: a, env: [{name: STORAGE_BACKEND, value: '" + backend + "'}, " + env + "]}}"
 	}
 	const bucket, account = "{name: GCS_BUCKET, valueFrom: {}}", "{name: AZURE_STORAGE_ACCOUNT_URL, value: a}"
-	for m, want := range map[manifest]string{
+	expectEach(t, map[manifest]string{
 		{spec: with("gcs", bucket+", {name: RAY_DASHBOARD_ADDRESS, value: a}")}: "",
 		{spec: with("azureblob", account)}:                                      "",
 
@@ -20,7 +20,5 @@ func TestCollector(t *testing.T) {
 		{spec: with("azureblob", bucket)}:                                                                at + ".env",
 		{spec: with("azureblob", account+", {name: AZURE_STORAGE_AUTH_MODE, value: connection_string}")}: at + ".env",
 		{spec: with("gcs", bucket), pod: "initContainers: [{name: ray-history-collector}]"}:              atHead + "template.spec",
-	} {
-		expect(t, m, Cluster(m.cluster(t)), want)
-	}
+	})
 }

@@ -17,25 +17,27 @@ const MaxCronNameLength = 36
 
 // CronJob returns the reasons to refuse a RayCronJob.
 func CronJob(cronJob *rayv1.RayCronJob) field.ErrorList {
-	spec := field.NewPath("spec")
-	errs := parentName(cronJob.Name, MaxCronNameLength, "RayJobs", MaxJobNameLength)
+	spec := newSpec()
+	checkParentName(cronJob.Name, MaxCronNameLength, "RayJobs", MaxJobNameLength, spec)
 	if _, err := cron.Parse(cronJob.Spec.Schedule, time.UTC, time.Time{}); err != nil {
-		errs.invalid(spec.Child("schedule"), cronJob.Spec.Schedule, err.Error())
+		spec.field("schedule").invalid(cronJob.Spec.Schedule, err.Error())
 	}
 	if _, err := cron.Zone(cronJob.Spec.TimeZone); err != nil {
-		errs.invalid(spec.Child("timeZone"), *cronJob.Spec.TimeZone, err.Error())
+		spec.field("timeZone").invalid(*cronJob.Spec.TimeZone, err.Error())
 	}
-	return bounded(errs, annotation.Errors(annotation.RayCronJob, cronJob.Annotations),
-		JobSpec(&cronJob.Spec.JobTemplate, desired.InheritedFromCron(cronJob), spec.Child("jobTemplate")))
+	spec.refuse(annotation.Errors(annotation.RayCronJob, cronJob.Annotations)...)
+	newJobCheck(&cronJob.Spec.JobTemplate, desired.InheritedFromCron(cronJob), spec.field("jobTemplate")).check()
+	return spec.errors()
 }
 
 // CronJobWarnings returns the notes that each RayJob of a RayCronJob would get, and those on its own annotations.
 func CronJobWarnings(cronJob *rayv1.RayCronJob) []Note {
 	job := &rayv1.RayJob{ObjectMeta: cronJob.ObjectMeta, Spec: cronJob.Spec.JobTemplate}
 	job.Annotations = desired.InheritedFromCron(cronJob)
-	n := notes(moved(slices.Concat(JobUnsupported(job), JobWarnings(job)), "jobTemplate"))
-	n.onAnnotations(annotation.RayCronJob, cronJob.Annotations, field.NewPath("metadata"))
-	return n
+	spec := newSpec()
+	spec.notes = moved(slices.Concat(JobUnsupported(job), JobWarnings(job)), "jobTemplate")
+	warnAnnotations(annotation.RayCronJob, cronJob.Annotations, spec.top("metadata"))
+	return spec.notes
 }
 
 // HistoryLimit returns how many finished jobs stay, if the RayCronJob has a valid limit.

@@ -1,20 +1,13 @@
 package validate
 
 import (
-	"os"
 	"strings"
 	"testing"
-
-	"sigs.k8s.io/yaml"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
 func TestCronJob(t *testing.T) {
-	text, err := os.ReadFile("../../../examples/raycronjob.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
 	const limit = "metadata.annotations[" + rayv1.AnnotationHistoryLimit + "]"
 	for _, c := range []struct{ field, value, want string }{
 		{"metadata.name", strings.Repeat("a", 36), ""},
@@ -41,10 +34,7 @@ func TestCronJob(t *testing.T) {
 		{limit, "99999999999", "whole number"},
 		{"spec.jobTemplate.runtimeEnvYAML", "[", "spec.jobTemplate"},
 	} {
-		var cron rayv1.RayCronJob
-		if err := yaml.UnmarshalStrict(text, &cron); err != nil {
-			t.Fatal(err)
-		}
+		cron := load[rayv1.RayCronJob](t, "../../../examples/raycronjob.yaml")
 		if c.field == limit {
 			cron.Annotations[rayv1.AnnotationHistoryLimit] = c.value
 		} else {
@@ -53,7 +43,7 @@ func TestCronJob(t *testing.T) {
 				"spec.jobTemplate.runtimeEnvYAML": &cron.Spec.JobTemplate.RuntimeEnvYAML,
 			}[c.field] = c.value
 		}
-		errs := CronJob(&cron)
+		errs := CronJob(cron)
 		refused := len(errs) == 1 && errs[0].Field == c.field && strings.Contains(errs[0].Error(), c.want)
 		if (c.want == "" && len(errs) > 0) || (c.want != "" && !refused) {
 			t.Errorf("%s = %.40q: got %v, want %q", c.field, c.value, errs, c.want)

@@ -1,7 +1,6 @@
 package validate
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/raykeeper/raykeeper/internal/model/annotation"
@@ -13,7 +12,7 @@ import (
 func TestGangLabels(t *testing.T) {
 	const wish, atWish = "ray.io/gang-scheduling-enabled: ", "metadata.labels[ray.io/gang-scheduling-enabled]"
 	taskGroups := annotation.Path(gang.AnnotationTaskGroups).String()
-	at := func(key string) string { return labelPath(key).String() }
+	at := func(key string) string { return "metadata.labels[" + key + "]" }
 	for _, test := range []struct{ scheduler, labels, annotations, spec, pod, refused, warned string }{
 		{pod: "schedulerName: mine"},
 		{labels: wish + "'true'", warned: atWish},
@@ -51,12 +50,6 @@ func TestGangLabels(t *testing.T) {
 		meta := "labels: {" + test.labels + "}, annotations: {" + test.annotations + "}"
 		c := manifest{meta: meta, spec: test.spec, pod: test.pod}.cluster(t)
 		expect(t, test, ClusterUnder(c, o), test.refused)
-		var warned []string
-		for _, note := range GangWarnings(c, o) {
-			warned = append(warned, note.Field)
-		}
-		if got := strings.Join(warned, " "); got != test.warned {
-			t.Errorf("%+v: got warnings on %q", test, got)
-		}
+		expectNotes(t, test, GangWarnings(c, o), test.warned)
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -21,27 +21,39 @@ const labelValueRule = "be at most 63 letters, digits, '-', '_' and '.', startin
 // group is the head group or a worker group, with its place in the manifest.
 type group struct {
 	desired.Group
-	path   *field.Path
+	place
 	worker *rayv1.WorkerGroupSpec // nil for the head
 }
 
-// groupsOf returns the head group, then the worker groups up to the limit.
-func groupsOf(spec *rayv1.RayClusterSpec, annotations map[string]string, path *field.Path) []group {
-	groups := []group{{Group: desired.HeadGroup(spec, annotations), path: path.Child("headGroupSpec")}}
-	for i := range min(len(spec.WorkerGroupSpecs), MaxGroups) {
-		g := &spec.WorkerGroupSpecs[i]
-		groups = append(groups, group{desired.WorkerGroup(g, annotations), path.Child("workerGroupSpecs").Index(i), g})
+// param is the place of one of the group's rayStartParams.
+func (g group) param(name string) place { return g.field("rayStartParams", name) }
+
+// pod is the place of the template's Pod spec.
+func (g group) pod() place { return g.field("template", "spec") }
+
+// container is the place of the Ray container.
+func (g group) container() place { return g.pod().field("containers").index(0) }
+
+// ports is the place of the Ray container's ports.
+func (g group) ports() place { return g.container().field("ports") }
+
+// variable is the place of one of the Ray container's environment variables.
+func (g group) variable(i int) place { return g.container().field("env").index(i) }
+
+// containers yields the template's containers and then its init containers, each with its place.
+func (g group) containers(yield func(*corev1.Container, place) bool) {
+	pod := &g.Template.Spec
+	for i := range pod.Containers {
+		if !yield(&pod.Containers[i], g.pod().field("containers").index(i)) {
+			return
+		}
 	}
-	return groups
+	for i := range pod.InitContainers {
+		if !yield(&pod.InitContainers[i], g.pod().field("initContainers").index(i)) {
+			return
+		}
+	}
 }
-
-func (g group) podPath() *field.Path { return g.path.Child("template", "spec") }
-
-// containerPath is the place of the Ray container.
-func (g group) containerPath() *field.Path { return g.podPath().Child("containers").Index(0) }
-
-// variablePath is the place of one of the Ray container's environment variables.
-func (g group) variablePath(i int) *field.Path { return g.containerPath().Child("env").Index(i) }
 
 func envIndex(env []corev1.EnvVar, name string) int {
 	return slices.IndexFunc(env, func(e corev1.EnvVar) bool { return e.Name == name })
@@ -51,126 +63,121 @@ func containerIndex(containers []corev1.Container, name string) int {
 	return slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == name })
 }
 
-func groupNames(spec *rayv1.RayClusterSpec, path *field.Path) (errs errorList) {
+// forbidContainer refuses a container that has the name of one that the operator adds.
+func forbidContainer(containers []corev1.Container, name string, at place, why string) {
+	if i := containerIndex(containers, name); i >= 0 {
+		at.index(i).field("name").invalid(name, why)
+	}
+}
+
+func (c clusterCheck) checkGroupNames() {
 	first := map[string]int{}
-	for i := range spec.WorkerGroupSpecs {
-		name := spec.WorkerGroupSpecs[i].GroupName
-		at := path.Child("workerGroupSpecs").Index(i).Child("groupName")
+	for i, g := range c.groups[1:] {
+		name, at := g.worker.GroupName, g.field("groupName")
 		earlier, taken := first[name]
 		switch {
 		case name == "":
-			errs.require(at, "give the group a name")
+			at.require("give the group a name")
 		case name == rayv1.HeadGroupName:
-			errs.invalid(at, name, "is the name of the head's group; choose another")
+			at.invalid(name, "is the name of the head's group; choose another")
 		case len(validation.IsValidLabelValue(name)) > 0:
-			errs.invalid(at, name, "becomes a Pod label, so it must "+labelValueRule)
+			at.invalid(name, "becomes a Pod label, so it must "+labelValueRule)
 		case taken:
-			errs.invalidf(at, name, "is also the name of workerGroupSpecs[%d]; give each group its own name", earlier)
+			at.invalidf(name, "is also the name of workerGroupSpecs[%d]; give each group its own name", earlier)
 		default:
 			first[name] = i
 		}
 	}
-	return errs
 }
 
-func (g group) replicaErrors() errorList {
+func (g group) checkReplicas() {
 	if g.worker == nil {
-		return nil
+		return
 	}
-	var errs errorList
 	low, high := ptr.Deref(g.worker.MinReplicas, 0), ptr.Deref(g.worker.MaxReplicas, rayspec.MaxReplicas(g.worker))
 	if low < 0 {
-		errs.invalid(g.path.Child("minReplicas"), low, "must be 0 or more")
+		g.field("minReplicas").invalid(low, "must be 0 or more")
 	}
 	if high < 0 {
-		errs.invalid(g.path.Child("maxReplicas"), high, "must be 0 or more")
+		g.field("maxReplicas").invalid(high, "must be 0 or more")
 	} else if low > high {
-		errs.invalidf(g.path.Child("minReplicas"), low, "is above maxReplicas (%d); lower it or raise maxReplicas", high)
+		g.field("minReplicas").invalidf(low, "is above maxReplicas (%d); lower it or raise maxReplicas", high)
 	}
-	return errs
 }
 
-func (g group) templateErrors() errorList {
-	path := g.path.Child("template")
-	errs := slices.Concat(
-		labelErrors(g.Labels, g.path.Child("labels")),
-		labelErrors(g.Template.Labels, path.Child("metadata", "labels")),
-		annotationErrors(g.Template.Annotations, path.Child("metadata", "annotations")),
-	)
-	pod := &g.Template.Spec
-	path = path.Child("spec")
+func (g group) checkTemplate() {
+	checkLabels(g.Labels, g.field("labels"))
+	checkMetadata(&g.Template.ObjectMeta, g.field("template"))
+	pod, path := &g.Template.Spec, g.pod()
 	if len(pod.Containers) == 0 {
-		errs.require(path.Child("containers"), "add a container with a Ray image; Ray runs in the first one")
+		path.field("containers").require("add a container with a Ray image; Ray runs in the first one")
 	}
-	for i := range pod.Containers {
-		errs.add(requirementErrors(&pod.Containers[i].Resources, path.Child("containers").Index(i)))
-	}
-	for i := range pod.InitContainers {
-		errs.add(requirementErrors(&pod.InitContainers[i].Resources, path.Child("initContainers").Index(i)))
+	for container, at := range g.containers {
+		checkRequirements(&container.Resources, at)
 	}
 	if pod.Resources != nil {
-		errs.add(requirementErrors(pod.Resources, path))
+		checkRequirements(pod.Resources, path)
 	}
-	return append(errs, quantityErrors(pod.Overhead, path.Child("overhead"))...)
+	checkQuantities(pod.Overhead, path.field("overhead"))
 }
 
-func requirementErrors(r *corev1.ResourceRequirements, owner *field.Path) errorList {
-	return append(quantityErrors(r.Limits, owner.Child("resources", "limits")),
-		quantityErrors(r.Requests, owner.Child("resources", "requests"))...)
+func checkRequirements(r *corev1.ResourceRequirements, owner place) {
+	checkQuantities(r.Limits, owner.field("resources", "limits"))
+	checkQuantities(r.Requests, owner.field("resources", "requests"))
 }
 
-func quantityErrors(list corev1.ResourceList, path *field.Path) (errs errorList) {
+func checkMetadata(meta *metav1.ObjectMeta, owner place) {
+	checkLabels(meta.Labels, owner.field("metadata", "labels"))
+	checkAnnotations(meta.Annotations, owner.field("metadata", "annotations"))
+}
+
+func checkQuantities(list corev1.ResourceList, path place) {
 	for _, name := range keys(list) {
 		if err := startcmd.CheckQuantity(list[name]); err != nil {
-			errs.invalid(path.Child(string(name)), omitted, err.Error())
+			path.field(string(name)).invalid(omitted, err.Error())
 		}
 	}
-	return errs
 }
 
-func (g group) resourceErrors() (errs errorList) {
+func (g group) checkResources() {
 	for _, name := range keys(g.Resources) {
-		path := g.path.Child("resources", name)
+		path := g.field("resources", name)
 		if _, err := startcmd.ParseQuantity(g.Resources[name]); err != nil {
-			errs.invalid(path, g.Resources[name], err.Error())
+			path.invalid(g.Resources[name], err.Error())
 		}
 		if name == "object_store_memory" {
-			errs.forbid(path, "Ray refuses it as a custom resource; set rayStartParams.object-store-memory")
+			path.forbid("Ray refuses it as a custom resource; set rayStartParams.object-store-memory")
 		}
 	}
 	for _, name := range []string{"memory", "num-cpus", "num-gpus", "resources"} {
 		if _, set := g.Params[name]; set && len(g.Resources) > 0 {
-			errs.forbid(g.path.Child("rayStartParams", name),
-				"cannot be combined with the group's resources field; move the amount there")
+			g.param(name).forbid("cannot be combined with the group's resources field; move the amount there")
 		}
 	}
-	return errs
 }
 
-func labelErrors(labels map[string]string, path *field.Path) errorList {
-	errs := keyErrors(labels, path)
+func checkLabels(labels map[string]string, path place) {
+	checkKeys(labels, path)
 	for _, key := range keys(labels) {
 		if len(validation.IsValidLabelValue(labels[key])) > 0 {
-			errs.invalid(path.Child(redact.Key(key)), labels[key], "a label's value must "+labelValueRule)
+			path.field(redact.Key(key)).invalid(labels[key], "a label's value must "+labelValueRule)
 		}
 	}
-	return errs
 }
 
-// annotationErrors allows upper case in a key's prefix, as Kubernetes does.
-func annotationErrors(annotations map[string]string, path *field.Path) errorList {
+// checkAnnotations allows upper case in a key's prefix, as Kubernetes does.
+func checkAnnotations(annotations map[string]string, path place) {
 	lowered := map[string]string{}
 	for key := range annotations {
 		lowered[strings.ToLower(key)] = ""
 	}
-	return keyErrors(lowered, path)
+	checkKeys(lowered, path)
 }
 
-func keyErrors(entries map[string]string, path *field.Path) (errs errorList) {
+func checkKeys(entries map[string]string, path place) {
 	for _, key := range keys(entries) {
 		if len(validation.IsQualifiedName(key)) > 0 {
-			errs.invalid(path, redact.Key(key), "after an optional prefix such as example.com/, a key must "+labelValueRule)
+			path.invalid(redact.Key(key), "after an optional prefix such as example.com/, a key must "+labelValueRule)
 		}
 	}
-	return errs
 }

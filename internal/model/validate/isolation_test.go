@@ -1,15 +1,14 @@
 package validate
 
 import (
-	"os"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/util/validation/field"
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
 func TestTLSErrors(t *testing.T) {
 	const on, atPod = "tlsOptions: {enabled: true}", atHead + "template.spec."
-	for m, want := range map[manifest]string{
+	expectEach(t, map[manifest]string{
 		{spec: on}: "",
 		{spec: "tlsOptions: {enabled: false}", ray: "env: [{name: RAY_USE_TLS}]"}:    "",
 		{spec: on, ray: "volumeMounts: [{name: a, mountPath: /etc/ray/tls-other}]"}:  "",
@@ -19,9 +18,7 @@ func TestTLSErrors(t *testing.T) {
 		{spec: on, pod: "volumes: [{name: ray-tls}]"}:                                atPod + "volumes[0].name",
 		{spec: on, pod: "initContainers: [{name: wait-for-tls-ip-san}]"}:             atPod + "initContainers[0].name",
 		{spec: on + ", autoscalerOptions: {env: [{name: RAY_USE_TLS, value: '0'}]}"}: "spec.autoscalerOptions.env[0].name",
-	} {
-		expect(t, m, Cluster(m.cluster(t)), want)
-	}
+	})
 }
 
 func TestNetworkPolicyErrors(t *testing.T) {
@@ -70,21 +67,16 @@ func TestNetworkPolicyWarnings(t *testing.T) {
 		sidecar + "head: {egressRules: [" + dns + "]}}":                          at + "head.egressRules",
 		sidecar + "head: {egressRules: [" + dns + ", {ports: [{port: 6443}]}]}}": "",
 	} {
-		m := manifest{spec: spec}
-		var n notes
-		n.onNetworkPolicy(m.cluster(t), field.NewPath("spec"))
-		expectNotes(t, m, n, want)
+		c := newClusterCheck(manifest{spec: spec}.cluster(t), newSpec())
+		c.warnNetworkPolicy()
+		expectNotes(t, spec, c.notes, want)
 	}
 }
 
 func TestIsolationExamplesAreClean(t *testing.T) {
 	for _, name := range []string{"tls", "network-policy"} {
-		text, err := os.ReadFile("../../../examples/raycluster-" + name + ".yaml")
-		if err != nil {
-			t.Fatal(err)
-		}
-		c := decode(t, text)
+		c := load[rayv1.RayCluster](t, "../../../examples/raycluster-"+name+".yaml")
 		expect(t, name, Cluster(c), "")
-		expectNotes(t, manifest{name: name}, append(Warnings(c), Unsupported(c)...), "")
+		expectNotes(t, name, append(Warnings(c), Unsupported(c)...), "")
 	}
 }

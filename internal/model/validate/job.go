@@ -1,8 +1,6 @@
 package validate
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -25,20 +23,18 @@ const (
 	maxJobID = 200
 )
 
-var submissionModes = []rayv1.SubmissionMode{rayv1.K8sJobMode, rayv1.HTTPMode, rayv1.SidecarMode, rayv1.InteractiveMode}
-
 // jobCheck is a job's spec, and where it stands in its manifest.
 type jobCheck struct {
 	*rayv1.RayJobSpec
 	job  *rayv1.RayJob
 	mode rayv1.SubmissionMode
-	path *field.Path
+	place
 }
 
-func newJobCheck(spec *rayv1.RayJobSpec, annotations map[string]string, path *field.Path) jobCheck {
+func newJobCheck(spec *rayv1.RayJobSpec, annotations map[string]string, at place) jobCheck {
 	job := &rayv1.RayJob{Spec: *spec}
 	job.Annotations = annotations
-	return jobCheck{RayJobSpec: spec, job: job, mode: rayspec.JobMode(job), path: path}
+	return jobCheck{RayJobSpec: spec, job: job, mode: rayspec.JobMode(job), place: at}
 }
 
 // submits reports whether the request is made from the spec, and not by the user.
@@ -48,42 +44,72 @@ func (j jobCheck) submits() bool {
 
 func (j jobCheck) shared() bool { return len(j.ClusterSelector) > 0 }
 
+// ownsCluster reports whether the job runs on a cluster that is made from its spec.
+func ownsCluster(spec *rayv1.RayJobSpec) bool {
+	return spec.RayClusterSpec != nil && len(spec.ClusterSelector) == 0
+}
+
+// cluster is only for a job that has a rayClusterSpec.
+func (j jobCheck) cluster() clusterCheck {
+	return newClusterCheck(asCluster(j.RayClusterSpec, j.job.Annotations), j.field("rayClusterSpec"))
+}
+
 // Job returns the reasons to refuse a RayJob.
-func Job(job *rayv1.RayJob) field.ErrorList {
-	return bounded(ownerName(job.Name), JobSpec(&job.Spec, job.Annotations, field.NewPath("spec")))
+func Job(job *rayv1.RayJob) field.ErrorList { return JobUnder(job, desired.Options{}) }
+
+// JobUnder is Job for an operator with these settings.
+func JobUnder(job *rayv1.RayJob, o desired.Options) field.ErrorList {
+	spec := newSpec()
+	gates{o.Gates}.checkJob(&job.Spec, spec)
+	checkOwnerName(job.Name, spec)
+	newJobCheck(&job.Spec, job.Annotations, spec).check()
+	checkGang(&job.ObjectMeta, o, spec)
+	return spec.errors()
 }
 
-// ownerName checks the name of a RayJob or RayService, which starts those of its clusters.
-func ownerName(name string) errorList {
+// checkOwnerName checks the name of a RayJob or RayService, which starts those of its clusters.
+func checkOwnerName(name string, spec place) {
+	children := "Services"
 	if len(name) > MaxJobNameLength {
-		return parentName(name, MaxJobNameLength, "cluster's Services", validation.DNS1035LabelMaxLength)
+		children = "cluster's Services"
 	}
-	return clusterName(name)
+	checkParentName(name, MaxJobNameLength, children, validation.DNS1035LabelMaxLength, spec)
 }
 
-// JobSpec returns the reasons to refuse the spec at path, for a job with these annotations.
-func JobSpec(spec *rayv1.RayJobSpec, annotations map[string]string, path *field.Path) field.ErrorList {
-	j := newJobCheck(spec, annotations, path)
-	if !slices.Contains(submissionModes, j.mode) {
-		return bounded(errorList{field.NotSupported(path.Child("submissionMode"), string(j.mode), submissionModes)})
+func (j jobCheck) check() {
+	if !checkChoice(j.field("submissionMode"), j.mode, rayv1.K8sJobMode, rayv1.HTTPMode, rayv1.SidecarMode, rayv1.InteractiveMode) {
+		return
 	}
-	return bounded(annotation.Errors(annotation.RayJob, annotations), j.idErrors(), j.requestErrors(), j.lifecycleErrors(),
-		j.deletionErrors(), j.submitterErrors(), j.selectorErrors(), j.clusterErrors())
+	j.refuse(annotation.Errors(annotation.RayJob, j.job.Annotations)...)
+	j.checkID()
+	j.checkRequest()
+	j.checkLifecycle()
+	j.checkDeletion()
+	switch j.mode {
+	case rayv1.K8sJobMode:
+		j.checkSubmitterJob()
+	case rayv1.SidecarMode:
+		j.checkSubmitterSidecar()
+	}
+	if j.shared() {
+		j.checkSelector()
+	} else {
+		j.checkCluster()
+	}
 }
 
-func (j jobCheck) idErrors() errorList {
+func (j jobCheck) checkID() {
 	unfit := func(r rune) bool { return unicode.IsControl(r) || strings.ContainsRune("/?#%{}", r) }
 	if id := j.JobID; id == "." || id == ".." || len(id) > maxJobID || strings.ContainsFunc(id, unfit) {
-		return errorList{field.Invalid(j.path.Child("jobId"), id, fmt.Sprintf(
-			"is part of a URL and of a file name in Ray; use at most %d letters, digits, '-' and '_'", maxJobID))}
+		j.field("jobId").invalidf(id,
+			"is part of a URL and of a file name in Ray; use at most %d letters, digits, '-' and '_'", maxJobID)
 	}
-	return nil
 }
 
-func (j jobCheck) lifecycleErrors() (errs errorList) {
+func (j jobCheck) checkLifecycle() {
 	atLeast := func(name string, value *int32, least int32) {
 		if value != nil && *value < least {
-			errs.invalidf(j.path.Child(name), *value, "must be %d or more; raise or remove it", least)
+			j.field(name).invalidf(*value, "must be %d or more; raise or remove it", least)
 		}
 	}
 	atLeast("backoffLimit", j.BackoffLimit, 0)
@@ -91,71 +117,58 @@ func (j jobCheck) lifecycleErrors() (errs errorList) {
 	atLeast("activeDeadlineSeconds", j.ActiveDeadlineSeconds, 1)
 	atLeast("preRunningDeadlineSeconds", j.PreRunningDeadlineSeconds, 1)
 	if j.Suspend && !j.ShutdownAfterJobFinishes {
-		errs.forbid(j.path.Child("suspend"), "needs a cluster that ends with the job; set shutdownAfterJobFinishes: true")
+		j.field("suspend").forbid("needs a cluster that ends with the job; set shutdownAfterJobFinishes: true")
 	}
 	if j.TTLSecondsAfterFinished > 0 && !j.ShutdownAfterJobFinishes {
-		errs.forbid(j.path.Child("ttlSecondsAfterFinished"),
+		j.field("ttlSecondsAfterFinished").forbid(
 			"delays a shutdown that is not asked for; set shutdownAfterJobFinishes: true, or remove it")
 	}
 	if j.mode == rayv1.InteractiveMode && ptr.Deref(j.BackoffLimit, 0) > 0 {
-		errs.forbid(j.path.Child("backoffLimit"), "in InteractiveMode the operator cannot submit the job again; remove it")
+		j.field("backoffLimit").forbid("in InteractiveMode the operator cannot submit the job again; remove it")
 	}
-	return errs
 }
 
-func (j jobCheck) selectorErrors() (errs errorList) {
-	if !j.shared() {
-		return nil
-	}
-	path := j.path.Child("clusterSelector").Key(rayv1.LabelCluster)
+func (j jobCheck) checkSelector() {
+	path := j.field("clusterSelector").key(rayv1.LabelCluster)
 	if name := j.ClusterSelector[rayv1.LabelCluster]; name == "" {
-		errs.require(path, "no other key selects a cluster; set it to the name of a RayCluster in this namespace")
+		path.require("no other key selects a cluster; set it to the name of a RayCluster in this namespace")
 	} else if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		errs.invalid(path, name, "cannot be the name of a RayCluster; check the spelling")
+		path.invalid(name, "cannot be the name of a RayCluster; check the spelling")
 	}
 	const fix = "; remove it, or use rayClusterSpec in place of clusterSelector"
 	if j.Suspend {
-		errs.forbid(j.path.Child("suspend"), "deletes the job's cluster, and this one is shared"+fix)
+		j.field("suspend").forbid("deletes the job's cluster, and this one is shared" + fix)
 	}
 	if ptr.Deref(j.BackoffLimit, 0) > 0 {
-		errs.forbid(j.path.Child("backoffLimit"), "each retry needs a new cluster"+fix)
+		j.field("backoffLimit").forbid("each retry needs a new cluster" + fix)
 	}
 	if j.mode == rayv1.SidecarMode {
-		errs.forbid(j.path.Child("submissionMode"), "SidecarMode cannot add a container to an existing head"+fix)
+		j.field("submissionMode").forbid("SidecarMode cannot add a container to an existing head" + fix)
 	}
-	return errs
 }
 
-func (j jobCheck) clusterErrors() errorList {
-	spec, path := j.RayClusterSpec, j.path.Child("rayClusterSpec")
-	if j.shared() {
-		return nil
+func (j jobCheck) checkCluster() {
+	if j.RayClusterSpec == nil {
+		j.field("rayClusterSpec").require("describe a cluster for the job, or name an existing one in clusterSelector")
+		return
 	}
-	if spec == nil {
-		return errorList{field.Required(path, "describe a cluster for the job, or name an existing one in clusterSelector")}
-	}
-	errs := errorList(ClusterSpec(spec, j.job.Annotations, path))
-	if setsUpgradeType(spec) {
-		errs.forbid(path.Child("upgradeStrategy", "type"), "a job's cluster is never upgraded; remove the field")
-	}
-	if spec.AuthOptions != nil && ptr.Deref(spec.AuthOptions.EnableK8sTokenAuth, false) {
-		errs.forbid(path.Child("authOptions", "enableK8sTokenAuth"),
-			"a job cannot be submitted with a Kubernetes token; remove the field")
-	}
-	return append(errs, dashboardErrors(spec, path, "jobs")...)
+	c := j.cluster()
+	c.check()
+	c.forbidUpgradeType("a job's cluster is never upgraded; remove the field")
+	c.forbidKubernetesTokens("a job cannot be submitted with a Kubernetes token; remove the field")
+	c.checkDashboard("jobs")
 }
 
-// dashboardErrors refuses a head that hides its dashboard from the operator. work names, in the plural,
+// checkDashboard refuses a head that hides its dashboard from the operator. work names, in the plural,
 // what the operator follows there.
-func dashboardErrors(spec *rayv1.RayClusterSpec, root *field.Path, work string) (errs errorList) {
-	params, path := spec.HeadGroupSpec.RayStartParams, root.Child("headGroupSpec", "rayStartParams")
+func (c clusterCheck) checkDashboard(work string) {
+	params := c.head.Params
 	if on, ok := startcmd.ParseBool(shellword.Parse(params["include-dashboard"]).Text); ok && !on {
-		errs.forbid(path.Child("include-dashboard"), work+" are submitted and followed through the dashboard; remove it")
+		c.head.param("include-dashboard").forbid(work + " are submitted and followed through the dashboard; remove it")
 	}
 	host := shellword.Parse(params["dashboard-host"]).Text
 	if host == "localhost" || host == "::1" || strings.HasPrefix(host, "127.") {
-		errs.invalid(path.Child("dashboard-host"), host,
+		c.head.param("dashboard-host").invalid(host,
 			"hides the dashboard from the operator, which follows "+work+" there; use 0.0.0.0")
 	}
-	return errs
 }

@@ -9,8 +9,15 @@ import (
 	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
-// envRule returns what is wrong with the value at a place in a runtime environment.
-type envRule func(at string, value any) []string
+// envValue is a value within the runtime environment at a place. The name is its own path, such as pip.packages[0].
+type envValue struct {
+	at    place
+	name  string
+	value any
+}
+
+// envRule refuses a value that Ray would refuse.
+type envRule func(envValue)
 
 // runtimeEnvRules holds the fields whose types Ray checks. Any other key may be a plugin's.
 var runtimeEnvRules = map[string]envRule{
@@ -39,31 +46,36 @@ var runtimeEnvRules = map[string]envRule{
 	}),
 }
 
-// runtimeEnvProblems returns what Ray would refuse. uploads says whether a submitter sends local files.
-func runtimeEnvProblems(env map[string]any, uploads bool) []string {
-	problems := envFields(runtimeEnvRules)("", env)
+// checkRuntimeEnv refuses what Ray would. uploads says whether a submitter sends local files.
+func checkRuntimeEnv(env map[string]any, uploads bool, at place) {
+	whole := envValue{at: at, value: env}
+	envFields(runtimeEnvRules)(whole)
 	installers := slices.DeleteFunc([]string{"conda", "pip", "uv"}, func(key string) bool { return env[key] == nil })
 	if len(installers) > 1 {
-		problems = append(problems, strings.Join(installers, " and ")+" cannot be combined; keep one")
+		at.invalid(omitted, strings.Join(installers, " and ")+" cannot be combined; keep one")
 	}
-	problems = append(problems, sourceProblems("working_dir", env["working_dir"], uploads)...)
-	modules, _ := env["py_modules"].([]any)
-	for i := 0; i < len(modules) && len(problems) < MaxErrors; i++ {
-		problems = append(problems, sourceProblems(fmt.Sprintf("py_modules[%d]", i), modules[i], uploads)...)
+	if !uploads {
+		envRemote(whole.child("working_dir", env["working_dir"]))
+		whole.child("py_modules", env["py_modules"]).each(envRemote)
 	}
-	return problems
 }
 
-func sourceProblems(at string, value any, uploads bool) []string {
-	if source, isText := value.(string); isText && !uploads && !strings.Contains(source, "://") {
-		return []string{at + " is a local path, which nothing uploads in HTTPMode; use the URL of a .zip file, or K8sJobMode"}
-	}
-	return nil
+func (e envValue) child(name string, value any) envValue {
+	return envValue{e.at, strings.TrimPrefix(e.name+"."+name, "."), value}
 }
 
-func wrongType(at string, value any, want string) []string {
+// each applies a rule to the items of a list, and reports whether the value is one.
+func (e envValue) each(rule envRule) bool {
+	list, ok := e.value.([]any)
+	for i := 0; i < len(list) && len(e.at.errs) < MaxErrors; i++ {
+		rule(envValue{e.at, fmt.Sprintf("%s[%d]", e.name, i), list[i]})
+	}
+	return ok
+}
+
+func (e envValue) wrongType(want string) {
 	kind := "empty"
-	switch value.(type) {
+	switch e.value.(type) {
 	case string:
 		kind = "text"
 	case bool:
@@ -75,98 +87,93 @@ func wrongType(at string, value any, want string) []string {
 	case map[string]any:
 		kind = "a mapping"
 	}
-	return []string{fmt.Sprintf("%s is %s, but Ray accepts only %s", shortened(at), kind, want)}
+	e.at.invalidf(omitted, "%s is %s, but Ray accepts only %s", shortened(e.name), kind, want)
 }
 
-func envText(at string, value any) []string {
-	if _, ok := value.(string); !ok {
-		return wrongType(at, value, "a string; put it in quotes")
+func envRemote(e envValue) {
+	if source, isText := e.value.(string); isText && !strings.Contains(source, "://") {
+		e.at.invalid(omitted,
+			e.name+" is a local path, which nothing uploads in HTTPMode; use the URL of a .zip file, or K8sJobMode")
 	}
-	return nil
 }
 
-func envBool(at string, value any) []string {
-	if _, ok := value.(bool); !ok {
-		return wrongType(at, value, "true or false, without quotes")
+func envText(e envValue) {
+	if _, ok := e.value.(string); !ok {
+		e.wrongType("a string; put it in quotes")
 	}
-	return nil
 }
 
-func envTimeout(at string, value any) []string {
-	number, _ := value.(json.Number)
+func envBool(e envValue) {
+	if _, ok := e.value.(bool); !ok {
+		e.wrongType("true or false, without quotes")
+	}
+}
+
+func envTimeout(e envValue) {
+	number, _ := e.value.(json.Number)
 	if seconds, err := number.Int64(); err != nil || seconds <= 0 && seconds != -1 {
-		return wrongType(at, value, "a whole number above 0, or -1 for no limit")
+		e.wrongType("a whole number above 0, or -1 for no limit")
 	}
-	return nil
 }
 
-func envTexts(at string, value any) (problems []string) {
-	list, ok := value.([]any)
-	if !ok {
-		return wrongType(at, value, "a list of strings")
+func envTexts(e envValue) {
+	if !e.each(envText) {
+		e.wrongType("a list of strings")
 	}
-	for i := 0; i < len(list) && len(problems) < MaxErrors; i++ {
-		problems = append(problems, envText(fmt.Sprintf("%s[%d]", at, i), list[i])...)
-	}
-	return problems
 }
 
-func envVariables(at string, value any) (problems []string) {
-	variables, ok := value.(map[string]any)
-	if list, isList := value.([]any); !ok && (!isList || len(list) > 0) {
-		return wrongType(at, value, "a mapping of NAME: \"value\"")
+func envVariables(e envValue) {
+	variables, ok := e.value.(map[string]any)
+	if list, isList := e.value.([]any); !ok && (!isList || len(list) > 0) {
+		e.wrongType(`a mapping of NAME: "value"`)
 	}
 	for _, name := range keys(variables) {
-		if len(problems) >= MaxErrors {
+		if len(e.at.errs) >= MaxErrors {
 			break
 		}
 		text, _ := variables[name].(string)
 		shown := shortened(redact.Variable(name, variables[name] != nil))
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.ContainsRune(text, 0) {
-			const format = `%s.%q cannot be set; write NAME: "value", with no = in the name and no NUL`
-			problems = append(problems, fmt.Sprintf(format, at, shown))
-			continue
+			e.at.invalidf(omitted, `%s.%q cannot be set; write NAME: "value", with no = in the name and no NUL`, e.name, shown)
+		} else {
+			envText(e.child(shown, variables[name]))
 		}
-		problems = append(problems, envText(at+"."+shown, variables[name])...)
 	}
-	return problems
 }
 
 func textOr(other envRule) envRule {
-	return func(at string, value any) []string {
-		if _, isText := value.(string); isText {
-			return nil
+	return func(e envValue) {
+		if _, isText := e.value.(string); !isText {
+			other(e)
 		}
-		return other(at, value)
 	}
 }
 
 // envFields checks a mapping's known fields. Ray takes an empty one for absent.
 func envFields(rules map[string]envRule) envRule {
-	return func(at string, value any) (problems []string) {
-		fields, ok := value.(map[string]any)
+	return func(e envValue) {
+		fields, ok := e.value.(map[string]any)
 		if !ok {
-			return wrongType(at, value, "a mapping")
+			e.wrongType("a mapping")
 		}
 		for _, name := range keys(rules) {
 			if fields[name] != nil {
-				problems = append(problems, rules[name](strings.TrimPrefix(at+"."+name, "."), fields[name])...)
+				rules[name](e.child(name, fields[name]))
 			}
 		}
-		return problems
 	}
 }
 
 // envPackages checks the name of a requirements file, a list of packages, or a mapping with options.
 func envPackages(options map[string]envRule) envRule {
-	return textOr(func(at string, value any) []string {
-		fields, isMapping := value.(map[string]any)
-		switch {
+	return textOr(func(e envValue) {
+		switch fields, isMapping := e.value.(map[string]any); {
 		case !isMapping:
-			return envTexts(at, value)
+			envTexts(e)
 		case fields["packages"] == nil:
-			return []string{at + " has no packages; list them under " + at + ".packages"}
+			e.at.invalidf(omitted, "%s has no packages; list them under %[1]s.packages", e.name)
+		default:
+			envFields(options)(e)
 		}
-		return envFields(options)(at, value)
 	})
 }

@@ -2,11 +2,8 @@ package validate
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
-
-	"sigs.k8s.io/yaml"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
@@ -21,9 +18,7 @@ func jobWith(t *testing.T, spec string, m manifest) *rayv1.RayJob {
 	t.Helper()
 	cluster := m.cluster(t)
 	job := &rayv1.RayJob{ObjectMeta: cluster.ObjectMeta, Spec: rayv1.RayJobSpec{Entrypoint: "true"}}
-	if err := yaml.UnmarshalStrict([]byte("{"+spec+"}"), &job.Spec); err != nil {
-		t.Fatalf("%s: %v", spec, err)
-	}
+	decode(t, &job.Spec, "{"+spec+"}")
 	if job.Spec.ClusterSelector == nil {
 		job.Spec.RayClusterSpec = &cluster.Spec
 	}
@@ -157,11 +152,7 @@ func TestRuntimeEnv(t *testing.T) {
 }
 
 func TestCaseRuntimeEnvNumber(t *testing.T) {
-	text, err := os.ReadFile("testdata/runtime-env-number.yaml")
-	job := &rayv1.RayJob{}
-	if err != nil || yaml.UnmarshalStrict(text, job) != nil {
-		t.Fatalf("cannot read the case: %v", err)
-	}
+	job := load[rayv1.RayJob](t, "testdata/runtime-env-number.yaml")
 	if got := fmt.Sprint(Job(job)); !strings.Contains(got, "spec.runtimeEnvYAML") || !strings.Contains(got, "env_vars.STEP is a number") {
 		t.Error(got)
 	}
@@ -191,6 +182,6 @@ func TestJobNotes(t *testing.T) {
 		{"", manifest{template: "name: a"}, atJobHead + "template.metadata.name"},
 	} {
 		job := jobWith(t, test.spec, test.m)
-		expectNotes(t, manifest{spec: test.spec}, append(JobWarnings(job), JobUnsupported(job)...), test.want)
+		expectNotes(t, test, append(JobWarnings(job), JobUnsupported(job)...), test.want)
 	}
 }

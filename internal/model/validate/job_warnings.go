@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"mvdan.cc/sh/v3/syntax"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -17,32 +16,31 @@ import (
 // JobWarnings returns what is accepted, but surely not what the user meant. It includes the
 // warnings on the job's own cluster.
 func JobWarnings(job *rayv1.RayJob) []Note {
-	j := newJobCheck(&job.Spec, job.Annotations, field.NewPath("spec"))
-	var n notes
-	n.onIgnoredRequest(j)
-	n.onIgnoredSettings(j)
+	j := newJobCheck(&job.Spec, job.Annotations, newSpec())
+	j.warnIgnoredRequest()
+	j.warnIgnoredSettings()
 	if j.submits() {
 		env, _ := desired.RuntimeEnv(j.RuntimeEnvYAML)
-		n.onRuntimeEnvKeys(j, env)
-		n.onSubmitterVariables(j, env)
+		j.warnRuntimeEnvKeys(env)
+		j.warnSubmitterVariables(env)
 	}
-	n.onDashboardPort(j)
-	n = append(n, embeddedNotes(job, clusterSpecWarnings)...)
-	n.onAnnotations(annotation.RayJob, job.Annotations, field.NewPath("metadata"))
-	return n[:min(len(n), MaxNotes)]
+	j.warnDashboardPort()
+	j.notes = append(j.notes, embeddedNotes(job, clusterSpecWarnings)...)
+	warnAnnotations(annotation.RayJob, job.Annotations, j.top("metadata"))
+	return j.notes[:min(len(j.notes), MaxNotes)]
 }
 
 // JobUnsupported returns Unsupported's notes on the job's own cluster.
 func JobUnsupported(job *rayv1.RayJob) []Note { return embeddedNotes(job, Unsupported) }
 
 func embeddedNotes(job *rayv1.RayJob, find func(*rayv1.RayCluster) []Note) []Note {
-	if job.Spec.RayClusterSpec == nil || len(job.Spec.ClusterSelector) > 0 {
+	if !ownsCluster(&job.Spec) {
 		return nil
 	}
 	return moved(find(&rayv1.RayCluster{ObjectMeta: job.ObjectMeta, Spec: *job.Spec.RayClusterSpec}), "rayClusterSpec")
 }
 
-func (n *notes) onIgnoredRequest(j jobCheck) {
+func (j jobCheck) warnIgnoredRequest() {
 	if j.submits() {
 		return
 	}
@@ -59,36 +57,33 @@ func (n *notes) onIgnoredRequest(j jobCheck) {
 		"entrypointResources": j.EntrypointResources != "",
 	}
 	for _, name := range setFields(set) {
-		n.add(j.path.Child(name), message)
+		j.field(name).warn(message)
 	}
 }
 
-func (n *notes) onIgnoredSettings(j jobCheck) {
+func (j jobCheck) warnIgnoredSettings() {
 	if j.mode == rayv1.HTTPMode || j.mode == rayv1.InteractiveMode {
 		message := fmt.Sprintf("has no effect, since %s has no submitter Pod; remove it, or use K8sJobMode", j.mode)
-		if j.SubmitterPodTemplate != nil {
-			n.add(j.path.Child("submitterPodTemplate"), message)
-		}
-		if j.SubmitterConfig != nil {
-			n.add(j.path.Child("submitterConfig"), message)
+		for _, at := range j.submitterSettings() {
+			at.warn(message)
 		}
 	}
 	if j.shared() && j.RayClusterSpec != nil {
-		n.add(j.path.Child("rayClusterSpec"), "has no effect, since clusterSelector names a cluster; remove one of them")
+		j.field("rayClusterSpec").warn("has no effect, since clusterSelector names a cluster; remove one of them")
 	}
 	if j.shared() && j.ShutdownAfterJobFinishes && j.DeletionStrategy == nil {
-		n.add(j.path.Child("shutdownAfterJobFinishes"),
+		j.field("shutdownAfterJobFinishes").warn(
 			"never deletes the cluster in clusterSelector; to delete the RayJob, use a DeleteSelf rule in deletionStrategy")
 	}
 	for _, key := range keys(j.ClusterSelector) {
 		if key != rayv1.LabelCluster {
-			n.add(j.path.Child("clusterSelector").Key(key),
-				"has no effect, since only "+rayv1.LabelCluster+" selects; remove it")
+			j.field("clusterSelector").key(key).warn(
+				"has no effect, since only " + rayv1.LabelCluster + " selects; remove it")
 		}
 	}
 }
 
-func (n *notes) onRuntimeEnvKeys(j jobCheck, env map[string]any) {
+func (j jobCheck) warnRuntimeEnvKeys(env map[string]any) {
 	bare := strings.NewReplacer("_", "", "-", "")
 	meant := map[string]string{"env": "env_vars", "workdir": "working_dir"}
 	for known := range runtimeEnvRules {
@@ -96,13 +91,13 @@ func (n *notes) onRuntimeEnvKeys(j jobCheck, env map[string]any) {
 	}
 	for _, key := range keys(env) {
 		if known := meant[bare.Replace(strings.ToLower(key))]; known != "" && known != strings.TrimPrefix(key, "_") {
-			n.addf(j.path.Child("runtimeEnvYAML"), "Ray ignores the key %q; write %s", shortened(key), known)
+			j.field("runtimeEnvYAML").warnf("Ray ignores the key %q; write %s", shortened(key), known)
 		}
 	}
 }
 
-// onSubmitterVariables finds the variables that KubeRay's submitter would have expanded.
-func (n *notes) onSubmitterVariables(j jobCheck, env map[string]any) {
+// warnSubmitterVariables finds the variables that KubeRay's submitter would have expanded.
+func (j jobCheck) warnSubmitterVariables(env map[string]any) {
 	if j.mode == rayv1.HTTPMode {
 		return
 	}
@@ -112,8 +107,8 @@ func (n *notes) onSubmitterVariables(j jobCheck, env map[string]any) {
 			submitterOnly[variable.Name] = true
 		}
 	}
-	if j.RayClusterSpec != nil && !j.shared() {
-		for _, variable := range desired.HeadGroup(j.RayClusterSpec, nil).Container.Env {
+	if ownsCluster(j.RayJobSpec) {
+		for _, variable := range j.cluster().head.Container.Env {
 			delete(submitterOnly, variable.Name)
 		}
 	}
@@ -123,7 +118,7 @@ func (n *notes) onSubmitterVariables(j jobCheck, env map[string]any) {
 	variables, _ := env["env_vars"].(map[string]any)
 	for _, name := range usedVariables(j.Entrypoint) {
 		if submitterOnly[name] && variables[name] == nil {
-			n.addf(j.path.Child("entrypoint"),
+			j.field("entrypoint").warnf(
 				"uses %s, which only the submitter defines, but Ray's shell expands it on the cluster; "+
 					"set it in the head's env, or in env_vars of runtimeEnvYAML", shortened(name))
 		}
@@ -131,7 +126,7 @@ func (n *notes) onSubmitterVariables(j jobCheck, env map[string]any) {
 	for _, name := range keys(variables) {
 		value, _ := variables[name].(string)
 		if used := strings.Trim(value, "$(){}"); strings.HasPrefix(value, "$") && submitterOnly[used] {
-			n.addf(j.path.Child("runtimeEnvYAML"),
+			j.field("runtimeEnvYAML").warnf(
 				"env_vars.%s uses %s, which only the submitter defines, and the submitter expands nothing; "+
 					"set it in the env of the cluster's Pods", shortened(name), shortened(used))
 		}
@@ -167,15 +162,15 @@ func usedVariables(script string) []string {
 	return slices.DeleteFunc(keys(used), func(name string) bool { return assigned[name] })
 }
 
-// onDashboardPort warns of a head Service that hides the dashboard from the submitter. A headless one hides no port.
-func (n *notes) onDashboardPort(j jobCheck) {
-	if j.mode != rayv1.K8sJobMode || j.shared() || j.RayClusterSpec == nil {
+// warnDashboardPort warns of a head Service that hides the dashboard from the submitter. A headless one hides no port.
+func (j jobCheck) warnDashboardPort() {
+	if j.mode != rayv1.K8sJobMode || !ownsCluster(j.RayJobSpec) {
 		return
 	}
-	cluster := &rayv1.RayCluster{ObjectMeta: j.job.ObjectMeta, Spec: *j.RayClusterSpec}
-	port, exposed := desired.DashboardPort(cluster)
-	if !exposed && desired.HeadService(cluster, desired.Options{}).Spec.ClusterIP != corev1.ClusterIPNone {
-		n.addf(headPortsPath(j.path.Child("rayClusterSpec", "headGroupSpec")),
+	c := j.cluster()
+	port, exposed := desired.DashboardPort(c.RayCluster)
+	if !exposed && desired.HeadService(c.RayCluster, desired.Options{}).Spec.ClusterIP != corev1.ClusterIPNone {
+		c.head.ports().warnf(
 			"the head Service lacks the dashboard's port, so the job cannot be submitted; add {name: dashboard, containerPort: %d}", port)
 	}
 }

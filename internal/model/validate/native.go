@@ -6,10 +6,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/model/annotation"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
@@ -24,26 +22,27 @@ const (
 // NativeObstacle returns why the native autoscaler cannot scale the cluster at all, or nil. It does
 // not ask which autoscaler the cluster has chosen.
 func NativeObstacle(c *rayv1.RayCluster) *Note {
-	head := groupsOf(&rayv1.RayClusterSpec{HeadGroupSpec: c.Spec.HeadGroupSpec}, nil, field.NewPath("spec"))[0]
-	obstacle := func(at *field.Path, problem, fix string) *Note {
-		return &Note{Field: at.String(), Message: "the native autoscaler " + problem + "; " + fix + ", or " + backToSidecar}
+	check := newClusterCheck(c, newSpec())
+	head := check.head
+	obstacle := func(at place, problem, fix string) *Note {
+		return &Note{Field: at.path.String(), Message: "the native autoscaler " + problem + "; " + fix + ", or " + backToSidecar}
 	}
-	if version, at := rayVersion(&c.Spec, head); startcmd.Before(version, nativeSince) {
+	if version, at := check.rayVersion(); startcmd.Before(version, nativeSince) {
 		return obstacle(at, fmt.Sprintf("needs Ray 2.%d or later, not %s", nativeSince, shortened(version)), "upgrade Ray")
 	}
 	for i, variable := range head.Container.Env {
 		if problem := nativeEnvProblem(variable); problem != "" {
-			return obstacle(head.variablePath(i), problem, "remove "+variable.Name)
+			return obstacle(head.variable(i), problem, "remove "+variable.Name)
 		}
 	}
 	if problem := nativeAuthProblem(c); problem != "" {
 		if i := envIndex(head.Container.Env, desired.EnvAuthMode); i >= 0 {
-			return obstacle(head.variablePath(i), problem, "use authOptions with a shared token")
+			return obstacle(head.variable(i), problem, "use authOptions with a shared token")
 		}
-		return obstacle(field.NewPath("spec", "authOptions"), problem, "use a shared token from a Secret")
+		return obstacle(check.field("authOptions"), problem, "use a shared token from a Secret")
 	}
 	if _, known := startcmd.PortOf(head.Params, "port", startcmd.GCSPort); !known {
-		return obstacle(head.path.Child("rayStartParams", "port"),
+		return obstacle(head.param("port"),
 			"cannot find a GCS whose port is chosen in the container", "write a number")
 	}
 	return nil
@@ -69,7 +68,7 @@ func Unsupported(c *rayv1.RayCluster) []Note {
 	if rayspec.AutoscalerMode(c) != rayv1.AutoscalerNative {
 		return nil
 	}
-	var n notes
+	spec := newSpec()
 	o := cmp.Or(c.Spec.AutoscalerOptions, &rayv1.AutoscalerOptions{})
 	set := map[string]bool{
 		"image":           o.Image != "",
@@ -84,12 +83,12 @@ func Unsupported(c *rayv1.RayCluster) []Note {
 		"version":         o.Version == rayv1.AutoscalerV1,
 	}
 	if c.Annotations[rayv1.AnnotationResize] != "" {
-		n.add(annotation.Path(rayv1.AnnotationResize),
-			"is for the sidecar, and the native autoscaler resizes no Pod; remove it, or "+backToSidecar)
+		spec.annotation(rayv1.AnnotationResize).warn(
+			"is for the sidecar, and the native autoscaler resizes no Pod; remove it, or " + backToSidecar)
 	}
 	for _, name := range setFields(set) {
-		n.add(field.NewPath("spec", "autoscalerOptions", name),
-			"is for the sidecar, and the native autoscaler has none; remove it, or "+backToSidecar)
+		spec.field("autoscalerOptions", name).warn(
+			"is for the sidecar, and the native autoscaler has none; remove it, or " + backToSidecar)
 	}
-	return n
+	return spec.notes
 }

@@ -8,42 +8,39 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation/field"
-
 	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
 	"github.com/raykeeper/raykeeper/internal/text/redact"
 	"github.com/raykeeper/raykeeper/internal/text/shellword"
 )
 
-func (g group) paramErrors() errorList {
-	path := g.path.Child("rayStartParams")
+func (g group) checkParams() {
+	path := g.field("rayStartParams")
 	if g.tooManyParams() {
-		return errorList{field.Forbidden(path, fmt.Sprintf(
-			"may hold at most %d options and %d bytes; remove or shorten some", MaxParams, MaxParamBytes))}
+		path.forbid(fmt.Sprintf(
+			"may hold at most %d options and %d bytes; remove or shorten some", MaxParams, MaxParamBytes))
+		return
 	}
-	var errs errorList
 	for _, name := range keys(g.Params) {
 		value := g.Params[name]
 		word := shellword.Parse(value)
-		switch at := path.Child(name); {
+		switch at := path.field(name); {
 		case !startcmd.IsName(name):
-			errs.invalid(path, redact.Key(name),
+			path.invalid(redact.Key(name),
 				"a key is the name of a `ray start` option, such as num-cpus: "+
 					"use only letters, digits, '-' and '_', with no leading dashes")
 		case name == "labels":
-			errs.forbid(at, "use the group's labels field")
+			at.forbid("use the group's labels field")
 		case strings.ContainsRune(value, 0):
-			errs.invalid(at, omitted, "an argument cannot hold a NUL character; remove it")
+			at.invalid(omitted, "an argument cannot hold a NUL character; remove it")
 		case startcmd.Omitted(name, word) || name == "block":
 		case !g.Head && startcmd.HeadOnly(name):
-			errs.forbid(at, "`ray start` accepts it only on the head; remove it from the worker group")
+			at.forbid("`ray start` accepts it only on the head; remove it from the worker group")
 		default:
 			if problem := valueProblem(name, word); problem != "" {
-				errs.invalid(at, shownParam(name, value), problem)
+				at.invalid(shownParam(name, value), problem)
 			}
 		}
 	}
-	return errs
 }
 
 // shownParam leaves out JSON, such as a system-config with the credentials of a bucket. Once that is

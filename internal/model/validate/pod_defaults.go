@@ -14,39 +14,36 @@ import (
 
 // PodDefaults finds the mistakes in the operator's config file that would get every Pod refused.
 func PodDefaults(d desired.PodDefaults) field.ErrorList {
-	return slices.Concat[[]*field.Error](
-		defaultSidecars(d.HeadSidecars, field.NewPath("headSidecarContainers")),
-		defaultSidecars(d.WorkerSidecars, field.NewPath("workerSidecarContainers")),
-		defaultVariables(d.Env, field.NewPath("defaultContainerEnvs")),
+	file := place{findings: &findings{}}
+	checkDefaultSidecars(d.HeadSidecars, file.top("headSidecarContainers"))
+	checkDefaultSidecars(d.WorkerSidecars, file.top("workerSidecarContainers"))
+	checkDefaultVariables(d.Env, file.top("defaultContainerEnvs"))
+	return slices.Concat(file.errs,
 		metavalidation.ValidateLabels(d.Labels, field.NewPath("defaultPodLabels")),
-		apivalidation.ValidateAnnotations(d.Annotations, field.NewPath("defaultPodAnnotations")),
-	)
+		apivalidation.ValidateAnnotations(d.Annotations, field.NewPath("defaultPodAnnotations")))
 }
 
-func defaultSidecars(sidecars []corev1.Container, path *field.Path) (errs errorList) {
+func checkDefaultSidecars(sidecars []corev1.Container, path place) {
 	for i, c := range sidecars {
 		if len(validation.IsDNS1123Label(c.Name)) > 0 {
-			errs.invalid(path.Index(i).Child("name"), c.Name, "give a name of lower-case letters, digits and '-'")
-		} else if slices.ContainsFunc(sidecars[:i], func(other corev1.Container) bool { return other.Name == c.Name }) {
-			errs.invalid(path.Index(i).Child("name"), c.Name, "is taken by an earlier sidecar; choose another name")
+			path.index(i).field("name").invalid(c.Name, "give a name of lower-case letters, digits and '-'")
+		} else if containerIndex(sidecars, c.Name) < i {
+			path.index(i).field("name").invalid(c.Name, "is taken by an earlier sidecar; choose another name")
 		}
 		if c.Image == "" {
-			errs.require(path.Index(i).Child("image"), "name the sidecar's image")
+			path.index(i).field("image").require("name the sidecar's image")
 		}
-		errs.add(defaultVariables(c.Env, path.Index(i).Child("env")))
+		checkDefaultVariables(c.Env, path.index(i).field("env"))
 	}
-	return errs
 }
 
-func defaultVariables(env []corev1.EnvVar, path *field.Path) (errs errorList) {
+func checkDefaultVariables(env []corev1.EnvVar, path place) {
 	for i, variable := range env {
 		if len(validation.IsRelaxedEnvVarName(variable.Name)) > 0 {
-			errs.invalid(path.Index(i).Child("name"), variable.Name,
-				"give a name of printable ASCII characters, without '='")
+			path.index(i).field("name").invalid(variable.Name, "give a name of printable ASCII characters, without '='")
 		}
 		if variable.Value != "" && variable.ValueFrom != nil {
-			errs.forbid(path.Index(i).Child("valueFrom"), "value is set too; keep one of them")
+			path.index(i).field("valueFrom").forbid("value is set too; keep one of them")
 		}
 	}
-	return errs
 }

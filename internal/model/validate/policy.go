@@ -9,7 +9,6 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -18,60 +17,59 @@ import (
 
 const dnsPort = 53
 
-func networkPolicyErrors(spec *rayv1.RayClusterSpec, path *field.Path) errorList {
-	policy, at := spec.NetworkPolicy, path.Child("networkPolicy")
+func (c clusterCheck) checkNetworkPolicy() {
+	policy, at := c.Spec.NetworkPolicy, c.field("networkPolicy")
 	if policy == nil {
-		return nil
+		return
 	}
-	errs := networkRuleErrors(policy, policy.Head, at.Child("head"))
-	errs.add(networkRuleErrors(policy, policy.Worker, at.Child("worker")))
+	checkNetworkRules(policy, policy.Head, at.field("head"))
+	checkNetworkRules(policy, policy.Worker, at.field("worker"))
 	known := map[string]bool{}
-	for i := range spec.WorkerGroupSpecs {
-		name := spec.WorkerGroupSpecs[i].GroupName
+	for _, g := range c.groups[1:] {
+		name := g.worker.GroupName
 		known[name] = true
 		if name != "" && len(validation.IsDNS1123Label(name)) > 0 {
-			errs.invalid(path.Child("workerGroupSpecs").Index(i).Child("groupName"), name,
+			g.field("groupName").invalid(name,
 				"ends the name of a NetworkPolicy, so it must be at most 63 lower-case letters, digits and '-'; rename the group")
 		}
 	}
 	for i := range policy.WorkerGroups {
-		entry, entryPath := &policy.WorkerGroups[i], at.Child("workerGroups").Index(i)
+		entry, entryPath := &policy.WorkerGroups[i], at.field("workerGroups").index(i)
 		if !known[entry.GroupName] {
-			errs.invalid(entryPath.Child("groupName"), entry.GroupName,
+			entryPath.field("groupName").invalid(entry.GroupName,
 				"names no group in workerGroupSpecs; correct it, or remove the entry")
 		}
-		errs.add(networkRuleErrors(policy, &entry.NetworkRules, entryPath))
+		checkNetworkRules(policy, &entry.NetworkRules, entryPath)
 	}
-	return errs
 }
 
-func networkRuleErrors(policy *rayv1.NetworkPolicy, rules *rayv1.NetworkRules, path *field.Path) errorList {
+func checkNetworkRules(policy *rayv1.NetworkPolicy, rules *rayv1.NetworkRules, path place) {
 	if rules == nil {
-		return nil
+		return
 	}
-	var errs errorList
 	const open = "mode %s allows all %s traffic, so these rules would restrict nothing; remove them, or use mode DenyAll"
 	ingress, egress := rayspec.Restricts(policy)
 	if !ingress && len(rules.IngressRules) > 0 {
-		errs.forbid(path.Child("ingressRules"), fmt.Sprintf(open, policy.Mode, "incoming"))
+		path.field("ingressRules").forbid(fmt.Sprintf(open, policy.Mode, "incoming"))
 	}
 	if !egress && len(rules.EgressRules) > 0 {
-		errs.forbid(path.Child("egressRules"), fmt.Sprintf(open, policy.Mode, "outgoing"))
+		path.field("egressRules").forbid(fmt.Sprintf(open, policy.Mode, "outgoing"))
 	}
 	for i, rule := range rules.IngressRules {
-		at := path.Child("ingressRules").Index(i)
-		errs.add(peerErrors(rule.From, at.Child("from")), policyPortErrors(rule.Ports, at.Child("ports")))
+		at := path.field("ingressRules").index(i)
+		checkPeers(rule.From, at.field("from"))
+		checkPolicyPorts(rule.Ports, at.field("ports"))
 	}
 	for i, rule := range rules.EgressRules {
-		at := path.Child("egressRules").Index(i)
-		errs.add(peerErrors(rule.To, at.Child("to")), policyPortErrors(rule.Ports, at.Child("ports")))
+		at := path.field("egressRules").index(i)
+		checkPeers(rule.To, at.field("to"))
+		checkPolicyPorts(rule.Ports, at.field("ports"))
 	}
-	return errs
 }
 
-// onNetworkPolicy warns of the traffic that Ray needs to start, and that only the user's rules allow.
-func (n *notes) onNetworkPolicy(c *rayv1.RayCluster, path *field.Path) {
-	policy, at := c.Spec.NetworkPolicy, path.Child("networkPolicy")
+// warnNetworkPolicy warns of the traffic that Ray needs to start, and that only the user's rules allow.
+func (c clusterCheck) warnNetworkPolicy() {
+	policy, at := c.Spec.NetworkPolicy, c.field("networkPolicy")
 	if _, egress := rayspec.Restricts(policy); !egress {
 		return
 	}
@@ -79,17 +77,17 @@ func (n *notes) onNetworkPolicy(c *rayv1.RayCluster, path *field.Path) {
 	const noDNS = "no rule allows DNS, so workers cannot find the head; " + addDNS
 	for i := range policy.WorkerGroups {
 		if !allowsEgress(&policy.WorkerGroups[i].NetworkRules, reachesDNS) {
-			n.add(at.Child("workerGroups").Index(i).Child("egressRules"), noDNS)
+			at.field("workerGroups").index(i).field("egressRules").warn(noDNS)
 		}
 	}
 	if len(c.Spec.WorkerGroupSpecs) > len(policy.WorkerGroups) && !allowsEgress(policy.Worker, reachesDNS) {
-		n.add(at.Child("worker", "egressRules"), noDNS)
+		at.field("worker", "egressRules").warn(noDNS)
 	}
-	if rayspec.AutoscalerMode(c) != rayv1.AutoscalerSidecar {
+	if c.autoscaler != rayv1.AutoscalerSidecar {
 		return
 	}
 	if !allowsEgress(policy.Head, reachesDNS) || !allowsEgress(policy.Head, mayReachAPIServer) {
-		n.add(at.Child("head", "egressRules"), "Ray's autoscaler sidecar needs DNS and the API server; allow both"+orNative)
+		at.field("head", "egressRules").warn("Ray's autoscaler sidecar needs DNS and the API server; allow both" + orNative)
 	}
 }
 

@@ -3,9 +3,6 @@ package validate
 import (
 	"regexp"
 
-	"k8s.io/apimachinery/pkg/util/validation/field"
-
-	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
 )
 
@@ -25,10 +22,10 @@ func ImageVersion(image string) string {
 }
 
 // rayVersion returns the version of Ray as far as the spec tells, and the field that tells it.
-func rayVersion(spec *rayv1.RayClusterSpec, head group) (string, *field.Path) {
-	stated := startcmd.AtLeast(spec.RayVersion, 0) || startcmd.Before(spec.RayVersion, 0)
-	if version := ImageVersion(head.Container.Image); !stated && version != "" {
-		return version, head.containerPath().Child("image")
+func (c clusterCheck) rayVersion() (string, place) {
+	stated := startcmd.AtLeast(c.Spec.RayVersion, 0) || startcmd.Before(c.Spec.RayVersion, 0)
+	if version := ImageVersion(c.head.Container.Image); !stated && version != "" {
+		return version, c.head.container().field("image")
 	}
-	return spec.RayVersion, field.NewPath("spec", "rayVersion")
+	return c.Spec.RayVersion, c.field("rayVersion")
 }

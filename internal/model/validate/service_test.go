@@ -5,9 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"sigs.k8s.io/yaml"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
 )
 
 const (
@@ -29,10 +30,12 @@ func (m serviceManifest) service(t *testing.T) *rayv1.RayService {
 	c := m.cluster(t)
 	svc := &rayv1.RayService{ObjectMeta: c.ObjectMeta}
 	svc.Spec.RayClusterConfig, svc.Spec.ServeConfigV2 = c.Spec, "applications: [{import_path: 'web:app'}]"
-	if err := yaml.UnmarshalStrict([]byte("{"+m.own+"}"), &svc.Spec); err != nil {
-		t.Fatal(err)
-	}
+	decode(t, &svc.Spec, "{"+m.own+"}")
 	return svc
+}
+
+func serviceErrors(svc *rayv1.RayService) field.ErrorList {
+	return ServiceUnder(svc, desired.Options{})
 }
 
 func inSteps(options string) string {
@@ -86,7 +89,7 @@ func TestService(t *testing.T) {
 		{inSteps("gatewayClassName: a, intervalSeconds: 1, stepSizePercent: 21, maxSurgePercent: 20"), auto, pace + ".stepSizePercent"},
 		{inSteps("gatewayClassName: a, intervalSeconds: 1, stepSizePercent: 1, maxSurgePercent: 101"), auto, pace + ".maxSurgePercent"},
 	} {
-		expect(t, tt, Service(serviceManifest{tt.own, tt.with}.service(t)), tt.want)
+		expect(t, tt, serviceErrors(serviceManifest{tt.own, tt.with}.service(t)), tt.want)
 	}
 }
 
@@ -117,8 +120,8 @@ func TestServiceWarnings(t *testing.T) {
 		{"", manifest{template: "name: a"}}:      atServiceHead + "template.metadata.name",
 	} {
 		svc := m.service(t)
-		expect(t, m, Service(svc), "")
-		expectNotes(t, m.manifest, ServiceWarnings(svc), want)
+		expect(t, m, serviceErrors(svc), "")
+		expectNotes(t, m, ServiceWarnings(svc), want)
 	}
 	headOnly := serviceManifest{own: "excludeHeadPodFromServeSvc: true"}.service(t)
 	headOnly.Spec.RayClusterConfig.WorkerGroupSpecs = nil

@@ -6,12 +6,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/model/annotation"
-	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
 )
 
@@ -25,84 +22,80 @@ const (
 	orNative         = ", or use the native autoscaler"
 )
 
-// onAutoscaler warns of settings that no autoscaler, or not the chosen one, will act on.
-func (n *notes) onAutoscaler(c *rayv1.RayCluster, groups []group, path *field.Path) {
-	switch rayspec.AutoscalerMode(c) {
+// warnAutoscaler warns of settings that no autoscaler, or not the chosen one, will act on.
+func (c clusterCheck) warnAutoscaler() {
+	switch c.autoscaler {
 	case "":
-		n.onUnusedScaling(c, groups, path)
+		c.warnUnusedScaling()
 	case rayv1.AutoscalerSidecar:
-		n.onSidecar(&c.Spec, groups, path)
+		c.warnSidecar()
 	}
-	head := groups[0]
-	text := strings.Join(slices.Concat(head.Container.Command, head.Container.Args), " ")
-	if rayspec.Autoscaled(&c.Spec) && strings.Contains(text, "ray start") && !strings.Contains(text, "--no-monitor") {
-		n.add(head.containerPath().Child("command"),
+	text := strings.Join(slices.Concat(c.head.Container.Command, c.head.Container.Args), " ")
+	if c.autoscaler != "" && strings.Contains(text, "ray start") && !strings.Contains(text, "--no-monitor") {
+		c.head.container().field("command").warn(
 			"starts Ray with a monitor of its own, whose reports hide the autoscaler's; add --no-monitor to `ray start`")
 	}
 }
 
-func (n *notes) onUnusedScaling(c *rayv1.RayCluster, groups []group, path *field.Path) {
+func (c clusterCheck) warnUnusedScaling() {
 	const message = "has no effect without enableInTreeAutoscaling: true"
 	if _, set := c.Annotations[rayv1.AnnotationAutoscaler]; set {
-		n.add(annotation.Path(rayv1.AnnotationAutoscaler), message)
+		c.annotation(rayv1.AnnotationAutoscaler).warn(message)
 	}
 	if c.Spec.AutoscalerOptions != nil {
-		n.add(path.Child("autoscalerOptions"), message)
+		c.field("autoscalerOptions").warn(message)
 	}
-	for _, g := range groups[1:] {
+	for _, g := range c.groups[1:] {
 		if g.worker.IdleTimeoutSeconds != nil {
-			n.add(g.path.Child("idleTimeoutSeconds"), message)
+			g.field("idleTimeoutSeconds").warn(message)
 		}
 		if ptr.Deref(g.worker.Priority, 0) != 0 {
-			n.add(g.path.Child("priority"), message)
+			g.field("priority").warn(message)
 		}
 	}
 }
 
-func (n *notes) onSidecar(spec *rayv1.RayClusterSpec, groups []group, path *field.Path) {
-	head := groups[0]
-	version, _ := rayVersion(spec, head)
-	options := ptr.Deref(spec.AutoscalerOptions, rayv1.AutoscalerOptions{})
-	if options.Image != "" {
-		version = ImageVersion(options.Image)
+func (c clusterCheck) warnSidecar() {
+	version, _ := c.rayVersion()
+	if c.scaling.Image != "" {
+		version = ImageVersion(c.scaling.Image)
 	}
-	if port, known := startcmd.PortOf(head.Params, "port", startcmd.GCSPort); known && port != startcmd.GCSPort {
-		n.addf(head.path.Child("rayStartParams", "port"),
+	if port, known := startcmd.PortOf(c.head.Params, "port", startcmd.GCSPort); known && port != startcmd.GCSPort {
+		c.head.param("port").warnf(
 			"Ray's sidecar looks for the GCS only on port %d; use that port%s", startcmd.GCSPort, orNative)
 	}
-	if spec.WorkerGroupSpecs == nil {
-		n.add(path.Child("workerGroupSpecs"), "Ray's sidecar fails without this list; add a worker group")
+	if c.Spec.WorkerGroupSpecs == nil {
+		c.field("workerGroupSpecs").warn("Ray's sidecar fails without this list; add a worker group")
 	}
-	if len(options.Command)+len(options.Args) > 0 && startcmd.Before(version, tokenRereadSince) {
-		n.add(path.Child("autoscalerOptions"),
-			"with a command or args of your own, nothing restarts the sidecar when its token rotates, "+
+	if len(c.scaling.Command)+len(c.scaling.Args) > 0 && startcmd.Before(version, tokenRereadSince) {
+		c.field("autoscalerOptions").warn(
+			"with a command or args of your own, nothing restarts the sidecar when its token rotates, " +
 				"and Ray before 2.42 reads the token only once; remove them, or upgrade Ray")
 	}
-	for _, g := range groups {
-		if len(*n) >= MaxNotes || g.tooManyParams() {
+	for _, g := range c.groups {
+		if len(c.notes) >= MaxNotes || g.tooManyParams() {
 			return
 		}
 		strict := startcmd.Before(version, strictBefore)
-		n.onSidecarParams(g)
-		n.onSidecarResources(g, strict)
+		g.warnSidecarParams()
+		g.warnSidecarResources(strict)
 		if strict {
-			n.onStrictSidecar(g)
+			g.warnStrictSidecar()
 		}
 	}
 }
 
-// onSidecarParams warns of values that reach Ray through a shell, but its sidecar as they are written.
-func (n *notes) onSidecarParams(g group) {
-	path := g.path.Child("rayStartParams")
+// warnSidecarParams warns of values that reach Ray through a shell, but its sidecar as they are written.
+func (g group) warnSidecarParams() {
 	for _, name := range []string{"memory", "num-cpus", "num-gpus"} {
 		value, set := g.Params[name]
 		if _, ok := startcmd.ParseInt(value); set && !ok {
-			n.add(path.Child(name), "Ray's sidecar fails on anything but a plain integer here; write one")
+			g.param(name).warn("Ray's sidecar fails on anything but a plain integer here; write one")
 		}
 	}
 	if value, set := g.Params["resources"]; set && !preQuoted(value) {
-		n.add(path.Child("resources"),
-			`Ray's sidecar fails unless this is in quotes of its own and holds whole numbers; write '"{\"name\": 1}"'`+orNative)
+		g.param("resources").warn(
+			`Ray's sidecar fails unless this is in quotes of its own and holds whole numbers; write '"{\"name\": 1}"'` + orNative)
 	}
 }
 
@@ -117,13 +110,13 @@ func preQuoted(value string) bool {
 	return json.Unmarshal([]byte(unquoted), &amounts) == nil && amounts != nil
 }
 
-func (n *notes) onSidecarResources(g group, strict bool) {
+func (g group) warnSidecarResources(strict bool) {
 	_, param := g.Params["num-cpus"]
 	_, limit := g.Container.Resources.Limits[corev1.ResourceCPU]
 	_, request := g.Container.Resources.Requests[corev1.ResourceCPU]
 	_, stated := g.Resources["CPU"]
 	if !param && !limit && (strict || !request && !stated) {
-		n.add(g.containerPath().Child("resources", "limits"),
+		g.container().field("resources", "limits").warn(
 			"Ray's sidecar fails on a group whose CPUs it cannot count; set a cpu limit, or rayStartParams.num-cpus")
 	}
 	if strict {
@@ -133,22 +126,22 @@ func (n *notes) onSidecarResources(g group, strict bool) {
 		option := startcmd.OptionFor(name)
 		for _, spelling := range keys(startcmd.BuiltIn) {
 			if startcmd.BuiltIn[spelling] == option && spelling != name {
-				n.add(g.path.Child("resources", name), "Ray's sidecar takes this for a custom resource; write "+spelling)
+				g.field("resources", name).warn("Ray's sidecar takes this for a custom resource; write " + spelling)
 			}
 		}
 	}
 }
 
-func (n *notes) onStrictSidecar(g group) {
+func (g group) warnStrictSidecar() {
 	const old = "the sidecar of Ray 2.39 and older "
 	if g.Params == nil {
-		n.add(g.path.Child("rayStartParams"), old+"fails without it; add rayStartParams: {}")
+		g.field("rayStartParams").warn(old + "fails without it; add rayStartParams: {}")
 	}
 	if len(g.Resources) > 0 {
-		n.add(g.path.Child("resources"), old+"does not read it; move the amounts to rayStartParams"+orNative)
+		g.field("resources").warn(old + "does not read it; move the amounts to rayStartParams" + orNative)
 	}
 	if shape := g.Shape(); shape.Resources["TPU"] > 0 && shape.FirstHost == nil {
-		n.add(g.podPath().Child("nodeSelector"),
-			old+"fails on TPUs unless cloud.google.com/gke-tpu-accelerator and gke-tpu-topology name a slice; set both"+orNative)
+		g.pod().field("nodeSelector").warn(
+			old + "fails on TPUs unless cloud.google.com/gke-tpu-accelerator and gke-tpu-topology name a slice; set both" + orNative)
 	}
 }

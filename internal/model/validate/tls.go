@@ -2,11 +2,9 @@ package validate
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
@@ -15,46 +13,40 @@ import (
 
 const setByTLS = "the operator sets this under tlsOptions; remove it, or turn tlsOptions off to bring your own certificates"
 
-func tlsErrors(spec *rayv1.RayClusterSpec, at *field.Path) errorList {
-	if !rayspec.WantsTLS(spec) {
-		return nil
+func (c clusterCheck) checkTLS() {
+	if !rayspec.WantsTLS(&c.Spec) {
+		return
 	}
-	var errs errorList
-	for _, g := range groupsOf(spec, nil, at) {
-		pod, podPath := &g.Template.Spec, g.podPath()
+	for _, g := range c.groups {
+		pod, podPath := &g.Template.Spec, g.pod()
 		for i, volume := range pod.Volumes {
 			if volume.Name == desired.TLSVolume {
-				errs.invalid(podPath.Child("volumes").Index(i).Child("name"), volume.Name, setByTLS)
+				podPath.field("volumes").index(i).field("name").invalid(volume.Name, setByTLS)
 			}
 		}
 		for i := range pod.InitContainers {
 			if name := pod.InitContainers[i].Name; name == desired.TLSWaitContainerName {
-				errs.invalid(podPath.Child("initContainers").Index(i).Child("name"), name, setByTLS)
+				podPath.field("initContainers").index(i).field("name").invalid(name, setByTLS)
 			}
 		}
 		for i := range pod.Containers {
-			if c := &pod.Containers[i]; i == 0 || (g.Head && c.Name == rayv1.AutoscalerContainer) {
-				errs.add(tlsClashes(c.Env, c.VolumeMounts, podPath.Child("containers").Index(i)))
+			if container := &pod.Containers[i]; i == 0 || (g.Head && container.Name == rayv1.AutoscalerContainer) {
+				checkTLSClashes(container.Env, container.VolumeMounts, podPath.field("containers").index(i))
 			}
 		}
 	}
-	if options := spec.AutoscalerOptions; options != nil {
-		errs.add(tlsClashes(options.Env, options.VolumeMounts, at.Child("autoscalerOptions")))
-	}
-	return errs
+	checkTLSClashes(c.scaling.Env, c.scaling.VolumeMounts, c.field("autoscalerOptions"))
 }
 
-func tlsClashes(env []corev1.EnvVar, mounts []corev1.VolumeMount, container *field.Path) (errs errorList) {
-	ours := desired.TLSEnv()
+func checkTLSClashes(env []corev1.EnvVar, mounts []corev1.VolumeMount, container place) {
 	for i, variable := range env {
-		if slices.ContainsFunc(ours, func(e corev1.EnvVar) bool { return e.Name == variable.Name }) {
-			errs.invalid(container.Child("env").Index(i).Child("name"), variable.Name, setByTLS)
+		if envIndex(desired.TLSEnv(), variable.Name) >= 0 {
+			container.field("env").index(i).field("name").invalid(variable.Name, setByTLS)
 		}
 	}
 	for i, mount := range mounts {
 		if strings.HasPrefix(path.Clean(mount.MountPath)+"/", desired.TLSPath+"/") {
-			errs.invalid(container.Child("volumeMounts").Index(i).Child("mountPath"), mount.MountPath, setByTLS)
+			container.field("volumeMounts").index(i).field("mountPath").invalid(mount.MountPath, setByTLS)
 		}
 	}
-	return errs
 }

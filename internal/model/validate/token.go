@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -21,31 +20,33 @@ const (
 	kubernetesTokenSince = 55
 )
 
-func authErrors(spec *rayv1.RayClusterSpec, path *field.Path) (errs errorList) {
-	options, at := cmp.Or(spec.AuthOptions, &rayv1.AuthOptions{}), path.Child("authOptions")
-	kubernetes := ptr.Deref(options.EnableK8sTokenAuth, false)
-	if !rayspec.WantsToken(spec) {
-		if kubernetes {
-			errs.forbid(at.Child("enableK8sTokenAuth"), "needs token authentication; set authOptions.mode to token")
-		}
-		return errs
+func (c clusterCheck) checkAuth() {
+	options, at := cmp.Or(c.Spec.AuthOptions, &rayv1.AuthOptions{}), c.field("authOptions")
+	if !rayspec.WantsToken(&c.Spec) {
+		c.forbidKubernetesTokens("needs token authentication; set authOptions.mode to token")
+		return
 	}
 	since, feature := authSince(options)
-	if why := fmt.Sprintf("%s needs Ray 2.%d or later", feature, since); spec.RayVersion == "" {
-		errs.require(path.Child("rayVersion"), why+"; state the version of Ray in the image")
-	} else if !startcmd.AtLeast(spec.RayVersion, since) {
-		errs.invalid(path.Child("rayVersion"), spec.RayVersion, why+"; use such an image, and state its version")
+	if why := fmt.Sprintf("%s needs Ray 2.%d or later", feature, since); c.Spec.RayVersion == "" {
+		c.field("rayVersion").require(why + "; state the version of Ray in the image")
+	} else if !startcmd.AtLeast(c.Spec.RayVersion, since) {
+		c.field("rayVersion").invalid(c.Spec.RayVersion, why+"; use such an image, and state its version")
 	}
 	switch name := options.SecretName; {
 	case name == "":
-	case kubernetes:
-		errs.forbid(at.Child("secretName"), "enableK8sTokenAuth uses no shared token; remove one of the two")
+	case ptr.Deref(options.EnableK8sTokenAuth, false):
+		at.field("secretName").forbid("enableK8sTokenAuth uses no shared token; remove one of the two")
 	case len(validation.IsDNS1123Subdomain(name)) > 0:
 		// The value is left out: it may be the token itself.
-		errs.invalid(at.Child("secretName"), omitted,
+		at.field("secretName").invalid(omitted,
 			"is not the name of a Secret; name one in the cluster's namespace that has the key "+rayv1.TokenKey)
 	}
-	return errs
+}
+
+func (c clusterCheck) forbidKubernetesTokens(why string) {
+	if options := c.Spec.AuthOptions; options != nil && ptr.Deref(options.EnableK8sTokenAuth, false) {
+		c.field("authOptions", "enableK8sTokenAuth").forbid(why)
+	}
 }
 
 func authSince(options *rayv1.AuthOptions) (minor uint, feature string) {
@@ -55,28 +56,28 @@ func authSince(options *rayv1.AuthOptions) (minor uint, feature string) {
 	return tokenSince, "token authentication"
 }
 
-// onAuth notes what leaves a cluster less protected than its authOptions suggest.
-func (n *notes) onAuth(spec *rayv1.RayClusterSpec, groups []group, path *field.Path) {
-	if !rayspec.WantsToken(spec) {
-		if spec.AuthOptions != nil && spec.AuthOptions.SecretName != "" {
-			n.add(path.Child("authOptions", "secretName"),
+// warnAuth notes what leaves a cluster less protected than its authOptions suggest.
+func (c clusterCheck) warnAuth() {
+	if !rayspec.WantsToken(&c.Spec) {
+		if c.Spec.AuthOptions != nil && c.Spec.AuthOptions.SecretName != "" {
+			c.field("authOptions", "secretName").warn(
 				"has no effect, and Ray admits anybody; set authOptions.mode to token")
 		}
 		return
 	}
-	since, feature := authSince(spec.AuthOptions)
-	for _, g := range groups {
+	since, feature := authSince(c.Spec.AuthOptions)
+	for _, g := range c.groups {
 		if version := ImageVersion(g.Container.Image); startcmd.Before(version, since) {
-			n.addf(g.containerPath().Child("image"),
+			g.container().field("image").warnf(
 				"is Ray %s, which ignores %s whatever rayVersion says; use 2.%d or later", version, feature, since)
 		}
 		for i, variable := range g.Container.Env {
-			switch at := g.variablePath(i); {
+			switch at := g.variable(i); {
 			case variable.ValueFrom != nil:
 			case variable.Name == desired.EnvAuthMode && !strings.EqualFold(variable.Value, string(rayv1.AuthToken)):
-				n.add(at, "overrides authOptions.mode; remove "+desired.EnvAuthMode)
+				at.warn("overrides authOptions.mode; remove " + desired.EnvAuthMode)
 			case variable.Name == desired.EnvAuthToken:
-				n.add(at, "shows the token to whoever can read Pods, and other containers get another; "+
+				at.warn("shows the token to whoever can read Pods, and other containers get another; " +
 					"move it to a Secret, and name that in authOptions.secretName")
 			}
 		}

@@ -42,14 +42,3 @@ func TestAuthWarnings(t *testing.T) {
 		expectNotes(t, m, Warnings(m.cluster(t)), want)
 	}
 }
-
-func TestNativeUnderAuth(t *testing.T) {
-	const byHand = "env: [{name: RAY_AUTH_MODE, value: token}, {name: RAY_AUTH_TOKEN, valueFrom: {secretKeyRef: {name: s, key: k}}}]"
-	for m, want := range map[manifest]string{{spec: sharedToken}: "", {ray: byHand}: "", {spec: kubernetesTokens}: "spec.authOptions"} {
-		var notes []Note
-		if note := NativeObstacle(m.cluster(t)); note != nil {
-			notes = append(notes, *note)
-		}
-		expectNotes(t, m, notes, want)
-	}
-}

@@ -1,12 +1,13 @@
 // Package validate finds what is wrong with a manifest that its CRD's schema admits. It is pure.
 //
-// Errors refuse a manifest, and come from functions named ...Errors. Notes warn of what is accepted, and
-// come from the methods of notes. Each file holds both for one feature.
+// Functions whose names start with "check" refuse a manifest, and those with "warn" note what is accepted but
+// unwise. Both report to a place in the manifest. Each file holds both for one feature.
 package validate
 
 import (
-	"fmt"
+	"cmp"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -32,20 +33,53 @@ const (
 	MaxParamBytes = 32 << 10
 )
 
+// clusterCheck is a cluster, and the place of its spec in a manifest of any kind.
+type clusterCheck struct {
+	*rayv1.RayCluster
+	place
+	head group
+	// groups holds the head group, then the worker groups up to the limit.
+	groups []group
+	// autoscaler is the chosen one, or "" for none. scaling holds its options, and is never nil.
+	autoscaler string
+	scaling    *rayv1.AutoscalerOptions
+}
+
+func newClusterCheck(c *rayv1.RayCluster, at place) clusterCheck {
+	groups := []group{{Group: desired.HeadGroup(&c.Spec, c.Annotations), place: at.field("headGroupSpec")}}
+	for i := range min(len(c.Spec.WorkerGroupSpecs), MaxGroups) {
+		g := &c.Spec.WorkerGroupSpecs[i]
+		groups = append(groups, group{desired.WorkerGroup(g, c.Annotations), at.field("workerGroupSpecs").index(i), g})
+	}
+	scaling := cmp.Or(c.Spec.AutoscalerOptions, &rayv1.AutoscalerOptions{})
+	return clusterCheck{c, at, groups[0], groups, rayspec.AutoscalerMode(c), scaling}
+}
+
+// asCluster views a spec as a RayCluster. It is no deep copy, so it must not be changed.
+func asCluster(spec *rayv1.RayClusterSpec, annotations map[string]string) *rayv1.RayCluster {
+	return &rayv1.RayCluster{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}, Spec: *spec}
+}
+
 // Cluster returns the reasons to refuse a RayCluster.
-func Cluster(c *rayv1.RayCluster) field.ErrorList {
-	spec := field.NewPath("spec")
-	errs := clusterName(c.Name)
-	errs.add(ClusterSpec(&c.Spec, c.Annotations, spec))
-	if name := desired.HeadServiceName(c); name == desired.ServeServiceName(c) || name == desired.HeadlessServiceName(c) {
-		errs.invalid(spec.Child("headGroupSpec", "headService", "metadata", "name"), name,
+func Cluster(c *rayv1.RayCluster) field.ErrorList { return ClusterUnder(c, desired.Options{}) }
+
+// ClusterUnder is Cluster for an operator with these settings.
+func ClusterUnder(cluster *rayv1.RayCluster, o desired.Options) field.ErrorList {
+	c := newClusterCheck(cluster, newSpec())
+	gates{o.Gates}.checkCluster(&c.Spec, c.place)
+	checkParentName(c.Name, MaxNameLength, "Services", validation.DNS1035LabelMaxLength, c.place)
+	c.check()
+	name := desired.HeadServiceName(cluster)
+	if name == desired.ServeServiceName(cluster) || name == desired.HeadlessServiceName(cluster) {
+		c.head.field("headService", "metadata", "name").invalid(name,
 			"is reserved for another of the cluster's Services; choose a different name")
 	}
-	if setsUpgradeType(&c.Spec) && hasOwner(c) {
-		errs.forbid(spec.Child("upgradeStrategy", "type"),
-			"the "+c.Labels[rayv1.LabelOriginKind]+" that made this cluster decides when it is replaced; remove the field")
+	if hasOwner(cluster) {
+		c.forbidUpgradeType(
+			"the " + c.Labels[rayv1.LabelOriginKind] + " that made this cluster decides when it is replaced; remove the field")
 	}
-	return bounded(errs)
+	checkGang(&c.ObjectMeta, o, c.place)
+	return c.errors()
 }
 
 // hasOwner reports whether a RayJob or a RayService made the cluster.
@@ -54,79 +88,82 @@ func hasOwner(c *rayv1.RayCluster) bool {
 	return origin == "RayJob" || origin == "RayService"
 }
 
-func setsUpgradeType(spec *rayv1.RayClusterSpec) bool {
-	return spec.UpgradeStrategy != nil && spec.UpgradeStrategy.Type != ""
+// forbidUpgradeType is for a cluster whose owner decides when it is replaced.
+func (c clusterCheck) forbidUpgradeType(why string) {
+	if strategy := c.Spec.UpgradeStrategy; strategy != nil && strategy.Type != "" {
+		c.field("upgradeStrategy", "type").forbid(why)
+	}
 }
 
 // ClusterSpec returns the reasons to refuse the spec at path, for a cluster with these annotations.
 func ClusterSpec(spec *rayv1.RayClusterSpec, annotations map[string]string, path *field.Path) field.ErrorList {
-	if errs := limitErrors(spec, path); len(errs) > 0 {
-		return bounded(errs)
+	c := newClusterCheck(asCluster(spec, annotations), place{path, &findings{}})
+	c.check()
+	return c.errors()
+}
+
+func (c clusterCheck) check() {
+	if !c.withinLimits() {
+		return
 	}
-	errs := groupNames(spec, path)
-	for _, g := range groupsOf(spec, annotations, path) {
-		if len(errs) >= MaxErrors {
+	c.checkGroupNames()
+	for _, g := range c.groups {
+		if len(c.errs) >= MaxErrors {
 			break
 		}
-		errs.add(g.replicaErrors(), g.templateErrors(), g.resourceErrors(), g.paramErrors())
+		g.checkReplicas()
+		g.checkTemplate()
+		g.checkResources()
+		g.checkParams()
 	}
-	return bounded(errs,
-		networkErrors(spec, annotations, path),
-		annotation.Errors(annotation.RayCluster, annotations),
-		autoscalerErrors(spec, annotations, path),
-		faultToleranceErrors(spec, annotations, path),
-		collectorErrors(spec, path),
-		authErrors(spec, path),
-		tlsErrors(spec, path),
-		networkPolicyErrors(spec, path),
-	)
+	c.checkNetwork()
+	c.refuse(annotation.Errors(annotation.RayCluster, c.Annotations)...)
+	c.checkAutoscaler()
+	c.checkFaultTolerance()
+	c.checkCollector()
+	c.checkAuth()
+	c.checkTLS()
+	c.checkNetworkPolicy()
 }
 
-func clusterName(name string) errorList {
-	return parentName(name, MaxNameLength, "Services", validation.DNS1035LabelMaxLength)
-}
-
-// parentName checks a name that starts those of its children, which have at most room characters.
-func parentName(name string, longest int, children string, room int) errorList {
-	path := field.NewPath("metadata", "name")
+// checkParentName checks a name that starts those of its children, which have at most room characters.
+func checkParentName(name string, longest int, children string, room int, spec place) {
+	at := spec.top("metadata").field("name")
 	if len(name) > longest {
-		return errorList{field.Invalid(path, name, fmt.Sprintf(
-			"has %d characters; use at most %d, so that the names of its %s fit in %d", len(name), longest, children, room))}
+		at.invalidf(name,
+			"has %d characters; use at most %d, so that the names of its %s fit in %d", len(name), longest, children, room)
+	} else if len(validation.IsDNS1035Label(name)) > 0 {
+		at.invalid(name,
+			"starts the names of "+children+", so it must "+dnsLabelRule+"; choose a name without dots or a leading digit")
 	}
-	if len(validation.IsDNS1035Label(name)) > 0 {
-		return errorList{field.Invalid(path, name,
-			"starts the names of "+children+", so it must "+dnsLabelRule+"; choose a name without dots or a leading digit")}
-	}
-	return nil
 }
 
 const dnsLabelRule = "hold only lower-case letters, digits and '-', start with a letter and end with a letter or digit"
 
-// limitErrors looks only at counts, so that refusing a huge spec costs little.
-func limitErrors(spec *rayv1.RayClusterSpec, path *field.Path) (errs errorList) {
-	path = path.Child("workerGroupSpecs")
-	if n := len(spec.WorkerGroupSpecs); n > MaxGroups {
-		errs.invalidf(path, n, "a cluster has at most %d worker groups; merge some, or split the cluster", MaxGroups)
-		return errs
+// withinLimits looks only at counts, so that refusing a huge spec costs little.
+func (c clusterCheck) withinLimits() bool {
+	if n := len(c.Spec.WorkerGroupSpecs); n > MaxGroups {
+		c.field("workerGroupSpecs").invalidf(n, "a cluster has at most %d worker groups; merge some, or split the cluster", MaxGroups)
+		return false
 	}
 	var pods int64
-	for i := range spec.WorkerGroupSpecs {
-		g := &spec.WorkerGroupSpecs[i]
+	for _, g := range c.groups[1:] {
 		// Go reads an absent numOfHosts as 0, so 0 means the default.
-		if g.NumOfHosts < 0 || g.NumOfHosts > MaxHosts {
-			errs.invalidf(path.Index(i).Child("numOfHosts"), g.NumOfHosts, "must be from 1 to %d", MaxHosts)
-			return errs
+		if hosts := g.worker.NumOfHosts; hosts < 0 || hosts > MaxHosts {
+			g.field("numOfHosts").invalidf(hosts, "must be from 1 to %d", MaxHosts)
+			return false
 		}
-		replicas := rayspec.Replicas(g)
-		pods += int64(replicas) * int64(rayspec.Hosts(g))
+		replicas := rayspec.Replicas(g.worker)
+		pods += int64(replicas) * int64(rayspec.Hosts(g.worker))
 		if pods > MaxPods {
 			name := "replicas"
-			if replicas == rayspec.MinReplicas(g) {
+			if replicas == rayspec.MinReplicas(g.worker) {
 				name = "minReplicas"
 			}
-			return errorList{field.Invalid(path.Index(i).Child(name), replicas, fmt.Sprintf(
-				"brings the cluster to %d worker Pods (replicas x numOfHosts); lower it to stay within %d", pods, MaxPods))}
+			g.field(name).invalidf(replicas,
+				"brings the cluster to %d worker Pods (replicas x numOfHosts); lower it to stay within %d", pods, MaxPods)
+			return false
 		}
 	}
-	return nil
+	return true
 }

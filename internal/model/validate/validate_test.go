@@ -25,19 +25,35 @@ type manifest struct{ name, groupName, meta, spec, head, group, template, pod, r
 
 func (m manifest) cluster(t *testing.T) *rayv1.RayCluster {
 	t.Helper()
-	return decode(t, fmt.Appendf(nil, `{metadata: {name: %q, %s}, spec: {
+	return decode(t, &rayv1.RayCluster{}, fmt.Sprintf(`{metadata: {name: %q, %s}, spec: {
   headGroupSpec: {template: {metadata: {%s}, spec: {containers: [{name: ray, %s}], %s}}, %s},
   workerGroupSpecs: [{groupName: %q, template: {spec: {containers: [{name: ray}]}}, %s}], %s}}`,
 		cmp.Or(m.name, "demo"), m.meta, m.template, m.ray, m.pod, m.head, cmp.Or(m.groupName, "pool"), m.group, m.spec))
 }
 
-func decode(t *testing.T, text []byte) *rayv1.RayCluster {
+func decode[T any](t *testing.T, into *T, text string) *T {
 	t.Helper()
-	c := &rayv1.RayCluster{}
-	if err := yaml.UnmarshalStrict(text, c); err != nil {
+	if err := yaml.UnmarshalStrict([]byte(text), into); err != nil {
 		t.Fatalf("%s: %v", text, err)
 	}
-	return c
+	return into
+}
+
+func load[T any](t *testing.T, path string) *T {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return decode(t, new(T), string(text))
+}
+
+// expectEach demands, of each cluster, errors for exactly the fields that it maps to.
+func expectEach(t *testing.T, cases map[manifest]string) {
+	t.Helper()
+	for m, want := range cases {
+		expect(t, m, Cluster(m.cluster(t)), want)
+	}
 }
 
 // expect demands errors for exactly these fields, given with spaces between.
@@ -57,18 +73,14 @@ func TestCases(t *testing.T) {
 		"cpu-millis-param": "spec.headGroupSpec.rayStartParams.num-cpus",
 		"group-duplicate":  "spec.workerGroupSpecs[1].groupName",
 	} {
-		text, err := os.ReadFile("testdata/" + name + ".yaml")
-		if err != nil {
-			t.Fatal(err)
-		}
-		expect(t, name, Cluster(decode(t, text)), want)
+		expect(t, name, Cluster(load[rayv1.RayCluster](t, "testdata/"+name+".yaml")), want)
 	}
 }
 
 func TestCluster(t *testing.T) {
 	const auto, v2 = "enableInTreeAutoscaling: true", "enableInTreeAutoscaling: true, autoscalerOptions: {version: v2}"
 	const v2Env, serve = "env: [{name: RAY_enable_autoscaler_v2, value: '1'}]", "annotations: {ray.io/enable-serve-service: 'true'}"
-	for m, want := range map[manifest]string{
+	expectEach(t, map[manifest]string{
 		{}:                                   "",
 		{name: strings.Repeat("a", 53)}:      "",
 		{name: strings.Repeat("a", 54)}:      "metadata.name",
@@ -127,9 +139,7 @@ func TestCluster(t *testing.T) {
 		{spec: v2 + ", rayVersion: 2.55.0", group: "priority: 1"}:                      atGroup + "priority",
 		{spec: auto + ", rayVersion: 2.56.0", group: "priority: 1"}:                    atGroup + "priority",
 		{spec: "autoscalerOptions: {env: [{name: KUBERAY_GEN_AUTOSCALER_START_CMD}]}"}: "spec.autoscalerOptions.env[0]",
-	} {
-		expect(t, m, Cluster(m.cluster(t)), want)
-	}
+	})
 }
 
 func TestEmptySpec(t *testing.T) {

@@ -6,14 +6,14 @@ import (
 )
 
 // expectNotes lists each note's field.
-func expectNotes(t *testing.T, m manifest, notes []Note, want string) {
+func expectNotes(t *testing.T, input any, notes []Note, want string) {
 	t.Helper()
 	var fields []string
 	for _, note := range notes {
 		fields = append(fields, note.Field)
 	}
 	if strings.Join(fields, " ") != want {
-		t.Errorf("%+v: got %v, want notes on %q", m, notes, want)
+		t.Errorf("%+v: got %v, want notes on %q", input, notes, want)
 	}
 }
 
