@@ -5,6 +5,14 @@ import rayv1 "github.com/raykeeper/raykeeper/api/v1"
 // clusterOwners hand their annotations down to the RayClusters that they create.
 var clusterOwners = []Kind{RayJob, RayService}
 
+// written declares a key that the operator or its chart writes.
+func written(key string, on ...Kind) Entry { return Entry{Key: key, Written: true, On: on} }
+
+func (e Entry) means(meaning string) Entry {
+	e.Meaning = meaning
+	return e
+}
+
 // Table declares the annotations, in the order of the reference page.
 var Table = []Entry{
 	{
@@ -21,7 +29,7 @@ var Table = []Entry{
 	},
 	{
 		Key: rayv1.AnnotationHistoryLimit, On: []Kind{RayCronJob},
-		Type: count("how many finished jobs stay", "keep all"), Default: "All stay",
+		Type: jobCount, Default: "All stay",
 		Meaning: "How many finished jobs stay. `Complete`, `Failed` and `ValidationFailed` jobs count together. Deleting " +
 			"a job also deletes a cluster that it kept.",
 	},
@@ -75,127 +83,72 @@ var Table = []Entry{
 		Meaning: "The older way to choose the GCS's namespace in Redis. Excludes `gcsFaultToleranceOptions`.",
 	},
 
-	{
-		Key: rayv1.AnnotationInherited, Written: true, On: []Kind{RayCluster, RayJob, RayService, RayCronJob},
-		Meaning: "KubeRay ran this object, with this spec. It is removed when the spec is edited.",
-	},
-	{
-		Key: rayv1.AnnotationKubeRayVersion, Written: true, On: []Kind{RayCluster, "Pod"},
-		Meaning: "Tells KubeRay, should it take over, to keep the object and write its own hashes.",
-	},
-	{
-		Key: rayv1.AnnotationAttempt, Written: true, On: []Kind{RayJob},
-		Meaning: "The head's Pod, restart count and Ray session that the present attempt belongs to. It is stored before " +
-			"anything is submitted.",
-	},
-	{
-		Key: rayv1.AnnotationRecord, Written: true, On: []Kind{RayJob},
-		Meaning: "The job's cluster, id and result, so that a restored job does not run again. To run an exported job " +
-			"again, remove this and `raykeeper.io/attempt`.",
-	},
-	{
-		Key: rayv1.AnnotationScheduledAt, Written: true, On: []Kind{RayJob},
-		Meaning: "The tick that a RayCronJob made the job for, in RFC 3339 and UTC.",
-	},
-	{
-		Key: rayv1.AnnotationSource, Written: true, On: []Kind{RayCluster},
-		Meaning: "The spec of its RayService that the cluster follows.",
-	},
-	{
-		Key: rayv1.AnnotationServe, Written: true, On: []Kind{RayCluster},
-		Meaning: "The Serve config that Ray has taken, so that a restarted operator does not send it again.",
-	},
-	{
-		Key: rayv1.AnnotationServeProxy, Written: true, On: []Kind{RayCluster},
-		Meaning: "Serve's ports and proxy location, where they are not Ray's defaults. Probes and Services follow it.",
-	},
-	{
-		Key: rayv1.AnnotationRetireAt, Written: true, On: []Kind{RayCluster},
-		Meaning: "When a service's cluster that takes no new traffic will be deleted, in RFC 3339.",
-	},
-	{
-		Key: rayv1.AnnotationSpecHash, Written: true, On: []Kind{"Pod"},
-		Meaning: "The versioned hash of the spec that the Pod was made from.",
-	},
-	{
-		Key: rayv1.AnnotationRayContainer, Written: true, On: []Kind{"Pod"},
-		Meaning: "The container that runs Ray, since admission may reorder containers.",
-	},
-	{
-		Key: rayv1.AnnotationFailedStarts, Written: true, On: []Kind{"Pod"},
-		Meaning: "On a job's head, how many heads before it never became ready.",
-	},
-	{
-		Key: rayv1.AnnotationCertified, Written: true, On: []Kind{"Pod"},
-		Meaning: "The Pod's address, once a certificate names it. The change makes the kubelet refresh the Pod's " +
-			"volumes, which it otherwise does about once a minute.",
-	},
-	{
-		Key: rayv1.AnnotationPodGroup, Written: true, On: []Kind{"Pod"},
-		Meaning: "The Pod's PodGroup, of Kubernetes' own kind.",
-	},
-	{
-		Key: rayv1.AnnotationSubmit, Written: true, On: []Kind{"Pod"},
-		Meaning: "On a head, the Ray session that its submitter sidecar may submit to.",
-	},
-	{
-		Key: rayv1.AnnotationDismissed, Written: true, On: []Kind{"Pod"},
-		Meaning: "Tells a submitter that its attempt has been given up.",
-	},
-	{
-		Key: rayv1.AnnotationManagedKeys, Written: true, On: []Kind{"Any child"},
-		Meaning: "The labels and annotations that the operator put on the object, so that it can remove them without " +
-			"touching anybody else's.",
-	},
-	{
-		Key: rayv1.AnnotationFoundAccount, Written: true, On: []Kind{"RoleBinding"},
-		Meaning: "The ServiceAccount with the cluster's name is the user's, and not the operator's.",
-	},
-	{
-		Key: rayv1.AnnotationTarget, Written: true, On: []Kind{"Route"},
-		Meaning: "The Service and port that the Route was last pointed at.",
-	},
-	{
-		Key: rayv1.AnnotationManages, Written: true, On: []Kind{"Lease"},
-		Meaning: "The holder, and the namespaces that it manages. None means all.",
-	},
-	{
-		Key: Prefix + "config-checksum", Written: true, On: []Kind{"Pod"},
-		Meaning: "On the operator's own Pods, from the chart, so that they restart when the config file changes.",
-	},
+	written(rayv1.AnnotationInherited, RayCluster, RayJob, RayService, RayCronJob).means(
+		"KubeRay ran this object, with this spec. It is removed when the spec is edited."),
+	written(rayv1.AnnotationKubeRayVersion, RayCluster, "Pod").means(
+		"Tells KubeRay, should it take over, to keep the object and write its own hashes."),
+	written(rayv1.AnnotationAttempt, RayJob).means(
+		"The head's Pod, restart count and Ray session that the present attempt belongs to. It is stored before " +
+			"anything is submitted."),
+	written(rayv1.AnnotationRecord, RayJob).means(
+		"The job's cluster, id and result, so that a restored job does not run again. To run an exported job " +
+			"again, remove this and `raykeeper.io/attempt`."),
+	written(rayv1.AnnotationScheduledAt, RayJob).means(
+		"The tick that a RayCronJob made the job for, in RFC 3339 and UTC."),
+	written(rayv1.AnnotationSource, RayCluster).means(
+		"The spec of its RayService that the cluster follows."),
+	written(rayv1.AnnotationServe, RayCluster).means(
+		"The Serve config that Ray has taken, so that a restarted operator does not send it again."),
+	written(rayv1.AnnotationServeProxy, RayCluster).means(
+		"Serve's ports and proxy location, where they are not Ray's defaults. Probes and Services follow it."),
+	written(rayv1.AnnotationRetireAt, RayCluster).means(
+		"When a service's cluster that takes no new traffic will be deleted, in RFC 3339."),
+	written(rayv1.AnnotationSpecHash, "Pod").means(
+		"The versioned hash of the spec that the Pod was made from."),
+	written(rayv1.AnnotationRayContainer, "Pod").means(
+		"The container that runs Ray, since admission may reorder containers."),
+	written(rayv1.AnnotationFailedStarts, "Pod").means(
+		"On a job's head, how many heads before it never became ready."),
+	written(rayv1.AnnotationCertified, "Pod").means(
+		"The Pod's address, once a certificate names it. The change makes the kubelet refresh the Pod's " +
+			"volumes, which it otherwise does about once a minute."),
+	written(rayv1.AnnotationPodGroup, "Pod").means(
+		"The Pod's PodGroup, of Kubernetes' own kind."),
+	written(rayv1.AnnotationSubmit, "Pod").means(
+		"On a head, the Ray session that its submitter sidecar may submit to."),
+	written(rayv1.AnnotationDismissed, "Pod").means(
+		"Tells a submitter that its attempt has been given up."),
+	written(rayv1.AnnotationManagedKeys, "Any child").means(
+		"The labels and annotations that the operator put on the object, so that it can remove them without " +
+			"touching anybody else's."),
+	written(rayv1.AnnotationFoundAccount, "RoleBinding").means(
+		"The ServiceAccount with the cluster's name is the user's, and not the operator's."),
+	written(rayv1.AnnotationTarget, "Route").means(
+		"The Service and port that the Route was last pointed at."),
+	written(rayv1.AnnotationManages, "Lease").means(
+		"The holder, and the namespaces that it manages. None means all."),
+	written(Prefix+"config-checksum", "Pod").means(
+		"On the operator's own Pods, from the chart, so that they restart when the config file changes."),
 }
 
 // Labels declares the labels under Prefix.
 var Labels = []Entry{
-	{
-		Key: rayv1.LabelRetired, Written: true, On: []Kind{"Job"},
-		Meaning: "The submitter has ended. Its Job stays for its log, and leaves the operator's cache.",
-	},
-	{
-		Key: rayv1.LabelSubmitsTo, Written: true, On: []Kind{"Pod"},
-		Meaning: "On the submitter of a job with a `clusterSelector`, that cluster's name. Its NetworkPolicy admits the " +
-			"Pod to the dashboard.",
-	},
+	written(rayv1.LabelRetired, "Job").means(
+		"The submitter has ended. Its Job stays for its log, and leaves the operator's cache."),
+	written(rayv1.LabelSubmitsTo, "Pod").means(
+		"On the submitter of a job with a `clusterSelector`, that cluster's name. Its NetworkPolicy admits the " +
+			"Pod to the dashboard."),
 }
 
 // Finalizers declares the finalizers that the operator adds or removes.
 var Finalizers = []Entry{
-	{
-		Key: rayv1.FinalizerRedisCleanup, Written: true, On: []Kind{RayCluster},
-		Meaning: "Holds a deleted cluster until its keys have left Redis, or `ray.io/gcs-ft-deletion-timeout` has " +
-			"passed.",
-	},
-	{
-		Key: rayv1.FinalizerJob, Written: true, On: []Kind{RayJob},
-		Meaning: "Holds a deleted job until it has been stopped in Ray.",
-	},
-	{
-		Key: rayv1.FinalizerTick, Written: true, On: []Kind{RayJob},
-		Meaning: "Holds a scheduled job until its tick is in the RayCronJob's status. KubeRay does not know it: remove " +
-			"it by hand if you go back.",
-	},
-	{
-		Key: rayv1.FinalizerService, Written: true, On: []Kind{RayService},
-		Meaning: "KubeRay leaves it. The operator only removes it.",
-	},
+	written(rayv1.FinalizerRedisCleanup, RayCluster).means(
+		"Holds a deleted cluster until its keys have left Redis, or `ray.io/gcs-ft-deletion-timeout` has passed."),
+	written(rayv1.FinalizerJob, RayJob).means(
+		"Holds a deleted job until it has been stopped in Ray."),
+	written(rayv1.FinalizerTick, RayJob).means(
+		"Holds a scheduled job until its tick is in the RayCronJob's status. KubeRay does not know it: remove " +
+			"it by hand if you go back."),
+	written(rayv1.FinalizerService, RayService).means(
+		"KubeRay leaves it. The operator only removes it."),
 }

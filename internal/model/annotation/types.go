@@ -1,8 +1,6 @@
 package annotation
 
 import (
-	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,16 +32,15 @@ func oneOf(choices ...string) Type {
 
 var boolean = oneOf("true", "false")
 
-// count is a whole number. Its error says what is counted, and what removing the key does.
-func count(what, without string) Type {
-	check := func(at *field.Path, value string) *field.Error {
+var jobCount = Type{
+	Values: "A whole number from 0",
+	check: func(at *field.Path, value string) *field.Error {
 		if _, ok := ParseCount(value); ok {
 			return nil
 		}
-		detail := fmt.Sprintf("is %s; give a whole number from 0 to %d, or remove it to %s", what, math.MaxInt32, without)
-		return field.Invalid(at, value, detail)
-	}
-	return Type{Values: "A whole number from 0", check: check}
+		return field.Invalid(at, value,
+			"is how many finished jobs stay; give a whole number from 0 to 2147483647, or remove it to keep all")
+	},
 }
 
 // ParseCount reads a whole number from 0 to the largest int32.

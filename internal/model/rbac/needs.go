@@ -3,6 +3,7 @@ package rbac
 import (
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -97,12 +98,8 @@ func (g Gap) String() string {
 
 // Qualified names a resource as kubectl does, such as "rayjobs.ray.io/status".
 func Qualified(group, resource string) string {
-	resource, subresource, nested := strings.Cut(resource, "/")
-	resource = strings.TrimSuffix(resource+"."+group, ".")
-	if nested {
-		resource += "/" + subresource
-	}
-	return resource
+	resource, subresource, _ := strings.Cut(resource, "/")
+	return path.Join(strings.TrimSuffix(resource+"."+group, "."), subresource)
 }
 
 // Rule is the rule to add, as one line of YAML.

@@ -3,7 +3,9 @@
 package rbac
 
 import (
+	"path"
 	"slices"
+	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 )
@@ -34,6 +36,24 @@ type Permission struct {
 	Verbs []string
 	// Reason completes the sentence "The operator needs this to ...".
 	Reason string
+}
+
+// needs returns a permission in the watched namespaces. The verbs have spaces between them, and the
+// resource is written as by [Qualified].
+func (f Feature) needs(verbs, qualified, reason string) Permission {
+	name, subresource, _ := strings.Cut(qualified, "/")
+	resource, group, _ := strings.Cut(name, ".")
+	return Permission{Feature: f, Group: group, Resource: path.Join(resource, subresource), Verbs: strings.Fields(verbs), Reason: reason}
+}
+
+func (p Permission) named(names ...string) Permission {
+	p.Names = names
+	return p
+}
+
+func (p Permission) in(scope Scope) Permission {
+	p.Scope = scope
+	return p
 }
 
 // Rule returns the permission as a role states it.
