@@ -4,17 +4,18 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"slices"
+	"maps"
+	"reflect"
 
 	yamlv3 "go.yaml.in/yaml/v3"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	kyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
-// olderKinds are those of api/v1alpha1.
-var olderKinds = []string{"RayCluster", "RayJob", "RayService"}
+// kinds are the types that have CRDs. Each comes after those that it embeds, which is the order of the page.
+var kinds = []any{rayv1.RayCluster{}, rayv1.RayJob{}, rayv1.RayService{}, rayv1.RayCronJob{}}
 
 // crds returns the CRDs, and the page that describes their fields.
 func crds() (files, error) {
@@ -24,22 +25,26 @@ func crds() (files, error) {
 	if err != nil {
 		return nil, err
 	}
-	definitions, err := decodeCRDs(out)
-	if err != nil {
-		return nil, fmt.Errorf("read controller-gen's CRDs: %w", err)
+	definitions := map[string]apiextensionsv1.CustomResourceDefinition{}
+	for _, document := range bytes.Split(out, []byte("\n---\n")) {
+		var crd apiextensionsv1.CustomResourceDefinition
+		if err := yaml.Unmarshal(document, &crd); err != nil {
+			return nil, fmt.Errorf("read controller-gen's CRDs: %w", err)
+		}
+		definitions[crd.Spec.Names.Kind] = crd
 	}
-	sources, err := parseFolder("api/v1")
-	if err != nil {
-		return nil, err
+	if len(definitions) != len(kinds) {
+		return nil, errors.New("the list of kinds in hack/generate/crds.go does not match api/v1")
 	}
-	types := structsOf(sources)
-	generated, err := apiPage(types, definitions)
-	if err != nil {
-		return nil, err
-	}
-	for _, crd := range definitions {
-		types.keepOwnDescriptions(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, crd.Spec.Names.Kind)
-		if slices.Contains(olderKinds, crd.Spec.Names.Kind) {
+	generated, sections := files{}, apiSections{}
+	for _, kind := range kinds {
+		t := reflect.TypeOf(kind)
+		crd := definitions[t.Name()]
+		schema := crd.Spec.Versions[0].Schema.OpenAPIV3Schema
+		sections.describe(t, schema, true)
+		keepOwnDescriptions(schema, t)
+		// RayCronJob came after v1alpha1.
+		if t.Name() != "RayCronJob" {
 			serveOlderVersion(&crd.Spec)
 		}
 		generated[crdDir+"/"+crd.Spec.Names.Plural+".yaml"], err = marshalCRD(crd)
@@ -47,22 +52,9 @@ func crds() (files, error) {
 			return nil, err
 		}
 	}
-	return generated, nil
-}
-
-func decodeCRDs(text []byte) (definitions []apiextensionsv1.CustomResourceDefinition, err error) {
-	decoder := kyaml.NewYAMLToJSONDecoder(bytes.NewReader(text))
-	for {
-		var crd apiextensionsv1.CustomResourceDefinition
-		err := decoder.Decode(&crd)
-		if errors.Is(err, io.EOF) {
-			return definitions, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		definitions = append(definitions, crd)
-	}
+	reference, err := page("api", sections)
+	maps.Copy(generated, reference)
+	return generated, err
 }
 
 // serveOlderVersion adds v1alpha1 as a copy of v1, so that it needs no conversion and prunes nothing.

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
 	"reflect"
 	"strings"
+	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -20,8 +22,9 @@ type jsonSchema = map[string]any
 // ownSchema is a type whose schema does not follow from its kind.
 type ownSchema interface{ schema() jsonSchema }
 
-// schemaWriter turns Go types into schemas that refuse every unknown key. A field's tag "schema"
-// adds keywords, in YAML's flow style, and its tag "unused" says why the key has no effect.
+// schemaWriter turns Go types into schemas that refuse every unknown key. A field's key is its name in
+// lowerCamel, unless it has a tag "json". Its tag "schema" adds keywords, in YAML's flow style, and its
+// tag "unused" says why the key has no effect.
 //
 // The schemas admit some values in the wrong type, such as a quoted number. The keywords x-meaning
 // and x-unused tell read_values.tpl what to make of those.
@@ -122,12 +125,13 @@ func (w *schemaWriter) object(t reflect.Type) jsonSchema {
 	object := extended(typed("object"), jsonSchema{"additionalProperties": false, "properties": properties})
 	var required []string
 	for field := range t.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		name := jsonName(field)
 		if field.Anonymous && name == "" {
 			inner, _ := w.object(field.Type)["properties"].(jsonSchema)
 			maps.Copy(properties, inner)
 			continue
 		}
+		name = cmp.Or(name, lowerCamel(field.Name))
 		properties[name] = w.field(t, field)
 		if field.Tag.Get("required") != "" {
 			required = append(required, name)
@@ -155,6 +159,15 @@ func (w *schemaWriter) field(parent reflect.Type, field reflect.StructField) jso
 		return orEmpty(schema)
 	}
 	return schema
+}
+
+// lowerCamel puts the first word of a Go name in lower case, as in nodeSelector, dnsConfig and qps.
+func lowerCamel(name string) string {
+	end := len(name)
+	if lower := strings.IndexFunc(name, unicode.IsLower); lower >= 0 {
+		end = max(lower-1, 1)
+	}
+	return strings.ToLower(name[:end]) + name[end:]
 }
 
 // isForeign reports whether a type is Kubernetes' or Ray's, and not the charts' own.

@@ -1,8 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -12,7 +12,7 @@ import (
 // apiSection is one of our struct types.
 type apiSection struct {
 	Name string
-	// Kind and Description are set for a type that has a CRD.
+	// Kind is true for a type that has a CRD. Only there is the description shown.
 	Kind        bool
 	Description string
 	Fields      []apiField
@@ -20,34 +20,18 @@ type apiSection struct {
 
 type apiField struct{ Name, Type, Default, Description string }
 
-// apiWriter describes each type under the first kind that holds it.
-type apiWriter struct {
-	types    structs
-	sections []*apiSection
-}
-
-func apiPage(types structs, definitions []apiextensionsv1.CustomResourceDefinition) (files, error) {
-	// A kind comes after those that it embeds.
-	order := []string{"RayCluster", "RayJob", "RayService", "RayCronJob"}
-	slices.SortFunc(definitions, func(a, b apiextensionsv1.CustomResourceDefinition) int {
-		return cmp.Compare(slices.Index(order, a.Spec.Names.Kind), slices.Index(order, b.Spec.Names.Kind))
-	})
-	w := &apiWriter{types: types}
-	for _, crd := range definitions {
-		schema := crd.Spec.Versions[0].Schema.OpenAPIV3Schema
-		w.describe(&apiSection{Name: crd.Spec.Names.Kind, Kind: true, Description: schema.Description}, schema)
-	}
-	return page("api", w.sections)
-}
+// apiSections describes each type under the first kind that holds it.
+type apiSections []*apiSection
 
 // describe adds a type's section, and then those of the types that it holds.
-func (w *apiWriter) describe(section *apiSection, schema *apiextensionsv1.JSONSchemaProps) {
-	w.sections = append(w.sections, section)
-	for _, field := range w.types.fields(section.Name) {
+func (s *apiSections) describe(t reflect.Type, schema *apiextensionsv1.JSONSchemaProps, kind bool) {
+	section := &apiSection{Name: t.Name(), Kind: kind, Description: schema.Description}
+	*s = append(*s, section)
+	for _, field := range ownFields(t) {
 		property := schema.Properties[field.name]
-		row := apiField{Name: field.name, Type: w.typeOf(&property, field), Description: property.Description}
+		row := apiField{Name: field.name, Type: s.typeOf(&property, field.of), Description: property.Description}
 		switch {
-		case property.Default != nil && !section.Kind:
+		case property.Default != nil && !kind:
 			row.Default = code(strings.Trim(string(property.Default.Raw), `"`))
 		case slices.Contains(schema.Required, field.name):
 			row.Default = "Required"
@@ -57,25 +41,25 @@ func (w *apiWriter) describe(section *apiSection, schema *apiextensionsv1.JSONSc
 }
 
 // typeOf names a field's type, and describes it if it is one of ours that is new.
-func (w *apiWriter) typeOf(schema *apiextensionsv1.JSONSchemaProps, field structField) string {
+func (s *apiSections) typeOf(schema *apiextensionsv1.JSONSchemaProps, t reflect.Type) string {
 	switch element := elementSchema(schema); {
 	case element != nil && schema.Type == "array":
-		return "list of " + w.typeOf(element, field)
+		return "list of " + s.typeOf(element, t)
 	case element != nil:
-		return "map of " + w.typeOf(element, field)
-	case w.types[field.typeName] != nil:
-		if !slices.ContainsFunc(w.sections, func(s *apiSection) bool { return s.Name == field.typeName }) {
-			w.describe(&apiSection{Name: field.typeName}, schema)
+		return "map of " + s.typeOf(element, t)
+	case ownFields(t) != nil:
+		if !slices.ContainsFunc(*s, func(known *apiSection) bool { return known.Name == t.Name() }) {
+			s.describe(t, schema, false)
 		}
-		return fmt.Sprintf("[%s](#%s)", field.typeName, strings.ToLower(field.typeName))
+		return fmt.Sprintf("[%s](#%s)", t.Name(), strings.ToLower(t.Name()))
 	case len(schema.Enum) > 0:
 		var choices []string
 		for _, choice := range schema.Enum {
 			choices = append(choices, strings.Trim(string(choice.Raw), `"`))
 		}
 		return code(choices)
-	case field.importedName != "":
-		return field.importedName
+	case t.PkgPath() != "" && t.PkgPath() != apiPackage:
+		return t.Name()
 	}
 	return schema.Type
 }

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"go/ast"
+	"go/parser"
 	"go/token"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -23,17 +25,23 @@ type reasonSection struct {
 type reasonEntry struct{ Value, Meaning, Fix string }
 
 func reasonsPage() (files, error) {
-	var sections []reasonSection
+	var sources []*ast.File
 	for _, folder := range reasonFolders {
-		sources, err := parseFolder(folder)
-		if err != nil {
-			return nil, err
+		paths, _ := filepath.Glob(folder + "/*.go") // The pattern is well formed.
+		for _, path := range paths {
+			if strings.HasSuffix(path, "_test.go") {
+				continue
+			}
+			source, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)
+			if err != nil {
+				return nil, err
+			}
+			sources = append(sources, source)
 		}
-		found, err := reasonSections(sources)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", folder, err)
-		}
-		sections = append(sections, found...)
+	}
+	sections, err := reasonSections(sources)
+	if err != nil {
+		return nil, err
 	}
 	return page("reasons", sections)
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -16,8 +15,8 @@ type chartSection struct {
 	Values []valueRow
 	// Notes are the comments that stand above no key.
 	Notes []string
-	// Unused maps a key that has no effect to the reason.
-	Unused map[string]string
+	// Unused lists the keys that have no effect, by the reason.
+	Unused map[string][]string
 }
 
 type valueRow struct{ Key, Default, Comment string }
@@ -37,7 +36,7 @@ func helmValuesPage() (files, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the values of %s: %w", chart, err)
 		}
-		section := chartSection{Values: values, Notes: freeComments(string(text)), Unused: map[string]string{}}
+		section := chartSection{Values: values, Notes: freeComments(string(text)), Unused: map[string][]string{}}
 		section.findUnused("", schema, schema["definitions"].(jsonSchema))
 		sections[chart] = section
 	}
@@ -117,7 +116,8 @@ func (c chartSection) findUnused(path string, schema, definitions jsonSchema) {
 		schema = definitions[strings.TrimPrefix(reference, "#/definitions/")].(jsonSchema)
 	}
 	if why, ok := schema["x-unused"].(string); ok {
-		c.Unused[strings.TrimPrefix(path, ".")] = why
+		c.Unused[why] = append(c.Unused[why], strings.TrimPrefix(path, "."))
+		slices.Sort(c.Unused[why])
 	}
 	for keyword, step := range map[string]string{"else": "", "items": "[]", "additionalProperties": ".NAME"} {
 		if inner, ok := schema[keyword].(jsonSchema); ok {
@@ -128,13 +128,4 @@ func (c chartSection) findUnused(path string, schema, definitions jsonSchema) {
 	for name, property := range properties {
 		c.findUnused(path+"."+name, property.(jsonSchema), definitions)
 	}
-}
-
-// UnusedByReason returns, for each reason, the keys that have it.
-func (c chartSection) UnusedByReason() map[string][]string {
-	keys := map[string][]string{}
-	for _, key := range slices.Sorted(maps.Keys(c.Unused)) {
-		keys[c.Unused[key]] = append(keys[c.Unused[key]], key)
-	}
-	return keys
 }

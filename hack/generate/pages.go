@@ -124,16 +124,20 @@ func permissionsPage() (files, error) {
 }
 
 func metricsPage() (files, error) {
-	alerts, err := readAlerts("charts/raykeeper/monitoring/alerts.yaml")
+	text, err := os.ReadFile("charts/raykeeper/monitoring/alerts.yaml")
 	if err != nil {
 		return nil, err
+	}
+	var alerts struct{ Groups []struct{ Rules []alert } }
+	if err := yaml.Unmarshal(text, &alerts); err != nil {
+		return nil, fmt.Errorf("the chart's alerts: %w", err)
 	}
 	isKubeRays := func(m metrics.Metric) bool { return strings.HasPrefix(m.Name, "kuberay_") }
 	isOurs := func(m metrics.Metric) bool { return !isKubeRays(m) }
 	return page("metrics", map[string]any{
 		"Ours":    slices.DeleteFunc(metrics.Catalog(), isKubeRays),
 		"KubeRay": slices.DeleteFunc(metrics.Catalog(), isOurs),
-		"Alerts":  alerts,
+		"Alerts":  alerts.Groups,
 	})
 }
 
@@ -159,19 +163,4 @@ func (a alert) When() string {
 		text += " Their share is above " + match[1] + "."
 	}
 	return text
-}
-
-func readAlerts(path string) (alerts []alert, err error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	var file struct{ Groups []struct{ Rules []alert } }
-	if err := yaml.Unmarshal(text, &file); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	for _, group := range file.Groups {
-		alerts = append(alerts, group.Rules...)
-	}
-	return alerts, nil
 }

@@ -1,112 +1,65 @@
 package main
 
 import (
-	"go/ast"
-	"go/parser"
-	"go/token"
-	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
-// structs holds the struct types that a package declares, by name. Its other types map to nil.
-type structs map[string]*ast.StructType
+var apiPackage = reflect.TypeFor[rayv1.RayCluster]().PkgPath()
 
 // structField is a field under its JSON name. Its type is the one behind any pointers, slices and maps.
 type structField struct {
 	name string
-	// typeName is set for a type of the same package, and importedName for any other.
-	typeName, importedName string
+	of   reflect.Type
 }
 
-// parseFolder parses the Go files of a folder, but for tests.
-func parseFolder(dir string) (sources []*ast.File, err error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
+// ownFields returns the fields of one of the API's structs, in the order of the source. Any other type has none.
+func ownFields(t reflect.Type) (fields []structField) {
+	if t == nil || t.PkgPath() != apiPackage || t.Kind() != reflect.Struct {
+		return nil
 	}
-	for _, entry := range entries {
-		if !strings.HasSuffix(entry.Name(), ".go") || strings.HasSuffix(entry.Name(), "_test.go") {
-			continue
+	for field := range t.Fields() {
+		of := field.Type
+		for of.Name() == "" {
+			of = of.Elem()
 		}
-		path := filepath.Join(dir, entry.Name())
-		source, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments|parser.SkipObjectResolution)
-		if err != nil {
-			return nil, err
+		if field.Anonymous {
+			fields = append(fields, ownFields(of)...)
+		} else {
+			fields = append(fields, structField{jsonName(field), of})
 		}
-		sources = append(sources, source)
 	}
-	return sources, nil
+	return fields
 }
 
-func structsOf(sources []*ast.File) structs {
-	found := structs{}
-	for _, source := range sources {
-		for node := range ast.Preorder(source) {
-			if spec, ok := node.(*ast.TypeSpec); ok {
-				found[spec.Name.Name], _ = spec.Type.(*ast.StructType)
-			}
-		}
-	}
-	return found
+func jsonName(field reflect.StructField) string {
+	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return name
 }
 
 // keepOwnDescriptions removes the descriptions inside embedded Kubernetes types from the schema
-// of the named type. With them, a CRD would be too large for etcd and for Helm's release Secret.
-func (s structs) keepOwnDescriptions(schema *apiextensionsv1.JSONSchemaProps, typeName string) {
+// of a type. With them, a CRD would be too large for etcd and for Helm's release Secret.
+func keepOwnDescriptions(schema *apiextensionsv1.JSONSchemaProps, t reflect.Type) {
 	if element := elementSchema(schema); element != nil {
 		element.Description = ""
-		s.keepOwnDescriptions(element, typeName)
+		keepOwnDescriptions(element, t)
 	}
-	fieldTypes := map[string]string{}
-	for _, field := range s.fields(typeName) {
-		fieldTypes[field.name] = field.typeName
+	fieldTypes := map[string]reflect.Type{}
+	for _, field := range ownFields(t) {
+		fieldTypes[field.name] = field.of
 	}
 	for name, property := range schema.Properties {
 		fieldType, own := fieldTypes[name]
 		if !own {
 			property.Description = ""
 		}
-		s.keepOwnDescriptions(&property, fieldType)
+		keepOwnDescriptions(&property, fieldType)
 		schema.Properties[name] = property
 	}
-}
-
-// fields returns the fields of one of the package's types, in the order of the source.
-func (s structs) fields(typeName string) (fields []structField) {
-	if s[typeName] == nil {
-		return nil
-	}
-	for _, declared := range s[typeName].Fields.List {
-		field := fieldOfType(declared.Type)
-		if len(declared.Names) == 0 {
-			fields = append(fields, s.fields(field.typeName)...)
-		} else if declared.Tag != nil {
-			tag := reflect.StructTag(strings.Trim(declared.Tag.Value, "`"))
-			field.name, _, _ = strings.Cut(tag.Get("json"), ",")
-			fields = append(fields, field)
-		}
-	}
-	return fields
-}
-
-func fieldOfType(expr ast.Expr) structField {
-	switch expr := expr.(type) {
-	case *ast.Ident:
-		return structField{typeName: expr.Name}
-	case *ast.SelectorExpr:
-		return structField{importedName: expr.Sel.Name}
-	case *ast.StarExpr:
-		return fieldOfType(expr.X)
-	case *ast.ArrayType:
-		return fieldOfType(expr.Elt)
-	case *ast.MapType:
-		return fieldOfType(expr.Value)
-	}
-	return structField{}
 }
 
 func elementSchema(schema *apiextensionsv1.JSONSchemaProps) *apiextensionsv1.JSONSchemaProps {

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 //go:embed read_values.tpl
@@ -37,21 +39,34 @@ func valuesSchemas() (files, error) {
 
 // commonValues are the keys that both charts have.
 type commonValues struct {
-	Image            imageValues `json:"image" required:"true"`
+	Image            imageValues `required:"true"`
 	ImagePullSecrets []struct {
-		Name string `json:"name" required:"true"`
-	} `json:"imagePullSecrets"`
-	NameOverride     objectName        `json:"nameOverride"`
-	FullnameOverride objectName        `json:"fullnameOverride"`
-	Annotations      map[string]string `json:"annotations"`
+		Name string `required:"true"`
+	}
+	NameOverride     objectName
+	FullnameOverride objectName
+	Annotations      map[string]string
 	// Helm adds Global when the chart is a dependency of another.
-	Global map[string]any `json:"global"`
+	Global map[string]any
+}
+
+// podValues are the keys that both the operator's Pod and each of Ray's have.
+type podValues struct {
+	Labels                    map[string]string
+	NodeSelector              map[string]string
+	Affinity                  corev1.Affinity
+	Tolerations               []corev1.Toleration
+	TopologySpreadConstraints []corev1.TopologySpreadConstraint
+	PriorityClassName         string
+	Resources                 corev1.ResourceRequirements
+	PodSecurityContext        corev1.PodSecurityContext
+	SecurityContext           corev1.SecurityContext
 }
 
 type imageValues struct {
-	Repository string  `json:"repository"`
-	Tag        version `json:"tag"`
-	PullPolicy string  `json:"pullPolicy" schema:"enum: ['', Always, IfNotPresent, Never, null]"`
+	Repository string
+	Tag        version
+	PullPolicy string `schema:"enum: ['', Always, IfNotPresent, Never, null]"`
 }
 
 // version is text that YAML may read as a number, such as 0.1 or 20260101.

@@ -16,123 +16,115 @@ type operatorValues struct {
 	operatorSettings
 	operatorAccess
 	operatorPod
-	Replicas            int `json:"replicas" required:"true" schema:"minimum: 0"`
+	Replicas            int `required:"true" schema:"minimum: 0"`
 	PodDisruptionBudget struct {
-		Enabled bool `json:"enabled"`
-	} `json:"podDisruptionBudget"`
+		Enabled bool
+	}
 	Service struct {
-		Type serviceType `json:"type"`
-		Port int         `json:"port" schema:"minimum: 1, maximum: 65535"`
-	} `json:"service"`
-	Metrics metricsValues `json:"metrics"`
+		Type serviceType
+		Port int `schema:"minimum: 1, maximum: 65535"`
+	}
+	Metrics metricsValues
 
-	Ingress              any `json:"ingress" unused:"the chart makes no Ingress for the operator"`
-	CreateCustomResource any `json:"createCustomResource" unused:"Helm installs the CRDs, unless it is given --skip-crds"`
+	Ingress              any `unused:"the chart makes no Ingress for the operator"`
+	CreateCustomResource any `unused:"Helm installs the CRDs, unless it is given --skip-crds"`
 }
 
 type operatorSettings struct {
-	LeaderElectionEnabled bool            `json:"leaderElectionEnabled"`
-	ReconcileConcurrency  int             `json:"reconcileConcurrency" required:"true" schema:"minimum: 1"`
-	DefaultAutoscaler     string          `json:"defaultAutoscaler" schema:"enum: [sidecar, native]"`
-	WatchNamespace        namespaceList   `json:"watchNamespace"`
-	IgnoreLeasesIn        []namespaceName `json:"ignoreLeasesIn" schema:"uniqueItems: true"`
-	UseKubernetesProxy    bool            `json:"useKubernetesProxy"`
+	LeaderElectionEnabled bool
+	ReconcileConcurrency  int    `required:"true" schema:"minimum: 1"`
+	DefaultAutoscaler     string `schema:"enum: [sidecar, native]"`
+	WatchNamespace        namespaceList
+	IgnoreLeasesIn        []namespaceName `schema:"uniqueItems: true"`
+	UseKubernetesProxy    bool
 	KubeClient            struct {
-		QPS   float64 `json:"qps" schema:"exclusiveMinimum: 0"`
-		Burst int     `json:"burst" schema:"minimum: 1"`
-	} `json:"kubeClient"`
+		QPS   float64 `schema:"exclusiveMinimum: 0"`
+		Burst int     `schema:"minimum: 1"`
+	}
 	FeatureGates []struct {
-		Name    gateName `json:"name" required:"true"`
-		Enabled bool     `json:"enabled" required:"true" schema:"type: [boolean, string]"`
-	} `json:"featureGates"`
+		Name    gateName `required:"true"`
+		Enabled bool     `required:"true" schema:"type: [boolean, string]"`
+	}
 	BatchScheduler struct {
-		Name    string `json:"name" schema:"enum: ['', volcano, yunikorn, kai-scheduler, scheduler-plugins]"`
-		Enabled bool   `json:"enabled"`
-	} `json:"batchScheduler"`
+		Name    string `schema:"enum: ['', volcano, yunikorn, kai-scheduler, scheduler-plugins]"`
+		Enabled bool
+	}
 	Logging struct {
-		StdoutEncoder string `json:"stdoutEncoder" schema:"enum: ['', json, console]"`
-		FileEncoder   string `json:"fileEncoder" schema:"enum: ['', json, console]"`
-		BaseDir       string `json:"baseDir" schema:"pattern: '^(/.+)?$'"`
-		FileName      string `json:"fileName" schema:"pattern: '^[^/]*$'"`
-		SizeLimit     string `json:"sizeLimit" schema:"type: [string, integer, 'null']"`
-	} `json:"logging"`
+		StdoutEncoder string `schema:"enum: ['', json, console]"`
+		FileEncoder   string `schema:"enum: ['', json, console]"`
+		BaseDir       string `schema:"pattern: '^(/.+)?$'"`
+		FileName      string `schema:"pattern: '^[^/]*$'"`
+		SizeLimit     string `schema:"type: [string, integer, 'null']"`
+	}
 	Configuration struct {
-		Enabled                 bool               `json:"enabled"`
-		DefaultContainerEnvs    []corev1.EnvVar    `json:"defaultContainerEnvs"`
-		DefaultPodAnnotations   map[string]string  `json:"defaultPodAnnotations"`
-		DefaultPodLabels        map[string]string  `json:"defaultPodLabels"`
-		HeadSidecarContainers   []corev1.Container `json:"headSidecarContainers"`
-		WorkerSidecarContainers []corev1.Container `json:"workerSidecarContainers"`
-	} `json:"configuration"`
+		Enabled                 bool
+		DefaultContainerEnvs    []corev1.EnvVar
+		DefaultPodAnnotations   map[string]string
+		DefaultPodLabels        map[string]string
+		HeadSidecarContainers   []corev1.Container
+		WorkerSidecarContainers []corev1.Container
+	}
 }
 
 type operatorAccess struct {
 	ServiceAccount struct {
-		Create bool   `json:"create"`
-		Name   string `json:"name"`
-	} `json:"serviceAccount"`
-	RBACEnable             bool `json:"rbacEnable"`
-	SingleNamespaceInstall bool `json:"singleNamespaceInstall"`
+		Create bool
+		Name   string
+	}
+	RBACEnable             bool
+	SingleNamespaceInstall bool
 	CRNamespacedRBACEnable bool `json:"crNamespacedRbacEnable"`
 	RBAC                   struct {
-		ExtraRules     []rbacv1.PolicyRule `json:"extraRules"`
-		UnusedFeatures []optionalFeature   `json:"unusedFeatures" schema:"uniqueItems: true"`
-		UserRoles      bool                `json:"userRoles"`
+		ExtraRules     []rbacv1.PolicyRule
+		UnusedFeatures []optionalFeature `schema:"uniqueItems: true"`
+		UserRoles      bool
 
-		Create     any `json:"create" unused:"rbacEnable says whether roles are made"`
-		APIVersion any `json:"apiVersion" unused:"roles are always of version v1"`
-	} `json:"rbac"`
+		Create     any `unused:"rbacEnable says whether roles are made"`
+		APIVersion any `unused:"roles are always of version v1"`
+	}
 }
 
 type operatorPod struct {
-	OperatorCommand           string                            `json:"operatorCommand"`
-	ComponentOverride         objectName                        `json:"componentOverride"`
-	Labels                    map[string]string                 `json:"labels"`
-	Env                       []corev1.EnvVar                   `json:"env"`
-	NodeSelector              map[string]string                 `json:"nodeSelector"`
-	Affinity                  corev1.Affinity                   `json:"affinity"`
-	Tolerations               []corev1.Toleration               `json:"tolerations"`
-	TopologySpreadConstraints []corev1.TopologySpreadConstraint `json:"topologySpreadConstraints"`
-	PriorityClassName         string                            `json:"priorityClassName"`
-	Resources                 corev1.ResourceRequirements       `json:"resources"`
-	PodSecurityContext        corev1.PodSecurityContext         `json:"podSecurityContext"`
-	SecurityContext           corev1.SecurityContext            `json:"securityContext"`
-	LivenessProbe             probeValues                       `json:"livenessProbe"`
-	ReadinessProbe            probeValues                       `json:"readinessProbe"`
+	podValues
+	OperatorCommand   string
+	ComponentOverride objectName
+	Env               []corev1.EnvVar
+	LivenessProbe     probeValues
+	ReadinessProbe    probeValues
 
 	// Some releases of KubeRay's chart spell the key so.
-	OperatorComand any `json:"operatorComand" unused:"write operatorCommand"`
+	OperatorComand any `unused:"write operatorCommand"`
 }
 
 type probeValues struct {
-	InitialDelaySeconds int `json:"initialDelaySeconds" schema:"minimum: 0"`
-	PeriodSeconds       int `json:"periodSeconds" schema:"minimum: 1"`
-	FailureThreshold    int `json:"failureThreshold" schema:"minimum: 1"`
+	InitialDelaySeconds int `schema:"minimum: 0"`
+	PeriodSeconds       int `schema:"minimum: 1"`
+	FailureThreshold    int `schema:"minimum: 1"`
 }
 
 type metricsValues struct {
-	Enabled        bool `json:"enabled"`
+	Enabled        bool
 	ServiceMonitor struct {
-		Enabled          bool              `json:"enabled"`
-		Interval         string            `json:"interval"`
-		HonorLabels      bool              `json:"honorLabels"`
-		AdditionalLabels map[string]string `json:"additionalLabels"`
-		Selector         map[string]string `json:"selector"`
-		Namespace        string            `json:"namespace"`
-	} `json:"serviceMonitor"`
+		Enabled          bool
+		Interval         string
+		HonorLabels      bool
+		AdditionalLabels map[string]string
+		Selector         map[string]string
+		Namespace        string
+	}
 	PrometheusRule struct {
-		Enabled          bool              `json:"enabled"`
-		AdditionalLabels map[string]string `json:"additionalLabels"`
-		Namespace        string            `json:"namespace"`
-		AlertLabels      map[string]string `json:"alertLabels"`
-		Disabled         []string          `json:"disabled"`
-	} `json:"prometheusRule"`
+		Enabled          bool
+		AdditionalLabels map[string]string
+		Namespace        string
+		AlertLabels      map[string]string
+		Disabled         []string
+	}
 	Dashboard struct {
-		Enabled     bool              `json:"enabled"`
-		Labels      map[string]string `json:"labels"`
-		Annotations map[string]string `json:"annotations"`
-		Namespace   string            `json:"namespace"`
-	} `json:"dashboard"`
+		Enabled     bool
+		Labels      map[string]string
+		Annotations map[string]string
+		Namespace   string
+	}
 }
 
 type namespaceName string
