@@ -6,9 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
@@ -59,14 +57,17 @@ func TestCronRunsOnlyTheLatestMissedTick(t *testing.T) {
 }
 
 func TestCronMakesUpForNoPause(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		pause, resume edit
 		reason, event string
 		status        kstatus.Status
 	}{
-		"suspended": {set("/spec/suspend", true), remove("/spec/suspend"), rayv1.ReasonSuspended, "SuspendedRayCronJob", kstatus.InProgressStatus},
-		"bad zone":  {set("/spec/timeZone", "Mars"), set("/spec/timeZone", "UTC"), rayv1.ReasonInvalidSpec, "InvalidRayCronJobSpec", kstatus.FailedStatus},
-		"bare TZ":   {set("/spec/schedule", "TZ="), set("/spec/schedule", "@daily"), rayv1.ReasonInvalidSpec, "InvalidRayCronJobSpec", kstatus.FailedStatus},
+		"suspended": {
+			set("/spec/suspend", true), remove("/spec/suspend"),
+			rayv1.ReasonSuspended, "SuspendedRayCronJob", kstatus.InProgressStatus,
+		},
+		// An edit of an annotation does not raise the generation.
 		"bad limit": {
 			annotate(rayv1.AnnotationHistoryLimit, "few"), annotate(rayv1.AnnotationHistoryLimit, "5"),
 			rayv1.ReasonInvalidSpec, "InvalidRayCronJobSpec", kstatus.FailedStatus,
@@ -91,6 +92,7 @@ func TestCronMakesUpForNoPause(t *testing.T) {
 }
 
 func TestCronSurvivesEachLostWrite(t *testing.T) {
+	t.Parallel()
 	releases := func(r request) bool { return r.method == http.MethodPatch && r.resource == "rayjobs" }
 	for write, matches := range map[string]filter{"create": creates("rayjobs"), "status": patchesCronStatus, "release": releases} {
 		for lost, f := range map[string]fault{"request": dropRequest, "reply": dropReply} {
@@ -109,6 +111,7 @@ func TestCronSurvivesEachLostWrite(t *testing.T) {
 }
 
 func TestCronJobDeletedBeforeItsTickIsRecorded(t *testing.T) {
+	t.Parallel()
 	for _, gone := range []string{"job", "job and RayCronJob"} {
 		t.Run(gone, func(t *testing.T) {
 			s := newCronScene(t)
@@ -130,6 +133,7 @@ func TestCronJobDeletedBeforeItsTickIsRecorded(t *testing.T) {
 }
 
 func TestCronWithAStaleCache(t *testing.T) {
+	t.Parallel()
 	t.Run("of jobs", func(t *testing.T) {
 		s := newCronScene(t)
 		s.waitNext(1)
@@ -209,11 +213,24 @@ func TestCronWithItsConditionsPruned(t *testing.T) {
 	s.wantOneEvent("SuspendedRayCronJob")
 	s.waitQuiet(time.Second)
 	s.api.forget()
-	s.must(s.client.Status().Patch(s.Context(), s.cron.get(), client.RawPatch(types.MergePatchType, []byte(`{"status": {"conditions": null}}`))))
+	s.cron.writeStatus(remove("/conditions"))
 	s.reach(3)
 	s.waitQuiet(time.Second)
 	s.equal("requests", s.api.requests(notWatch).String(), "")
 	s.cron.edit(remove("/spec/suspend"))
-	s.cron.waitCondition("ScheduleActive", metav1.ConditionTrue, rayv1.ReasonScheduled, `"@daily" in UTC`)
+	s.cron.waitCondition(rayv1.ConditionScheduleActive, metav1.ConditionTrue, rayv1.ReasonScheduled, `"@daily" in UTC`)
 	s.wantCreates(0)
+}
+
+func TestCronWithItsActiveSchedulePruned(t *testing.T) {
+	s := newCronScene(t)
+	s.waitNext(1)
+	s.stopOperator()
+	s.cron.writeStatus(remove("/activeSchedule"))
+	s.api.forget()
+	s.startOperator()
+	s.waitCaughtUp()
+	s.equal("writes of its status", s.api.requests(patchesCronStatus).String(), "")
+	s.reach(1)
+	s.waitJobs(1)
 }

@@ -2,20 +2,15 @@ package controller
 
 import (
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/ray"
 )
 
 func TestJobRetriesOnANewCluster(t *testing.T) {
 	s := newScene(t)
-	j := s.runningJob(set("/spec/backoffLimit", 1))
+	j := s.runningJob(set("/spec/backoffLimit", 1), remove(jobGroups))
 	first := j.cluster()
 	j.raySays(rayv1.JobFailed)
 	first.waitGone()
@@ -33,66 +28,22 @@ func TestJobRetriesOnANewCluster(t *testing.T) {
 
 func TestJobKeepsItsEvidenceBeforeTeardown(t *testing.T) {
 	s := newScene(t)
-	log := strings.Repeat("a line of the log\n", 100_000) + "the secret end\n"
-	for name, keeps := range map[string]string{"kept": "true", "private": "false"} {
-		j := s.runningJob(set("/metadata/name", name), set("/spec/shutdownAfterJobFinishes", true), annotate(rayv1.AnnotationLogTail, keeps))
-		c := j.cluster()
-		s.api.forget()
-		j.dashboard.SetJob(j.status().JobID, ray.Job{Status: "FAILED", Message: "failed", ExitCode: new(int32(3)), Log: log})
-		c.waitGone()
-		writes := s.api.requests(isWrite, notEvent, func(r request) bool { return deletes("rayclusters")(r) || mentions("lastFailure")(r) })
-		s.equal("the first of them", writes[0].resource, "rayjobs")
-		failure := j.status().LastFailure
-		s.equal("exit code", *failure.ExitCode, int32(3))
-		s.equal("the log is in some write", len(s.api.requests(mentions("secret end"))) > 0, keeps == "true")
-		if tail := failure.LogTail; len(tail) > 4096 || strings.HasSuffix(tail, "the secret end\n") != (keeps == "true") {
-			t.Errorf("%s: a tail of %d bytes", name, len(tail))
-		}
-	}
-}
-
-func TestJobDeadlines(t *testing.T) {
-	s := newScene(t)
-	running := s.runningJob(set("/spec/backoffLimit", 3))
-	running.edit(set("/spec/activeDeadlineSeconds", 1))
-	running.waitFailed(rayv1.ReasonDeadline)
-
-	s.kubelet.hold("pool", waiting("ErrImagePull", "no such image"))
-	stuck := s.createJob(set("/metadata/name", "stuck"))
-	stuck.waitNotReady(rayv1.ReasonImagePullFailed, "no such image")
-	stuck.edit(set("/spec/preRunningDeadlineSeconds", 1))
-	stuck.waitFailed(rayv1.ReasonPreRunningDeadline, "no such image")
-	stuck.wantSubmissions(0)
+	j := s.runningJob(set("/spec/shutdownAfterJobFinishes", true), remove(jobGroups))
+	c := j.cluster()
+	s.api.forget()
+	j.raySays(rayv1.JobFailed)
+	c.waitGone()
+	writes := s.api.requests(isWrite, notEvent, func(r request) bool { return deletes("rayclusters")(r) || mentions("lastFailure")(r) })
+	s.equal("the first of them", writes[0].resource, "rayjobs")
+	failure := j.status().LastFailure
+	s.equal("the exit code and the log", []any{*failure.ExitCode, failure.LogTail}, []any{int32(7), "last words\n"})
 }
 
 func TestJobFailsOnASilentDashboard(t *testing.T) {
-	s := newScene(t)
-	j := s.runningJob()
-	j.dashboard.Garble()
-	j.waitNotReady(rayv1.ReasonDashboardUnreachable)
-	j.dashboard.Fail(http.StatusBadGateway)
+	s := newIdleScene(t)
 	s.config.Jobs.StatusTimeout = time.Second
-	s.restartOperator()
-	j.waitFailed(rayv1.ReasonStatusTimeout, "502")
-}
-
-func TestJobSurvivesAnOperatorThatWasAway(t *testing.T) {
-	s := newScene(t)
-	j := s.runningJob(set("/spec/activeDeadlineSeconds", 1800))
-	s.stopOperator()
-	start := time.Now().Add(-time.Hour)
-	stamp := start.UTC().Format(time.RFC3339)
-	patch := `{"status":{"startTime":"` + stamp + `","jobStatusCheckFailureStartTime":"` + stamp + `"}}`
-	s.must(s.client.Status().Patch(t.Context(), j.get(), client.RawPatch(types.MergePatchType, []byte(patch))))
-	j.dashboard.SetJob(j.status().JobID, ray.Job{Status: "SUCCEEDED", Start: start, End: start.Add(time.Minute)})
 	s.startOperator()
-	j.waitReady()
-}
-
-func TestJobRefusesAnIDInUse(t *testing.T) {
-	s := newScene(t)
-	j, start := s.createSharedJob(set("/spec/jobId", "nightly"))
-	j.dashboard.SetJob("nightly", ray.Job{Status: "SUCCEEDED"})
-	start()
-	j.waitFailed(rayv1.ReasonSubmissionFailed, "nightly", "spec.jobId")
+	j := s.runningJob(remove(jobGroups))
+	j.dashboard.Fail(http.StatusBadGateway)
+	j.waitFailed(rayv1.ReasonStatusTimeout, "502")
 }

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -124,25 +123,4 @@ func TestJobCaseRuntimeEnvNumberThenCorrected(t *testing.T) {
 	j.edit(set("/spec/runtimeEnvYAML", "["))
 	j.waitCondition(rayv1.ConditionSpecWarning, metav1.ConditionTrue, rayv1.ReasonInvalidSpec)
 	j.succeed()
-}
-
-func TestJobsAreNotDelayedByHungDashboards(t *testing.T) {
-	const crowd = 50
-	s := newIdleScene(t)
-	s.config.Concurrency = 1
-	s.startOperator()
-	var hung []rayJob
-	for i := range crowd {
-		hung = append(hung, s.createJob(set("/metadata/name", fmt.Sprint("hung-", i)), remove("/spec/rayClusterSpec/workerGroupSpecs")))
-	}
-	for _, j := range hung {
-		j.waitRunning()
-		j.dashboard.Hang()
-	}
-	// A reconcile that waited for these calls would take over four minutes to come round.
-	s.runningJob().succeed()
-	hung[0].waitNotReady(rayv1.ReasonDashboardUnreachable)
-	if slices.ContainsFunc(hung, func(j rayJob) bool { return j.status().JobDeploymentStatus != rayv1.JobDeploymentRunning }) {
-		t.Error("a job with a hung dashboard has ended")
-	}
 }

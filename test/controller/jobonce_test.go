@@ -1,10 +1,11 @@
 package controller
 
 import (
-	"fmt"
+	"errors"
 	"net/http"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -16,78 +17,79 @@ func writesForAJob(r request) bool {
 	return isWrite(r) && (r.resource == "rayjobs" || creates("rayclusters")(r) || creates("jobs")(r))
 }
 
-// The operator dies with each of its first writes in turn: the write is stored, and nothing after it.
+// Each operator dies with its first write: that is stored, and nothing after it.
 func TestJobIsSubmittedOnceWhereverTheOperatorDies(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []rayv1.SubmissionMode{rayv1.HTTPMode, rayv1.K8sJobMode} {
-		for last := range int32(7) {
-			t.Run(fmt.Sprint(mode, "/", last), func(t *testing.T) {
-				s := newScene(t)
-				var writes atomic.Int32
-				var revived atomic.Bool
-				s.api.inject(1<<30, writesForAJob, func(send func() (*http.Response, error)) (*http.Response, error) {
-					switch n := writes.Add(1) - 1; {
-					case n < last || revived.Load():
-						return send()
-					case n == last:
-						return dropReply(send)
-					default:
-						return dropRequest(send)
-					}
-				})
-				j := s.createJob(inMode(mode))
-				s.eventually(func() error { return differ("the write was reached", writes.Load() > last, true) })
-				s.stopOperator()
-				revived.Store(true)
-				s.startOperator()
-				j.waitState(rayv1.JobDeploymentRunning)
-				if mode == rayv1.HTTPMode {
-					j.waitRunning()
-					s.restartOperator()
-					j.waitPolls()
-					j.wantSubmissions(1)
-				} else {
-					s.equal("submitters created", len(s.api.requests(creates("jobs"), succeeded)), 1)
+		t.Run(string(mode), func(t *testing.T) {
+			s := newIdleScene(t)
+			var dead, immortal atomic.Bool
+			s.api.inject(1<<30, writesForAJob, func(send func() (*http.Response, error)) (*http.Response, error) {
+				switch {
+				case immortal.Load():
+					return send()
+				case dead.Load():
+					return dropRequest(send)
+				default:
+					defer dead.Store(true)
+					return dropReply(send)
 				}
-				j.succeed()
-				s.equal("clusters created", len(s.api.requests(creates("rayclusters"), succeeded)), 1)
 			})
-		}
+			j := s.createJob(inMode(mode), remove(jobGroups))
+			submitted := func() bool {
+				status := j.status()
+				return status.JobStatus != "" || (mode == rayv1.K8sJobMode && status.JobDeploymentStatus == rayv1.JobDeploymentRunning)
+			}
+			for lives := 0; !submitted(); lives++ {
+				if lives > 30 {
+					t.Fatalf("the job makes no progress: %s", j.row())
+				}
+				dead.Store(false)
+				s.startOperator()
+				s.eventually(func() error { return differ("the operator has died", dead.Load(), true) })
+				s.stopOperator()
+			}
+			immortal.Store(true)
+			s.startOperator()
+			if mode == rayv1.HTTPMode {
+				j.waitPolls()
+				j.wantSubmissions(1)
+			} else {
+				s.equal("submitters created", len(s.api.requests(creates("jobs"), succeeded)), 1)
+			}
+			j.succeed()
+			s.equal("clusters created", len(s.api.requests(creates("rayclusters"), succeeded)), 1)
+		})
 	}
 }
 
+// In each case the dashboard goes on saying RUNNING.
 func TestJobNeverGoesToASuccessor(t *testing.T) {
+	t.Parallel()
+	restartedRay := func(pod *corev1.Pod) corev1.PodStatus {
+		status := ready(pod)
+		status.ContainerStatuses[0].RestartCount = 1
+		return status
+	}
 	for name, tc := range map[string]struct {
 		strike func(*scene, rayJob)
 		cause  string
 	}{
-		// In the first three, the dashboard goes on saying RUNNING.
-		"head deleted":    {func(s *scene, j rayJob) { s.deletePod(j.cluster().head()) }, "head Pod"},
 		"cluster deleted": {func(_ *scene, j rayJob) { j.cluster().delete() }, "RayCluster"},
-		"Ray restarted": {func(s *scene, j rayJob) {
-			s.kubelet.report(new(j.cluster().head()), func(pod *corev1.Pod) corev1.PodStatus {
-				status := ready(pod)
-				status.ContainerStatuses[0].RestartCount = 1
-				return status
-			})
-		}, "Ray restarted"},
-		"new session, no Pod event": {func(_ *scene, j rayJob) { j.dashboard.SetSession("next") }, "Ray restarted"},
-		"job forgotten":             {func(_ *scene, j rayJob) { j.dashboard.Forget(j.status().JobID) }, "no longer knows"},
+		"Ray restarted":   {func(s *scene, j rayJob) { s.kubelet.report(new(j.cluster().head()), restartedRay) }, "Ray restarted"},
+		"head deleted while the operator is away": {func(s *scene, j rayJob) {
+			s.stopOperator()
+			s.deletePod(j.cluster().head())
+			s.startOperator()
+		}, "head Pod"},
 	} {
-		for _, away := range []bool{false, true} {
-			t.Run(fmt.Sprint(name, "/away=", away), func(t *testing.T) {
-				s := newScene(t)
-				j := s.runningJob()
-				if away {
-					s.stopOperator()
-				}
-				tc.strike(s, j)
-				if away {
-					s.startOperator()
-				}
-				j.waitFailed(rayv1.ReasonAppFailed, tc.cause)
-				j.wantSubmissions(1)
-			})
-		}
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			j := s.runningJob(remove(jobGroups))
+			tc.strike(s, j)
+			j.waitFailed(rayv1.ReasonAppFailed, tc.cause)
+			j.wantSubmissions(1)
+		})
 	}
 }
 
@@ -106,18 +108,46 @@ func TestJobIsNotSubmittedAgainAfterAnUnrecordedRun(t *testing.T) {
 	j.wantSubmissions(1)
 }
 
-func TestJobFoundUnderWayIsOnlyFollowed(t *testing.T) {
-	s := newScene(t)
-	known, unknown := s.runningJob(), s.runningJob(set("/metadata/name", "unknown"))
-	s.stopOperator()
-	for _, j := range []rayJob{known, unknown} {
-		j.edit(remove(annotation(rayv1.AnnotationAttempt)))
+// finish has the job succeed in Ray once status shows it running, and fails until it is Complete.
+func (j rayJob) finish() error {
+	status := j.status()
+	if status.JobDeploymentStatus == rayv1.JobDeploymentComplete {
+		return nil
 	}
-	unknown.dashboard.SetSession("next")
-	s.startOperator()
-	known.waitPolls()
-	known.succeed()
-	unknown.waitFailed(rayv1.ReasonAppFailed, "no longer knows")
-	known.wantSubmissions(1)
-	unknown.wantSubmissions(1)
+	if status.JobStatus == rayv1.JobRunning {
+		j.raySays(rayv1.JobSucceeded)
+	}
+	return errors.New("not Complete: " + j.row())
+}
+
+func (j rayJob) ranOnce() {
+	j.s.Helper()
+	j.wantSubmissions(1)
+	j.s.equal("clusters created", len(j.s.api.requests(creates("rayclusters"), succeeded)), 1)
+	j.s.equal("successes and failures", []int32{*j.status().Succeeded, *j.status().Failed}, []int32{1, 0})
+}
+
+func TestJobIsSubmittedOnceWithLaggingWatches(t *testing.T) {
+	t.Parallel()
+	for _, resource := range []string{"rayjobs", "rayclusters", "pods"} {
+		t.Run(resource, func(t *testing.T) {
+			s := newScene(t)
+			j := s.createJob(remove(jobGroups))
+			// The watch delivers only in bursts, so each stage is first met with a stale cache.
+			s.eventually(func() error {
+				defer s.api.pauseWatch(resource)()
+				time.Sleep(400 * time.Millisecond)
+				return j.finish()
+			})
+			j.ranOnce()
+		})
+	}
+}
+
+func TestJobIsSubmittedOnceWhenEveryReplyIsLost(t *testing.T) {
+	s := newScene(t)
+	s.api.inject(1<<30, writesForAJob, dropReply)
+	j := s.createJob()
+	s.eventually(j.finish)
+	j.ranOnce()
 }

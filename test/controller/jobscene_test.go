@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/ray"
 	"github.com/raykeeper/raykeeper/internal/ray/raytest"
 )
@@ -33,7 +34,10 @@ spec:
       template: {spec: {containers: [{name: ray, image: "rayproject/ray:2.54.0"}]}}
 `
 
-const jobHeadSpec = "/spec/rayClusterSpec/headGroupSpec"
+const (
+	jobHeadSpec = "/spec/rayClusterSpec/headGroupSpec"
+	jobGroups   = "/spec/rayClusterSpec/workerGroupSpecs"
+)
 
 // rayJob is a handle on a RayJob whose dashboard is a stand-in. All its attempts share that.
 type rayJob struct {
@@ -42,6 +46,11 @@ type rayJob struct {
 }
 
 func inMode(mode rayv1.SubmissionMode) edit { return set("/spec/submissionMode", mode) }
+
+func deletesItselfAfter(seconds int) edit {
+	const strategy = `{deletionRules: [{policy: DeleteSelf, condition: {jobStatus: SUCCEEDED, ttlSeconds: %d}}]}`
+	return set("/spec/deletionStrategy", inline(fmt.Sprintf(strategy, seconds)))
+}
 
 // listenDashboard returns a stand-in, and the rayStartParams of a head that leads to it.
 func (s *scene) listenDashboard() (*raytest.Dashboard, map[string]string) {
@@ -167,7 +176,8 @@ func (j rayJob) concludeSubmitter(completion *metav1.Time, kinds ...batchv1.JobC
 	j.s.must(j.s.client.Get(j.s.Context(), client.ObjectKey{Name: j.name}, &job))
 	job.Status.StartTime, job.Status.CompletionTime = &job.CreationTimestamp, completion
 	for _, kind := range kinds {
-		job.Status.Conditions = append(job.Status.Conditions, batchv1.JobCondition{Type: kind, Status: corev1.ConditionTrue, Message: "out of tries"})
+		condition := batchv1.JobCondition{Type: kind, Status: corev1.ConditionTrue, Message: "out of tries"}
+		job.Status.Conditions = append(job.Status.Conditions, condition)
 	}
 	j.s.must(j.s.client.Status().Update(j.s.Context(), &job))
 }
@@ -178,4 +188,50 @@ func (s *scene) countClusters() int {
 	list.SetGroupVersionKind(rayv1.GroupVersion.WithKind("RayClusterList"))
 	s.must(s.client.List(s.Context(), list))
 	return len(list.Items)
+}
+
+// startSubmitterPod makes the Pod that the Job controller would.
+func (j rayJob) startSubmitterPod(edits ...edit) *corev1.Pod {
+	j.s.Helper()
+	var spec batchv1.JobSpec
+	j.submitter().read("spec", &spec)
+	pod := &corev1.Pod{ObjectMeta: spec.Template.ObjectMeta, Spec: spec.Template.Spec}
+	pod.APIVersion, pod.Kind = "v1", "Pod"
+	pod.Name = j.name + "-submitter"
+	j.s.must(j.s.client.Create(j.s.Context(), j.s.edited(pod, edits)))
+	j.s.eventually(func() error {
+		if err := j.s.client.Get(j.s.Context(), client.ObjectKey{Name: pod.Name}, pod); err != nil || diagnose.PodReady(pod) {
+			return err
+		}
+		return fmt.Errorf("Pod %s is not ready", pod.Name)
+	})
+	return pod
+}
+
+// submittedJob is a job in K8sJobMode whose submitter has brought it to Ray.
+func (s *scene) submittedJob(edits ...edit) rayJob {
+	s.Helper()
+	j := s.createJob(append(edits, inMode(rayv1.K8sJobMode))...)
+	j.waitState(rayv1.JobDeploymentRunning)
+	j.raySays(rayv1.JobRunning)
+	j.waitRunning()
+	return j
+}
+
+// shows checks what kubectl and kstatus make of a job that has not ended.
+func (j rayJob) shows(state rayv1.JobDeploymentStatus, reason string, phrases ...string) {
+	j.s.Helper()
+	j.waitState(state)
+	j.waitNotReady(reason, phrases...)
+	j.s.equal("kstatus", j.s.kstatus(j.get()), kstatus.InProgressStatus)
+	hasResult := j.condition(rayv1.ConditionComplete) != nil || j.condition(rayv1.ConditionFailed) != nil
+	j.s.equal("Complete or Failed is present", hasResult, false)
+	j.prints("deployment status=" + string(state))
+}
+
+func (j rayJob) prints(cells ...string) {
+	j.s.Helper()
+	if row := j.row(); !containsAll(row, cells) {
+		j.s.Errorf("kubectl get lacks %q: %s", cells, row)
+	}
 }

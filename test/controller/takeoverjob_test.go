@@ -13,7 +13,7 @@ import (
 func (s *takeoverScene) job(name string, mode rayv1.SubmissionMode, state rayv1.JobDeploymentStatus, edits ...edit) rayJob {
 	s.Helper()
 	j := s.createJob(append([]edit{
-		takeoverName(name), inMode(mode), set("/metadata/finalizers", []string{"ray.io/rayjob-finalizer"}), set("/spec/rayClusterSpec/workerGroupSpecs", []any{}),
+		takeoverName(name), inMode(mode), set("/metadata/finalizers", []string{"ray.io/rayjob-finalizer"}), set(jobGroups, []any{}),
 	}, edits...)...)
 	status := map[string]any{"jobDeploymentStatus": state, "rayClusterName": name + "-kkkkk", "startTime": kubeRayTime(time.Hour)}
 	if mode != rayv1.InteractiveMode {
@@ -69,7 +69,7 @@ func (j rayJob) waitRay(want rayv1.JobStatus) {
 	})
 }
 
-func (j rayJob) waitTied() {
+func (j rayJob) waitBound() {
 	j.s.Helper()
 	j.s.eventually(func() error {
 		return differ(j.name+" has a head", j.get().GetAnnotations()[rayv1.AnnotationAttempt] != "", true)
@@ -97,7 +97,7 @@ func (s *takeoverScene) jobsGoOn() {
 
 	before := s.takeOver(func() {
 		for _, j := range append(jobs, lost) {
-			j.waitTied()
+			j.waitBound()
 		}
 		ended.waitState(rayv1.JobDeploymentComplete)
 		deleted.waitGone()
@@ -115,7 +115,8 @@ func (s *takeoverScene) jobsGoOn() {
 		j.waitState(rayv1.JobDeploymentComplete)
 		j.wantSubmissions(0)
 		status := j.status()
-		s.equal("id, successes and failures", []any{status.JobID, *status.Succeeded, *status.Failed}, []any{j.name + "-jjjjj", int32(1), int32(0)})
+		s.equal("id", status.JobID, j.name+"-jjjjj")
+		s.equal("successes and failures", []int32{*status.Succeeded, *status.Failed}, []int32{1, 0})
 	}
 	s.wantChanges()
 	s.equal("Pods", identities(s.pods()), identities(before))
@@ -131,8 +132,10 @@ func (s *takeoverScene) jobsGoOn() {
 func (s *takeoverScene) jobsMoveOn() {
 	const initializing, running = rayv1.JobDeploymentInitializing, rayv1.JobDeploymentRunning
 	late, retries := set("/spec/preRunningDeadlineSeconds", 60), set("/spec/backoffLimit", 1)
-	named, unsent := s.job("named", rayv1.HTTPMode, initializing, unstartable("/spec/rayClusterSpec")), s.started("unsent", rayv1.HTTPMode, running)
-	unlaunched, launched := s.started("unlaunched", rayv1.K8sJobMode, initializing), s.started("launched", rayv1.K8sJobMode, initializing, late)
+	named := s.job("named", rayv1.HTTPMode, initializing, unstartable("/spec/rayClusterSpec"))
+	unsent := s.started("unsent", rayv1.HTTPMode, running)
+	unlaunched := s.started("unlaunched", rayv1.K8sJobMode, initializing)
+	launched := s.started("launched", rayv1.K8sJobMode, initializing, late)
 	s.submitterJob(launched)
 	launched.raySays(rayv1.JobRunning)
 	// The head is younger than the cluster's readiness, so an earlier one may have run the job.
@@ -145,7 +148,8 @@ func (s *takeoverScene) jobsMoveOn() {
 	s.deletePod(headless.cluster().head())
 	retrying := s.started("retrying", rayv1.HTTPMode, rayv1.JobDeploymentRetrying, retries)
 	retrying.writeStatus(set("/failed", 1))
-	suspending := s.started("suspending", rayv1.HTTPMode, rayv1.JobDeploymentSuspending, set("/spec/suspend", true), set("/spec/shutdownAfterJobFinishes", true))
+	suspend, shutdown := set("/spec/suspend", true), set("/spec/shutdownAfterJobFinishes", true)
+	suspending := s.started("suspending", rayv1.HTTPMode, rayv1.JobDeploymentSuspending, suspend, shutdown)
 
 	s.takeOver(func() {
 		for _, j := range []rayJob{named, unsent, launched, retrying} {
@@ -172,7 +176,7 @@ func (s *takeoverScene) jobsMoveOn() {
 }
 
 func (s *takeoverScene) jobsRest() {
-	shutdown := set("/spec/shutdownAfterJobFinishes", true)
+	suspend, shutdown := set("/spec/suspend", true), set("/spec/shutdownAfterJobFinishes", true)
 	finish := func(j rayJob, edits ...edit) rayJob {
 		j.writeStatus(append(edits, set("/endTime", kubeRayTime(time.Minute)))...)
 		return j
@@ -182,10 +186,11 @@ func (s *takeoverScene) jobsRest() {
 	s.submitterJob(kept)
 	guest := finish(s.job("guest", rayv1.HTTPMode, rayv1.JobDeploymentComplete, remove("/spec/rayClusterSpec"),
 		set("/spec/clusterSelector", map[string]string{"ray.io/cluster": "guest-kkkkk"}),
-		set("/spec/deletionStrategy", inline(`{deletionRules: [{policy: DeleteSelf, condition: {jobStatus: SUCCEEDED}}]}`))), set("/jobStatus", "SUCCEEDED"))
+		deletesItselfAfter(0)), set("/jobStatus", "SUCCEEDED"))
 	corrected := s.job("corrected", rayv1.HTTPMode, rayv1.JobDeploymentValidationFailed)
-	waiting := s.started("waiting", rayv1.InteractiveMode, rayv1.JobDeploymentWaiting, shutdown, set("/spec/suspend", true), set("/spec/activeDeadlineSeconds", 60))
-	queued := s.job("queued", rayv1.HTTPMode, rayv1.JobDeploymentSuspended, shutdown, set("/spec/suspend", true), unstartable("/spec/rayClusterSpec"))
+	waiting := s.started("waiting", rayv1.InteractiveMode, rayv1.JobDeploymentWaiting, shutdown, suspend,
+		set("/spec/activeDeadlineSeconds", 60))
+	queued := s.job("queued", rayv1.HTTPMode, rayv1.JobDeploymentSuspended, shutdown, suspend, unstartable("/spec/rayClusterSpec"))
 	queued.writeStatus(remove("/jobId"), remove("/rayClusterName"))
 
 	s.takeOver(func() {

@@ -24,7 +24,9 @@ func at(hour, minute int) time.Time {
 
 func newCron(schedule, zone string, created time.Time) *apiclient.RayCronJob {
 	return &apiclient.RayCronJob{RayCronJob: rayv1.RayCronJob{
-		ObjectMeta: metav1.ObjectMeta{Name: "report", UID: "1", CreationTimestamp: metav1.NewTime(created), Annotations: map[string]string{}},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: "report", UID: "1", CreationTimestamp: metav1.NewTime(created), Annotations: map[string]string{},
+		},
 		Spec: rayv1.RayCronJobSpec{Schedule: schedule, TimeZone: &zone, JobTemplate: rayv1.RayJobSpec{
 			Entrypoint: "true", ClusterSelector: map[string]string{rayv1.LabelCluster: "shared"},
 		}},
@@ -65,6 +67,7 @@ func TestPlan(t *testing.T) {
 			change(&c.Spec)
 		}
 	}
+	refused := ticks{Halt: rayv1.ReasonInvalidSpec}
 	waits, runs := ticks{Next: at(4, 0)}, ticks{Due: at(3, 0), Next: at(4, 0)}
 	for name, c := range map[string]struct {
 		past func(*apiclient.RayCronJob)
@@ -82,8 +85,8 @@ func TestPlan(t *testing.T) {
 		"a new template":        {afterEdit(func(s *rayv1.RayCronJobSpec) { s.JobTemplate.Entrypoint = "ls" }), runs},
 		"a new interval":        {afterEdit(func(s *rayv1.RayCronJobSpec) { s.Schedule = "@every 50m" }), ticks{Next: at(3, 40)}},
 		"is suspended":          {afterEdit(func(s *rayv1.RayCronJobSpec) { s.Suspend = true }), ticks{Halt: rayv1.ReasonSuspended}},
-		"is invalid":            {afterEdit(func(s *rayv1.RayCronJobSpec) { s.Schedule = "TZ=" }), ticks{Halt: rayv1.ReasonInvalidSpec}},
-		"a bad zone":            {afterEdit(func(s *rayv1.RayCronJobSpec) { s.TimeZone = new("Mars") }), ticks{Halt: rayv1.ReasonInvalidSpec}},
+		"is invalid":            {afterEdit(func(s *rayv1.RayCronJobSpec) { s.Schedule = "TZ=" }), refused},
+		"a bad zone":            {afterEdit(func(s *rayv1.RayCronJobSpec) { s.TimeZone = new("Mars") }), refused},
 		"had a bad zone":        {during(func(s *rayv1.RayCronJobSpec) { s.TimeZone = new("Mars") }), waits},
 		"had a bare TZ":         {during(func(s *rayv1.RayCronJobSpec) { s.Schedule = "TZ=" }), waits},
 		"new spacing":           {afterEdit(func(s *rayv1.RayCronJobSpec) { s.Schedule = " @hourly" }), runs},
@@ -95,11 +98,12 @@ func TestPlan(t *testing.T) {
 			},
 			waits,
 		},
+		"has a bad limit": {func(c *apiclient.RayCronJob) { c.Annotations[rayv1.AnnotationHistoryLimit] = "few" }, refused},
 		"is unreadable": {
 			func(c *apiclient.RayCronJob) {
 				c.Unreadable = field.ErrorList{field.Invalid(field.NewPath("spec"), 1, "")}
 			},
-			ticks{Halt: rayv1.ReasonInvalidSpec},
+			refused,
 		},
 	} {
 		cron := newCron("@hourly", "UTC", at(0, 30))

@@ -25,7 +25,10 @@ func TestAJobSaysWhatWaitsOnItsCluster(t *testing.T) {
 		{own, "False", rayv1.ReasonGroupBackedOff, "GroupBackedOff: it runs, but cause. Fix."},
 		{own, "True", rayv1.ReasonAtMaxReplicas, "JobRunning: it runs; cause. Fix."},
 		{own, "False", rayv1.ReasonForbidden, "JobRunning: it runs, but RayCluster c may not scale: cause. Fix."},
-		{shared, "False", rayv1.ReasonDemandInfeasible, "JobRunning: it runs; on the shared RayCluster c, perhaps for another job, cause. Fix."},
+		{
+			shared, "False", rayv1.ReasonDemandInfeasible,
+			"JobRunning: it runs; on the shared RayCluster c, perhaps for another job, cause. Fix.",
+		},
 	} {
 		job, cluster := &rayv1.RayJob{}, &rayv1.RayCluster{ObjectMeta: metav1.ObjectMeta{Name: "c"}}
 		if tt.shared {

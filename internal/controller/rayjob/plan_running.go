@@ -118,8 +118,9 @@ func (p *planner) dashboardFailing() {
 func (p *planner) unknownToRay() {
 	const (
 		forgotten    = "Ray no longer knows the job %q: it was deleted through the Jobs API, or the head lost its state"
-		notSubmitted = "the submitter ended, but Ray does not know the job %q; a command of your own must submit it as $RAY_JOB_SUBMISSION_ID"
-		mayHaveRun   = "the attempt was found under way, and Ray does not know its job. " +
+		notSubmitted = "the submitter ended, but Ray does not know the job %q; " +
+			"a command of your own must submit it as $RAY_JOB_SUBMISSION_ID"
+		mayHaveRun = "the attempt was found under way, and Ray does not know its job. " +
 			"It may have run on an earlier head, so it is not submitted again"
 	)
 	switch s, id := p.submitter, p.status.JobID; {
