@@ -12,7 +12,7 @@ import (
 )
 
 // migrateStatus fills in status.activeSchedule from the condition ScheduleActive. The field is missing
-// if the first release stored the status, or if that release's CRD is still installed and prunes it.
+// if release 0.1.0 stored the status, or if that release's CRD is still installed and prunes it.
 //
 // It changes only the copy in memory. The status then counts as stored, so no write follows, let alone a loop.
 func migrateStatus(cronJob *rayv1.RayCronJob) {
@@ -28,7 +28,7 @@ func migrateStatus(cronJob *rayv1.RayCronJob) {
 	}
 }
 
-// releasedMessage is the first release's message for ScheduleActive.
+// releasedMessage is release 0.1.0's message for ScheduleActive.
 func releasedMessage(active *rayv1.ActiveSchedule) string {
 	zone := cmp.Or(active.TimeZone, "the operator's time zone")
 	return diagnose.Clip(fmt.Sprintf("%q in %s", active.Schedule, zone), diagnose.MaxMessage)

@@ -30,7 +30,7 @@ func read(stored *apiclient.RayCronJob) *apiclient.RayCronJob {
 	return cronJob
 }
 
-// releasedStatus is the first release's status for an hourly schedule that was resumed at 02:10.
+// releasedStatus is release 0.1.0's status for an hourly schedule that was resumed at 02:10.
 const releasedStatus = `{"observedGeneration": 3, "lastScheduleTime": "2026-06-01T01:00:00Z", "conditions": [
 	{"type": "Ready", "status": "True", "reason": "Scheduled", "message": "the next run is at 2026-06-01T03:00:00Z",
 		"observedGeneration": 3, "lastTransitionTime": "2026-06-01T02:10:00Z"},

@@ -55,7 +55,7 @@ func nextStatus(cronJob *rayv1.RayCronJob, plan plan, started time.Time, blocked
 	default:
 		conditions.Ready(rayv1.ReasonScheduled, "the next run is at "+stamp(plan.next))
 	}
-	// The condition keeps the first release's form, for migrateStatus under its CRD and for a rollback.
+	// The condition keeps release 0.1.0's form, for migrateStatus under its CRD and for a rollback.
 	conditions.Set(rayv1.ConditionScheduleActive, true, rayv1.ReasonScheduled, releasedMessage(plan.active))
 	meta.FindStatusCondition(status.Conditions, rayv1.ConditionScheduleActive).LastTransitionTime = plan.active.Since
 	return status

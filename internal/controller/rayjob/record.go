@@ -32,7 +32,7 @@ func workOf(job *rayv1.RayJob) string {
 func recordOf(job *rayv1.RayJob) *record {
 	text, found := job.Annotations[rayv1.AnnotationRecord]
 	if !found {
-		// A backup that has only the attempt's annotation still names the cluster.
+		// Release 0.1.0 wrote no record, but its attempt names the cluster.
 		earlier := storedAttempt(job)
 		if earlier == nil || earlier.Job == job.UID || !desired.HasSuffixAfter(earlier.Cluster, job.Name+"-") {
 			return nil
