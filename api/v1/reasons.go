@@ -30,9 +30,9 @@ const (
 	// Fix: None: it is retried.
 	ReasonAPIError = "APIError"
 	// ReasonInherited means that KubeRay ran the object. In `Deferred`.
-	// Fix: Read the message before the first edit of the spec, which sets off all that it lists.
+	// Fix: Read the message before the first edit of the spec, which applies everything that it lists.
 	ReasonInherited = "InheritedFromKubeRay"
-	// ReasonNoStatus means that no operator has seen the object. Metrics and the command line give it, and no condition.
+	// ReasonNoStatus means that no operator has seen the object. It shows only in metrics and on the command line.
 	// Fix: Run `raykeeper doctor`.
 	ReasonNoStatus = "NoStatus"
 )
@@ -90,7 +90,7 @@ const (
 	ReasonTerminating = "PodsTerminating"
 	// ReasonSchedulingGated means that a Pod waits for a controller such as Kueue to lift its scheduling gates.
 	ReasonSchedulingGated = "SchedulingGated"
-	// ReasonRecreating means that `upgradeStrategy` `Recreate` is replacing the Pods.
+	// ReasonRecreating means that the upgrade strategy `Recreate` is replacing the Pods.
 	ReasonRecreating = "Recreating"
 	// ReasonSuspending means that the Pods of a suspended object are being removed.
 	ReasonSuspending = "Suspending"
@@ -151,8 +151,8 @@ const (
 	// ReasonGroupBackedOff means that work waits for a group whose Pods do not start.
 	// Fix: Mend what holds up those Pods.
 	ReasonGroupBackedOff = "GroupBackedOff"
-	// ReasonDemandStuck means that work does not start although there is room, as with split GPU fractions,
-	// or that its worker does not join.
+	// ReasonDemandStuck means that work does not start although there is room, as with split GPU fractions.
+	// Or the worker that was started for it does not join.
 	// Fix: Follow the message.
 	ReasonDemandStuck = "DemandStuck"
 	// ReasonAtMaxReplicas means that work waits for a group that may not grow. The condition is True.
@@ -181,7 +181,7 @@ const (
 	// process first saw the head run.
 	// Fix: Put the old token back, or restart Ray.
 	ReasonTokenChanged = "TokenChanged"
-	// ReasonHeadOutdated means that autoscaling was turned on or off under a running head, or that the head
+	// ReasonHeadOutdated means that autoscaling was turned on or off under a running head. Or the head
 	// predates the present `authOptions` and may admit anybody.
 	// Fix: For autoscaling, delete the head Pod. For `authOptions`, restart Ray.
 	ReasonHeadOutdated = "HeadOutdated"

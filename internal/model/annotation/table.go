@@ -75,12 +75,13 @@ var Table = []Entry{
 	{
 		Key: rayv1.AnnotationFaultTolerance, On: []Kind{RayCluster}, Via: clusterOwners,
 		Type: unchecked("`true`"), Default: "Off",
-		Meaning: "The older way to turn on GCS fault tolerance. Excludes `gcsFaultToleranceOptions`.",
+		Meaning: "The older way to turn on GCS fault tolerance. Cannot be combined with `gcsFaultToleranceOptions`.",
 	},
 	{
 		Key: rayv1.AnnotationStorageNamespace, On: []Kind{RayCluster}, Via: clusterOwners,
 		Type: unchecked("Text"), Default: "The cluster's UID",
-		Meaning: "The older way to choose the GCS's namespace in Redis. Excludes `gcsFaultToleranceOptions`.",
+		Meaning: "The older way to choose the GCS's namespace in Redis. Cannot be combined with " +
+			"`gcsFaultToleranceOptions`.",
 	},
 
 	written(rayv1.AnnotationInherited, RayCluster, RayJob, RayService, RayCronJob).means(
@@ -96,7 +97,7 @@ var Table = []Entry{
 	written(rayv1.AnnotationScheduledAt, RayJob).means(
 		"The tick that a RayCronJob made the job for, in RFC 3339 and UTC."),
 	written(rayv1.AnnotationSource, RayCluster).means(
-		"The spec of its RayService that the cluster follows."),
+		"Which spec of its RayService the cluster follows."),
 	written(rayv1.AnnotationServe, RayCluster).means(
 		"The Serve config that Ray has taken, so that a restarted operator does not send it again."),
 	written(rayv1.AnnotationServeProxy, RayCluster).means(
@@ -150,5 +151,5 @@ var Finalizers = []Entry{
 		"Holds a scheduled job until its tick is in the RayCronJob's status. KubeRay does not know it: remove " +
 			"it by hand if you go back."),
 	written(rayv1.FinalizerService, RayService).means(
-		"KubeRay leaves it. The operator only removes it."),
+		"Left behind by KubeRay. The operator removes it, and never adds it."),
 }

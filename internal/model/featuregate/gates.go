@@ -44,7 +44,7 @@ var Table = []Entry{
 	{Gate: EmbeddedStorage, Covers: "`gcsFaultToleranceOptions.backend: rocksdb`"},
 	{Gate: MutualTLS, Covers: "`tlsOptions.enabled`"},
 	{Gate: HistoryServer, Covers: "`historyServerOptions`"},
-	{Gate: Workloads, Off: true, Covers: "Gang scheduling by Kubernetes' own scheduler. Excludes `--batch-scheduler`"},
+	{Gate: Workloads, Off: true, Covers: "Gang scheduling by Kubernetes' own scheduler. Cannot be combined with `--batch-scheduler`"},
 }
 
 // Names returns every gate, in the table's order.

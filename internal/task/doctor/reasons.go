@@ -2,7 +2,7 @@ package doctor
 
 // The doctor's findings on objects. `raykeeper doctor` gives these besides the reasons of conditions.
 const (
-	// ReasonWrongAccount means that the autoscaler's Role is bound to another ServiceAccount than the head's. A warning
+	// ReasonWrongAccount means that the autoscaler's Role is bound to a ServiceAccount other than the head's. A warning
 	// until an access review or a 403 in the log proves it.
 	// Fix: Bind the Role to the head's account.
 	ReasonWrongAccount = "RoleBindingMismatch"

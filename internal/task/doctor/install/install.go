@@ -40,7 +40,7 @@ const (
 	// unless you ask about one.
 	// Fix: Apply the CRDs.
 	ReasonCRDMissing = "CRDMissing"
-	// ReasonCRDOutdated means that raykeeper runs, and a CRD lacks a field, an enum value, the key of
+	// ReasonCRDOutdated means that a CRD lacks what the running raykeeper uses: a field, an enum value, the key of
 	// `workerGroupSpecs` or the status subresource. Or the CRDs have only `v1alpha1`. Only a warning if just status
 	// fields or that key are lacking, as under KubeRay's CRDs.
 	// Fix: Apply the CRDs.
