@@ -20,10 +20,7 @@ func (b *podBuilder) prepareAutoscaling() {
 		return
 	}
 	b.pod.Annotations[rayv1.AnnotationAutoscaler] = mode
-	var version rayv1.AutoscalerVersion
-	if options := b.cluster.Spec.AutoscalerOptions; options != nil {
-		version = options.Version
-	}
+	version := orEmpty(b.cluster.Spec.AutoscalerOptions).Version
 	if version == rayv1.AutoscalerV2 {
 		b.pod.Spec.RestartPolicy = corev1.RestartPolicyNever
 	}
@@ -38,10 +35,10 @@ func (b *podBuilder) prepareAutoscaling() {
 	b.flags["no-monitor"] = shellword.Literal("true")
 	switch {
 	case mode == rayv1.AutoscalerNative:
-		setEnv(b.ray(), corev1.EnvVar{Name: EnvAutoscalerV2, Value: "1"})
+		setValue(b.ray(), EnvAutoscalerV2, "1")
 	case version == rayv1.AutoscalerV2:
-		setEnv(b.ray(), corev1.EnvVar{Name: EnvAutoscalerV2, Value: "true"})
+		setValue(b.ray(), EnvAutoscalerV2, "true")
 	case version == rayv1.AutoscalerV1:
-		setEnv(b.ray(), corev1.EnvVar{Name: EnvAutoscalerV2, Value: "false"})
+		setValue(b.ray(), EnvAutoscalerV2, "false")
 	}
 }

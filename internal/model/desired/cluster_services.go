@@ -1,7 +1,7 @@
 package desired
 
 import (
-	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,10 +16,8 @@ func Services(c *rayv1.RayCluster, o Options) []*corev1.Service {
 	if rayspec.WantsServeService(c.Annotations) {
 		services = append(services, serveService(c))
 	}
-	for i := range c.Spec.WorkerGroupSpecs {
-		if rayspec.Hosts(&c.Spec.WorkerGroupSpecs[i]) > 1 {
-			return append(services, headlessService(c))
-		}
+	if slices.ContainsFunc(c.Spec.WorkerGroupSpecs, func(g rayv1.WorkerGroupSpec) bool { return g.NumOfHosts > 1 }) {
+		services = append(services, headlessService(c))
 	}
 	return services
 }
@@ -27,19 +25,19 @@ func Services(c *rayv1.RayCluster, o Options) []*corev1.Service {
 // HeadService returns the Service through which workers and clients reach the head.
 func HeadService(c *rayv1.RayCluster, o Options) *corev1.Service {
 	head := &c.Spec.HeadGroupSpec
-	custom := cmp.Or(head.HeadService.DeepCopy(), &corev1.Service{})
-	selector := HeadSelector(HeadGroup(&c.Spec, nil).podLabels(c))
+	custom := orEmpty(head.HeadService.DeepCopy())
+	selector := HeadSelector(headOf(c).podLabels(c))
 	// Tools find the Service by this label, whatever the Pod's says.
 	identity := map[string]string{rayv1.LabelIdentifier: identifier(c, rayv1.NodeTypeHead)}
 
 	service := &corev1.Service{
-		ObjectMeta: childMeta(c, HeadServiceName(c), custom.Labels, selector, identity),
+		ObjectMeta: ChildMeta(c, HeadServiceName(c), custom.Labels, selector, identity),
 		Spec:       custom.Spec,
 	}
 	service.Annotations = merged(custom.Annotations, c.Spec.HeadServiceAnnotations)
 	service.Finalizers = custom.Finalizers
 	service.Spec.Selector = selector
-	service.Spec.Ports = headPorts(c)
+	service.Spec.Ports = distinct(headPorts(c))
 	service.Spec.Type = serviceType(custom, head)
 	if head.HeadService == nil && service.Spec.Type == corev1.ServiceTypeClusterIP && !o.HeadClusterIP {
 		service.Spec.ClusterIP = corev1.ClusterIPNone
@@ -52,7 +50,7 @@ func HeadService(c *rayv1.RayCluster, o Options) *corev1.Service {
 // stableHeadService returns a second Service for the cluster's head, which outlives the cluster:
 // meta is that of a child of the RayJob or RayService named owner.
 func stableHeadService(meta metav1.ObjectMeta, owner string, cluster *rayv1.RayCluster, o Options) *corev1.Service {
-	custom := cmp.Or(cluster.Spec.HeadGroupSpec.HeadService, &corev1.Service{})
+	custom := orEmpty(cluster.Spec.HeadGroupSpec.HeadService)
 	meta.Labels = merged(custom.Labels, meta.Labels, map[string]string{
 		rayv1.LabelNodeType:   rayv1.NodeTypeHead,
 		rayv1.LabelIdentifier: owner + "-" + rayv1.NodeTypeHead,
@@ -103,20 +101,14 @@ func serveService(c *rayv1.RayCluster) *corev1.Service {
 			}
 		}
 	}
-	return &corev1.Service{
-		ObjectMeta: childMeta(c, ServeServiceName(c), map[string]string{
-			rayv1.LabelOriginName: c.Name,
-			rayv1.LabelOriginKind: "RayCluster",
-			rayv1.LabelServe:      c.Name + "-serve",
-		}),
-		Spec: spec,
-	}
+	meta := ChildMeta(c, ServeServiceName(c), origin("RayCluster", c.Name), map[string]string{rayv1.LabelServe: c.Name + "-serve"})
+	return &corev1.Service{ObjectMeta: meta, Spec: spec}
 }
 
 // headlessService gives the hosts of a replica DNS names, which they need before they are ready.
 func headlessService(c *rayv1.RayCluster) *corev1.Service {
 	return &corev1.Service{
-		ObjectMeta: childMeta(c, HeadlessServiceName(c), map[string]string{rayv1.LabelHeadlessService: c.Name}),
+		ObjectMeta: ChildMeta(c, HeadlessServiceName(c), map[string]string{rayv1.LabelHeadlessService: c.Name}),
 		Spec: corev1.ServiceSpec{
 			Type:                     corev1.ServiceTypeClusterIP,
 			ClusterIP:                corev1.ClusterIPNone,

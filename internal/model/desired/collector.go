@@ -3,6 +3,7 @@ package desired
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,24 +27,22 @@ var historyEvents = strings.Join([]string{
 }, ",")
 
 func (b *podBuilder) addCollector() {
-	history := b.cluster.Spec.HistoryServerOptions
-	if history == nil || history.CollectorOptions == nil {
+	options := orEmpty(b.cluster.Spec.HistoryServerOptions).CollectorOptions.DeepCopy()
+	if options == nil {
 		return
 	}
-	options := history.CollectorOptions.DeepCopy()
 	collector := corev1.Container{
 		Name:            rayv1.CollectorContainer,
 		Image:           options.Image,
 		ImagePullPolicy: cmp.Or(options.ImagePullPolicy, corev1.PullIfNotPresent),
 		Env:             b.collectorEnv(),
+		SecurityContext: restrictions(b.ray().SecurityContext),
 		Resources: *cmp.Or(options.Resources, &corev1.ResourceRequirements{
 			Requests: cpuAndMemory("50m", "64Mi"),
 			Limits:   cpuAndMemory("200m", "256Mi"),
 		}),
 	}
-	for _, variable := range options.Env {
-		setEnv(&collector, variable)
-	}
+	setEnv(&collector, options.Env...)
 	b.shareLogs(&collector)
 
 	const aggregator = "RAY_DASHBOARD_AGGREGATOR_AGENT_"
@@ -61,14 +60,11 @@ func (b *podBuilder) collectorEnv() []corev1.EnvVar {
 	if b.group.Head {
 		role = "Head"
 	}
-	env := []corev1.EnvVar{
-		fromField("POD_IP", "status.podIP"),
-		fromField("RAY_CLUSTER_NAME", "metadata.labels['"+rayv1.LabelCluster+"']"),
-		fromField("RAY_CLUSTER_NAMESPACE", "metadata.namespace"),
+	env := slices.Concat([]corev1.EnvVar{fromField("POD_IP", "status.podIP")}, clusterEnv(), []corev1.EnvVar{
 		{Name: "RAY_ROLE", Value: role},
 		{Name: "EVENTS_PORT", Value: collectorPort},
 		{Name: "FQ_RAY_IP", Value: headHost(b.cluster, b.options)},
-	}
+	})
 	if kind, name := b.cluster.Labels[rayv1.LabelOriginKind], b.cluster.Labels[rayv1.LabelOriginName]; kind != "" && name != "" {
 		env = append(env, corev1.EnvVar{Name: "OWNER_KIND", Value: kind}, corev1.EnvVar{Name: "OWNER_NAME", Value: name})
 	}

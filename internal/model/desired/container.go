@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
 // cpuAndMemory returns a new list with these two amounts.
@@ -46,12 +48,56 @@ func rayContainer(template *corev1.PodTemplateSpec) *corev1.Container {
 	return &template.Spec.Containers[0]
 }
 
-// mountAt returns the container's mount at a directory, or nil.
-func mountAt(container *corev1.Container, dir string) *corev1.VolumeMount {
-	for i := range container.VolumeMounts {
-		if path.Clean(container.VolumeMounts[i].MountPath) == dir {
-			return &container.VolumeMounts[i]
-		}
+// find returns the first item that matches, or nil.
+func find[T any](list []T, matches func(T) bool) *T {
+	if i := slices.IndexFunc(list, matches); i >= 0 {
+		return &list[i]
 	}
 	return nil
+}
+
+// mountAt returns the container's mount at a directory, or nil.
+func mountAt(container *corev1.Container, dir string) *corev1.VolumeMount {
+	return find(container.VolumeMounts, func(m corev1.VolumeMount) bool { return path.Clean(m.MountPath) == dir })
+}
+
+// headContainer returns the Ray container of the head's template.
+func headContainer(c *rayv1.RayCluster) *corev1.Container {
+	return rayContainer(&c.Spec.HeadGroupSpec.Template)
+}
+
+// mount mounts a volume in a container. The Pod gets the volume unless it has one of that name.
+func mount(pod *corev1.PodSpec, container *corev1.Container, at corev1.VolumeMount, source corev1.VolumeSource) {
+	container.VolumeMounts = append(container.VolumeMounts, at)
+	if !hasVolume(pod, at.Name) {
+		addVolume(pod, at.Name, source)
+	}
+}
+
+// allContainers returns the Pod's init containers, and then its others.
+func allContainers(pod *corev1.PodSpec) (all []*corev1.Container) {
+	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
+		for i := range containers {
+			all = append(all, &containers[i])
+		}
+	}
+	return all
+}
+
+// scriptContainer returns a container that runs a bash script with the image, variables and mounts of the Ray container.
+func (b *podBuilder) scriptContainer(name string, args ...string) corev1.Container {
+	ray := b.ray().DeepCopy()
+	return corev1.Container{
+		Name:            name,
+		Image:           ray.Image,
+		ImagePullPolicy: ray.ImagePullPolicy,
+		Command:         bash(b.options.LoginShell),
+		Args:            args,
+		Env:             ray.Env,
+		VolumeMounts:    ray.VolumeMounts,
+		SecurityContext: ray.SecurityContext,
+		Resources:       guaranteed("200m", "256Mi"),
+
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+	}
 }

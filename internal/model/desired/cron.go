@@ -1,46 +1,42 @@
 package desired
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/annotation"
 )
 
-// FinalizerTick holds a scheduled RayJob until its tick is in the RayCronJob's status. Until then
-// the job is the only record that the tick has run.
-const FinalizerTick = "raykeeper.io/unrecorded-tick"
+// FinalizerTick is rayv1.FinalizerTick, which new code should use.
+const FinalizerTick = rayv1.FinalizerTick
 
 // ScheduledJobName returns the name of the RayJob for a tick.
 func ScheduledJobName(cronName string, tick time.Time) string {
 	return cronName + "-" + strconv.FormatInt(tick.Unix()/60, 10)
 }
 
-// ScheduledJob returns the RayJob for a tick.
+// ScheduledJob returns the RayJob for a tick. Its finalizer holds it until the tick is in the RayCronJob's status,
+// since until then the job is the only record that the tick has run.
 func ScheduledJob(cron *rayv1.RayCronJob, tick time.Time) *rayv1.RayJob {
 	scheduledAt := map[string]string{rayv1.AnnotationScheduledAt: tick.UTC().Format(time.RFC3339)}
-	return &rayv1.RayJob{
-		ObjectMeta: metav1.ObjectMeta{
-			Name:            ScheduledJobName(cron.Name, tick),
-			Namespace:       cron.Namespace,
-			Labels:          map[string]string{rayv1.LabelCronJob: cron.Name},
-			Annotations:     merged(InheritedFromCron(cron), scheduledAt),
-			Finalizers:      []string{FinalizerTick},
-			OwnerReferences: ownedBy(cron, "RayCronJob"),
-		},
-		Spec: *cron.Spec.JobTemplate.DeepCopy(),
-	}
+	meta := ownedMeta(cron, "RayCronJob", ScheduledJobName(cron.Name, tick), map[string]string{rayv1.LabelCronJob: cron.Name})
+	meta.Annotations = merged(InheritedFromCron(cron), scheduledAt)
+	meta.Finalizers = []string{rayv1.FinalizerTick}
+	return &rayv1.RayJob{ObjectMeta: meta, Spec: *cron.Spec.JobTemplate.DeepCopy()}
 }
 
 // InheritedFromCron returns the annotations that a RayCronJob passes on to its jobs.
 func InheritedFromCron(cron *rayv1.RayCronJob) map[string]string {
-	if value, set := cron.Annotations[rayv1.AnnotationLogTail]; set {
-		return map[string]string{rayv1.AnnotationLogTail: value}
+	inherited := map[string]string{}
+	for _, entry := range annotation.Table {
+		if value, set := cron.Annotations[entry.Key]; set && slices.Contains(entry.Via, annotation.RayCronJob) {
+			inherited[entry.Key] = value
+		}
 	}
-	return nil
+	return merged(inherited)
 }
 
 // TickOf returns the tick that a RayJob was made for, or the zero time if its name is not a tick's.

@@ -23,7 +23,7 @@ func (b *podBuilder) addDefaults() {
 	b.pod.Annotations = merged(defaults.Annotations, b.pod.Annotations)
 	for _, variable := range defaults.Env {
 		if !hasEnv(ray, variable.Name) {
-			ray.Env = append(ray.Env, *variable.DeepCopy())
+			setEnv(ray, *variable.DeepCopy())
 		}
 	}
 }

@@ -5,6 +5,8 @@
 package desired
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"maps"
 	"strings"
 
@@ -14,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/annotation"
 	"github.com/raykeeper/raykeeper/internal/model/featuregate"
 )
 
@@ -50,21 +53,29 @@ type Options struct {
 	SpecHash string
 }
 
-// ownedBy returns the owner references of a child of an object of a ray.io kind.
-func ownedBy(owner metav1.Object, kind string) []metav1.OwnerReference {
-	return []metav1.OwnerReference{*metav1.NewControllerRef(owner, rayv1.GroupVersion.WithKind(kind))}
-}
-
-// childMeta is the metadata of any child but a Pod. The operator's cache finds children by the two
-// labels set here, so nothing overrides them.
-func childMeta(c *rayv1.RayCluster, name string, labels ...map[string]string) metav1.ObjectMeta {
-	ours := map[string]string{rayv1.LabelCluster: c.Name, rayv1.LabelCreatedBy: rayv1.CreatedBy}
+// ownedMeta is the metadata of a child of an object of a ray.io kind. Later labels win.
+func ownedMeta(owner metav1.Object, kind, name string, labels ...map[string]string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Name:            name,
-		Namespace:       c.Namespace,
-		Labels:          merged(merged(labels...), ours),
-		OwnerReferences: ownedBy(c, "RayCluster"),
+		Namespace:       owner.GetNamespace(),
+		Labels:          merged(labels...),
+		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, rayv1.GroupVersion.WithKind(kind))},
 	}
+}
+
+var (
+	createdByUs = map[string]string{rayv1.LabelCreatedBy: rayv1.CreatedBy}
+	appName     = map[string]string{rayv1.LabelAppName: rayv1.AppName}
+)
+
+func origin(kind, name string) map[string]string {
+	return map[string]string{rayv1.LabelOriginKind: kind, rayv1.LabelOriginName: name}
+}
+
+// ChildMeta is the metadata of any child but a Pod. The operator's cache finds children by the two
+// labels set here, so nothing overrides them.
+func ChildMeta(c *rayv1.RayCluster, name string, labels ...map[string]string) metav1.ObjectMeta {
+	return ownedMeta(c, "RayCluster", name, merged(labels...), createdByUs, map[string]string{rayv1.LabelCluster: c.Name})
 }
 
 // merged returns a new map in which later layers win; nil if all are empty.
@@ -95,9 +106,38 @@ func newUnstructured(kind schema.GroupVersionKind, meta metav1.ObjectMeta, spec 
 // PassedOn returns the annotations that an object hands to a child. Those left out describe the
 // object itself, and can hold its whole manifest or Serve config.
 func PassedOn(annotations map[string]string) map[string]string {
-	passed := merged(annotations)
-	maps.DeleteFunc(passed, func(key, _ string) bool {
-		return key == corev1.LastAppliedConfigAnnotation || strings.HasPrefix(key, "raykeeper.io/")
-	})
+	passed := without(annotations, corev1.LastAppliedConfigAnnotation)
+	maps.DeleteFunc(passed, func(key, _ string) bool { return strings.HasPrefix(key, annotation.Prefix) })
 	return merged(passed)
+}
+
+// without returns a new map that lacks the keys; nil if nothing is left.
+func without(entries map[string]string, keys ...string) map[string]string {
+	rest := maps.Clone(entries)
+	for _, key := range keys {
+		delete(rest, key)
+	}
+	return merged(rest)
+}
+
+// orEmpty lets an absent part of a spec be read as an empty one.
+func orEmpty[T any](part *T) *T {
+	if part == nil {
+		return new(T)
+	}
+	return part
+}
+
+// digest returns the first bytes of the text's SHA-256, in hexadecimal.
+func digest(text string, size int) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:size])
+}
+
+// specHash returns SpecHash of the cluster's spec, which the caller may have worked out already.
+func (o Options) specHash(c *rayv1.RayCluster) string {
+	if o.SpecHash != "" {
+		return o.SpecHash
+	}
+	return SpecHash(&c.Spec)
 }

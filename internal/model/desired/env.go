@@ -13,8 +13,8 @@ import (
 // addHeadAddress tells init containers, and a worker's Ray container, where the head is.
 func (b *podBuilder) addHeadAddress() {
 	tell := func(container *corev1.Container) {
-		setEnv(container, corev1.EnvVar{Name: "FQ_RAY_IP", Value: headHost(b.cluster, b.options)})
-		setEnv(container, corev1.EnvVar{Name: "RAY_IP", Value: HeadServiceName(b.cluster)})
+		setValue(container, "FQ_RAY_IP", headHost(b.cluster, b.options))
+		setValue(container, "RAY_IP", HeadServiceName(b.cluster))
 	}
 	for i := range b.pod.Spec.InitContainers {
 		tell(&b.pod.Spec.InitContainers[i])
@@ -26,8 +26,7 @@ func (b *podBuilder) addHeadAddress() {
 
 func (b *podBuilder) addEnv() {
 	ray := b.ray()
-	setEnv(ray, fromField("RAY_CLUSTER_NAME", "metadata.labels['"+rayv1.LabelCluster+"']"))
-	setEnv(ray, fromField("RAY_CLUSTER_NAMESPACE", "metadata.namespace"))
+	setEnv(ray, clusterEnv()...)
 	setEnv(ray, fromField("RAY_CLOUD_INSTANCE_ID", "metadata.name"))
 	setEnv(ray, fromField("RAY_NODE_TYPE_NAME", "metadata.labels['"+rayv1.LabelGroup+"']"))
 
@@ -36,7 +35,7 @@ func (b *podBuilder) addEnv() {
 		host = "127.0.0.1"
 		kind := cmp.Or(b.cluster.Labels[rayv1.LabelOriginKind], "RayCluster")
 		tags := "kuberay_version=raykeeper-" + cmp.Or(b.options.Version, "dev") + ";kuberay_crd=" + kind
-		setEnv(ray, corev1.EnvVar{Name: "RAY_USAGE_STATS_EXTRA_TAGS", Value: tags})
+		setValue(ray, "RAY_USAGE_STATS_EXTRA_TAGS", tags)
 	}
 	defaultEnv(ray, "RAY_PORT", gcsPort(b.cluster).Text)
 	defaultEnv(ray, "RAY_ADDRESS", gcsAddress(b.cluster, host).Text)
@@ -51,22 +50,36 @@ func (b *podBuilder) addEnv() {
 }
 
 // setEnv overrides the user's variable where it stands, so that later ones can still refer to it.
-func setEnv(container *corev1.Container, variable corev1.EnvVar) {
-	found := false
-	for i := range container.Env {
-		if container.Env[i].Name == variable.Name {
-			container.Env[i], found = variable, true
+func setEnv(container *corev1.Container, variables ...corev1.EnvVar) {
+	for _, variable := range variables {
+		found := false
+		for i := range container.Env {
+			if container.Env[i].Name == variable.Name {
+				container.Env[i], found = variable, true
+			}
+		}
+		if !found {
+			container.Env = append(container.Env, variable)
 		}
 	}
-	if !found {
-		container.Env = append(container.Env, variable)
+}
+
+func setValue(container *corev1.Container, name, value string) {
+	setEnv(container, corev1.EnvVar{Name: name, Value: value})
+}
+
+// clusterEnv returns the variables that tell a container which cluster it is in.
+func clusterEnv() []corev1.EnvVar {
+	return []corev1.EnvVar{
+		fromField("RAY_CLUSTER_NAME", "metadata.labels['"+rayv1.LabelCluster+"']"),
+		fromField("RAY_CLUSTER_NAMESPACE", "metadata.namespace"),
 	}
 }
 
 // defaultEnv sets a variable unless the user has.
 func defaultEnv(container *corev1.Container, name, value string) {
 	if !hasEnv(container, name) {
-		container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: value})
+		setValue(container, name, value)
 	}
 }
 
@@ -87,9 +100,9 @@ func fromSecret(name, secret, key string) corev1.EnvVar {
 	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: selector}}
 }
 
-// literalEnv returns a variable in which Kubernetes expands nothing.
-func literalEnv(name, value string) corev1.EnvVar {
-	return corev1.EnvVar{Name: name, Value: shellword.Escape(value)}
+// setLiteral sets a variable in which Kubernetes expands nothing.
+func setLiteral(container *corev1.Container, name, value string) {
+	setValue(container, name, shellword.Escape(value))
 }
 
 // lastVariable returns the container's last variable of this name, which is the one in effect, or nil.

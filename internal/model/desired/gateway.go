@@ -26,12 +26,9 @@ type Backend struct {
 // Gateway returns the entry point of a service that upgrades incrementally. Its spec has every
 // default of the API, so that a stored one compares equal.
 func Gateway(svc *rayv1.RayService) *unstructured.Unstructured {
-	var class string
-	if strategy := svc.Spec.UpgradeStrategy; strategy != nil && strategy.ClusterUpgradeOptions != nil {
-		class = strategy.ClusterUpgradeOptions.GatewayClassName
-	}
+	options := orEmpty(orEmpty(svc.Spec.UpgradeStrategy).ClusterUpgradeOptions)
 	return newUnstructured(GatewayKind, serviceChildMeta(svc, gatewayName(svc)), map[string]any{
-		"gatewayClassName": class,
+		"gatewayClassName": options.GatewayClassName,
 		"listeners": []any{map[string]any{
 			"name": "http", "protocol": "HTTP", "port": int64(80),
 			"allowedRoutes": map[string]any{"namespaces": map[string]any{"from": "Same"}},

@@ -30,6 +30,8 @@ func HeadGroup(spec *rayv1.RayClusterSpec, annotations map[string]string) Group 
 	return head
 }
 
+func headOf(c *rayv1.RayCluster) Group { return HeadGroup(&c.Spec, c.Annotations) }
+
 // WorkerGroup returns a worker group, given the annotations of its cluster.
 func WorkerGroup(g *rayv1.WorkerGroupSpec, annotations map[string]string) Group {
 	node := startcmd.Node{Params: g.RayStartParams, Resources: g.Resources, Labels: g.Labels}
@@ -52,11 +54,9 @@ func (g Group) nodeType() string {
 
 // podLabels lets the user override all but the labels that say where a Pod belongs.
 func (g Group) podLabels(c *rayv1.RayCluster) map[string]string {
-	labels := merged(map[string]string{
+	labels := merged(appName, createdByUs, map[string]string{
 		rayv1.LabelIsRayNode:  "yes",
 		rayv1.LabelIdentifier: identifier(c, g.nodeType()),
-		rayv1.LabelAppName:    rayv1.AppName,
-		rayv1.LabelCreatedBy:  rayv1.CreatedBy,
 	}, g.Template.Labels, g.Labels, map[string]string{
 		rayv1.LabelCluster:  c.Name,
 		rayv1.LabelNodeType: g.nodeType(),
@@ -76,8 +76,7 @@ func gcsAddress(c *rayv1.RayCluster, host string) shellword.Word {
 }
 
 func gcsPort(c *rayv1.RayCluster) shellword.Word {
-	params := c.Spec.HeadGroupSpec.RayStartParams
-	if word := shellword.Parse(params["port"]); word.Expands {
+	if word := shellword.Parse(c.Spec.HeadGroupSpec.RayStartParams["port"]); word.Expands {
 		return word
 	}
 	return shellword.Literal(strconv.Itoa(int(GCSPort(c))))
@@ -87,6 +86,6 @@ func isTrue(text string) bool { return strings.EqualFold(text, "true") }
 
 // GCSPort returns the port of the cluster's GCS, or Ray's default if only the container knows it.
 func GCSPort(c *rayv1.RayCluster) int32 {
-	port, _ := HeadGroup(&c.Spec, c.Annotations).Port("port", startcmd.GCSPort)
+	port, _ := headOf(c).Port("port", startcmd.GCSPort)
 	return port
 }

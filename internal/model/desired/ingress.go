@@ -18,7 +18,7 @@ func Ingress(c *rayv1.RayCluster) *networkingv1.Ingress {
 	if !ptr.Deref(head.EnableIngress, false) {
 		return nil
 	}
-	options := cmp.Or(head.IngressOptions.DeepCopy(), &rayv1.IngressOptions{})
+	options := orEmpty(head.IngressOptions.DeepCopy())
 	port, _ := DashboardPort(c)
 	path := networkingv1.HTTPIngressPath{
 		Path:     cmp.Or(options.Path, "/"),
@@ -46,6 +46,5 @@ func Ingress(c *rayv1.RayCluster) *networkingv1.Ingress {
 
 // exposureMeta is the metadata of an Ingress or a Route to the dashboard.
 func exposureMeta(c *rayv1.RayCluster, name string) metav1.ObjectMeta {
-	labels := map[string]string{rayv1.LabelAppName: rayv1.AppName, rayv1.LabelIdentifier: identifier(c, rayv1.NodeTypeHead)}
-	return childMeta(c, name, labels)
+	return ChildMeta(c, name, appName, map[string]string{rayv1.LabelIdentifier: identifier(c, rayv1.NodeTypeHead)})
 }

@@ -1,8 +1,6 @@
 package desired
 
 import (
-	"cmp"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -14,16 +12,12 @@ import (
 func JobCluster(job *rayv1.RayJob, name string, o Options) *rayv1.RayCluster {
 	mode := map[string]string{rayv1.LabelSubmissionMode: string(rayspec.JobMode(job))}
 	c := &rayv1.RayCluster{
-		ObjectMeta: jobChildMeta(job, name, merged(job.Labels, jobOrigin(job), mode)),
-		Spec:       *cmp.Or(job.Spec.RayClusterSpec.DeepCopy(), &rayv1.RayClusterSpec{}),
+		ObjectMeta: ownedMeta(job, "RayJob", name, job.Labels, origin("RayJob", job.Name), mode),
+		Spec:       *orEmpty(job.Spec.RayClusterSpec.DeepCopy()),
 	}
-	annotations := merged(job.Annotations)
-	delete(annotations, rayv1.AnnotationAttempt)
-	delete(annotations, rayv1.AnnotationRecord)
-	delete(annotations, corev1.LastAppliedConfigAnnotation)
-	c.Annotations = merged(annotations)
+	c.Annotations = without(job.Annotations, rayv1.AnnotationAttempt, rayv1.AnnotationRecord, corev1.LastAppliedConfigAnnotation)
 	if rayspec.JobMode(job) == rayv1.SidecarMode {
-		c.Annotations = merged(annotations, map[string]string{rayv1.AnnotationKeepHeadLost: "true"})
+		metav1.SetMetaDataAnnotation(&c.ObjectMeta, rayv1.AnnotationKeepHeadLost, "true")
 		addSubmitterSidecar(job, c, o)
 	}
 	return c
@@ -34,23 +28,11 @@ func JobHeadServiceName(job *rayv1.RayJob) string { return job.Name + "-head-svc
 
 // JobHeadService returns the Service that reaches the job's head under one name in every attempt.
 func JobHeadService(job *rayv1.RayJob, cluster *rayv1.RayCluster, o Options) *corev1.Service {
-	return stableHeadService(jobChildMeta(job, JobHeadServiceName(job), jobChildLabels(job)), job.Name, cluster, o)
+	return stableHeadService(JobChildMeta(job, JobHeadServiceName(job)), job.Name, cluster, o)
 }
 
-func jobOrigin(job *rayv1.RayJob) map[string]string {
-	return map[string]string{rayv1.LabelOriginName: job.Name, rayv1.LabelOriginKind: "RayJob"}
-}
-
-// jobChildLabels are those by which the operator's cache finds a job's Service, Job and Pods.
-func jobChildLabels(job *rayv1.RayJob) map[string]string {
-	return merged(jobOrigin(job), map[string]string{rayv1.LabelCreatedBy: rayv1.CreatedBy})
-}
-
-func jobChildMeta(job *rayv1.RayJob, name string, labels map[string]string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{
-		Name:            name,
-		Namespace:       job.Namespace,
-		Labels:          labels,
-		OwnerReferences: ownedBy(job, "RayJob"),
-	}
+// JobChildMeta is the metadata of any child of a job but its cluster. The operator's cache finds those, and the
+// submitter's Pods, by its labels.
+func JobChildMeta(job *rayv1.RayJob, name string) metav1.ObjectMeta {
+	return ownedMeta(job, "RayJob", name, origin("RayJob", job.Name), createdByUs)
 }

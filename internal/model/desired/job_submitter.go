@@ -8,6 +8,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
@@ -48,20 +49,23 @@ func OwnSubmitter(job *rayv1.RayJob) bool {
 // SubmitterJob returns the Job that submits job.Status.JobID to this Ray session of the cluster.
 func SubmitterJob(job *rayv1.RayJob, cluster *rayv1.RayCluster, session string, o Options) *batchv1.Job {
 	template := submitterTemplate(job, &cluster.Spec.HeadGroupSpec.Template)
-	template.Labels = merged(template.Labels, submitterAccessLabel(job, cluster))
+	meta := JobChildMeta(job, job.Name)
+	template.Labels = merged(template.Labels, meta.Labels)
+	if len(job.Spec.ClusterSelector) > 0 {
+		// This label lets the submitter in to a cluster that is not its job's own.
+		template.Labels[rayv1.LabelSubmitsTo] = cluster.Name
+	}
 	submitter := &template.Spec.Containers[0]
 	prepareSubmitter(submitter, job, DashboardURL(cluster, o))
 	auth := sharedAuth(cluster)
 	giveToken(submitter, auth)
 	mountAccount(&template.Spec, submitter, auth)
 
-	spec := batchv1.JobSpec{BackoffLimit: new(int32(submitterRetries))}
-	if config := job.Spec.SubmitterConfig; config != nil && config.BackoffLimit != nil {
-		spec.BackoffLimit = new(*config.BackoffLimit)
-	}
+	retries := ptr.Deref(orEmpty(job.Spec.SubmitterConfig).BackoffLimit, submitterRetries)
+	spec := batchv1.JobSpec{BackoffLimit: &retries}
 	if !OwnSubmitter(job) {
 		runSubmitter(submitter, job, o.LoginShell)
-		setEnv(submitter, literalEnv(EnvJobSession, session))
+		setLiteral(submitter, EnvJobSession, session)
 		showAnnotations(&template.Spec, submitter)
 		// Kubernetes allows a failure policy under no other restart policy.
 		if template.Spec.RestartPolicy == corev1.RestartPolicyNever {
@@ -69,13 +73,12 @@ func SubmitterJob(job *rayv1.RayJob, cluster *rayv1.RayCluster, session string, 
 		}
 	}
 	spec.Template = *template
-	return &batchv1.Job{ObjectMeta: jobChildMeta(job, job.Name, jobChildLabels(job)), Spec: spec}
+	return &batchv1.Job{ObjectMeta: meta, Spec: spec}
 }
 
 // submitterTemplate completes the user's template, if any, from the head's.
 func submitterTemplate(job *rayv1.RayJob, head *corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
-	template := cmp.Or(job.Spec.SubmitterPodTemplate.DeepCopy(), &corev1.PodTemplateSpec{})
-	template.Labels = merged(template.Labels, jobChildLabels(job))
+	template := orEmpty(job.Spec.SubmitterPodTemplate.DeepCopy())
 	pod := &template.Spec
 	pod.RestartPolicy = cmp.Or(pod.RestartPolicy, corev1.RestartPolicyNever)
 	if len(pod.Containers) == 0 {
@@ -84,13 +87,14 @@ func submitterTemplate(job *rayv1.RayJob, head *corev1.PodTemplateSpec) *corev1.
 	submitter := &pod.Containers[0]
 	submitter.Name = cmp.Or(submitter.Name, rayv1.SubmitterContainer)
 	if submitter.Image == "" {
-		submitter.Image = rayContainer(head).Image
-		submitter.ImagePullPolicy = cmp.Or(submitter.ImagePullPolicy, rayContainer(head).ImagePullPolicy)
+		ray := rayContainer(head)
+		submitter.Image = ray.Image
+		submitter.ImagePullPolicy = cmp.Or(submitter.ImagePullPolicy, ray.ImagePullPolicy)
 		if len(pod.ImagePullSecrets) == 0 {
 			pod.ImagePullSecrets = slices.Clone(head.Spec.ImagePullSecrets)
 		}
 		pod.SecurityContext = cmp.Or(pod.SecurityContext, podRestrictions(head.Spec.SecurityContext))
-		submitter.SecurityContext = cmp.Or(submitter.SecurityContext, restrictions(rayContainer(head).SecurityContext))
+		submitter.SecurityContext = cmp.Or(submitter.SecurityContext, restrictions(ray.SecurityContext))
 	}
 	return template
 }
@@ -123,9 +127,9 @@ func addSubmitterSidecar(job *rayv1.RayJob, c *rayv1.RayCluster, o Options) {
 
 // showAnnotations lets a submitter read its Pod's annotations, which carry the operator's instructions to it.
 func showAnnotations(pod *corev1.PodSpec, submitter *corev1.Container) {
-	setEnv(submitter, literalEnv(envAnnotationsFile, submitterMount+"/annotations"))
-	mount := corev1.VolumeMount{Name: SubmitterVolume, MountPath: submitterMount, ReadOnly: true}
-	submitter.VolumeMounts = append(submitter.VolumeMounts, mount)
+	setLiteral(submitter, envAnnotationsFile, submitterMount+"/annotations")
+	at := corev1.VolumeMount{Name: SubmitterVolume, MountPath: submitterMount, ReadOnly: true}
+	submitter.VolumeMounts = append(submitter.VolumeMounts, at)
 	// The file of a single annotation would not tell an absent one from a session without a name.
 	file := corev1.DownwardAPIVolumeFile{Path: "annotations", FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations"}}
 	addVolume(pod, SubmitterVolume, corev1.VolumeSource{
@@ -135,9 +139,9 @@ func showAnnotations(pod *corev1.PodSpec, submitter *corev1.Container) {
 
 // prepareSubmitter sets what every submitter gets, whoever wrote its command.
 func prepareSubmitter(container *corev1.Container, job *rayv1.RayJob, dashboard string) {
-	setEnv(container, literalEnv("PYTHONUNBUFFERED", "1"))
-	setEnv(container, corev1.EnvVar{Name: EnvDashboardAddress, Value: dashboard})
-	setEnv(container, literalEnv(EnvSubmissionID, job.Status.JobID))
+	setLiteral(container, "PYTHONUNBUFFERED", "1")
+	setValue(container, EnvDashboardAddress, dashboard)
+	setLiteral(container, EnvSubmissionID, job.Status.JobID)
 	container.TerminationMessagePolicy = cmp.Or(container.TerminationMessagePolicy, corev1.TerminationMessageFallbackToLogsOnError)
 	if job.Annotations[rayv1.AnnotationLogTail] == "false" {
 		container.TerminationMessagePolicy = corev1.TerminationMessageReadFile
@@ -150,7 +154,7 @@ const runWithRay = findPython + `exec $p -c "$0"`
 func runSubmitter(container *corev1.Container, job *rayv1.RayJob, login bool) {
 	// Validation refuses a job without a request. Given none, the program says so and fails.
 	request, _ := JobRequest(job, job.Status.JobID)
-	setEnv(container, literalEnv(EnvJobRequest, string(request)))
+	setLiteral(container, EnvJobRequest, string(request))
 	container.Command, container.Args = bash(login), []string{runWithRay, shellword.Escape(submitterProgram)}
 }
 

@@ -86,15 +86,15 @@ func (g Group) hidesDashboard() bool {
 // A port stays if another container declares its number: that is a proxy in front of Ray, often one that asks
 // for a login. A container need not declare its port, so on an exposed head any other container counts as
 // such a proxy. Guessing wrong would open Ray to the outside.
-func (g Group) listenerFor(listeners []listener, name string, number int32) (listener, bool) {
-	i := slices.IndexFunc(listeners, func(l listener) bool { return slices.Contains(l.names, name) })
-	if i < 0 || listeners[i].port == number {
-		return listener{}, false
+func (g Group) listenerFor(listeners []listener, name string, number int32) (*listener, bool) {
+	server := find(listeners, func(l listener) bool { return slices.Contains(l.names, name) })
+	if server == nil || server.port == number {
+		return nil, false
 	}
 	proxied := slices.ContainsFunc(g.sidecars(), func(c corev1.Container) bool {
 		return g.exposed || slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == number })
 	})
-	return listeners[i], !proxied
+	return server, !proxied
 }
 
 // sidecars returns the user's containers that run beside Ray.

@@ -2,8 +2,6 @@ package desired
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"regexp"
 	"strings"
 
@@ -23,10 +21,7 @@ var notAlphanumeric = regexp.MustCompile(`[^a-z0-9]+`)
 
 // HeadServiceName returns the name of the cluster's head Service.
 func HeadServiceName(c *rayv1.RayCluster) string {
-	if custom := c.Spec.HeadGroupSpec.HeadService; custom != nil && custom.Name != "" {
-		return custom.Name
-	}
-	return c.Name + "-head-svc"
+	return cmp.Or(orEmpty(c.Spec.HeadGroupSpec.HeadService).Name, c.Name+"-head-svc")
 }
 
 // ServeServiceName returns the name that the cluster's serve Service has, if it has one.
@@ -61,10 +56,9 @@ func podPrefix(stem, nodeType string) string {
 	suffix := "-" + nodeType
 	name := strings.ToLower(stem[:min(len(stem), maxStem)])
 	if len(validation.IsDNS1123Subdomain(name+suffix)) > 0 {
-		sum := sha256.Sum256([]byte(stem))
-		digest := "-" + hex.EncodeToString(sum[:4])
+		mark := "-" + digest(stem, 4)
 		name = notAlphanumeric.ReplaceAllString(name, "-")
-		name = name[:min(len(name), maxStem-len(digest))] + digest
+		name = name[:min(len(name), maxStem-len(mark))] + mark
 	}
 	return name + suffix + "-"
 }

@@ -44,8 +44,8 @@ func networkPolicy(
 ) *networkingv1.NetworkPolicy {
 	members := map[string]string{rayv1.LabelCluster: c.Name}
 	group := cmp.Or(selector[rayv1.LabelGroup], rayv1.HeadGroupName)
-	labels := map[string]string{rayv1.LabelAppName: rayv1.AppName, rayv1.LabelGroup: group}
-	rules = cmp.Or(rules.DeepCopy(), &rayv1.NetworkRules{})
+	meta := ChildMeta(c, name, appName, map[string]string{rayv1.LabelGroup: group})
+	rules = orEmpty(rules.DeepCopy())
 	spec := networkingv1.NetworkPolicySpec{PodSelector: metav1.LabelSelector{MatchLabels: merged(members, selector)}}
 	ingress, egress := rayspec.Restricts(c.Spec.NetworkPolicy)
 	if ingress {
@@ -62,7 +62,7 @@ func networkPolicy(
 	for _, rule := range spec.Egress {
 		defaultProtocol(rule.Ports)
 	}
-	return &networkingv1.NetworkPolicy{ObjectMeta: childMeta(c, name, labels), Spec: spec}
+	return &networkingv1.NetworkPolicy{ObjectMeta: meta, Spec: spec}
 }
 
 // headCallers lets submitters and the operator reach the ports that they call. A RayJob may select any
@@ -71,8 +71,7 @@ func headCallers(c *rayv1.RayCluster, o Options) []networkingv1.NetworkPolicyIng
 	dashboard := DashboardListenPort(c)
 	submitters := podsLabelled(map[string]string{rayv1.LabelSubmitsTo: c.Name})
 	if c.Labels[rayv1.LabelOriginKind] == "RayJob" && c.Labels[rayv1.LabelSubmissionMode] == string(rayv1.K8sJobMode) {
-		origin := map[string]string{rayv1.LabelOriginKind: "RayJob", rayv1.LabelOriginName: c.Labels[rayv1.LabelOriginName]}
-		submitters = append(submitters, podsLabelled(origin)...)
+		submitters = append(submitters, podsLabelled(origin("RayJob", c.Labels[rayv1.LabelOriginName]))...)
 	}
 	rules := []networkingv1.NetworkPolicyIngressRule{{From: submitters, Ports: policyPorts(dashboard)}}
 	if o.Operator.Namespace == "" || len(o.Operator.Labels) == 0 {
@@ -106,12 +105,4 @@ func defaultProtocol(ports []networkingv1.NetworkPolicyPort) {
 	for i := range ports {
 		ports[i].Protocol = cmp.Or(ports[i].Protocol, new(corev1.ProtocolTCP))
 	}
-}
-
-// submitterAccessLabel returns the label that lets a job's submitter in to a cluster that is not its own.
-func submitterAccessLabel(job *rayv1.RayJob, cluster *rayv1.RayCluster) map[string]string {
-	if len(job.Spec.ClusterSelector) == 0 {
-		return nil
-	}
-	return map[string]string{rayv1.LabelSubmitsTo: cluster.Name}
 }

@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
@@ -42,7 +41,6 @@ var podSteps = []func(*podBuilder){
 	(*podBuilder).setCommand,
 	(*podBuilder).addSidecar,
 	(*podBuilder).addCollector,
-	(*podBuilder).restrictSidecars,
 	(*podBuilder).addToken,
 	(*podBuilder).addTLS,
 	(*podBuilder).addDefaultSidecars,
@@ -51,7 +49,7 @@ var podSteps = []func(*podBuilder){
 // HeadPod returns the cluster's head. It has a Name with FixedHeadName, and otherwise a
 // GenerateName to which the caller adds five random characters.
 func HeadPod(c *rayv1.RayCluster, o Options) *corev1.Pod {
-	pod := buildPod(c, HeadGroup(&c.Spec, c.Annotations), o)
+	pod := build(c, headOf(c), o, podSteps...)
 	if o.FixedHeadName {
 		pod.Name = FixedHeadName(c)
 	} else {
@@ -65,16 +63,12 @@ func HeadPod(c *rayv1.RayCluster, o Options) *corev1.Pod {
 func WorkerPod(c *rayv1.RayCluster, g *rayv1.WorkerGroupSpec, o Options) *corev1.Pod {
 	group := WorkerGroup(g, c.Annotations)
 	group.Address = gcsAddress(c, headHost(c, o))
-	pod := buildPod(c, group, o)
+	pod := build(c, group, o, podSteps...)
 	pod.GenerateName = podPrefix(c.Name+"-"+g.GroupName, rayv1.NodeTypeWorker)
 	return pod
 }
 
-func buildPod(c *rayv1.RayCluster, g Group, o Options) *corev1.Pod {
-	return build(c, g, o, podSteps...).pod
-}
-
-func build(c *rayv1.RayCluster, g Group, o Options, steps ...func(*podBuilder)) *podBuilder {
+func build(c *rayv1.RayCluster, g Group, o Options, steps ...func(*podBuilder)) *corev1.Pod {
 	b := &podBuilder{cluster: c, group: g, options: o, flags: g.Flags()}
 	b.pod = &corev1.Pod{Spec: *g.Template.Spec.DeepCopy()}
 	if len(b.pod.Spec.Containers) == 0 {
@@ -83,16 +77,13 @@ func build(c *rayv1.RayCluster, g Group, o Options, steps ...func(*podBuilder)) 
 	for _, step := range steps {
 		step(b)
 	}
-	return b
+	return b.pod
 }
 
 func (b *podBuilder) ray() *corev1.Container { return &b.pod.Spec.Containers[0] }
 
 func (b *podBuilder) setMetadata() {
-	ours := map[string]string{rayv1.AnnotationSpecHash: b.options.SpecHash, rayv1.AnnotationRayContainer: b.ray().Name}
-	if b.options.SpecHash == "" {
-		ours[rayv1.AnnotationSpecHash] = SpecHash(&b.cluster.Spec)
-	}
+	ours := map[string]string{rayv1.AnnotationSpecHash: b.options.specHash(b.cluster), rayv1.AnnotationRayContainer: b.ray().Name}
 	if b.group.Overwrite {
 		ours[rayv1.AnnotationOverwriteCommand] = "true"
 	}
@@ -100,13 +91,10 @@ func (b *podBuilder) setMetadata() {
 		ours[rayv1.AnnotationKubeRayVersion] = "raykeeper"
 		ours[rayv1.AnnotationFaultTolerance] = strconv.FormatBool(rayspec.FaultTolerant(&b.cluster.Spec, b.cluster.Annotations))
 	}
-	b.pod.ObjectMeta = metav1.ObjectMeta{
-		Namespace:       b.cluster.Namespace,
-		Labels:          b.group.podLabels(b.cluster),
-		Annotations:     merged(b.group.Template.Annotations, ours),
-		Finalizers:      slices.Clone(b.group.Template.Finalizers),
-		OwnerReferences: ownedBy(b.cluster, "RayCluster"),
-	}
+	b.pod.ObjectMeta = ownedMeta(b.cluster, "RayCluster", "")
+	b.pod.Labels = b.group.podLabels(b.cluster)
+	b.pod.Annotations = merged(b.group.Template.Annotations, ours)
+	b.pod.Finalizers = slices.Clone(b.group.Template.Finalizers)
 }
 
 func (b *podBuilder) setServiceAccount() {
@@ -126,28 +114,25 @@ func (b *podBuilder) addSharedMemory() {
 	if elsewhere || mountAt(ray, sharedMemoryPath) != nil {
 		return
 	}
-	ray.VolumeMounts = append(ray.VolumeMounts, corev1.VolumeMount{Name: sharedMemoryVolume, MountPath: sharedMemoryPath})
-	if hasVolume(&b.pod.Spec, sharedMemoryVolume) {
-		return
-	}
 	dir := &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}
 	for _, list := range []corev1.ResourceList{ray.Resources.Limits, ray.Resources.Requests} {
 		if size, set := list[corev1.ResourceMemory]; set && dir.SizeLimit == nil {
 			dir.SizeLimit = new(size.DeepCopy())
 		}
 	}
-	addVolume(&b.pod.Spec, sharedMemoryVolume, corev1.VolumeSource{EmptyDir: dir})
+	at := corev1.VolumeMount{Name: sharedMemoryVolume, MountPath: sharedMemoryPath}
+	mount(&b.pod.Spec, ray, at, corev1.VolumeSource{EmptyDir: dir})
 }
 
 func (b *podBuilder) setCommand() {
 	ray := b.ray()
 	variable := b.group.Variable(b.flags)
 	if variable.Resources != "" {
-		setEnv(ray, corev1.EnvVar{Name: startcmd.EnvResources, Value: variable.Resources})
+		setValue(ray, startcmd.EnvResources, variable.Resources)
 	}
 	// The variable comes last, since Kubernetes expands $(NAME) only from earlier variables.
 	ray.Env = slices.DeleteFunc(ray.Env, named(startcmd.EnvCommand))
-	ray.Env = append(ray.Env, corev1.EnvVar{Name: startcmd.EnvCommand, Value: variable.Command})
+	setValue(ray, startcmd.EnvCommand, variable.Command)
 	if !b.group.KeepsCommand() {
 		script, login := b.group.Script(b.flags)
 		ray.Command, ray.Args = bash(login || b.options.LoginShell), []string{script}

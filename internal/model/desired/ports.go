@@ -21,10 +21,10 @@ var defaultPorts = []corev1.ContainerPort{
 	{Name: portServe, ContainerPort: startcmd.ServePort},
 }
 
-// headPorts returns the head Service's ports: those of a custom headService, then the generated
-// ones whose names and numbers are still free.
+// headPorts returns the candidates for the head Service's ports: those of a custom headService, then the
+// generated ones.
 func headPorts(c *rayv1.RayCluster) []corev1.ServicePort {
-	return distinct(append(retargeted(c, c.Spec.HeadGroupSpec.HeadService), generatedPorts(c)...))
+	return append(retargeted(c, c.Spec.HeadGroupSpec.HeadService), generatedPorts(c)...)
 }
 
 // addChosenPorts gives a head Service with a cluster IP the ports that Ray was given and the template leaves
@@ -33,7 +33,7 @@ func addChosenPorts(spec *corev1.ServiceSpec, c *rayv1.RayCluster) {
 	if spec.Type != corev1.ServiceTypeClusterIP || spec.ClusterIP == corev1.ClusterIPNone {
 		return
 	}
-	for _, server := range HeadGroup(&c.Spec, c.Annotations).listeners(serveconfig.Proxy{}) {
+	for _, server := range headOf(c).listeners(serveconfig.Proxy{}) {
 		if server.chosen && server.names[0] != portAgent {
 			spec.Ports = distinct(append(spec.Ports, tcpPort(server.names[0], server.port)))
 		}
@@ -51,8 +51,7 @@ func ServePorts(c *rayv1.RayCluster) []corev1.ServicePort {
 }
 
 func declaredServePorts(c *rayv1.RayCluster) []corev1.ServicePort {
-	ports := append(retargeted(c, c.Spec.HeadGroupSpec.HeadService), generatedPorts(c)...)
-	ports = slices.DeleteFunc(ports, func(p corev1.ServicePort) bool {
+	ports := slices.DeleteFunc(headPorts(c), func(p corev1.ServicePort) bool {
 		return p.Name != portServe && !strings.HasPrefix(p.Name, portServe+"-")
 	})
 	for i := range ports {
@@ -75,21 +74,18 @@ func addGRPCPort(spec *corev1.ServiceSpec, c *rayv1.RayCluster) {
 
 // serviceType is the type of a Service that is built on custom, which may be nil.
 func serviceType(custom *corev1.Service, head *rayv1.HeadGroupSpec) corev1.ServiceType {
-	if custom != nil && custom.Spec.Type != "" {
-		return custom.Spec.Type
-	}
-	return cmp.Or(head.ServiceType, corev1.ServiceTypeClusterIP)
+	return cmp.Or(orEmpty(custom).Spec.Type, head.ServiceType, corev1.ServiceTypeClusterIP)
 }
 
 // retargeted returns the ports of a user's Service. A port that targets the declared or the default port of
 // one of Ray's servers keeps its number, but is pointed at the port that the server was given.
 func retargeted(c *rayv1.RayCluster, custom *corev1.Service) []corev1.ServicePort {
-	head, ports := HeadGroup(&c.Spec, c.Annotations), completedPorts(custom)
+	head, ports := headOf(c), completedPorts(custom)
 	listeners := head.listeners(ServeProxy(c.Annotations))
 	for i := range ports {
 		port, target := &ports[i], ports[i].TargetPort.IntVal
 		server, moved := head.listenerFor(listeners, port.Name, target)
-		if !moved || target == 0 || (target != server.defaultPort && target != declaredPort(head.Container, port.Name)) {
+		if !moved || target == 0 || (target != server.defaultPort && target != declaredPort(head.Container, port.Name, 0)) {
 			continue
 		}
 		port.TargetPort = intstr.FromInt32(server.port)
@@ -100,14 +96,14 @@ func retargeted(c *rayv1.RayCluster, custom *corev1.Service) []corev1.ServicePor
 	return ports
 }
 
-// declaredPort returns the number of the container's port of this name, or 0.
-func declaredPort(container *corev1.Container, name string) int32 {
+// declaredPort returns the number of the container's port of this name, or else the fallback.
+func declaredPort(container *corev1.Container, name string, fallback int32) int32 {
 	for _, p := range container.Ports {
 		if p.Name == name {
 			return p.ContainerPort
 		}
 	}
-	return 0
+	return fallback
 }
 
 // CustomPorts returns the ports of a custom headService, each with a name, protocol and target.
@@ -116,29 +112,26 @@ func CustomPorts(head *rayv1.HeadGroupSpec) []corev1.ServicePort {
 }
 
 func completedPorts(custom *corev1.Service) []corev1.ServicePort {
-	if custom == nil {
-		return nil
-	}
 	var ports []corev1.ServicePort
-	for _, p := range custom.Spec.Ports {
+	for _, p := range orEmpty(custom).Spec.Ports {
 		ports = append(ports, completed(*p.DeepCopy()))
 	}
 	return ports
 }
 
 func generatedPorts(c *rayv1.RayCluster) []corev1.ServicePort {
-	head := HeadGroup(&c.Spec, c.Annotations)
+	head := headOf(c)
 	declared := head.Container.Ports
 	if len(declared) == 0 {
 		declared = defaultPorts
 	}
 	var ports []corev1.ServicePort
 	for _, p := range head.containerPorts(declared, ServeProxy(c.Annotations)) {
-		if p.Protocol == "" || p.Protocol == corev1.ProtocolTCP {
-			ports = append(ports, tcpPort(p.Name, p.ContainerPort))
-		} else {
-			ports = append(ports, completed(corev1.ServicePort{Name: p.Name, Port: p.ContainerPort, Protocol: p.Protocol}))
+		port := completed(corev1.ServicePort{Name: p.Name, Port: p.ContainerPort, Protocol: p.Protocol})
+		if port.Protocol == corev1.ProtocolTCP {
+			port.AppProtocol = new("tcp")
 		}
+		ports = append(ports, port)
 	}
 	ports = distinct(ports)
 	slices.SortFunc(ports, func(a, b corev1.ServicePort) int { return cmp.Compare(a.Name, b.Name) })
@@ -200,15 +193,10 @@ func DashboardURL(cluster *rayv1.RayCluster, o Options) string {
 // DashboardListenPort returns the dashboard's port on the head Pod. Where the container chooses it,
 // or writes its own `ray start`, the container's port named dashboard is the best evidence.
 func DashboardListenPort(cluster *rayv1.RayCluster) int32 {
-	head := HeadGroup(&cluster.Spec, cluster.Annotations)
+	head := headOf(cluster)
 	port, known := head.Port("dashboard-port", startcmd.DashboardPort)
 	if known && (head.SetsPort("dashboard-port") || !head.KeepsCommand()) {
 		return port
 	}
-	for _, p := range head.Container.Ports {
-		if p.Name == portDashboard {
-			return p.ContainerPort
-		}
-	}
-	return startcmd.DashboardPort
+	return declaredPort(head.Container, portDashboard, startcmd.DashboardPort)
 }

@@ -3,7 +3,6 @@ package desired
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,14 +16,10 @@ import (
 // ServiceCluster returns a new cluster for the service's present spec.
 func ServiceCluster(svc *rayv1.RayService, name string) *rayv1.RayCluster {
 	c := &rayv1.RayCluster{ObjectMeta: serviceChildMeta(svc, name, svc.Labels), Spec: *svc.Spec.RayClusterConfig.DeepCopy()}
+	inherited := without(svc.Annotations, corev1.LastAppliedConfigAnnotation,
+		rayv1.AnnotationSource, rayv1.AnnotationServe, rayv1.AnnotationRetireAt, rayv1.AnnotationServeProxy)
 	// If KubeRay takes over, a version that is not its own makes it keep the cluster.
-	c.Annotations = merged(svc.Annotations, map[string]string{rayv1.AnnotationKubeRayVersion: "raykeeper"})
-	for _, key := range []string{
-		corev1.LastAppliedConfigAnnotation, rayv1.AnnotationSource,
-		rayv1.AnnotationServe, rayv1.AnnotationRetireAt, rayv1.AnnotationServeProxy,
-	} {
-		delete(c.Annotations, key)
-	}
+	c.Annotations = merged(inherited, map[string]string{rayv1.AnnotationKubeRayVersion: "raykeeper"})
 	if rayspec.Incremental(svc) {
 		c.Annotations[rayv1.AnnotationServeService] = "true"
 	}
@@ -57,15 +52,12 @@ func ServiceHeadService(svc *rayv1.RayService, cluster *rayv1.RayCluster, o Opti
 
 // StableServeName returns the name of the Service that takes the service's requests.
 func StableServeName(svc *rayv1.RayService) string {
-	if custom := svc.Spec.ServeService; custom != nil && custom.Name != "" {
-		return custom.Name
-	}
-	return svc.Name + "-serve-svc"
+	return cmp.Or(orEmpty(svc.Spec.ServeService).Name, svc.Name+"-serve-svc")
 }
 
 // ServiceServeService returns the Service that sends the service's requests to the cluster's proxies.
 func ServiceServeService(svc *rayv1.RayService, cluster *rayv1.RayCluster, _ Options) *corev1.Service {
-	custom := cmp.Or(svc.Spec.ServeService.DeepCopy(), &corev1.Service{})
+	custom := orEmpty(svc.Spec.ServeService.DeepCopy())
 	service := &corev1.Service{
 		ObjectMeta: serviceChildMeta(svc, StableServeName(svc), custom.Labels, map[string]string{rayv1.LabelServe: svc.Name + "-serve"}),
 		Spec:       custom.Spec,
@@ -94,8 +86,8 @@ func replacedPorts(generated, custom []corev1.ServicePort) []corev1.ServicePort 
 		return custom
 	}
 	for i := range generated {
-		if at := slices.IndexFunc(custom, func(p corev1.ServicePort) bool { return p.Name == generated[i].Name }); at >= 0 {
-			generated[i] = custom[at]
+		if own := find(custom, func(p corev1.ServicePort) bool { return p.Name == generated[i].Name }); own != nil {
+			generated[i] = *own
 		}
 	}
 	return generated
@@ -111,14 +103,14 @@ func Proxyless(c *rayv1.RayCluster) bool {
 
 // ProxyPort returns the port of Serve's HTTP proxy on the head Pod.
 func ProxyPort(cluster *rayv1.RayCluster) int32 {
-	return proxyPort(cluster, rayContainer(&cluster.Spec.HeadGroupSpec.Template))
+	return proxyPort(cluster, headContainer(cluster))
 }
 
 // proxyPort returns the port of Serve's HTTP proxy in a Ray container. The port is the same on every node, so
 // a worker that declares none falls back on the head's.
 func proxyPort(c *rayv1.RayCluster, ray *corev1.Container) int32 {
-	head := rayContainer(&c.Spec.HeadGroupSpec.Template)
-	return cmp.Or(ServeProxy(c.Annotations).HTTPPort, declaredPort(ray, portServe), declaredPort(head, portServe), startcmd.ServePort)
+	own, ofHead := declaredPort(ray, portServe, 0), declaredPort(headContainer(c), portServe, 0)
+	return cmp.Or(ServeProxy(c.Annotations).HTTPPort, own, ofHead, startcmd.ServePort)
 }
 
 // proxiesOnWorkers reports whether the cluster's workers take a RayService's requests.
@@ -129,11 +121,5 @@ func proxiesOnWorkers(c *rayv1.RayCluster) bool {
 // serviceChildMeta is the metadata of a RayService's child. The operator's cache finds children by the labels
 // set here, so nothing overrides them.
 func serviceChildMeta(svc *rayv1.RayService, name string, labels ...map[string]string) metav1.ObjectMeta {
-	ours := map[string]string{rayv1.LabelOriginName: svc.Name, rayv1.LabelOriginKind: "RayService", rayv1.LabelCreatedBy: rayv1.CreatedBy}
-	return metav1.ObjectMeta{
-		Name:            name,
-		Namespace:       svc.Namespace,
-		Labels:          merged(merged(labels...), ours),
-		OwnerReferences: ownedBy(svc, "RayService"),
-	}
+	return ownedMeta(svc, "RayService", name, merged(labels...), origin("RayService", svc.Name), createdByUs)
 }

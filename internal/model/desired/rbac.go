@@ -3,7 +3,6 @@ package desired
 import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
@@ -28,7 +27,7 @@ func ServiceAccount(c *rayv1.RayCluster) *corev1.ServiceAccount {
 
 // GeneratedAccount returns the account that the operator makes for the cluster when it needs one.
 func GeneratedAccount(c *rayv1.RayCluster) *corev1.ServiceAccount {
-	return &corev1.ServiceAccount{ObjectMeta: rbacMeta(c)}
+	return &corev1.ServiceAccount{ObjectMeta: ChildMeta(c, c.Name, appName)}
 }
 
 // Role returns what Ray's sidecar asks of the API server, and no more.
@@ -44,16 +43,13 @@ func ResizeRules(c *rayv1.RayCluster) []rbacv1.PolicyRule {
 	if c.Annotations[rayv1.AnnotationResize] == "" {
 		return nil
 	}
-	return []rbacv1.PolicyRule{
-		{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"patch"}},
-		{APIGroups: []string{""}, Resources: []string{"pods/resize"}, Verbs: []string{"patch"}},
-	}
+	return []rbacv1.PolicyRule{coreRule("pods", "patch"), coreRule("pods/resize", "patch")}
 }
 
 // ScalingRole is Role without ResizeRules. Pods cannot be limited by name, since the sidecar lists them.
 func ScalingRole(c *rayv1.RayCluster) *rbacv1.Role {
-	return &rbacv1.Role{ObjectMeta: rbacMeta(c), Rules: []rbacv1.PolicyRule{
-		{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"get", "list"}},
+	return &rbacv1.Role{ObjectMeta: ChildMeta(c, c.Name, appName), Rules: []rbacv1.PolicyRule{
+		coreRule("pods", "get", "list"),
 		{
 			APIGroups: []string{rayv1.GroupVersion.Group}, Resources: []string{"rayclusters"},
 			ResourceNames: []string{c.Name}, Verbs: []string{"get", "patch"},
@@ -63,17 +59,20 @@ func ScalingRole(c *rayv1.RayCluster) *rbacv1.Role {
 
 // RoleBinding gives Role to the named accounts of the cluster's namespace.
 func RoleBinding(c *rayv1.RayCluster, accounts []string) *rbacv1.RoleBinding {
-	binding := &rbacv1.RoleBinding{ObjectMeta: rbacMeta(c), RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: c.Name}}
+	binding := &rbacv1.RoleBinding{
+		ObjectMeta: ChildMeta(c, c.Name, appName),
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: c.Name},
+	}
 	for _, name := range sortedSet(accounts) {
 		binding.Subjects = append(binding.Subjects, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: c.Namespace, Name: name})
 	}
 	return binding
 }
 
-func rbacMeta(c *rayv1.RayCluster) metav1.ObjectMeta {
-	return childMeta(c, c.Name, map[string]string{rayv1.LabelAppName: rayv1.AppName})
-}
-
 func usersAccount(c *rayv1.RayCluster) string {
 	return rayspec.AccountOf(&c.Spec.HeadGroupSpec.Template.Spec)
+}
+
+func coreRule(resource string, verbs ...string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{resource}, Verbs: verbs}
 }

@@ -1,8 +1,6 @@
 package desired
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"strings"
 
@@ -24,9 +22,8 @@ func OpenShiftRouteNames(c *rayv1.RayCluster) (usual, spare string) {
 	cut := func(name string, length int) string {
 		return strings.TrimRight(name[:min(len(name), max(length, 1))], "-")
 	}
-	sum := sha256.Sum256([]byte(c.Name))
 	room := routeRoom - len(c.Namespace)
-	return cut(c.Name+"-head-route", room), cut(c.Name, room) + "-" + hex.EncodeToString(sum[:4])
+	return cut(c.Name+"-head-route", room), cut(c.Name, room) + "-" + digest(c.Name, 4)
 }
 
 // OpenShiftRoute returns the Route to the cluster's dashboard. Administrators edit Routes, to add TLS

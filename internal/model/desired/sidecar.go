@@ -3,6 +3,7 @@ package desired
 import (
 	"cmp"
 	_ "embed"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,20 +40,18 @@ func (b *podBuilder) addSidecar() {
 	if !b.group.Head || rayspec.AutoscalerMode(b.cluster) != rayv1.AutoscalerSidecar {
 		return
 	}
-	options := cmp.Or(b.cluster.Spec.AutoscalerOptions.DeepCopy(), &rayv1.AutoscalerOptions{})
+	options := orEmpty(b.cluster.Spec.AutoscalerOptions.DeepCopy())
 	sidecar := corev1.Container{
 		Name:            rayv1.AutoscalerContainer,
 		Image:           cmp.Or(options.Image, b.ray().Image),
 		ImagePullPolicy: cmp.Or(options.ImagePullPolicy, corev1.PullIfNotPresent),
 		Resources:       *cmp.Or(options.Resources, new(guaranteed("500m", "512Mi"))),
-		SecurityContext: options.SecurityContext,
-		Env: append([]corev1.EnvVar{
-			fromField("RAY_CLUSTER_NAME", "metadata.labels['"+rayv1.LabelCluster+"']"),
-			fromField("RAY_CLUSTER_NAMESPACE", "metadata.namespace"),
+		SecurityContext: cmp.Or(options.SecurityContext, restrictions(b.ray().SecurityContext)),
+		Env: slices.Concat(clusterEnv(), []corev1.EnvVar{
 			fromField("RAY_HEAD_POD_NAME", "metadata.name"),
 			{Name: "KUBERAY_CRD_VER", Value: rayv1.GroupVersion.Version},
 			{Name: EnvAutoscalerCommand, Value: autoscalerLine},
-		}, options.Env...),
+		}, options.Env),
 		EnvFrom:      options.EnvFrom,
 		VolumeMounts: options.VolumeMounts,
 
@@ -86,21 +85,19 @@ func sidecarCommand(options *rayv1.AutoscalerOptions, login bool) (command, args
 func (b *podBuilder) shareLogs(sidecar *corev1.Container) {
 	ray := b.ray()
 	if mountAt(ray, logsPath) == nil {
-		ray.VolumeMounts = append(ray.VolumeMounts, corev1.VolumeMount{Name: logsVolume, MountPath: logsPath})
-		if !hasVolume(&b.pod.Spec, logsVolume) {
-			addVolume(&b.pod.Spec, logsVolume, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
-		}
+		dir := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+		mount(&b.pod.Spec, ray, corev1.VolumeMount{Name: logsVolume, MountPath: logsPath}, dir)
 	}
 	if mountAt(sidecar, logsPath) != nil {
 		return
 	}
-	mount := mountAt(ray, logsPath)
+	logs := mountAt(ray, logsPath)
 	sidecar.VolumeMounts = append(sidecar.VolumeMounts,
-		corev1.VolumeMount{Name: mount.Name, MountPath: logsPath, SubPath: mount.SubPath, SubPathExpr: mount.SubPathExpr})
+		corev1.VolumeMount{Name: logs.Name, MountPath: logsPath, SubPath: logs.SubPath, SubPathExpr: logs.SubPathExpr})
 	// The kubelet does not start a container that lacks a variable of its subPathExpr.
 	for _, variable := range ray.Env {
-		if strings.Contains(mount.SubPathExpr, "$("+variable.Name+")") && !hasEnv(sidecar, variable.Name) {
-			sidecar.Env = append(sidecar.Env, *variable.DeepCopy())
+		if strings.Contains(logs.SubPathExpr, "$("+variable.Name+")") && !hasEnv(sidecar, variable.Name) {
+			setEnv(sidecar, *variable.DeepCopy())
 		}
 	}
 }
@@ -114,8 +111,8 @@ func (b *podBuilder) mountToken(sidecar *corev1.Container) {
 	for hasVolume(&b.pod.Spec, name) {
 		name += "-x"
 	}
-	sidecar.VolumeMounts = append(sidecar.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: tokenPath, ReadOnly: true})
-	addVolume(&b.pod.Spec, name, corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
+	at := corev1.VolumeMount{Name: name, MountPath: tokenPath, ReadOnly: true}
+	mount(&b.pod.Spec, sidecar, at, corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
 		DefaultMode: new(corev1.ProjectedVolumeSourceDefaultMode),
 		Sources: []corev1.VolumeProjection{
 			{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token", ExpirationSeconds: new(int64(tokenSeconds))}},

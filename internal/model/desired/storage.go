@@ -31,7 +31,7 @@ const (
 // MayStoreOutsideHead reports whether a head of the cluster may keep the GCS's state in Redis or on a
 // volume. Variables from envFrom are unknown, so they count.
 func MayStoreOutsideHead(c *rayv1.RayCluster, o Options) bool {
-	ray := rayContainer(&c.Spec.HeadGroupSpec.Template)
+	ray := headContainer(c)
 	return rayspec.FaultTolerant(&c.Spec, c.Annotations) || len(ray.EnvFrom) > 0 ||
 		slices.ContainsFunc(slices.Concat(ray.Env, o.Defaults.Env), func(variable corev1.EnvVar) bool {
 			return variable.Name == EnvRedisAddress || variable.Name == EnvStoragePath
@@ -43,8 +43,7 @@ func MayStoreOutsideHead(c *rayv1.RayCluster, o Options) bool {
 func MayShareStorage(c *rayv1.RayCluster) bool {
 	switch {
 	case rayspec.Embedded(&c.Spec):
-		storage := c.Spec.GCSFaultToleranceOptions.Storage
-		return storage != nil && storage.ClaimName != ""
+		return storageOf(c).ClaimName != ""
 	case rayspec.UsesRedis(c):
 		namespace := KeysOf(c).Namespace
 		return namespace.ValueFrom != nil || namespace.Value != string(c.UID)
@@ -60,7 +59,7 @@ type RedisKeys struct {
 
 // KeysOf returns the place of the cluster's keys. The head's own variables outrank the rest, as they do in Ray.
 func KeysOf(c *rayv1.RayCluster) RedisKeys {
-	options := cmp.Or(c.Spec.GCSFaultToleranceOptions, &rayv1.GCSFaultToleranceOptions{})
+	options := orEmpty(c.Spec.GCSFaultToleranceOptions)
 	keys := RedisKeys{
 		Address: corev1.EnvVar{Name: EnvRedisAddress, Value: options.RedisAddress},
 		Namespace: corev1.EnvVar{
@@ -68,9 +67,8 @@ func KeysOf(c *rayv1.RayCluster) RedisKeys {
 			Value: cmp.Or(options.ExternalStorageNamespace, c.Annotations[rayv1.AnnotationStorageNamespace], string(c.UID)),
 		},
 	}
-	ray := rayContainer(&c.Spec.HeadGroupSpec.Template)
 	for _, variable := range []*corev1.EnvVar{&keys.Address, &keys.Namespace} {
-		if own := lastVariable(ray, variable.Name); own != nil {
+		if own := lastVariable(headContainer(c), variable.Name); own != nil {
 			own.DeepCopyInto(variable)
 		}
 	}
@@ -97,10 +95,7 @@ func (b *podBuilder) addRedis() {
 	if keys.Namespace.ValueFrom == nil {
 		metav1.SetMetaDataAnnotation(&b.pod.ObjectMeta, rayv1.AnnotationStorageNamespace, keys.Namespace.Value)
 	}
-	options := b.cluster.Spec.GCSFaultToleranceOptions.DeepCopy()
-	if options == nil {
-		return
-	}
+	options := orEmpty(b.cluster.Spec.GCSFaultToleranceOptions.DeepCopy())
 	if options.RedisAddress != "" {
 		setEnv(b.ray(), keys.Address)
 	}
@@ -114,8 +109,8 @@ func (b *podBuilder) addRedis() {
 
 func (b *podBuilder) addEmbeddedStorage() {
 	storage, ray := storageOf(b.cluster), b.ray()
-	setEnv(ray, corev1.EnvVar{Name: EnvStorage, Value: string(rayv1.GCSBackendRocksDB)})
-	setEnv(ray, corev1.EnvVar{Name: EnvStoragePath, Value: StoragePath})
+	setValue(ray, EnvStorage, string(rayv1.GCSBackendRocksDB))
+	setValue(ray, EnvStoragePath, StoragePath)
 	ray.VolumeMounts = append(ray.VolumeMounts, corev1.VolumeMount{Name: StorageVolume, MountPath: StoragePath, SubPath: storage.SubPath})
 	addVolume(&b.pod.Spec, StorageVolume, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{
 		ClaimName: cmp.Or(storage.ClaimName, ClaimName(b.cluster)),
@@ -123,7 +118,7 @@ func (b *podBuilder) addEmbeddedStorage() {
 }
 
 func storageOf(c *rayv1.RayCluster) *rayv1.GCSStorage {
-	return cmp.Or(c.Spec.GCSFaultToleranceOptions.Storage.DeepCopy(), &rayv1.GCSStorage{})
+	return orEmpty(c.Spec.GCSFaultToleranceOptions.Storage.DeepCopy())
 }
 
 // ClaimName returns the name that the operator's claim for embedded storage has, if there is one.
@@ -132,15 +127,12 @@ func ClaimName(c *rayv1.RayCluster) string { return c.Name + "-gcs-pvc" }
 // StorageClaim returns the claim that the operator makes for embedded storage, or nil if it makes
 // none. One that outlives its cluster has no owner.
 func StorageClaim(c *rayv1.RayCluster) *corev1.PersistentVolumeClaim {
-	if !rayspec.Embedded(&c.Spec) {
+	if !rayspec.Embedded(&c.Spec) || storageOf(c).ClaimName != "" {
 		return nil
 	}
 	storage := storageOf(c)
-	if storage.ClaimName != "" {
-		return nil
-	}
 	claim := &corev1.PersistentVolumeClaim{
-		ObjectMeta: childMeta(c, ClaimName(c)),
+		ObjectMeta: ChildMeta(c, ClaimName(c)),
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes: storage.AccessModes, StorageClassName: storage.StorageClassName,
 			Resources: corev1.VolumeResourceRequirements{

@@ -32,14 +32,14 @@ func CleanupJobName(c *rayv1.RayCluster) string {
 // head did, but needs none of the cluster's other children, save RedisSecret: a deletion in the
 // foreground has removed them by then.
 func CleanupJob(c *rayv1.RayCluster, o Options) *batchv1.Job {
-	pod := build(c, HeadGroup(&c.Spec, c.Annotations), o,
+	pod := build(c, headOf(c), o,
 		(*podBuilder).setMetadata, (*podBuilder).addDefaults, (*podBuilder).addHeadAddress, (*podBuilder).addEnv,
-		(*podBuilder).addFaultTolerance, (*podBuilder).reduceToCleanup).pod
+		(*podBuilder).addFaultTolerance, (*podBuilder).reduceToCleanup)
 	role := map[string]string{rayv1.LabelNodeType: rayv1.NodeTypeRedisCleanup}
 	maps.Copy(pod.Labels, role)
 	timeout, _ := rayspec.DeletionTimeout(c.Annotations)
 	return &batchv1.Job{
-		ObjectMeta: childMeta(c, CleanupJobName(c), role),
+		ObjectMeta: ChildMeta(c, CleanupJobName(c), role),
 		Spec: batchv1.JobSpec{
 			BackoffLimit: new(int32(0)), ActiveDeadlineSeconds: new(int64(timeout.Seconds())),
 			Template: corev1.PodTemplateSpec{
@@ -61,18 +61,9 @@ func (b *podBuilder) reduceToCleanup() {
 			script += "export " + credential[1] + "=" + word.Source() + "; "
 		}
 	}
-	spec.Containers = []corev1.Container{{
-		Name:            ray.Name,
-		Image:           ray.Image,
-		ImagePullPolicy: ray.ImagePullPolicy,
-		Command:         bash(b.options.LoginShell),
-		Args:            []string{script + runWithRay, shellword.Escape(cleanupProgram)},
-		Env:             ray.Env,
-		EnvFrom:         ray.EnvFrom,
-		VolumeMounts:    ray.VolumeMounts,
-		SecurityContext: ray.SecurityContext,
-		Resources:       guaranteed("200m", "256Mi"),
-	}}
+	cleanup := b.scriptContainer(ray.Name, script+runWithRay, shellword.Escape(cleanupProgram))
+	cleanup.EnvFrom, cleanup.TerminationMessagePolicy = ray.EnvFrom, ""
+	spec.Containers = []corev1.Container{cleanup}
 	spec.RestartPolicy = corev1.RestartPolicyNever
 	// Nobody would lift the head's gates for this Pod, and it needs none of the head's devices.
 	spec.SchedulingGates, spec.ReadinessGates, spec.Resources, spec.ResourceClaims = nil, nil, nil, nil

@@ -1,8 +1,6 @@
 package desired
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,7 +26,7 @@ func RedisSecret(c *rayv1.RayCluster, o Options) *corev1.Secret {
 	if len(data) == 0 {
 		return nil
 	}
-	return &corev1.Secret{ObjectMeta: childMeta(c, redisSecretName(c, o)), Immutable: new(true), Data: data}
+	return &corev1.Secret{ObjectMeta: ChildMeta(c, redisSecretName(c, o)), Immutable: new(true), Data: data}
 }
 
 // HasPlainPassword reports whether a cluster with these annotations has a RedisSecret.
@@ -49,7 +47,7 @@ func plainPasswords(c *rayv1.RayCluster) map[string][]byte {
 			data[paramKey(g)] = []byte(password)
 		}
 	}
-	add(HeadGroup(&c.Spec, c.Annotations))
+	add(headOf(c))
 	for i := range c.Spec.WorkerGroupSpecs {
 		add(WorkerGroup(&c.Spec.WorkerGroupSpecs[i], c.Annotations))
 	}
@@ -59,17 +57,13 @@ func plainPasswords(c *rayv1.RayCluster) map[string][]byte {
 // redisSecretName changes with the spec, so the operator needs no right to change Secrets. It derives
 // from the hash that Pods carry anyway, and so tells their readers nothing more.
 func redisSecretName(c *rayv1.RayCluster, o Options) string {
-	if o.SpecHash == "" {
-		o.SpecHash = SpecHash(&c.Spec)
-	}
-	sum := sha256.Sum256([]byte(string(c.UID) + o.SpecHash))
-	return c.Name + "-redis-" + hex.EncodeToString(sum[:6])
+	return c.Name + "-redis-" + digest(string(c.UID)+o.specHash(c), 6)
 }
 
 // dialsRedis reports whether the head connects to Redis. One that has an address does so even with fault
 // tolerance off.
 func dialsRedis(c *rayv1.RayCluster) bool {
-	return rayspec.UsesRedis(c) || hasEnv(rayContainer(&c.Spec.HeadGroupSpec.Template), EnvRedisAddress)
+	return rayspec.UsesRedis(c) || hasEnv(headContainer(c), EnvRedisAddress)
 }
 
 func variableKey(g Group) string { return g.Name + ".password" }
@@ -77,13 +71,10 @@ func paramKey(g Group) string    { return g.Name + ".param" }
 
 // passwordVariable returns the value of a group's REDIS_PASSWORD, as the manifest has it.
 func passwordVariable(c *rayv1.RayCluster, g Group) string {
-	if options := c.Spec.GCSFaultToleranceOptions; g.Head && options != nil && options.RedisPassword != nil {
-		return options.RedisPassword.Value
+	if password := orEmpty(c.Spec.GCSFaultToleranceOptions).RedisPassword; g.Head && password != nil {
+		return password.Value
 	}
-	if own := lastVariable(rayContainer(g.Template), EnvRedisPassword); own != nil {
-		return own.Value
-	}
-	return ""
+	return orEmpty(lastVariable(rayContainer(g.Template), EnvRedisPassword)).Value
 }
 
 // variablePassword returns a group's REDIS_PASSWORD as the container would get it. It is not plain if it
@@ -116,11 +107,9 @@ func (b *podBuilder) concealPasswords() {
 	if _, plain := variablePassword(b.cluster, b.group); plain {
 		value, reference := passwordVariable(b.cluster, b.group), b.fromRedisSecret(EnvRedisPassword, variableKey(b.group))
 		// Other containers may have a copy: the one that waits for the GCS does.
-		for _, containers := range [][]corev1.Container{b.pod.Spec.InitContainers, b.pod.Spec.Containers} {
-			for i := range containers {
-				if own := lastVariable(&containers[i], EnvRedisPassword); own != nil && own.Value == value {
-					setEnv(&containers[i], *reference.DeepCopy())
-				}
+		for _, container := range allContainers(&b.pod.Spec) {
+			if own := lastVariable(container, EnvRedisPassword); own != nil && own.Value == value {
+				setEnv(container, *reference.DeepCopy())
 			}
 		}
 	}

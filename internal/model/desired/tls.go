@@ -76,40 +76,22 @@ func (b *podBuilder) addTLS() {
 }
 
 func useTLS(container *corev1.Container) {
-	for _, variable := range TLSEnv() {
-		setEnv(container, variable)
-	}
+	setEnv(container, TLSEnv()...)
 	if mountAt(container, TLSPath) == nil {
-		container.VolumeMounts = append(container.VolumeMounts, tlsMount())
+		container.VolumeMounts = append(container.VolumeMounts, tlsMount)
 	}
 }
 
-func tlsMount() corev1.VolumeMount {
-	return corev1.VolumeMount{Name: TLSVolume, MountPath: TLSPath, ReadOnly: true}
-}
+var tlsMount = corev1.VolumeMount{Name: TLSVolume, MountPath: TLSPath, ReadOnly: true}
 
 // waitForCertificate returns the init container that waits until the certificate names the Pod's IP. Ray's
 // processes dial each other by IP, and read their certificate only as they start.
 func (b *podBuilder) waitForCertificate() corev1.Container {
-	ray := b.ray()
+	wait := b.scriptContainer(TLSWaitContainerName, runPython, shellword.Escape(tlsWaitProgram), tlsCertificateFile)
+	wait.VolumeMounts = []corev1.VolumeMount{tlsMount}
+	wait.Resources = guaranteed("50m", "64Mi")
 	// The template's PATH may be what finds Python, and may be built from any variable before it.
-	var env []corev1.EnvVar
-	if i := slices.IndexFunc(ray.Env, named("PATH")); i >= 0 {
-		env = ray.DeepCopy().Env[:i+1]
-	}
-	wait := corev1.Container{
-		Name:            TLSWaitContainerName,
-		Image:           ray.Image,
-		ImagePullPolicy: ray.ImagePullPolicy,
-		Command:         bash(b.options.LoginShell),
-		Args:            []string{runPython, shellword.Escape(tlsWaitProgram), tlsCertificateFile},
-		Env:             env,
-		VolumeMounts:    []corev1.VolumeMount{tlsMount()},
-		SecurityContext: ray.SecurityContext.DeepCopy(),
-		Resources:       guaranteed("50m", "64Mi"),
-
-		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
-	}
+	wait.Env = wait.Env[:slices.IndexFunc(wait.Env, named("PATH"))+1]
 	setEnv(&wait, fromField("POD_IP", "status.podIP"))
 	return wait
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -31,17 +30,17 @@ func caIssuerName(c *rayv1.RayCluster) string   { return "ray-ca-issuer-" + c.Na
 func Authority(c *rayv1.RayCluster) []*unstructured.Unstructured {
 	secret := c.Name + "-ca-secret-" + string(c.UID[:min(len(c.UID), 8)])
 	return []*unstructured.Unstructured{
-		newUnstructured(IssuerKind, certManagerMeta(c, rootIssuerName(c), "selfsigned-issuer"), map[string]any{
+		certManagerObject(c, IssuerKind, rootIssuerName(c), "selfsigned-issuer", map[string]any{
 			"selfSigned": map[string]any{},
 		}),
-		newUnstructured(CertificateKind, certManagerMeta(c, "ray-ca-certificate-"+c.Name, "ca-certificate"), map[string]any{
+		certManagerObject(c, CertificateKind, "ray-ca-certificate-"+c.Name, "ca-certificate", map[string]any{
 			"isCA": true, "commonName": "ray-ca-" + c.Name, "secretName": secret,
 			"duration": "87600h0m0s", "renewBefore": "720h0m0s",
 			"privateKey": map[string]any{"algorithm": "RSA", "size": int64(4096), "rotationPolicy": keepKey},
 			"usages":     []any{"digital signature", "cert sign", "crl sign"},
 			"issuerRef":  issuerRef(rootIssuerName(c)),
 		}),
-		newUnstructured(IssuerKind, certManagerMeta(c, caIssuerName(c), "ca-issuer"), map[string]any{
+		certManagerObject(c, IssuerKind, caIssuerName(c), "ca-issuer", map[string]any{
 			"ca": map[string]any{"secretName": secret},
 		}),
 	}
@@ -53,8 +52,7 @@ func NodeCertificate(c *rayv1.RayCluster, nodeType string, podIPs []string, o Op
 	if nodeType == rayv1.NodeTypeHead {
 		names = append(names, headHost(c, o))
 	}
-	meta := certManagerMeta(c, "ray-"+nodeType+"-cert-"+c.Name, nodeType+"-certificate")
-	return newUnstructured(CertificateKind, meta, map[string]any{
+	return certManagerObject(c, CertificateKind, "ray-"+nodeType+"-cert-"+c.Name, nodeType+"-certificate", map[string]any{
 		"secretName": tlsSecretName(c, nodeType),
 		"duration":   "2160h0m0s", "renewBefore": "360h0m0s",
 		"privateKey":  map[string]any{"algorithm": "RSA", "size": int64(2048), "rotationPolicy": keepKey},
@@ -109,7 +107,7 @@ func CertifiedAddresses(certificate *unstructured.Unstructured) []string {
 func CertificateSecret(c *rayv1.RayCluster, certificate *unstructured.Unstructured) *corev1.Secret {
 	name, _, _ := unstructured.NestedString(certificate.Object, "spec", "secretName")
 	secret := &corev1.Secret{
-		ObjectMeta: childMeta(c, name),
+		ObjectMeta: ChildMeta(c, name),
 		Type:       corev1.SecretTypeTLS,
 		Data:       map[string][]byte{corev1.TLSCertKey: {}, corev1.TLSPrivateKeyKey: {}},
 	}
@@ -118,8 +116,10 @@ func CertificateSecret(c *rayv1.RayCluster, certificate *unstructured.Unstructur
 	return secret
 }
 
-func certManagerMeta(c *rayv1.RayCluster, name, component string) metav1.ObjectMeta {
-	return childMeta(c, name, map[string]string{rayv1.LabelAppName: rayv1.AppName, labelComponent: component})
+func certManagerObject(
+	c *rayv1.RayCluster, kind schema.GroupVersionKind, name, component string, spec map[string]any,
+) *unstructured.Unstructured {
+	return newUnstructured(kind, ChildMeta(c, name, appName, map[string]string{labelComponent: component}), spec)
 }
 
 func issuerRef(name string) map[string]any {

@@ -50,7 +50,7 @@ func authIn(env []corev1.EnvVar) (auth Auth) {
 		case EnvAuthMode:
 			auth.On = hidden || variable.Value != "" && !strings.EqualFold(variable.Value, string(rayv1.AuthDisabled))
 		case EnvKubernetesTokens:
-			auth.Kubernetes = variable.Value == "1" || strings.EqualFold(variable.Value, "true")
+			auth.Kubernetes = variable.Value == "1" || isTrue(variable.Value)
 		case EnvAuthToken:
 			auth.Secret, auth.Key, auth.Literal = "", "", ""
 			if from := variable.ValueFrom; from != nil && from.SecretKeyRef != nil {
@@ -78,7 +78,7 @@ func AuthEnv(env []corev1.EnvVar) (kept []corev1.EnvVar) {
 
 // HeadAuth returns the Auth of a head made from the present spec.
 func HeadAuth(c *rayv1.RayCluster) Auth {
-	head := corev1.Container{Env: AuthEnv(rayContainer(&c.Spec.HeadGroupSpec.Template).Env)}
+	head := corev1.Container{Env: AuthEnv(headContainer(c).Env)}
 	if rayspec.WantsToken(&c.Spec) {
 		giveToken(&head, optionsAuth(c))
 	}
@@ -122,7 +122,7 @@ func PodToken(c *rayv1.RayCluster) (secret, key string, generated bool) {
 
 // TokenSecret returns the generated Secret.
 func TokenSecret(c *rayv1.RayCluster, token string) *corev1.Secret {
-	return &corev1.Secret{ObjectMeta: childMeta(c, TokenSecretName(c)), Data: map[string][]byte{rayv1.TokenKey: []byte(token)}}
+	return &corev1.Secret{ObjectMeta: ChildMeta(c, TokenSecretName(c)), Data: map[string][]byte{rayv1.TokenKey: []byte(token)}}
 }
 
 func (b *podBuilder) addToken() {
@@ -130,15 +130,12 @@ func (b *podBuilder) addToken() {
 	if !auth.On {
 		return
 	}
-	for _, containers := range [][]corev1.Container{b.pod.Spec.InitContainers, b.pod.Spec.Containers} {
-		for i := range containers {
-			container := &containers[i]
-			callsRay := container == b.ray() || slices.Contains(tokenUsers, container.Name)
-			// A user who sets Ray's variables without authOptions can set them in every container but the submitter.
-			if container.Name == rayv1.SubmitterContainer || wanted && callsRay {
-				giveToken(container, auth)
-				mountAccount(&b.pod.Spec, container, auth)
-			}
+	for _, container := range allContainers(&b.pod.Spec) {
+		callsRay := container == b.ray() || slices.Contains(tokenUsers, container.Name)
+		// A user who sets Ray's variables without authOptions can set them in every container but the submitter.
+		if container.Name == rayv1.SubmitterContainer || wanted && callsRay {
+			giveToken(container, auth)
+			mountAccount(&b.pod.Spec, container, auth)
 		}
 	}
 }
@@ -154,7 +151,7 @@ func giveToken(container *corev1.Container, auth Auth) {
 		defaultEnv(container, EnvKubernetesTokens, "true")
 	}
 	if auth.Secret != "" && !hasEnv(container, EnvAuthToken) {
-		container.Env = append(container.Env, fromSecret(EnvAuthToken, auth.Secret, auth.Key))
+		setEnv(container, fromSecret(EnvAuthToken, auth.Secret, auth.Key))
 	}
 }
 
@@ -163,11 +160,8 @@ func mountAccount(pod *corev1.PodSpec, container *corev1.Container, auth Auth) {
 	if !auth.Kubernetes || mountAt(container, accountPath) != nil {
 		return
 	}
-	mount := corev1.VolumeMount{Name: accountVolume, MountPath: accountPath, ReadOnly: true}
-	container.VolumeMounts = append(container.VolumeMounts, mount)
-	if !hasVolume(pod, accountVolume) {
-		addVolume(pod, accountVolume, corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
-			Sources: []corev1.VolumeProjection{{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token"}}},
-		}})
-	}
+	at := corev1.VolumeMount{Name: accountVolume, MountPath: accountPath, ReadOnly: true}
+	mount(pod, container, at, corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
+		Sources: []corev1.VolumeProjection{{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token"}}},
+	}})
 }

@@ -1,15 +1,14 @@
 package desired
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -76,7 +75,7 @@ func trimHeadService(head *rayv1.HeadGroupSpec) {
 		head.HeadService.Name = custom.Name
 		spec := &head.HeadService.Spec
 		// The type keeps an empty headService in the hash: it makes the Service not headless.
-		spec.Type = cmp.Or(spec.Type, head.ServiceType, corev1.ServiceTypeClusterIP)
+		spec.Type = serviceType(custom, head)
 		spec.Selector, spec.Ports = nil, completedPorts(custom)
 	}
 	dropDefault(&head.ServiceType, corev1.ServiceTypeClusterIP)
@@ -115,19 +114,16 @@ func dropDefault[T ~string](field *T, standard T) {
 
 // differences compares two results of canonical. An item that only one list has is named as a whole.
 func differences(a, b any, path string) (paths []string) {
+	leftMap, _ := a.(map[string]any)
+	rightMap, _ := b.(map[string]any)
+	left, _ := a.([]any)
+	right, _ := b.([]any)
 	switch {
-	case is[map[string]any](a) || is[map[string]any](b):
-		left, _ := a.(map[string]any)
-		right, _ := b.(map[string]any)
-		both := map[string]any{}
-		maps.Copy(both, left)
-		maps.Copy(both, right)
-		for key := range both {
-			paths = append(paths, differences(left[key], right[key], childPath(path, key))...)
+	case leftMap != nil || rightMap != nil:
+		for key := range sets.KeySet(leftMap).Union(sets.KeySet(rightMap)) {
+			paths = append(paths, differences(leftMap[key], rightMap[key], childPath(path, key))...)
 		}
-	case is[[]any](a) || is[[]any](b):
-		left, _ := a.([]any)
-		right, _ := b.([]any)
+	case left != nil || right != nil:
 		for i := range max(len(left), len(right)) {
 			if item := fmt.Sprintf("%s[%d]", path, i); i < min(len(left), len(right)) {
 				paths = append(paths, differences(left[i], right[i], item)...)
@@ -139,11 +135,6 @@ func differences(a, b any, path string) (paths []string) {
 		paths = []string{path}
 	}
 	return paths
-}
-
-func is[T any](value any) bool {
-	_, ok := value.(T)
-	return ok
 }
 
 func childPath(path, key string) string {

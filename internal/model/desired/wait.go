@@ -2,8 +2,6 @@ package desired
 
 import (
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 // WaitContainerName names the init container in which a worker waits for the head.
@@ -54,18 +52,6 @@ func (b *podBuilder) addWaitForGCS() {
 	if b.group.Head || b.options.NoInitContainer || hasOwn {
 		return
 	}
-	ray := b.ray().DeepCopy()
-	b.pod.Spec.InitContainers = append(b.pod.Spec.InitContainers, corev1.Container{
-		Name:            WaitContainerName,
-		Image:           ray.Image,
-		ImagePullPolicy: ray.ImagePullPolicy,
-		Command:         bash(b.options.LoginShell),
-		Args:            []string{"address=" + b.group.Address.Source() + waitScript},
-		Env:             ray.Env,
-		VolumeMounts:    ray.VolumeMounts,
-		SecurityContext: ray.SecurityContext,
-		Resources:       guaranteed("200m", "256Mi"),
-
-		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
-	})
+	wait := b.scriptContainer(WaitContainerName, "address="+b.group.Address.Source()+waitScript)
+	b.pod.Spec.InitContainers = append(b.pod.Spec.InitContainers, wait)
 }

@@ -1,8 +1,6 @@
 package gang
 
 import (
-	"maps"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,15 +16,11 @@ const submitterGroup = "submittergroup"
 
 // Kinds returns the kinds that ClusterObjects can return under these settings.
 func Kinds(o desired.Options) []schema.GroupVersionKind {
-	switch Scheduler(o) {
-	case Volcano:
-		return []schema.GroupVersionKind{VolcanoKind}
-	case Plugins:
-		return []schema.GroupVersionKind{PluginsKind}
-	case Kubernetes:
-		return []schema.GroupVersionKind{PodGroupKind, WorkloadKind}
-	}
-	return nil
+	return map[string][]schema.GroupVersionKind{
+		Volcano:    {VolcanoKind},
+		Plugins:    {PluginsKind},
+		Kubernetes: {PodGroupKind, WorkloadKind},
+	}[Scheduler(o)]
 }
 
 // ClusterObjects returns the objects that must exist before the cluster's Pods, in that order.
@@ -38,7 +32,7 @@ func ClusterObjects(c *rayv1.RayCluster, outside map[string]int, o desired.Optio
 	switch Scheduler(o) {
 	case Volcano:
 		if jobOf(c) == "" {
-			return []desired.Partial{volcanoGroup(c, clusterChild(c, volcanoName(c.Name)), sizeOf(c, outside, o))}
+			return []desired.Partial{volcanoGroup(c, desired.ChildMeta(c, volcanoName(c.Name)), sizeOf(c, outside, o))}
 		}
 	case Plugins:
 		return []desired.Partial{pluginsGroup(c, sizeOf(c, outside, o))}
@@ -124,17 +118,4 @@ func jobOf(c *rayv1.RayCluster) string {
 		return owner.Name
 	}
 	return ""
-}
-
-func clusterChild(c *rayv1.RayCluster, name string) metav1.ObjectMeta {
-	return child(c, "RayCluster", name, map[string]string{rayv1.LabelCluster: c.Name})
-}
-
-func child(owner metav1.Object, kind, name string, labels map[string]string) metav1.ObjectMeta {
-	meta := metav1.ObjectMeta{
-		Name: name, Namespace: owner.GetNamespace(), Labels: map[string]string{rayv1.LabelCreatedBy: rayv1.CreatedBy},
-		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, rayv1.GroupVersion.WithKind(kind))},
-	}
-	maps.Copy(meta.Labels, labels)
-	return meta
 }

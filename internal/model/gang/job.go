@@ -1,6 +1,8 @@
 package gang
 
 import (
+	"cmp"
+
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,15 +38,11 @@ func JobGroup(job *rayv1.RayJob, parts Parts, o desired.Options) (group desired.
 		s.pods = max(s.pods, 1)
 		s.reserve(submitterPod(job, parts.Cluster, o), 1)
 	}
-	meta := child(job, "RayJob", volcanoName(job.Name), map[string]string{rayv1.LabelOriginName: job.Name, rayv1.LabelOriginKind: "RayJob"})
-	return volcanoGroup(job, meta, s), true
+	return volcanoGroup(job, desired.JobChildMeta(job, volcanoName(job.Name)), s), true
 }
 
 func submitterPod(job *rayv1.RayJob, cluster *rayv1.RayCluster, o desired.Options) *corev1.PodSpec {
-	if cluster == nil {
-		cluster = &rayv1.RayCluster{}
-	}
-	return &desired.SubmitterJob(job, cluster, "", o).Spec.Template.Spec
+	return &desired.SubmitterJob(job, cmp.Or(cluster, &rayv1.RayCluster{}), "", o).Spec.Template.Spec
 }
 
 // MarkJobCluster tells a cluster from desired.JobCluster what only its job knows: YuniKorn's task

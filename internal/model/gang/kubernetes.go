@@ -21,11 +21,11 @@ func podGroupName(c *rayv1.RayCluster) string { return c.Name + "-" + workloadTe
 
 func workloadAndGroup(c *rayv1.RayCluster, s size) []desired.Partial {
 	policy := func() map[string]any { return map[string]any{"gang": map[string]any{"minCount": s.pods}} }
-	workload := desired.NewPartial(WorkloadKind, clusterChild(c, c.Name), map[string]any{
+	workload := desired.NewPartial(WorkloadKind, desired.ChildMeta(c, c.Name), map[string]any{
 		"controllerRef":     map[string]any{"apiGroup": rayv1.GroupVersion.Group, "kind": "RayCluster", "name": c.Name},
 		"podGroupTemplates": []any{map[string]any{"name": workloadTemplate, "schedulingPolicy": policy()}},
 	})
-	group := desired.NewPartial(PodGroupKind, clusterChild(c, podGroupName(c)), map[string]any{
+	group := desired.NewPartial(PodGroupKind, desired.ChildMeta(c, podGroupName(c)), map[string]any{
 		"podGroupTemplateRef": map[string]any{"workload": map[string]any{"workloadName": c.Name, "podGroupTemplateName": workloadTemplate}},
 		"schedulingPolicy":    policy(),
 	})

@@ -16,7 +16,7 @@ const (
 var PluginsKind = schema.GroupVersionKind{Group: "scheduling.x-k8s.io", Version: "v1alpha1", Kind: "PodGroup"}
 
 func pluginsGroup(c *rayv1.RayCluster, s size) desired.Partial {
-	group := desired.NewPartial(PluginsKind, clusterChild(c, c.Name), s.spec())
+	group := desired.NewPartial(PluginsKind, desired.ChildMeta(c, c.Name), s.spec())
 	group.Optional = []string{"minResources"}
 	return group
 }

@@ -45,15 +45,11 @@ func Scheduler(o desired.Options) string {
 
 // Features returns the members of rbac.OptIn that the chosen scheduler needs.
 func Features(o desired.Options) []rbac.Feature {
-	switch Scheduler(o) {
-	case Volcano:
-		return []rbac.Feature{rbac.Volcano}
-	case Plugins:
-		return []rbac.Feature{rbac.SchedulerPlugins}
-	case Kubernetes:
-		return []rbac.Feature{rbac.Workloads}
-	}
-	return nil
+	return map[string][]rbac.Feature{
+		Volcano:    {rbac.Volcano},
+		Plugins:    {rbac.SchedulerPlugins},
+		Kubernetes: {rbac.Workloads},
+	}[Scheduler(o)]
 }
 
 // LabelKAIQueue names a queue of the KAI scheduler. KAI needs nothing else: it reads the size of a gang from

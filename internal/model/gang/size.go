@@ -1,7 +1,6 @@
 package gang
 
 import (
-	"maps"
 	"math"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,7 +10,6 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
-	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
 )
 
 // member is the Pods that one group brings to a gang.
@@ -93,7 +91,7 @@ func requests(spec *corev1.PodSpec) corev1.ResourceList {
 	pod := &corev1.Pod{Spec: *spec.DeepCopy()}
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for i := range containers {
-			defaultRequests(&containers[i].Resources)
+			containers[i].Resources.Requests = rayspec.Requests(containers[i].Resources)
 		}
 	}
 	if whole := pod.Spec.Resources; whole != nil {
@@ -101,26 +99,8 @@ func requests(spec *corev1.PodSpec) corev1.ResourceList {
 		for name := range podresource.AggregateContainerRequests(pod, podresource.PodResourcesOptions{}) {
 			delete(whole.Limits, name)
 		}
-		defaultRequests(whole)
+		whole.Requests = rayspec.Requests(*whole)
 	}
-	dropAbsurd(pod.Spec.Overhead)
+	pod.Spec.Overhead = rayspec.Requests(corev1.ResourceRequirements{Requests: pod.Spec.Overhead})
 	return podresource.PodRequests(pod, podresource.PodResourcesOptions{})
-}
-
-// defaultRequests lets a limit stand in for a missing request, as the API server does.
-func defaultRequests(r *corev1.ResourceRequirements) {
-	amounts := corev1.ResourceList{}
-	maps.Copy(amounts, r.Limits)
-	maps.Copy(amounts, r.Requests)
-	dropAbsurd(amounts)
-	r.Requests = amounts
-}
-
-// dropAbsurd removes amounts such as 1e999999999, with which arithmetic would not end.
-func dropAbsurd(amounts corev1.ResourceList) {
-	for name, amount := range amounts {
-		if startcmd.CheckQuantity(amount) != nil {
-			delete(amounts, name)
-		}
-	}
 }

@@ -45,12 +45,10 @@ func (s *Sums) addPods(pod *corev1.PodSpec, count int64) {
 		return
 	}
 	for i := range pod.Containers {
-		amounts := corev1.ResourceList{}
-		maps.Copy(amounts, pod.Containers[i].Resources.Limits)
-		maps.Copy(amounts, pod.Containers[i].Resources.Requests)
+		amounts := Requests(pod.Containers[i].Resources)
 		// The names are sorted because a sum keeps the format of its first term.
 		for _, name := range slices.Sorted(maps.Keys(amounts)) {
-			if total := s.of(name); total != nil && startcmd.CheckQuantity(amounts[name]) == nil {
+			if total := s.of(name); total != nil {
 				q := amounts[name].DeepCopy()
 				q.Mul(count)
 				total.Add(q)
@@ -75,3 +73,13 @@ func (s *Sums) of(name corev1.ResourceName) *resource.Quantity {
 }
 
 func addCapped(total int32, n int64) int32 { return int32(min(int64(total)+n, math.MaxInt32)) }
+
+// Requests lets a limit stand in for a missing request, as the API server does. It leaves out amounts such as
+// 1e999999999, with which arithmetic would not end.
+func Requests(r corev1.ResourceRequirements) corev1.ResourceList {
+	amounts := corev1.ResourceList{}
+	maps.Copy(amounts, r.Limits)
+	maps.Copy(amounts, r.Requests)
+	maps.DeleteFunc(amounts, func(_ corev1.ResourceName, q resource.Quantity) bool { return startcmd.CheckQuantity(q) != nil })
+	return amounts
+}
