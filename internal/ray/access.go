@@ -16,8 +16,8 @@ import (
 // Credential gives a client something secret before each call, so Get should be cheap.
 type Credential[T any] interface {
 	Get(ctx context.Context) (T, error)
-	// Doubt reports that a call has failed in a way that a newer value might mend, so Get should read it again.
-	Doubt()
+	// Invalidate reports that a call has failed in a way that a newer value might mend, so Get should read it again.
+	Invalidate()
 }
 
 // access is what a client needs beside an address.
@@ -63,11 +63,11 @@ func (a access) currentToken(ctx context.Context) (string, error) {
 
 func (a access) noteFailure(err error) {
 	if a.token != nil && Refused(err) {
-		a.token.Doubt()
+		a.token.Invalidate()
 	}
 	// A GCS that rejects a certificate only closes the connection.
 	if a.tls != nil && status.Code(err) == codes.Unavailable {
-		a.tls.Doubt()
+		a.tls.Invalidate()
 	}
 }
 

@@ -44,7 +44,8 @@ func newDashboard(address string, options []Option) *dashboard {
 	}}
 }
 
-func (d *dashboard) close() { d.transport.CloseIdleConnections() }
+// Close drops the client's idle connections.
+func (d *dashboard) Close() { d.transport.CloseIdleConnections() }
 
 // statusError is a reply other than 200. Its body is plain text, often a traceback.
 type statusError struct {
@@ -119,6 +120,15 @@ func (d *dashboard) headers(token string) http.Header {
 	return header
 }
 
+// send makes a request whose reply has nothing to say beyond its status.
+func (d *dashboard) send(ctx context.Context, method, path string, body []byte) error {
+	reply, err := d.open(ctx, method, path, body)
+	if err == nil {
+		_ = reply.Close()
+	}
+	return err
+}
+
 // call decodes a 200 reply into result.
 func (d *dashboard) call(ctx context.Context, method, path string, body []byte, result any) error {
 	reply, err := d.open(ctx, method, path, body)
@@ -142,7 +152,8 @@ func (d *dashboard) call(ctx context.Context, method, path string, body []byte, 
 	return nil
 }
 
-func (d *dashboard) session(ctx context.Context) (string, error) {
+// Session returns the name of the head's Ray session, or "" from a Ray that does not tell it.
+func (d *dashboard) Session(ctx context.Context) (string, error) {
 	var reply struct {
 		Version string `json:"ray_version"`
 		Session string `json:"session_name"`

@@ -74,7 +74,7 @@ func decodeDemands(in []*gcspb.Demand) []Demand {
 	var demands []Demand
 	for _, demand := range in {
 		if demand.GetCount() > 0 {
-			demands = append(demands, Demand{Request: decodeRequest(demand.GetRequest()), Count: min(demand.GetCount(), maxCount)})
+			demands = append(demands, Demand{Request: DecodeRequest(demand.GetRequest()), Count: min(demand.GetCount(), maxCount)})
 		}
 	}
 	return demands
@@ -85,14 +85,11 @@ func decodeGang(in *gcspb.Gang) Gang {
 	if alternatives := in.GetAlternatives(); len(alternatives) > 0 && len(alternatives[0].GetBundles()) > 0 {
 		bundles = alternatives[0].GetBundles()
 	}
-	gang := Gang{Details: in.GetDetails()}
-	for _, bundle := range bundles {
-		gang.Bundles = append(gang.Bundles, decodeRequest(bundle))
-	}
-	return gang
+	return Gang{Details: in.GetDetails(), Bundles: gcspb.Each(bundles, DecodeRequest)}
 }
 
-func decodeRequest(in *gcspb.Request) Request {
+// DecodeRequest reads a request from the wire. It is exported for package raytest.
+func DecodeRequest(in *gcspb.Request) Request {
 	request := Request{Resources: bounded(in.GetResources()), Selectors: decodeSelectors(in.GetSelectors())}
 	for _, placement := range in.GetPlacements() {
 		if name := placement.GetApart().GetName(); name != "" {
@@ -121,4 +118,9 @@ func decodeSelectors(in []*gcspb.Selector) [][]LabelRule {
 		selectors = append(selectors, rules)
 	}
 	return selectors
+}
+
+// DecodeFailure reads a failed launch from the wire. It is exported for package raytest.
+func DecodeFailure(in *gcspb.Failure) GroupFailure {
+	return GroupFailure{Group: in.GetGroup(), Reason: in.GetReason(), Count: in.GetCount(), Since: time.Unix(in.GetStartedUnix(), 0)}
 }

@@ -32,21 +32,21 @@ func encodeReport(in Report, version int64) *gcspb.Report {
 	for _, demand := range in.Infeasible.Demands {
 		report.InfeasibleRequests = append(report.InfeasibleRequests, encodeRequest(demand.Request))
 	}
-	for _, gang := range in.Infeasible.Gangs {
-		encoded := &gcspb.Gang{Details: gang.Details}
-		for _, bundle := range gang.Bundles {
-			encoded.Bundles = append(encoded.Bundles, encodeRequest(bundle))
-		}
-		report.InfeasibleGangs = append(report.InfeasibleGangs, encoded)
-	}
+	report.InfeasibleGangs = gcspb.Each(in.Infeasible.Gangs, EncodeGang)
 	if len(in.Infeasible.Floor) > 0 {
-		floor := &gcspb.Floor{}
-		for _, demand := range in.Infeasible.Floor {
-			floor.Demands = append(floor.Demands, &gcspb.Demand{Request: encodeRequest(demand.Request), Count: demand.Count})
-		}
-		report.InfeasibleFloors = []*gcspb.Floor{floor}
+		report.InfeasibleFloors = []*gcspb.Floor{{Demands: gcspb.Each(in.Infeasible.Floor, EncodeDemand)}}
 	}
 	return report
+}
+
+// EncodeGang returns a gang as it is on the wire. Like EncodeDemand, it is exported for package raytest.
+func EncodeGang(in Gang) *gcspb.Gang {
+	return &gcspb.Gang{Details: in.Details, Bundles: gcspb.Each(in.Bundles, encodeRequest)}
+}
+
+// EncodeDemand returns a demand as it is on the wire.
+func EncodeDemand(in Demand) *gcspb.Demand {
+	return &gcspb.Demand{Request: encodeRequest(in.Request), Count: in.Count}
 }
 
 func encodeRequest(in Request) *gcspb.Request {

@@ -21,6 +21,13 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func same[T any](t *testing.T, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func start(t *testing.T) (*raytest.GCS, *ray.GCS) {
 	t.Helper()
 	server := must(raytest.Listen("127.0.0.1:0"))
@@ -46,9 +53,7 @@ func TestState(t *testing.T) {
 		Total: ray.Resources{"CPU": 2}, Available: ray.Resources{"CPU": 1}, Labels: map[string]string{"a": "b"},
 	}}}
 	server.SetState(want)
-	if diff := cmp.Diff(&want, must(gcs.State(t.Context()))); diff != "" {
-		t.Error(diff)
-	}
+	same(t, &want, must(gcs.State(t.Context())))
 }
 
 func TestDrain(t *testing.T) {
@@ -66,9 +71,7 @@ func TestDrain(t *testing.T) {
 			t.Errorf("%+v: got %t, %q, %v", test, accepted, refusal, err)
 		}
 		drains := []raytest.Drain{{Node: id, Pod: "w", Preempt: test.preempt, Why: "idle?", Accepted: want}}
-		if diff := cmp.Diff(drains, server.Drains()); diff != "" {
-			t.Error(diff)
-		}
+		same(t, drains, server.Drains())
 	}
 }
 
@@ -118,9 +121,7 @@ func TestReportConfig(t *testing.T) {
 		{Name: "a", Resources: ray.Resources{"CPU": 1}, Min: 1, Max: -1},
 		{Name: "b", Resources: ray.Resources{}, Max: 3},
 	}
-	if diff := cmp.Diff(want, server.Config()); diff != "" {
-		t.Error(diff)
-	}
+	same(t, want, server.Config())
 	if len(groups[0].Resources) != 2 {
 		t.Error("the caller's resources were changed")
 	}

@@ -45,18 +45,12 @@ type Rejected struct{ Message string }
 func (r *Rejected) Error() string { return "Ray rejected the request: " + r.Message }
 
 // Jobs is a client of one head's Jobs API. It is safe for concurrent use, and sets no deadlines.
-type Jobs struct{ dashboard *dashboard }
+type Jobs struct{ *dashboard }
 
 // NewJobs returns a client of the dashboard at HOST:PORT. It connects on first use.
 func NewJobs(address string, options ...Option) *Jobs {
 	return &Jobs{dashboard: newDashboard(address, options)}
 }
-
-// Close drops the client's idle connections.
-func (j *Jobs) Close() { j.dashboard.close() }
-
-// Session returns the name of the head's Ray session, or "" from a Ray that does not tell it.
-func (j *Jobs) Session(ctx context.Context) (string, error) { return j.dashboard.session(ctx) }
 
 // Get returns a job, or nil if Ray does not know it.
 func (j *Jobs) Get(ctx context.Context, id string) (*Job, error) {
@@ -68,7 +62,7 @@ func (j *Jobs) Get(ctx context.Context, id string) (*Job, error) {
 		End       int64  `json:"end_time"`
 		ExitCode  *int32 `json:"driver_exit_code"`
 	}
-	switch err := j.dashboard.call(ctx, http.MethodGet, jobPath(id), nil, &reply); {
+	switch err := j.call(ctx, http.MethodGet, jobPath(id), nil, &reply); {
 	case notFound(err):
 		return nil, nil
 	case err != nil:
@@ -94,7 +88,7 @@ func (j *Jobs) Get(ctx context.Context, id string) (*Job, error) {
 // Submit posts a job. An id that Ray already knows is no error. After any error but a *Rejected,
 // the job may or may not have arrived.
 func (j *Jobs) Submit(ctx context.Context, request []byte) error {
-	err := j.dashboard.call(ctx, http.MethodPost, "/api/jobs/", request, new(struct{}))
+	err := j.call(ctx, http.MethodPost, "/api/jobs/", request, new(struct{}))
 	reply, answered := errors.AsType[*statusError](err)
 	switch {
 	case answered && jobExists.MatchString(reply.body):
@@ -117,7 +111,7 @@ func isRejection(reply *statusError) bool {
 
 // Stop asks Ray to stop a job, and does not wait. An unknown job is no error.
 func (j *Jobs) Stop(ctx context.Context, id string) error {
-	if err := j.dashboard.call(ctx, http.MethodPost, jobPath(id)+"/stop", nil, new(struct{})); !notFound(err) {
+	if err := j.call(ctx, http.MethodPost, jobPath(id)+"/stop", nil, new(struct{})); !notFound(err) {
 		return err
 	}
 	return nil

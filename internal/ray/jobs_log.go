@@ -18,7 +18,7 @@ var logStart = regexp.MustCompile(`^\s*\{\s*"logs"\s*:\s*"$`)
 // LogTail returns the end of a job's log, as LastLines would. Ray can only send the whole log, so
 // the time taken grows with it, but the memory does not.
 func (j *Jobs) LogTail(ctx context.Context, id string, limit int) (string, error) {
-	reply, err := j.dashboard.open(ctx, http.MethodGet, jobPath(id)+"/logs", nil)
+	reply, err := j.open(ctx, http.MethodGet, jobPath(id)+"/logs", nil)
 	if err != nil {
 		return "", err
 	}

@@ -47,39 +47,31 @@ func NewRemoteJobs(route Route, options ...Option) *Jobs {
 
 // HasPackage reports whether Ray holds gcs://name. Asking makes Ray keep it for ten more minutes.
 func (j *Jobs) HasPackage(ctx context.Context, name string) (bool, error) {
-	reply, err := j.dashboard.open(ctx, http.MethodGet, packagesPath+url.PathEscape(name), nil)
-	switch {
-	case notFound(err):
+	err := j.send(ctx, http.MethodGet, packagesPath+url.PathEscape(name), nil)
+	if notFound(err) {
 		return false, nil
-	case err != nil:
-		return false, err
 	}
-	return true, reply.Close()
+	return err == nil, err
 }
 
 // PutPackage stores a .zip or .whl file as gcs://name.
 func (j *Jobs) PutPackage(ctx context.Context, name string, data []byte) error {
-	reply, err := j.dashboard.open(ctx, http.MethodPut, packagesPath+url.PathEscape(name), data)
-	if err != nil {
-		return err
-	}
-	return reply.Close()
+	return j.send(ctx, http.MethodPut, packagesPath+url.PathEscape(name), data)
 }
 
 // FollowLog copies a job's log to out until Ray ends it, as it does when the job has ended. Ray
 // always starts at the top, so the first seen bytes are left out. It returns the new count of
 // bytes seen, also with an error.
 func (j *Jobs) FollowLog(ctx context.Context, id string, seen int64, out io.Writer) (int64, error) {
-	d := j.dashboard
-	token, err := d.currentToken(ctx)
+	token, err := j.currentToken(ctx)
 	if err != nil {
 		return seen, err
 	}
 	dialer := websocket.Dialer{
-		NetDialContext: d.transport.DialContext, Proxy: d.transport.Proxy, TLSClientConfig: d.transport.TLSClientConfig,
+		NetDialContext: j.transport.DialContext, Proxy: j.transport.Proxy, TLSClientConfig: j.transport.TLSClientConfig,
 		HandshakeTimeout: 30 * time.Second,
 	}
-	conn, reply, err := dialer.DialContext(ctx, "ws"+strings.TrimPrefix(d.base, "http")+jobPath(id)+"/logs/tail", d.headers(token))
+	conn, reply, err := dialer.DialContext(ctx, "ws"+strings.TrimPrefix(j.base, "http")+jobPath(id)+"/logs/tail", j.headers(token))
 	if reply != nil {
 		defer reply.Body.Close()
 	}

@@ -11,7 +11,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
 	"github.com/raykeeper/raykeeper/internal/ray"
@@ -64,9 +63,7 @@ func TestJobLife(t *testing.T) {
 		Start: time.UnixMilli(1000), End: time.UnixMilli(2500), ExitCode: new(int32(7)), Log: "one\n, last available logs:\ntwo\n",
 	}
 	server.SetJob(id, failed)
-	if diff := cmp.Diff(&failed, must(client.Get(ctx, id))); diff != "" {
-		t.Error(diff)
-	}
+	same(t, &failed, must(client.Get(ctx, id)))
 	server.SetSession("next")
 	if must(client.Session(ctx)) != "next" || must(client.Get(ctx, id)) != nil {
 		t.Error("the restarted head kept its session or its job")

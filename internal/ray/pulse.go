@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
 
 	"github.com/raykeeper/raykeeper/internal/ray/internal/gcspb"
 )
@@ -33,14 +32,10 @@ func (g *GCS) Pulse(ctx context.Context) (Pulse, error) {
 	if report == nil {
 		return g.pulseV1(ctx)
 	}
-	pulse := Pulse{Round: fmt.Sprint(report.GetSeen(), "/", report.GetVersion())}
-	for _, failure := range report.GetFailures() {
-		pulse.Failures = append(pulse.Failures, GroupFailure{
-			Group: failure.GetGroup(), Reason: failure.GetReason(), Count: failure.GetCount(),
-			Since: time.Unix(failure.GetStartedUnix(), 0),
-		})
-	}
-	return pulse, nil
+	return Pulse{
+		Round:    fmt.Sprint(report.GetSeen(), "/", report.GetVersion()),
+		Failures: gcspb.Each(report.GetFailures(), DecodeFailure),
+	}, nil
 }
 
 func (g *GCS) pulseV1(ctx context.Context) (Pulse, error) {

@@ -14,7 +14,7 @@ const (
 )
 
 // Serve is a client of one head's Serve API. It is safe for concurrent use, and sets no deadlines.
-type Serve struct{ dashboard *dashboard }
+type Serve struct{ *dashboard }
 
 // NewServe returns a client of the dashboard at HOST:PORT. It connects on first use.
 func NewServe(address string, options ...Option) *Serve {
@@ -23,17 +23,11 @@ func NewServe(address string, options ...Option) *Serve {
 	return &Serve{dashboard: d}
 }
 
-// Close drops the client's idle connections.
-func (s *Serve) Close() { s.dashboard.close() }
-
-// Session returns the name of the head's Ray session, or "" from a Ray that does not tell it.
-func (s *Serve) Session(ctx context.Context) (string, error) { return s.dashboard.session(ctx) }
-
 // Status returns the state of the applications that came from a config. Those that a program
 // started with serve.run are left out.
 func (s *Serve) Status(ctx context.Context) (*ServeStatus, error) {
 	var reply serveReply
-	if err := s.dashboard.call(ctx, http.MethodGet, servePath+"?api_type=declarative", nil, &reply); err != nil {
+	if err := s.call(ctx, http.MethodGet, servePath+"?api_type=declarative", nil, &reply); err != nil {
 		return nil, err
 	}
 	// Taking any JSON for an empty Serve would have the caller deploy again.
@@ -46,11 +40,7 @@ func (s *Serve) Status(ctx context.Context) (*ServeStatus, error) {
 // Deploy replaces the config, and does not wait for the applications. After any error but a
 // *Rejected, the config may or may not have arrived.
 func (s *Serve) Deploy(ctx context.Context, config []byte) error {
-	body, err := s.dashboard.open(ctx, http.MethodPut, servePath, config)
-	if err == nil {
-		_ = body.Close()
-		return nil
-	}
+	err := s.send(ctx, http.MethodPut, servePath, config)
 	reply, answered := errors.AsType[*statusError](err)
 	if !answered {
 		return err

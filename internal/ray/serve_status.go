@@ -157,13 +157,8 @@ func (r *deploymentReply) deployment() ServeDeployment {
 
 // distinct returns the sorted IPs, each once, or nil.
 func distinct(ips []string) []string {
-	set := map[string]bool{}
-	for _, ip := range ips {
-		if ip != "" {
-			set[ip] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(set))
+	ips = slices.DeleteFunc(ips, func(ip string) bool { return ip == "" })
+	return slices.Compact(slices.Sorted(slices.Values(ips)))
 }
 
 func serveMessage(text string) string {

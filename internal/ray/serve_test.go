@@ -35,11 +35,7 @@ func serveAnswering(t *testing.T, code int, body string) *ray.Serve {
 
 func serveStatus(t *testing.T, body string) *ray.ServeStatus {
 	t.Helper()
-	status, err := serveAnswering(t, 200, body).Status(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return status
+	return must(serveAnswering(t, 200, body).Status(t.Context()))
 }
 
 func TestServeStatus(t *testing.T) {
@@ -72,9 +68,7 @@ func TestServeStatus(t *testing.T) {
 			},
 		},
 	}}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
-	}
+	same(t, want, got)
 	if diff := cmp.Diff(&ray.ServeStatus{}, serveStatus(t, `{"applications": {}, "proxies": {}, "target_capacity": null}`)); diff != "" {
 		t.Errorf("before Serve starts: %s", diff)
 	}

@@ -115,6 +115,12 @@ func TestStateMakesRepliesHarmless(t *testing.T) {
 				{Count: 2},
 			}},
 		},
+		"placements": {
+			&gcspb.State{Demands: []*gcspb.Demand{{Count: 1, Request: &gcspb.Request{Placements: []*gcspb.Placement{
+				{Apart: &gcspb.Label{Name: "a"}}, {Together: &gcspb.Label{Name: "t"}},
+			}}}}},
+			State{Demands: []Demand{{Request{Apart: "a", Together: "t"}, 1}}},
+		},
 		"gangs": {
 			&gcspb.State{Gangs: []*gcspb.Gang{
 				{Details: "placed", Alternatives: []*gcspb.Bundles{{}}},

@@ -84,7 +84,7 @@ func headRuns(head *corev1.Pod) bool {
 // headFault returns a mismatch between the head and the wanted mode, or a fault of its sidecar's container, or nil.
 func headFault(head *corev1.Pod, mode string) *diagnose.Finding {
 	outdated := func(what string) *diagnose.Finding {
-		return &diagnose.Finding{Reason: rayv1.ReasonHeadOutdated, Message: what, Fix: "To apply the change, " + replaceHead(head)}
+		return new(because(rayv1.ReasonHeadOutdated, what, "To apply the change, "+replaceHead(head)))
 	}
 	switch has := ModeOf(head); {
 	case mode != "" && has == "":

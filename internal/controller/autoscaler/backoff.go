@@ -3,6 +3,7 @@ package autoscaler
 import (
 	"time"
 
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
@@ -35,8 +36,8 @@ type backOffStatus struct {
 	isNew bool
 }
 
-func (s backOffStatus) String() string {
-	return "group " + s.group + " is backed off: " + s.cause.Message
+func (s backOffStatus) finding() diagnose.Finding {
+	return because(rayv1.ReasonGroupBackedOff, "group "+s.group+" is backed off: "+s.cause.Message, s.cause.Fix)
 }
 
 func (b *backOff) active(now time.Time) bool { return now.Before(b.until) }

@@ -103,7 +103,7 @@ func because(reason, cause, fix string) diagnose.Finding {
 // queue has none.
 func (r round) causeOf(w *trackedWait) diagnose.Finding {
 	if b := r.backOffOf(w); b != nil {
-		return because(rayv1.ReasonGroupBackedOff, b.String(), b.cause.Fix)
+		return b.finding()
 	}
 	if w.stuck && (w.has(planner.SplitGPUs) || w.has(planner.HasRoom) || r.shouldHaveAdded(w)) {
 		return r.stuck(w)

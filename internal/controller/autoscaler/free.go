@@ -15,9 +15,7 @@ const demandLag = 3 * time.Second
 
 // freeHistory remembers what each node had free lately. It keeps work from counting twice, as waiting and as
 // running, which would add workers for work that has just found one.
-type freeHistory struct {
-	nodes map[ray.NodeID][]freeSample
-}
+type freeHistory map[ray.NodeID][]freeSample
 
 // freeSample is what a node had free until a time. That time is zero for the present sample.
 type freeSample struct {
@@ -28,8 +26,8 @@ type freeSample struct {
 // smooth returns the nodes with the most that each had free within demandLag. A new node counts as having
 // been empty.
 func (h *freeHistory) smooth(nodes []ray.Node, now time.Time) []ray.Node {
-	nodes, before := slices.Clone(nodes), h.nodes
-	h.nodes = make(map[ray.NodeID][]freeSample, len(before))
+	nodes, before := slices.Clone(nodes), *h
+	*h = make(freeHistory, len(before))
 	for i := range nodes {
 		node := &nodes[i]
 		if node.Status == ray.NodeDead {
@@ -44,7 +42,7 @@ func (h *freeHistory) smooth(nodes []ray.Node, now time.Time) []ray.Node {
 			history = append(history, freeSample{free: node.Available})
 		}
 		history = slices.DeleteFunc(history, func(s freeSample) bool { return !s.until.IsZero() && now.Sub(s.until) >= demandLag })
-		h.nodes[node.ID] = history
+		(*h)[node.ID] = history
 		if len(history) > 1 {
 			node.Available = mostFree(history)
 		}

@@ -255,11 +255,8 @@ func endedByItsNode(pod *corev1.Pod) bool {
 
 // describeUnlisted describes a Pod in which Ray's container runs without a node.
 func describeUnlisted(pod *corev1.Pod) diagnose.Finding {
-	return diagnose.Finding{
-		Reason: rayv1.ReasonStarting, Message: "Pod " + pod.Name + " runs, but Ray lists no node for it",
-		Fix: fmt.Sprintf("If that lasts, read its log: kubectl -n %s logs %s -c %s",
-			pod.Namespace, pod.Name, desired.RayContainer(pod).Name),
-	}
+	return because(rayv1.ReasonStarting, "Pod "+pod.Name+" runs, but Ray lists no node for it",
+		fmt.Sprintf("If that lasts, read its log: kubectl -n %s logs %s -c %s", pod.Namespace, pod.Name, desired.RayContainer(pod).Name))
 }
 
 // unlistedFor returns how long Ray has run in the Pod without a live node.

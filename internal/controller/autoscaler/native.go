@@ -112,21 +112,16 @@ func (n *native) handleGCSError(view View, err error) {
 		rayv1.AnnotationAutoscaler, replaceHead(view.Head))
 	switch denial := n.head.Explain(err); {
 	case ray.Unsupported(err):
-		n.health = failing(diagnose.Finding{
-			Reason:  rayv1.ReasonNativeUnsupported,
-			Message: "this Ray is too old for the native autoscaler, which needs 2.39",
-			Fix:     useSidecar,
-		})
+		n.health = failing(because(rayv1.ReasonNativeUnsupported,
+			"this Ray is too old for the native autoscaler, which needs 2.39", useSidecar))
 	case denial != nil:
 		denial.Message = "no worker is added or removed: " + denial.Message
 		n.health = failing(*denial)
 	case n.clock.Since(n.failingSince) >= gcsSilenceLimit && n.health.Reason != rayv1.ReasonGCSUnreachable:
 		cause := diagnose.Quote(err.Error())
-		n.health = failing(diagnose.Finding{
-			Reason:  rayv1.ReasonGCSUnreachable,
-			Message: fmt.Sprintf("no usable answer from the GCS at %s, so no worker is added or removed: %s", view.GCS, cause),
-			Fix:     "Let the operator's Pod reach that port" + n.proxyNote() + ". " + useSidecar,
-		})
+		n.health = failing(because(rayv1.ReasonGCSUnreachable,
+			fmt.Sprintf("no usable answer from the GCS at %s, so no worker is added or removed: %s", view.GCS, cause),
+			"Let the operator's Pod reach that port"+n.proxyNote()+". "+useSidecar))
 	}
 }
 
@@ -144,8 +139,7 @@ func (n *native) judge(r round) Health {
 	case n.waits.keepsStoredCondition(r.view, r.now):
 		return Health{}
 	case faulty >= 0:
-		b := r.backOffs[faulty]
-		f := diagnose.Finding{Reason: rayv1.ReasonGroupBackedOff, Message: b.String(), Fix: b.cause.Fix}
+		f := r.backOffs[faulty].finding()
 		if demand.Status != "" {
 			f.Message += "; and " + demand.Message
 		}

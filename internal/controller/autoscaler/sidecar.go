@@ -203,12 +203,10 @@ func (w *sidecarWatch) judgeUnreachable(ctx context.Context, view View, now time
 // itself takes time.
 func sidecarRound(cluster *apiclient.RayCluster) time.Duration {
 	round := defaultRound
-	if options := cluster.Spec.AutoscalerOptions; options != nil {
-		for _, variable := range options.Env {
-			seconds, err := strconv.ParseFloat(strings.TrimSpace(variable.Value), 64)
-			if variable.Name == roundVariable && err == nil && seconds > 0 {
-				round = max(defaultRound, time.Duration(min(seconds, 86400))*time.Second)
-			}
+	for _, variable := range cmp.Or(cluster.Spec.AutoscalerOptions, &rayv1.AutoscalerOptions{}).Env {
+		seconds, err := strconv.ParseFloat(strings.TrimSpace(variable.Value), 64)
+		if variable.Name == roundVariable && err == nil && seconds > 0 {
+			round = max(defaultRound, time.Duration(min(seconds, 86400))*time.Second)
 		}
 	}
 	return round

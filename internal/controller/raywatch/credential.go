@@ -55,7 +55,7 @@ func (c *credential[T]) Get(ctx context.Context) (T, error) {
 	return value, err
 }
 
-func (c *credential[T]) Doubt() { c.trusted.Store(false) }
+func (c *credential[T]) Invalidate() { c.trusted.Store(false) }
 
 // unusedFor reports whether nobody has called Get for that long. It does not wait for a read in progress.
 func (c *credential[T]) unusedFor(d time.Duration) bool {

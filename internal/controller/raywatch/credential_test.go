@@ -26,7 +26,7 @@ func TestCredentialReadsAgainOnlyAfterAFailure(t *testing.T) {
 	if n := poll(func() {}); n != 1 {
 		t.Errorf("%d reads while all is well", n)
 	}
-	if n := poll(h.Doubt); n < 20 || n > 30 {
+	if n := poll(h.Invalidate); n < 20 || n > 30 {
 		t.Errorf("%d reads while refused; want about one in 30 s", n)
 	}
 	failure = errors.New("gone")

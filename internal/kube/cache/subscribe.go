@@ -25,14 +25,15 @@ type subscription struct {
 	like   client.Object
 	except []client.Object
 	handle handler.EventHandler
-	// bound is closed once the controller has started and send can be called.
+	// bound is closed once the controller has started, and has given its context and its queue.
 	bound chan struct{}
-	send  func(deliver func(context.Context, Queue))
+	ctx   context.Context
+	queue Queue
 }
 
 // Start implements source.Source.
 func (s *subscription) Start(ctx context.Context, queue Queue) error {
-	s.send = func(deliver func(context.Context, Queue)) { deliver(ctx, queue) }
+	s.ctx, s.queue = ctx, queue
 	close(s.bound)
 	return nil
 }
@@ -94,17 +95,13 @@ type fanOut []*subscription
 
 func (f fanOut) OnAdd(object any, initial bool) {
 	for _, s := range f {
-		s.send(func(ctx context.Context, queue Queue) {
-			s.handle.Create(ctx, event.CreateEvent{Object: unpacked(object), IsInInitialList: initial}, queue)
-		})
+		s.handle.Create(s.ctx, event.CreateEvent{Object: unpacked(object), IsInInitialList: initial}, s.queue)
 	}
 }
 
 func (f fanOut) OnUpdate(old, object any) {
 	for _, s := range f {
-		s.send(func(ctx context.Context, queue Queue) {
-			s.handle.Update(ctx, event.UpdateEvent{ObjectOld: unpacked(old), ObjectNew: unpacked(object)}, queue)
-		})
+		s.handle.Update(s.ctx, event.UpdateEvent{ObjectOld: unpacked(old), ObjectNew: unpacked(object)}, s.queue)
 	}
 }
 
@@ -118,8 +115,6 @@ func (f fanOut) OnDelete(object any) {
 	}
 	gone := unpacked(object)
 	for _, s := range f {
-		s.send(func(ctx context.Context, queue Queue) {
-			s.handle.Delete(ctx, event.DeleteEvent{Object: gone, DeleteStateUnknown: missed}, queue)
-		})
+		s.handle.Delete(s.ctx, event.DeleteEvent{Object: gone, DeleteStateUnknown: missed}, s.queue)
 	}
 }

@@ -63,7 +63,7 @@ func (s *Set) newWatch(id watchID) (*watch, error) {
 	if err != nil {
 		return nil, err
 	}
-	like := blank(s.server.Scheme(), id.kind).(client.Object)
+	like := blank(s.server.Scheme(), id.kind, &unstructured.Unstructured{}).(client.Object)
 	w := &watch{
 		watchID: id, server: s.server, selector: selector, trim: transform,
 		retryNow: make(chan struct{}, 1), announceGap: s.announceGap,
@@ -84,24 +84,18 @@ func (s *Set) newWatch(id watchID) (*watch, error) {
 	return w, nil
 }
 
-// blank returns an empty object or list: typed if the scheme has the kind, else unstructured.
-func blank(scheme *runtime.Scheme, kind schema.GroupVersionKind) runtime.Object {
+// blank returns an empty object or list: typed if the scheme has the kind, else untyped.
+func blank(scheme *runtime.Scheme, kind schema.GroupVersionKind, untyped runtime.Object) runtime.Object {
 	if object, err := scheme.New(kind); err == nil {
 		return object
 	}
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(kind)
-	return object
+	untyped.GetObjectKind().SetGroupVersionKind(kind)
+	return untyped
 }
 
 func (w *watch) blankList() client.ObjectList {
 	kind := w.kind.GroupVersion().WithKind(w.kind.Kind + "List")
-	object := blank(w.server.Scheme(), kind)
-	if _, untyped := object.(*unstructured.Unstructured); untyped {
-		object = &unstructured.UnstructuredList{}
-		object.GetObjectKind().SetGroupVersionKind(kind)
-	}
-	return object.(client.ObjectList)
+	return blank(w.server.Scheme(), kind, &unstructured.UnstructuredList{}).(client.ObjectList)
 }
 
 func (w *watch) run(ctx context.Context) {

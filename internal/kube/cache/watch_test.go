@@ -101,9 +101,7 @@ func TestGapIsAnnouncedForItsNamespace(t *testing.T) {
 				}
 				w.(http.Flusher).Flush()
 				<-r.Context().Done()
-			}), []string{"calm", "shaky"}, func(schema.GroupVersionKind) (labels.Selector, toolscache.TransformFunc, error) {
-				return labels.Everything(), keepWhole, nil
-			})
+			}), []string{"calm", "shaky"}, keepWhole)
 			gaps := make(chan string, 8)
 			set.OnGap(func(namespace string) { gaps <- namespace })
 			go func() { _ = set.Start(t.Context()) }()
@@ -118,7 +116,9 @@ func TestGapIsAnnouncedForItsNamespace(t *testing.T) {
 	}
 }
 
-func keepWhole(object any) (any, error) { return object, nil }
+func keepWhole(schema.GroupVersionKind) (labels.Selector, toolscache.TransformFunc, error) {
+	return labels.Everything(), func(object any) (any, error) { return object, nil }, nil
+}
 
 func TestListIsWholeWhicheverPagesExpire(t *testing.T) {
 	const pods = 2*pageSize + 1
@@ -152,9 +152,7 @@ func TestListIsWholeWhicheverPagesExpire(t *testing.T) {
 				default:
 					_ = json.NewEncoder(w).Encode(pageOf(from, limit, pods))
 				}
-			}), nil, func(schema.GroupVersionKind) (labels.Selector, toolscache.TransformFunc, error) {
-				return labels.Everything(), keepWhole, nil
-			})
+			}), nil, keepWhole)
 			go func() { _ = set.Start(t.Context()) }()
 			var held corev1.PodList
 			if err := set.List(t.Context(), &held); err != nil || len(held.Items) != pods || unlimited.Load() != tc.unlimited {

@@ -126,25 +126,27 @@ func (d *Dashboard) Garble() { d.answerAll(http.StatusOK, "<html>\xff") }
 
 // Flood makes requests get a 200 whose body never ends, until Heal.
 func (d *Dashboard) Flood() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.fault = func(w http.ResponseWriter, _ *http.Request) bool {
+	d.inject(func(w http.ResponseWriter, _ *http.Request) bool {
 		more := bytes.Repeat([]byte("x"), 64<<10)
 		for _, err := io.WriteString(w, `{"message": "`); err == nil; {
 			_, err = w.Write(more)
 		}
 		return true
-	}
+	})
+}
+
+func (d *Dashboard) inject(fault func(http.ResponseWriter, *http.Request) bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.fault = fault
 }
 
 func (d *Dashboard) answerAll(status int, body string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.fault = func(w http.ResponseWriter, _ *http.Request) bool {
+	d.inject(func(w http.ResponseWriter, _ *http.Request) bool {
 		w.WriteHeader(status)
 		_, _ = io.WriteString(w, body)
 		return true
-	}
+	})
 }
 
 // Heal undoes Hang, Fail, Garble and Flood.
@@ -158,9 +160,7 @@ func (d *Dashboard) Heal() {
 
 // RequireToken refuses requests without this token until Heal.
 func (d *Dashboard) RequireToken(token string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.fault = func(w http.ResponseWriter, r *http.Request) bool {
+	d.inject(func(w http.ResponseWriter, r *http.Request) bool {
 		switch r.Header.Get("X-Ray-Authorization") {
 		case "Bearer " + token:
 			return false
@@ -170,5 +170,5 @@ func (d *Dashboard) RequireToken(token string) {
 			w.WriteHeader(http.StatusForbidden)
 		}
 		return true
-	}
+	})
 }

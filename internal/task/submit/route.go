@@ -126,4 +126,4 @@ func (r *Runner) token(ctx context.Context, head *corev1.Pod) (string, error) {
 type fixedToken string
 
 func (t fixedToken) Get(context.Context) (string, error) { return string(t), nil }
-func (fixedToken) Doubt()                                {}
+func (fixedToken) Invalidate()                           {}

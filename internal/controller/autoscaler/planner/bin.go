@@ -33,12 +33,14 @@ func (c *catalog) host(node ray.Node) *host {
 	return h
 }
 
-// emptyBin returns the host with nothing on it. It shares memory with the host, so nothing may be put on it.
-func (h *host) emptyBin() bin { return bin{host: h, left: h.total, empty: true} }
+// emptyHost returns a host that has yet to join, and so has everything free.
+func (c *catalog) emptyHost(total ray.Resources, labels map[string]string) *host {
+	return c.host(ray.Node{Total: total, Available: total, Labels: labels})
+}
 
 // capacity returns how many requests of a shape fit on the host when it is empty.
 func (h *host) capacity(s *shape) int64 {
-	b := h.emptyBin()
+	b := bin{host: h, left: h.total, empty: true}
 	return b.room(s, "")
 }
 
@@ -128,4 +130,9 @@ func (b *bin) put(it *item, count int64) {
 
 func (b *bin) removeApartLabel(label string) {
 	b.apartLabels = slices.DeleteFunc(b.apartLabels, func(other string) bool { return other == label })
+}
+
+// anyHolds reports whether one of the hosts could hold the shape if it were empty.
+func anyHolds(hosts []*host, s *shape) bool {
+	return slices.ContainsFunc(hosts, func(h *host) bool { return h.capacity(s) > 0 })
 }

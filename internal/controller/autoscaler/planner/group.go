@@ -92,8 +92,8 @@ func (c *catalog) newTemplate(g *group) *replica {
 	first := ray.Resources{}
 	maps.Copy(first, g.Shape)
 	maps.Copy(first, g.FirstHost)
-	hosts := slices.Repeat([]*host{c.host(ray.Node{Total: g.Shape, Available: g.Shape, Labels: g.Labels})}, g.Hosts)
-	hosts[0] = c.host(ray.Node{Total: first, Available: first, Labels: g.Labels})
+	hosts := slices.Repeat([]*host{c.emptyHost(g.Shape, g.Labels)}, g.Hosts)
+	hosts[0] = c.emptyHost(first, g.Labels)
 	return &replica{Replica: &Replica{}, index: -1, group: g, hosts: hosts}
 }
 
@@ -129,9 +129,7 @@ func keepFirst(a, b *replica) int {
 func (g *group) fits(s *shape) bool { return g.Max > 0 && g.couldHold(s) }
 
 // couldHold is fits without regard to Max.
-func (g *group) couldHold(s *shape) bool {
-	return slices.ContainsFunc(g.template.hosts[:g.distinctHosts], func(h *host) bool { return h.capacity(s) > 0 })
-}
+func (g *group) couldHold(s *shape) bool { return anyHolds(g.template.hosts[:g.distinctHosts], s) }
 
 // belowMin is the number of replicas that Min lacks.
 func (g *group) belowMin() int { return min(max(g.Min-g.size, 0), maxAdd) }

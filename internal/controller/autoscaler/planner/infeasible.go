@@ -43,8 +43,14 @@ func (it *item) mostOn(h *host) int64 {
 	return h.capacity(it.shape)
 }
 
-func holdsAny(h *host, items []*item) bool {
-	return slices.ContainsFunc(items, func(it *item) bool { return h.capacity(it.shape) > 0 })
+// onSuitable limits a measure to the hosts that could hold any of the items.
+func onSuitable(items []*item, measure func(*host) int64) func(*host) int64 {
+	return func(h *host) int64 {
+		if slices.ContainsFunc(items, func(it *item) bool { return h.capacity(it.shape) > 0 }) {
+			return measure(h)
+		}
+		return 0
+	}
 }
 
 // lacksResources reports whether the items need more of a resource than the nodes that suit them have.
@@ -57,13 +63,7 @@ func (pr *problem) lacksResources(items []*item) bool {
 		}
 	}
 	for c, sum := range sums {
-		usable := func(h *host) int64 {
-			if holdsAny(h, users[c]) {
-				return h.total[c]
-			}
-			return 0
-		}
-		if pr.exceeds(sum, usable) {
+		if pr.exceeds(sum, onSuitable(users[c], func(h *host) int64 { return h.total[c] })) {
 			return true
 		}
 	}
@@ -80,13 +80,7 @@ func (pr *problem) lacksNodes(items []*item) bool {
 		}
 	}
 	for label, apart := range byLabel {
-		usable := func(h *host) int64 {
-			if holdsAny(h, apart) {
-				return 1
-			}
-			return 0
-		}
-		if pr.exceeds(counts[label], usable) {
+		if pr.exceeds(counts[label], onSuitable(apart, func(*host) int64 { return 1 })) {
 			return true
 		}
 	}

@@ -58,14 +58,14 @@ func FindObstacle(in Input, request ray.Request) Obstacle {
 		}
 	}
 	switch {
-	case slices.ContainsFunc(hosts, func(h *host) bool { return h.capacity(asked) > 0 }):
+	case anyHolds(hosts, asked):
 		return Obstacle{Kind: TooMany}
 	case closed != "":
 		return Obstacle{GroupClosed, closed}
 	}
 	// The remaining obstacles hold even if every group could grow, so closed groups count too.
 	hosts = append(hosts, ofClosed...)
-	if slices.ContainsFunc(hosts, func(h *host) bool { return h.capacity(unlabelled) > 0 }) {
+	if anyHolds(hosts, unlabelled) {
 		return Obstacle{Kind: LacksLabels}
 	}
 	return scarceResource(hosts, request.Resources)

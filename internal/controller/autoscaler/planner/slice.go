@@ -16,9 +16,7 @@ func (c *catalog) labelHostIndexes(g *group) {
 	}
 	g.distinctHosts = g.Hosts
 	for i, h := range g.template.hosts {
-		node := h.Node
-		node.Labels = withEntry(node.Labels, ray.LabelTPUWorker, strconv.Itoa(i))
-		g.template.hosts[i] = c.host(node)
+		g.template.hosts[i] = c.emptyHost(h.Total, withEntry(h.Labels, ray.LabelTPUWorker, strconv.Itoa(i)))
 	}
 }
 
@@ -42,8 +40,7 @@ func (c *catalog) inheritSliceName(r *replica) {
 	name := r.Nodes[0].Labels[ray.LabelTPUSlice]
 	r.hosts = slices.Clone(r.hosts)
 	for i, h := range r.hosts {
-		total := withEntry(h.Total, name, 1)
-		r.hosts[i] = c.host(ray.Node{Total: total, Available: total, Labels: withEntry(h.Labels, ray.LabelTPUSlice, name)})
+		r.hosts[i] = c.emptyHost(withEntry(h.Total, name, 1), withEntry(h.Labels, ray.LabelTPUSlice, name))
 		r.hosts[i].replica = r
 	}
 }

@@ -16,3 +16,11 @@ const (
 
 // StatusKey is where version 1 of Ray's autoscaler keeps its report, as JSON.
 const StatusKey = "__autoscaling_status"
+
+// Each converts a list to or from messages. An empty one gives nil.
+func Each[From, To any](list []From, convert func(From) To) (converted []To) {
+	for _, item := range list {
+		converted = append(converted, convert(item))
+	}
+	return converted
+}
