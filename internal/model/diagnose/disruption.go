@@ -42,10 +42,10 @@ func memoryKill(pod *corev1.Pod) *Loss {
 		return nil
 	}
 	exit := cmp.Or(ray.State.Terminated, ray.LastTerminationState.Terminated)
-	if exit == nil || exit.Reason != oomKilled {
+	if exit == nil || exit.Reason != OOMKilled {
 		return nil
 	}
-	message := fmt.Sprintf("container %q ran out of memory (%s)", ray.Name, oomKilled)
+	message := fmt.Sprintf("container %q ran out of memory (%s)", ray.Name, OOMKilled)
 	return &Loss{Finding{rayv1.ReasonOutOfMemory, message, MemoryFix(pod, ray.Name)}, exit.FinishedAt.Time}
 }
 

@@ -92,7 +92,7 @@ func TestNoAdviceToRaiseALimitThatNoFieldSets(t *testing.T) {
 		desired.WaitContainerName, desired.TLSWaitContainerName,
 		rayv1.AutoscalerContainer, rayv1.CollectorContainer, rayv1.SubmitterContainer,
 	} {
-		pod := podWith("p", corev1.PodStatus{InitContainerStatuses: []corev1.ContainerStatus{{Name: name, State: ended(137, oomKilled)}}})
+		pod := podWith("p", corev1.PodStatus{InitContainerStatuses: []corev1.ContainerStatus{{Name: name, State: ended(137, OOMKilled)}}})
 		if got := Pod(pod); got.Reason != rayv1.ReasonOutOfMemory || got.Fix == FixMemory {
 			t.Errorf("%s: got %s", name, got)
 		}

@@ -4,20 +4,19 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
+
+	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
 // maxGist suits a column of `kubectl get`.
 const maxGist = 200
 
-var (
-	// exception matches the line that ends a traceback of Python's, such as "ValueError: no rows".
-	exception = regexp.MustCompile(`^[A-Za-z_][\w.]*(Error|Exception|Exit|Interrupt|Timeout)(\([\w.]+\))?(: |$)`)
-	colour    = regexp.MustCompile(`\x1b\[[0-9;]*m`)
-)
+// exception matches the line that ends a traceback of Python's, such as "ValueError: no rows".
+var exception = regexp.MustCompile(`^[A-Za-z_][\w.]*(Error|Exception|Exit|Interrupt|Timeout)(\([\w.]+\))?(: |$)`)
 
 // Exception returns the last exception that Python reports in a program's output, or "".
 func Exception(output string) (last string) {
-	for line := range strings.Lines(colour.ReplaceAllString(output, "")) {
+	for line := range strings.Lines(redact.Uncoloured(output)) {
 		line = strings.TrimSpace(line)
 		if exception.MatchString(line) {
 			last = line
@@ -30,7 +29,7 @@ func Exception(output string) (last string) {
 // or else its last line.
 func Gist(output string) string {
 	output = strings.TrimSpace(output)
-	lastLine := colour.ReplaceAllString(output[strings.LastIndexByte(output, '\n')+1:], "")
+	lastLine := output[strings.LastIndexByte(output, '\n')+1:]
 	return cmp.Or(Exception(output), Clip(Quote(lastLine), maxGist))
 }
 

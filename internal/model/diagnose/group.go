@@ -30,7 +30,7 @@ func Group(group string, pods []*corev1.Pod, want int) *Finding {
 			ready++
 			continue
 		}
-		f := podCause(pod)
+		f := PodCause(pod)
 		if example == nil || severity(f) > severity(cause) || (severity(f) == severity(cause) && pod.Name < example.Name) {
 			example, cause = pod, f
 		}

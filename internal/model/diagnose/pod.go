@@ -12,16 +12,18 @@ import (
 	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
-const oomKilled = "OOMKilled"
+// OOMKilled is the reason with which a container ends that ran out of memory.
+const OOMKilled = "OOMKilled"
 
 // Pod explains why a Pod is not ready. Its message begins with the Pod's name.
 func Pod(pod *corev1.Pod) Finding {
-	f := podCause(pod)
+	f := PodCause(pod)
 	f.Message = fmt.Sprintf("Pod %s: %s", pod.Name, f.Message)
 	return f
 }
 
-func podCause(pod *corev1.Pod) Finding {
+// PodCause is Pod without the name.
+func PodCause(pod *corev1.Pod) Finding {
 	if loss := disruption(pod); loss != nil {
 		return loss.Finding
 	}
@@ -90,27 +92,26 @@ func ContainerFault(pod *corev1.Pod, status *corev1.ContainerStatus) *Finding {
 	}
 	// Between two crashes a container runs for a moment. The finding holds meanwhile, so that status does not flap.
 	last := status.LastTerminationState.Terminated
-	if last != nil && !status.Ready && (status.RestartCount > 1 || last.Reason == oomKilled) {
+	if last != nil && !status.Ready && (status.RestartCount > 1 || last.Reason == OOMKilled) {
 		return exited(pod, status, last)
 	}
 	return nil
 }
 
 func exited(pod *corev1.Pod, status *corev1.ContainerStatus, exit *corev1.ContainerStateTerminated) *Finding {
-	f := &Finding{Reason: rayv1.ReasonCrashLoop}
-	f.Message = fmt.Sprintf("container %q exited with code %d (%s)", status.Name, exit.ExitCode, cmp.Or(exit.Reason, "no reason given"))
-	f.Fix = readLog(pod, status.Name)
+	message := fmt.Sprintf("container %q exited with code %d (%s)", status.Name, exit.ExitCode, cmp.Or(exit.Reason, "no reason given"))
+	f := &Finding{rayv1.ReasonCrashLoop, message, readLog(pod, status.Name)}
 	if status.RestartCount > 0 {
 		f.Message += " after " + Count(int(status.RestartCount), "restart")
 		f.Fix += " --previous"
 	}
-	if exit.Message != "" && exit.Reason != oomKilled {
+	if exit.Message != "" && exit.Reason != OOMKilled {
 		f.Message += ": " + Gist(redact.Text(exit.Message))
 	}
 	if status.Name == desired.WaitContainerName && LoggedMismatch(exit.Message) != "" {
 		return &Finding{rayv1.ReasonVersionMismatch, LoggedMismatch(exit.Message), FixVersions}
 	}
-	if exit.Reason == oomKilled {
+	if exit.Reason == OOMKilled {
 		f.Reason, f.Fix = rayv1.ReasonOutOfMemory, MemoryFix(pod, status.Name)
 	}
 	return f
@@ -121,7 +122,7 @@ func starting(pod *corev1.Pod) Finding {
 	if pod.Spec.NodeName == "" && len(pod.Status.Conditions) == 0 {
 		f.Message = "it waits for the scheduler"
 	}
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, status := range Statuses(pod) {
 		if status.State.Running == nil || status.Ready {
 			continue
 		}
@@ -144,10 +145,8 @@ func describe(pod *corev1.Pod) string {
 
 // image returns a container's image. It prefers the spec, since a status names the image only once the runtime knows it.
 func image(pod *corev1.Pod, status *corev1.ContainerStatus) string {
-	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		if c.Name == status.Name {
-			return c.Image
-		}
+	if c := ContainerSpec(pod, status.Name); c != nil {
+		return c.Image
 	}
 	return status.Image
 }

@@ -72,3 +72,18 @@ func Container(pod *corev1.Pod, name string) *corev1.ContainerStatus {
 	}
 	return nil
 }
+
+// Statuses returns the statuses of all of a Pod's containers, the init containers first.
+func Statuses(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}
+
+// ContainerSpec returns the named container or init container, or nil.
+func ContainerSpec(pod *corev1.Pod, name string) *corev1.Container {
+	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		if c.Name == name {
+			return &c
+		}
+	}
+	return nil
+}

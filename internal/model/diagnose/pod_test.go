@@ -70,7 +70,7 @@ func TestPod(t *testing.T) {
 			{Name: "init", RestartCount: 1, State: waiting("CrashLoopBackOff"), LastTerminationState: ended(3, "Error")},
 		}},
 			rayv1.ReasonCrashLoop, "code 3 (Error) after 1 restart. Read its log: kubectl -n ns logs p -c init --previous"},
-		{containers(statuses{{Name: "aside", State: ended(1, "Error")}, {Name: "ray", State: ended(137, oomKilled)}}),
+		{containers(statuses{{Name: "aside", State: ended(1, "Error")}, {Name: "ray", State: ended(137, OOMKilled)}}),
 			rayv1.ReasonOutOfMemory, "memory limit"},
 		{containers(statuses{{Name: "ray", RestartCount: 4, State: running, LastTerminationState: ended(1, "Error")}}),
 			rayv1.ReasonCrashLoop, "after 4 restarts"},

@@ -17,6 +17,9 @@ import (
 // shownErrors is how many faults of one manifest a message spells out.
 const shownErrors = 5
 
+// FixAccount is the fix for a ServiceAccount that does not exist.
+const FixAccount = "Create the ServiceAccount, or correct serviceAccountName."
+
 // Invalid explains why a manifest is refused.
 func Invalid(errs field.ErrorList) Finding {
 	var parts []string
@@ -101,7 +104,7 @@ func Refusal(attempt string, err error) Finding {
 	case meta.IsNoMatchError(err):
 		f.Reason, f.Fix = rayv1.ReasonAPIMissing, "Install the component that brings this kind; the operator needs no restart."
 	case forbidden("error looking up service account"):
-		f.Reason, f.Fix = rayv1.ReasonServiceAccountMissing, "Create the ServiceAccount, or correct serviceAccountName."
+		f.Reason, f.Fix = rayv1.ReasonServiceAccountMissing, FixAccount
 	case forbidden("failed quota"):
 		f.Reason, f.Fix = rayv1.ReasonQuotaExceeded, "Give each container the requests and limits that the ResourceQuota counts."
 	case forbidden("quota: "):

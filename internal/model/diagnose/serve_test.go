@@ -19,7 +19,7 @@ func TestServeIdle(t *testing.T) {
 		"started":         {func(*corev1.Pod) {}, true},
 		"started unknown": {func(p *corev1.Pod) { RayContainer(p).Started = nil }, true},
 		"restarted earlier": {func(p *corev1.Pod) {
-			RayContainer(p).RestartCount, RayContainer(p).LastTerminationState = 3, ended(137, oomKilled)
+			RayContainer(p).RestartCount, RayContainer(p).LastTerminationState = 3, ended(137, OOMKilled)
 		}, true},
 		"init done": {func(p *corev1.Pod) {
 			p.Status.InitContainerStatuses = statuses{{Name: "i", State: ended(0, "Completed")}}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
+
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -19,61 +21,48 @@ func Sidecar(head *corev1.Pod, log SidecarLog, accountReplaced bool) *Finding {
 	}
 	last, account := log.last, HeadAccount(head)
 	replace := fmt.Sprintf("the head Pod, which restarts Ray: kubectl -n %s delete pod %s", head.Namespace, head.Name)
-	var f Finding
 	switch status := last.status(); {
 	case status == "401" && accountReplaced:
-		f.Reason = rayv1.ReasonAccountRecreated
-		f.Fix = "To get a new token, delete " + replace
-		f.Message = fmt.Sprintf("the autoscaler's token is void (401): ServiceAccount %q was deleted after the head Pod was made", account)
+		return &Finding{rayv1.ReasonAccountRecreated,
+			fmt.Sprintf("the autoscaler's token is void (401): ServiceAccount %q was deleted after the head Pod was made", account),
+			"To get a new token, delete " + replace}
 	case status == "401":
-		f.Reason = rayv1.ReasonUnauthorized
-		f.Fix = "Ray before 2.42 reads its token only once, so remove any command of your own from the autoscaler. " +
-			"If this lasts, delete " + replace
-		f.Message = fmt.Sprintf("the API server does not accept the autoscaler's token for ServiceAccount %q (401)", account)
+		return &Finding{rayv1.ReasonUnauthorized,
+			fmt.Sprintf("the API server does not accept the autoscaler's token for ServiceAccount %q (401)", account),
+			"Ray before 2.42 reads its token only once, so remove any command of your own from the autoscaler. " +
+				"If this lasts, delete " + replace}
 	case status == "403":
-		name := head.Labels[rayv1.LabelCluster]
-		f.Reason = rayv1.ReasonForbidden
-		f.Message = fmt.Sprintf("the API server forbids the autoscaler's request %s as ServiceAccount %q (403)", last.request(), account)
-		f.Fix = fmt.Sprintf("Check that RoleBinding %q binds that account to Role %q, and that no admission policy refuses the request.",
-			name, name)
+		return &Finding{rayv1.ReasonForbidden,
+			fmt.Sprintf("the API server forbids the autoscaler's request %s as ServiceAccount %q (403)", last.request(), account),
+			fmt.Sprintf("Check that RoleBinding %q binds that account to Role %[1]q, and that no admission policy refuses the request.",
+				head.Labels[rayv1.LabelCluster])}
 	case last.mentions("SSLError", "CERTIFICATE_VERIFY_FAILED", "TLS CA certificate bundle"):
-		f.Reason = rayv1.ReasonCertificateError
-		f.Message = "the autoscaler cannot verify the API server's certificate: " + last.quote()
-		f.Fix = "Check that ConfigMap kube-root-ca.crt holds the API server's CA, " +
-			"that the certificate names the host, and that no proxy comes between them."
+		return &Finding{rayv1.ReasonCertificateError, "the autoscaler cannot verify the API server's certificate: " + last.quote(),
+			"Check that ConfigMap kube-root-ca.crt holds the API server's CA, " +
+				"that the certificate names the host, and that no proxy comes between them."}
 	case last.mentions("requests.exceptions.ConnectionError", "requests.exceptions.ConnectTimeout",
 		"requests.exceptions.ReadTimeout", "requests.exceptions.ProxyError"):
-		f.Reason = rayv1.ReasonAPIServerUnreachable
-		f.Message = "the autoscaler cannot reach the API server: " + last.quote()
-		f.Fix = "Let the head Pod reach DNS and the API server: check NetworkPolicies and proxy variables."
+		return &Finding{rayv1.ReasonAPIServerUnreachable, "the autoscaler cannot reach the API server: " + last.quote(),
+			"Let the head Pod reach DNS and the API server: check NetworkPolicies and proxy variables."}
 	case last.readingManifest:
-		f.Reason = rayv1.ReasonAutoscalerFailing
-		f.Message = "Ray's autoscaler cannot read the RayCluster's manifest: " + last.quote()
-		f.Fix = "Give each group minReplicas, maxReplicas, rayStartParams, and a CPU limit or num-cpus; or correct what the error names."
-	default:
-		f.Reason = rayv1.ReasonAutoscalerFailing
-		f.Message = "the autoscaler fails: " + last.quote()
-		f.Fix = readLog(head, rayv1.AutoscalerContainer)
+		return &Finding{rayv1.ReasonAutoscalerFailing, "Ray's autoscaler cannot read the RayCluster's manifest: " + last.quote(),
+			"Give each group minReplicas, maxReplicas, rayStartParams, and a CPU limit or num-cpus; or correct what the error names."}
 	}
-	return &f
+	return new(sidecarFailing(head, "the autoscaler fails: "+last.quote()))
 }
 
 // SidecarSilent is the finding for an autoscaler that does not report, and logs no failure.
 func SidecarSilent(head *corev1.Pod) Finding {
-	return Finding{
-		Reason:  rayv1.ReasonAutoscalerFailing,
-		Message: "the autoscaler does not report to Ray, and its log shows neither progress nor an error",
-		Fix:     readLog(head, rayv1.AutoscalerContainer),
-	}
+	return sidecarFailing(head, "the autoscaler does not report to Ray, and its log shows neither progress nor an error")
+}
+
+func sidecarFailing(head *corev1.Pod, message string) Finding {
+	return Finding{rayv1.ReasonAutoscalerFailing, message, readLog(head, rayv1.AutoscalerContainer)}
 }
 
 // SidecarLogUnread is the finding for an autoscaler that may be failing, and whose log the operator cannot get.
 func SidecarLogUnread(head *corev1.Pod, err error) Finding {
-	f := Finding{
-		Reason:  rayv1.ReasonAutoscalerFailing,
-		Message: "the autoscaler may be failing, and the operator cannot read its log",
-		Fix:     readLog(head, rayv1.AutoscalerContainer),
-	}
+	f := sidecarFailing(head, "the autoscaler may be failing, and the operator cannot read its log")
 	// The error's own text may differ on each try.
 	if reason := apierrors.ReasonForError(err); reason != "" {
 		f.Message += " (" + string(reason) + ")"
@@ -83,6 +72,14 @@ func SidecarLogUnread(head *corev1.Pod, err error) Finding {
 
 // HeadAccount returns the name of the ServiceAccount that a head Pod runs as.
 func HeadAccount(head *corev1.Pod) string { return cmp.Or(head.Spec.ServiceAccountName, "default") }
+
+// AsAccount returns an access review's question for a ServiceAccount, under the names that its token has.
+func AsAccount(namespace, name string, request authorizationv1.ResourceAttributes) authorizationv1.SubjectAccessReviewSpec {
+	return authorizationv1.SubjectAccessReviewSpec{
+		ResourceAttributes: &request, User: "system:serviceaccount:" + namespace + ":" + name,
+		Groups: []string{"system:serviceaccounts", "system:serviceaccounts:" + namespace, "system:authenticated"},
+	}
+}
 
 // AccountReplaced reports whether the account that a Pod's token was made for is gone. account is
 // the one that has the name now, or nil.

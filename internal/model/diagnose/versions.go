@@ -3,7 +3,6 @@ package diagnose
 import (
 	"fmt"
 	"regexp"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -33,23 +32,19 @@ func RayVersion(pod *corev1.Pod) string {
 
 // The errors of `ray start`, and of `ray health-check` in earlier and in later versions of Ray.
 var (
-	startMismatch = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`Version mismatch: The cluster was started with:\s+Ray: (\S+)\s+Python: (\S+)` +
-			`\s+.*\s+Ray: (\S+)\s+Python: (\S+)`)
-	})
-	checkMismatch = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`has (?:Ray )?version (\S+?),? but ` +
-			`(?:this process\s*is running Ray version|local Ray version is) (\S+?)\.?(?:\s|$)`)
-	})
+	startMismatch = regexp.MustCompile(`Version mismatch: The cluster was started with:\s+Ray: (\S+)\s+Python: (\S+)` +
+		`\s+.*\s+Ray: (\S+)\s+Python: (\S+)`)
+	checkMismatch = regexp.MustCompile(`has (?:Ray )?version (\S+?),? but ` +
+		`(?:this process\s*is running Ray version|local Ray version is) (\S+?)\.?(?:\s|$)`)
 )
 
 // LoggedMismatch returns what a log says of differing versions, or "".
 func LoggedMismatch(log string) string {
-	if m := startMismatch().FindStringSubmatch(log); m != nil {
+	if m := startMismatch.FindStringSubmatch(log); m != nil {
 		const format = "it has Ray %s on Python %s, so it cannot join a head that has Ray %s on Python %s"
 		return Gist(fmt.Sprintf(format, m[3], m[4], m[1], m[2]))
 	}
-	if m := checkMismatch().FindStringSubmatch(log); m != nil {
+	if m := checkMismatch.FindStringSubmatch(log); m != nil {
 		return Gist(fmt.Sprintf("it has Ray %s, so it cannot join a head that has %s", m[2], m[1]))
 	}
 	return ""

@@ -32,6 +32,14 @@ var (
 // Call it before a text is cut: a part of a secret may have lost the sign that marks it.
 func Text(text string) string { return (*Scrubber)(nil).Text(text) }
 
+// Uncoloured returns text without a terminal's colour codes. Text removes them too.
+func Uncoloured(text string) string {
+	if !strings.Contains(text, "\x1b[") {
+		return text
+	}
+	return colour.ReplaceAllString(text, "")
+}
+
 // Key returns a mapping's key as an error may show it. A typo such as {TOKEN=abc} or {TOKEN:abc}
 // makes a value part of the key, so all that follows a separator is removed, whatever the name.
 func Key(key string) string {

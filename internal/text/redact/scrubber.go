@@ -107,11 +107,8 @@ func slot(text string) int { return (int(text[0])*961 + int(text[1])*31 + int(te
 // passes a second call unchanged, so a stored status settles.
 func (s *Scrubber) Text(text string) string {
 	for range maxRounds {
-		plain := text
 		// A colour code between a name and its value would hide both from the search.
-		if strings.Contains(text, "\x1b[") {
-			plain = colour.ReplaceAllString(text, "")
-		}
+		plain := Uncoloured(text)
 		clean := replace(plain, append(findPatterns(plain, false), s.find(plain)...), Removed)
 		if clean == text {
 			return text

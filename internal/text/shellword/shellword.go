@@ -86,14 +86,12 @@ func Splits(script, variable string) bool {
 	if file == nil {
 		return false
 	}
-	found := false
-	syntax.Walk(file, func(node syntax.Node) bool {
+	for node := range syntax.Preorder(file) {
 		if call, ok := node.(*syntax.CallExpr); ok && runsBare(call, variable) {
-			found = true
+			return true
 		}
-		return !found
-	})
-	return found
+	}
+	return false
 }
 
 func runsBare(call *syntax.CallExpr, variable string) bool {
