@@ -45,21 +45,21 @@ func (g group) live() []*corev1.Pod {
 }
 
 // cluster makes its findings in the order of cause and effect: the head's before the workers'.
-func (e *exam) cluster(ctx context.Context, c *rayv1.RayCluster) *Node {
-	mark, node := len(e.findings), &Node{Ref: refTo(kindCluster, c)}
+func (e *exam) cluster(ctx context.Context, node *Node, c *rayv1.RayCluster, mark int) {
+	node.Ref = refTo(kindCluster, c)
 	if managedElsewhere(node, c.Spec.ManagedBy) {
-		return node
+		return
 	}
-	pods, err := e.from.pods(ctx, c.Namespace, rayv1.LabelCluster)
+	pods, err := e.pods(ctx, c.Namespace, rayv1.LabelCluster)
 	if err != nil {
 		e.skip("Pods, their logs and the autoscaler", "list pods", c.Namespace, err)
 		node.Health, node.State = Unknown, "its Pods cannot be read"
 		e.deleting(node, c)
 		e.conditions(ctx, node.Ref, c.Status.Conditions, mark)
 		e.lackingPods(ctx, c, c.Status.State != rayv1.ClusterReady && c.Status.State != rayv1.ClusterSuspended)
-		return e.conclude(node, mark)
+		return
 	}
-	groups := groupsOf(c, pods)
+	groups := groupsOf(c, pods.Items)
 	head := groups[0]
 	var ready, want int
 	lacking := false
@@ -80,16 +80,13 @@ func (e *exam) cluster(ctx context.Context, c *rayv1.RayCluster) *Node {
 		node.Health, node.State = Idle, "suspended"
 	}
 	if e.deleting(node, c) {
-		return e.conclude(node, mark)
+		return
 	}
 	heads := head.live()
 	if len(heads) > 1 {
-		e.find(Finding{
-			Severity: Fault, Reason: rayv1.ReasonMultipleHeads, Object: node.Ref,
-			Message:  fmt.Sprintf("it has %d head Pods", len(heads)),
-			Evidence: []string{"Pods " + heads[0].Name + " and " + heads[1].Name},
-			Fix:      "Delete all but the one that the workers have joined.",
-		})
+		e.find(fault(node.Ref, rayv1.ReasonMultipleHeads, fmt.Sprintf("it has %d head Pods", len(heads)),
+			"Delete all but the one that the workers have joined.",
+			"Pods "+heads[0].Name+" and "+heads[1].Name))
 	}
 	if len(heads) > 0 {
 		log := e.sidecar(ctx, c, heads[0], mark)
@@ -102,13 +99,10 @@ func (e *exam) cluster(ctx context.Context, c *rayv1.RayCluster) *Node {
 	e.lackingPods(ctx, c, lacking)
 	unexplained := len(c.Status.Conditions) == 0 && len(e.findings) == mark
 	if len(head.pods) < head.want && unexplained && e.now.Sub(c.CreationTimestamp.Time) > headDue {
-		e.find(Finding{
-			Severity: Fault, Reason: ReasonNoHead, Object: node.Ref, Message: "it has no head Pod, and no operator has said why",
-			Evidence: []string{"created " + e.age(c.CreationTimestamp.Time) + " ago, and its status has no condition"},
-			Fix:      "Read the operator's log, and check the manifest with `raykeeper validate -f FILE`.",
-		})
+		e.find(fault(node.Ref, ReasonNoHead, "it has no head Pod, and no operator has said why",
+			"Read the operator's log, and check the manifest with `raykeeper validate -f FILE`.",
+			"created "+e.age(c.CreationTimestamp.Time)+" ago, and its status has no condition"))
 	}
-	return e.conclude(node, mark)
 }
 
 // lackingPods looks for a refusal if Pods are lacking and no Ready condition says why, as under KubeRay.
@@ -147,11 +141,11 @@ func groupsOf(c *rayv1.RayCluster, pods []corev1.Pod) []group {
 		if pod.Labels[rayv1.LabelCluster] != c.Name || owner != nil && owner.UID != c.UID {
 			continue
 		}
-		switch pod.Labels[rayv1.LabelNodeType] {
+		switch name := pod.Labels[rayv1.LabelGroup]; pod.Labels[rayv1.LabelNodeType] {
 		case rayv1.NodeTypeHead:
 			byGroup[rayv1.HeadGroupName] = append(byGroup[rayv1.HeadGroupName], pod)
 		case rayv1.NodeTypeWorker:
-			byGroup[pod.Labels[rayv1.LabelGroup]] = append(byGroup[pod.Labels[rayv1.LabelGroup]], pod)
+			byGroup[name] = append(byGroup[name], pod)
 		}
 	}
 	var groups []group
@@ -176,12 +170,12 @@ func groupsOf(c *rayv1.RayCluster, pods []corev1.Pod) []group {
 
 // pastOOMKill finds an out-of-memory kill whose Pod has since been replaced.
 func (e *exam) pastOOMKill(ctx context.Context, c *rayv1.RayCluster, mark int) {
-	event := e.lastEvent(ctx, kindCluster, c, func(event *corev1.Event) bool { return strings.Contains(event.Message, oomKilled) })
+	event := e.lastEvent(ctx, kindCluster, c, func(e *corev1.Event) bool { return strings.Contains(e.Message, diagnose.OOMKilled) })
 	if event != nil && !e.known(mark, rayv1.ReasonOutOfMemory) {
-		e.find(Finding{
-			Severity: Fault, Reason: rayv1.ReasonOutOfMemory, Object: refTo(kindCluster, c), Past: true,
-			Message: "a Pod ran out of memory, and has been replaced", Evidence: []string{e.cite(event)}, Fix: diagnose.FixMemory,
-		})
+		const message = "a Pod ran out of memory, and has been replaced"
+		f := fault(refTo(kindCluster, c), rayv1.ReasonOutOfMemory, message, diagnose.FixMemory, e.cite(event))
+		f.Past = true
+		e.find(f)
 	}
 }
 
@@ -192,8 +186,7 @@ func (e *exam) pastLoss(c *rayv1.RayCluster, mark int) {
 		return
 	}
 	message, _ := splitFix(loss.Message)
-	e.find(Finding{
-		Severity: Warning, Reason: loss.Reason, Object: refTo(kindCluster, c), Past: true,
-		Message: message, Evidence: []string{"that was " + e.age(loss.LastTransitionTime.Time) + " ago"},
-	})
+	f := warning(refTo(kindCluster, c), loss.Reason, message, "", "that was "+e.age(loss.LastTransitionTime.Time)+" ago")
+	f.Past = true
+	e.find(f)
 }

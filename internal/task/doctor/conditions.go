@@ -1,11 +1,14 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/raykeeper/raykeeper/internal/text/redact"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -53,16 +56,12 @@ func (e *exam) conditions(ctx context.Context, object Ref, list []metav1.Conditi
 		case c.Reason == rayv1.ReasonInvalidSpec || c.Reason == rayv1.ReasonValidationFailed:
 			cause.Fix = fixManifest
 		case rule.severity == Fault:
-			cause.Message, cause.Fix = splitFix(scrubbed(c.Message))
+			cause.Message, cause.Fix = splitFix(redact.Text(c.Message))
 		}
 		f := faultOf(cause, object, fmt.Sprintf("condition %s has been %s for %s", c.Type, c.Status, e.age(c.LastTransitionTime.Time)))
 		f.Severity = rule.severity
-		if f.Message == "" {
-			f.Message = "the operator gives no message"
-		}
-		if c.Reason == rayv1.ReasonQuotaExceeded {
-			f.Evidence = append(e.quotaUse(ctx, object.Namespace, c.Message), f.Evidence...)
-		}
+		f.Message = cmp.Or(f.Message, "the operator gives no message")
+		e.addQuotaUse(ctx, &f, c.Message)
 		e.find(f)
 	}
 }
@@ -81,7 +80,7 @@ func splitFix(text string) (message, fix string) {
 
 // faultOf makes a fault of one of the operator's findings. A command that ends its fix gets its own line.
 func faultOf(cause diagnose.Finding, object Ref, evidence ...string) Finding {
-	f := Finding{Severity: Fault, Reason: cause.Reason, Object: object, Message: cause.Message, Evidence: evidence, Fix: cause.Fix}
+	f := fault(object, cause.Reason, cause.Message, cause.Fix, evidence...)
 	if words, command, found := strings.Cut(cause.Fix, "kubectl -n "); found && (words == "" || strings.HasSuffix(words, ": ")) {
 		f.Fix, f.Commands = strings.TrimSpace(words), []string{"kubectl -n " + command}
 	}

@@ -41,15 +41,12 @@ func (e *exam) stuck(kind string, object metav1.Object) *Finding {
 	// The test keeps the patch from removing another finalizer if the list has changed.
 	path := fmt.Sprint("/metadata/finalizers/", i)
 	patch := fmt.Sprintf(`[{"op":"test", "path":%q, "value":%q}, {"op":"remove", "path":%[1]q}]`, path, strings.ReplaceAll(name, "'", ""))
-	command := fmt.Sprintf("kubectl -n %s patch %s %s --type=json -p '%s'",
-		object.GetNamespace(), strings.ToLower(kind), object.GetName(), patch)
-	f := &Finding{
-		Severity: Fault, Reason: ReasonStuckFinalizer, Object: refTo(kind, object),
-		Message:  fmt.Sprintf("it was deleted %s ago, and the finalizer %s still holds it", e.age(deleted.Time), name),
-		Evidence: []string{"metadata.finalizers: " + strings.Join(finalizers, ", ")},
-		Fix: "Get the controller that owns the finalizer running. " +
-			"If it is gone for good, remove the finalizer, which skips its clean-up:",
-		Commands: []string{command},
+	f := fault(refTo(kind, object), ReasonStuckFinalizer,
+		fmt.Sprintf("it was deleted %s ago, and the finalizer %s still holds it", e.age(deleted.Time), name),
+		"Get the controller that owns the finalizer running. If it is gone for good, remove the finalizer, which skips its clean-up:",
+		"metadata.finalizers: "+strings.Join(finalizers, ", "))
+	f.Commands = []string{
+		fmt.Sprintf("kubectl -n %s patch %s %s --type=json -p '%s'", f.Object.Namespace, strings.ToLower(kind), f.Object.Name, patch),
 	}
 	if task := finalizerTasks[name]; task != "" {
 		f.Evidence = append(f.Evidence, "it waits for "+task)
@@ -61,7 +58,7 @@ func (e *exam) stuck(kind string, object metav1.Object) *Finding {
 			f.Severity = Warning
 		}
 	}
-	return f
+	return &f
 }
 
 // deleting reports whether the object is being deleted, and if so says so in its node.

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,10 +11,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/raykeeper/raykeeper/internal/text/redact"
+
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -42,7 +44,11 @@ var (
 // Ray's dashboard is asked, through the API server.
 func (e *exam) demand(ctx context.Context, c *rayv1.RayCluster, head *corev1.Pod, sidecarLog string) {
 	if health := meta.FindStatusCondition(c.Status.Conditions, rayv1.ConditionAutoscalerReady); health != nil {
-		e.queuedAtMax(c, health)
+		// Groups at maxReplicas are no fault, but they explain why work waits.
+		if health.Reason == rayv1.ReasonAtMaxReplicas {
+			message, fix := splitFix(redact.Text(health.Message))
+			e.find(warning(refTo(kindCluster, c), health.Reason, message, fix, "condition "+health.Type+" says so"))
+		}
 		native := rayspec.AutoscalerMode(c) == rayv1.AutoscalerNative && !rayspec.HasSidecar(&head.Spec)
 		if native || health.Reason == rayv1.ReasonDemandInfeasible {
 			return
@@ -51,8 +57,8 @@ func (e *exam) demand(ctx context.Context, c *rayv1.RayCluster, head *corev1.Pod
 	if ray := diagnose.RayContainer(head); ray == nil || !ray.Ready {
 		return
 	}
-	f := Finding{Severity: Fault, Reason: rayv1.ReasonDemandInfeasible, Object: refTo(kindCluster, c), Fix: fixDemand}
-	status, err := e.from.rayStatus(ctx, head, desired.DashboardListenPort(desired.AsStarted(c, head)))
+	f := fault(refTo(kindCluster, c), rayv1.ReasonDemandInfeasible, "", fixDemand)
+	status, err := e.rayStatus(ctx, head, desired.DashboardListenPort(desired.AsStarted(c, head)))
 	var wanted, line string
 	switch logged := infeasibleLine.FindStringSubmatch(sidecarLog); {
 	case err == nil:
@@ -77,18 +83,6 @@ func (e *exam) demand(ctx context.Context, c *rayv1.RayCluster, head *corev1.Pod
 		f.Evidence = append(f.Evidence, diagnose.Subject(o.group)+" offers "+amounts(o.resources))
 	}
 	e.find(f)
-}
-
-// queuedAtMax warns of work that waits because its groups are at maxReplicas. That is no fault, but it explains the wait.
-func (e *exam) queuedAtMax(c *rayv1.RayCluster, health *metav1.Condition) {
-	if health.Reason != rayv1.ReasonAtMaxReplicas {
-		return
-	}
-	message, fix := splitFix(scrubbed(health.Message))
-	e.find(Finding{
-		Severity: Warning, Reason: health.Reason, Object: refTo(kindCluster, c), Message: message, Fix: fix,
-		Evidence: []string{"condition " + health.Type + " says so"},
-	})
 }
 
 type offer struct {
@@ -155,8 +149,5 @@ func amounts(resources map[string]float64) string {
 		}
 		parts = append(parts, name+" "+amount)
 	}
-	if len(parts) == 0 {
-		return "nothing that its spec states"
-	}
-	return strings.Join(parts, ", ")
+	return cmp.Or(strings.Join(parts, ", "), "nothing that its spec states")
 }

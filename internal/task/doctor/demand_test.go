@@ -13,13 +13,8 @@ func TestWaitingWorkIsTakenFromTheCondition(t *testing.T) {
 		rayv1.ReasonDemandInfeasible: Fault, rayv1.ReasonDemandStuck: Fault, rayv1.ReasonAtMaxReplicas: Warning,
 	} {
 		status := map[Severity]metav1.ConditionStatus{Fault: metav1.ConditionFalse, Warning: metav1.ConditionTrue}[severity]
-		w := healthyWorld()
-		sidecarOf("2.54.0")(w)
-		condition(rayv1.ConditionAutoscalerReady, status, reason, "work waits (0.6 GPU) because of this. Do that.")(w)
-		report, err := examine(t.Context(), w, Ref{Namespace: "ml"}, now)
-		if err != nil {
-			t.Fatal(err)
-		}
+		const message = "work waits (0.6 GPU) because of this. Do that."
+		report := reportAfter(t, sidecarOf("2.54.0"), condition(rayv1.ConditionAutoscalerReady, status, reason, message))
 		if len(report.Findings) != 1 {
 			t.Fatalf("%s: want one finding, got %+v", reason, report.Findings)
 		}

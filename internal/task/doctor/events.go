@@ -23,13 +23,10 @@ const recent = 20 * time.Minute
 
 // lastEvent returns the object's newest recent event that passes the test, or nil.
 func (e *exam) lastEvent(ctx context.Context, kind string, object metav1.Object, test func(*corev1.Event) bool) (last *corev1.Event) {
-	selector := "involvedObject.kind=" + kind
-	events, err := e.from.events(ctx, object.GetNamespace(), selector)
-	if err != nil {
-		e.skip("events", "list events", object.GetNamespace(), err)
-	}
-	for i := range events {
-		event := &events[i]
+	events, err := e.events(ctx, object.GetNamespace(), kind)
+	e.skip("events", "list events", object.GetNamespace(), err)
+	for i := range events.Items {
+		event := &events.Items[i]
 		if event.InvolvedObject.UID == object.GetUID() && e.now.Sub(diagnose.SeenAt(event)) < recent && test(event) &&
 			(last == nil || !diagnose.SeenAt(event).Before(diagnose.SeenAt(last))) {
 			last = event
@@ -63,7 +60,7 @@ func (e *exam) refusal(ctx context.Context, kind string, object metav1.Object, c
 	case strings.HasPrefix(reason, "Invalid"):
 		cause.Reason, cause.Fix = rayv1.ReasonInvalidSpec, fixManifest
 	case reason == "AutoscalerServiceAccountNotFound":
-		cause.Reason, cause.Fix = rayv1.ReasonServiceAccountMissing, "Create the ServiceAccount, or correct serviceAccountName."
+		cause.Reason, cause.Fix = rayv1.ReasonServiceAccountMissing, diagnose.FixAccount
 	case strings.Contains(text, "forbidden") || strings.Contains(text, "denied the request") || strings.Contains(text, " is invalid"):
 		// Only the text of the API server's answer is left.
 		cause = diagnose.Refusal("the operator is refused", &apierrors.StatusError{
@@ -75,19 +72,19 @@ func (e *exam) refusal(ctx context.Context, kind string, object metav1.Object, c
 	}
 	f := faultOf(cause, refTo(kind, object), origin)
 	f.Severity = severity
-	if cause.Reason == rayv1.ReasonQuotaExceeded {
-		f.Evidence = append(e.quotaUse(ctx, object.GetNamespace(), text), f.Evidence...)
-	}
+	e.addQuotaUse(ctx, &f, text)
 	e.find(f)
 }
 
-// quotaUse shows the ResourceQuotas that a refusal names, as they stand now.
-func (e *exam) quotaUse(ctx context.Context, namespace, refusal string) (lines []string) {
-	quotas, err := e.from.quotas(ctx, namespace)
-	if err != nil {
-		e.skip("the use of quotas", "list resourcequotas", namespace, err)
+// addQuotaUse shows, if a quota is the cause, the ResourceQuotas that the refusal names as they stand now.
+func (e *exam) addQuotaUse(ctx context.Context, f *Finding, refusal string) {
+	if f.Reason != rayv1.ReasonQuotaExceeded {
+		return
 	}
-	for _, quota := range quotas {
+	quotas, err := e.kube.CoreV1().ResourceQuotas(f.Object.Namespace).List(ctx, metav1.ListOptions{})
+	e.skip("the use of quotas", "list resourcequotas", f.Object.Namespace, err)
+	var lines []string
+	for _, quota := range quotas.Items {
 		if !strings.Contains(refusal, "quota: "+quota.Name+",") && !strings.Contains(refusal, "quota: "+quota.Name+":") {
 			continue
 		}
@@ -98,5 +95,5 @@ func (e *exam) quotaUse(ctx context.Context, namespace, refusal string) (lines [
 		}
 		lines = append(lines, fmt.Sprintf("ResourceQuota %s has used %s", quota.Name, strings.Join(uses, ", ")))
 	}
-	return lines
+	f.Evidence = append(lines, f.Evidence...)
 }

@@ -10,7 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/raykeeper/raykeeper/internal/text/redact"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -38,11 +41,7 @@ var errNotFound = errors.New("not found")
 // Examine looks at the install, the target and all below it. A target with no name means every Ray object of its
 // namespace, or of all namespaces if that is empty too. It fails only if it can read none of them.
 func Examine(ctx context.Context, config *rest.Config, target Ref) (*Report, error) {
-	from, err := newServer(config)
-	if err != nil {
-		return nil, err
-	}
-	report, err := examine(ctx, from, target, time.Now())
+	report, err := examine(ctx, config, target, time.Now())
 	if errors.Is(err, errNotFound) {
 		report = &Report{Objects: []*Node{}}
 	} else if err != nil {
@@ -57,61 +56,55 @@ func Examine(ctx context.Context, config *rest.Config, target Ref) (*Report, err
 	return report, ctx.Err()
 }
 
-// objects are the Ray objects in view.
-type objects struct {
-	clusters []apiclient.RayCluster
-	jobs     []apiclient.RayJob
-	services []apiclient.RayService
-	crons    []apiclient.RayCronJob
-	// unread has the kinds that could not be listed.
+// view is what all examinations share.
+type view struct {
+	*server
+	now      time.Time
+	clusters []*apiclient.RayCluster
+	jobs     []*apiclient.RayJob
+	// byKind has every Ray object that was read, and unread the kinds that could not be listed.
+	byKind map[string][]metav1.Object
 	unread map[string]error
 }
 
 // exam is the examination of one tree. Its methods pass around a mark: the length that findings had
 // when the examination of an object began, so that findings[mark:] is about that object and those below it.
 type exam struct {
-	*objects
-	from     source
-	now      time.Time
+	*view
 	findings []Finding
 	gaps     []Gap
-	// explained has, for each finding, the reasons of conditions that would only repeat it.
-	explained [][]string
 }
 
-func examine(ctx context.Context, from source, target Ref, now time.Time) (*Report, error) {
-	all := &objects{unread: map[string]error{}}
-	top := &exam{objects: all, from: from, now: now}
-	if err := errors.Join(
-		load(ctx, top, kindCluster, target, &all.clusters), load(ctx, top, kindJob, target, &all.jobs),
-		load(ctx, top, kindService, target, &all.services), load(ctx, top, kindCronJob, target, &all.crons),
-	); err != nil {
+func examine(ctx context.Context, config *rest.Config, target Ref, now time.Time) (*Report, error) {
+	from, err := newServer(config)
+	if err != nil {
 		return nil, err
 	}
-	if all.unread[kindCluster] != nil && all.unread[kindJob] != nil && all.unread[kindService] != nil {
-		return nil, all.unread[kindCluster]
+	v := &view{server: from, now: now, byKind: map[string][]metav1.Object{}, unread: map[string]error{}}
+	top := exam{view: v}
+	v.clusters = load[*apiclient.RayCluster](ctx, &top, kindCluster, target)
+	v.jobs = load[*apiclient.RayJob](ctx, &top, kindJob, target)
+	load[*apiclient.RayService](ctx, &top, kindService, target)
+	load[*apiclient.RayCronJob](ctx, &top, kindCronJob, target)
+	if err := v.unread[target.Kind]; err != nil {
+		return nil, err
 	}
-	roots := all.roots(target)
+	if v.unread[kindCluster] != nil && v.unread[kindJob] != nil && v.unread[kindService] != nil {
+		return nil, v.unread[kindCluster]
+	}
+	roots, all := v.roots(target)
 	if target.Name != "" && len(roots) == 0 {
 		return nil, fmt.Errorf("%s %q %w in %s", target.Kind, target.Name, errNotFound, scope(target.Namespace))
 	}
 
 	report := &Report{Objects: make([]*Node, len(roots)), Findings: []Finding{}, Unchecked: []Gap{}}
-	exams := make([]*exam, len(roots))
-	var group errgroup.Group
-	group.SetLimit(parallel)
-	for i, root := range roots {
-		exams[i] = &exam{objects: all, from: from, now: now}
-		group.Go(func() error {
-			report.Objects[i] = root(ctx, exams[i])
-			return nil
-		})
-	}
-	_ = group.Wait() // An examination records its failures as gaps.
+	exams := slices.Repeat([]exam{{view: v}}, len(roots))
+	workqueue.ParallelizeUntil(ctx, parallel, len(roots), func(i int) { report.Objects[i] = exams[i].visit(ctx, roots[i]) })
 	for _, e := range append(exams, top) {
 		report.Add(e.findings, e.gaps)
 	}
-	all.hideSecrets(report)
+	// The report quotes logs and events, which may hold the secrets that the objects give.
+	redact.Of(all...).Fields(report)
 	return report, ctx.Err()
 }
 
@@ -133,7 +126,7 @@ func (r *Report) Add(findings []Finding, gaps []Gap) {
 
 // load lists one kind, if the target's tree can hold it. The target itself is read by name, which
 // needs fewer rights.
-func load[T any](ctx context.Context, e *exam, kind string, target Ref, into *[]T) error {
+func load[T metav1.Object](ctx context.Context, e *exam, kind string, target Ref) []T {
 	name := ""
 	switch {
 	case target.Name == "":
@@ -147,69 +140,70 @@ func load[T any](ctx context.Context, e *exam, kind string, target Ref, into *[]
 		name = ""
 	}
 	var list struct{ Items []T }
-	err := e.from.list(ctx, resourceOf(kind), target.Namespace, name, &list)
-	*into = list.Items
-	switch {
-	case err == nil, apierrors.IsNotFound(err):
-	case kind == target.Kind:
-		return err
-	default:
+	resource := strings.ToLower(kind) + "s"
+	if err := e.list(ctx, resource, target.Namespace, name, &list); !apierrors.IsNotFound(err) {
 		e.unread[kind] = err
-		e.skip(kind+"s", "list "+resourceOf(kind), target.Namespace, err)
+		e.skip(kind+"s", "list "+resource, target.Namespace, err)
 	}
-	return nil
+	for _, object := range list.Items {
+		e.byKind[kind] = append(e.byKind[kind], object)
+	}
+	return list.Items
 }
 
-// roots returns the examination of each object that has no owner in view, or of the target.
-func (o *objects) roots(target Ref) (roots []func(context.Context, *exam) *Node) {
+// roots returns the objects that have no owner in view, or else the target, and then all objects.
+func (v *view) roots(target Ref) (roots []metav1.Object, all []any) {
 	inView := map[types.UID]bool{}
-	consider := func(kind string, object metav1.Object, visit func(context.Context, *exam) *Node) {
-		owner := metav1.GetControllerOfNoCopy(object)
-		if target.Name == "" && (owner == nil || !inView[owner.UID]) || target.Kind == kind && target.Name == object.GetName() {
-			roots = append(roots, visit)
+	for _, kind := range []string{kindService, kindCronJob, kindJob, kindCluster} {
+		for _, object := range v.byKind[kind] {
+			owner := metav1.GetControllerOfNoCopy(object)
+			if target.Name == "" && (owner == nil || !inView[owner.UID]) || target.Kind == kind && target.Name == object.GetName() {
+				roots = append(roots, object)
+			}
+			inView[object.GetUID()] = true
+			all = append(all, object)
 		}
-		inView[object.GetUID()] = true
 	}
-	for i := range o.services {
-		consider(kindService, &o.services[i], func(ctx context.Context, e *exam) *Node { return e.service(ctx, &o.services[i].RayService) })
-	}
-	for i := range o.crons {
-		consider(kindCronJob, &o.crons[i], func(ctx context.Context, e *exam) *Node { return e.cronJob(ctx, &o.crons[i].RayCronJob) })
-	}
-	for i := range o.jobs {
-		consider(kindJob, &o.jobs[i], func(ctx context.Context, e *exam) *Node { return e.job(ctx, &o.jobs[i].RayJob) })
-	}
-	for i := range o.clusters {
-		consider(kindCluster, &o.clusters[i], func(ctx context.Context, e *exam) *Node { return e.cluster(ctx, &o.clusters[i].RayCluster) })
-	}
-	return roots
+	return roots, all
 }
 
-// find records a finding. explains lists further reasons of which it is the cause.
-func (e *exam) find(f Finding, explains ...string) {
-	e.findings = append(e.findings, f)
-	e.explained = append(e.explained, append(explains, f.Reason))
-}
-
-// known reports whether a finding made since the mark covers the reason.
-func (e *exam) known(mark int, reason string) bool {
-	return slices.ContainsFunc(e.explained[mark:], func(reasons []string) bool { return slices.Contains(reasons, reason) })
-}
-
-// conclude marks a node as broken if a fault was found in it or below.
-func (e *exam) conclude(node *Node, mark int) *Node {
+// visit examines a Ray object and all below it.
+func (e *exam) visit(ctx context.Context, object metav1.Object) *Node {
+	mark, node := len(e.findings), &Node{Health: Waiting}
+	switch o := object.(type) {
+	case *apiclient.RayCluster:
+		e.cluster(ctx, node, &o.RayCluster, mark)
+	case *apiclient.RayJob:
+		e.job(ctx, node, &o.RayJob, mark)
+	case *apiclient.RayService:
+		e.service(ctx, node, &o.RayService, mark)
+	case *apiclient.RayCronJob:
+		e.cronJob(ctx, node, &o.RayCronJob)
+	}
 	if e.faulty(mark) {
 		node.Health = Broken
 	}
 	return node
 }
 
-func (e *exam) faulty(mark int) bool {
-	return slices.ContainsFunc(e.findings[mark:], func(f Finding) bool { return f.Severity == Fault })
+// find records a finding. explains lists further reasons of which it is the cause.
+func (e *exam) find(f Finding, explains ...string) {
+	f.explains = explains
+	e.findings = append(e.findings, f)
 }
 
-// skip records a check that a failed request prevents. request is such as "list pods".
+// known reports whether a finding made since the mark covers the reason.
+func (e *exam) known(mark int, reason string) bool {
+	return slices.ContainsFunc(e.findings[mark:], func(f Finding) bool { return f.Reason == reason || slices.Contains(f.explains, reason) })
+}
+
+func (e *exam) faulty(mark int) bool { return slices.ContainsFunc(e.findings[mark:], Finding.isFault) }
+
+// skip records a check that a request prevents, if that has failed. request is such as "list pods".
 func (e *exam) skip(check, request, namespace string, err error) {
+	if err == nil {
+		return
+	}
 	why := fmt.Sprintf("cannot %s: %s", request, excerpt(err.Error()))
 	if apierrors.IsForbidden(err) {
 		why = fmt.Sprintf("you may not %s in %s", request, scope(namespace))
@@ -223,8 +217,6 @@ func scope(namespace string) string {
 	}
 	return "namespace " + namespace
 }
-
-func resourceOf(kind string) string { return strings.ToLower(kind) + "s" }
 
 func refTo(kind string, object metav1.Object) Ref {
 	return Ref{kind, object.GetNamespace(), object.GetName()}

@@ -251,14 +251,7 @@ func TestFindings(t *testing.T) {
 		{"logs unread", changes{newRay, refuses("pods/log")}, "", "No fault found in what could be checked"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			w := healthyWorld()
-			for _, change := range tc.changes {
-				change(w)
-			}
-			report, err := examine(t.Context(), w, Ref{Namespace: "ml"}, now)
-			if err != nil {
-				t.Fatal(err)
-			}
+			report := reportAfter(t, tc.changes...)
 			var got []string
 			for _, f := range report.Findings {
 				got = append(got, f.Reason+map[Severity]string{Warning: "?"}[f.Severity])
@@ -280,11 +273,11 @@ func TestFindings(t *testing.T) {
 
 func TestNothingToExamine(t *testing.T) {
 	w := healthyWorld()
-	if _, err := examine(t.Context(), w, Ref{kindJob, "ml", "demo"}, now); !errors.Is(err, errNotFound) {
+	if _, err := w.examine(t, Ref{kindJob, "ml", "demo"}); !errors.Is(err, errNotFound) {
 		t.Errorf("a missing job: %v", err)
 	}
 	w.refused = []string{"rayclusters", "rayjobs", "rayservices"}
-	if _, err := examine(t.Context(), w, Ref{Namespace: "ml"}, now); err == nil {
+	if _, err := w.examine(t, Ref{Namespace: "ml"}); err == nil {
 		t.Error("no rights gave a report")
 	}
 }
@@ -299,7 +292,7 @@ func TestScreenFoldsAndCleans(t *testing.T) {
 		pod.Status = corev1.PodStatus{Conditions: []corev1.PodCondition{unscheduled}}
 		w.nodes = append(w.nodes, pod)
 	}
-	report, err := examine(t.Context(), w, Ref{kindService, "ml", "chat"}, now)
+	report, err := w.examine(t, Ref{kindService, "ml", "chat"})
 	if err != nil {
 		t.Fatal(err)
 	}

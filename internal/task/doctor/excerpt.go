@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,11 +10,6 @@ import (
 
 const maxExcerpt = 280
 
-var colours = regexp.MustCompile(`\x1b\[[0-9;]*m`)
-
-// scrubbed removes colour codes and secrets from text that may quote another program.
-func scrubbed(text string) string { return redact.Text(colours.ReplaceAllString(text, "")) }
-
 // excerpt makes another program's text fit to be evidence.
 func excerpt(text string) string {
 	return diagnose.Clip(diagnose.Quote(text), maxExcerpt)
@@ -24,7 +18,7 @@ func excerpt(text string) string {
 // lastLines returns the last n lines that are not blank, each after the prefix.
 func lastLines(prefix, text string, n int) (lines []string) {
 	// The text is scrubbed before it is split, since only its first line marks a private key.
-	for _, line := range slices.Backward(strings.Split(scrubbed(text), "\n")) {
+	for _, line := range slices.Backward(strings.Split(redact.Text(text), "\n")) {
 		if len(lines) == n {
 			break
 		}

@@ -26,17 +26,7 @@ func TestReportShowsNoSecret(t *testing.T) {
 			"event":               {unready, event("worker", "Unhealthy", said, 0)},
 			"Serve":               {serves(rayv1.ApplicationStatus{Status: "DEPLOY_FAILED", Message: said})},
 		} {
-			t.Run(place+"/"+secret, func(t *testing.T) {
-				w := healthyWorld()
-				for _, change := range changes {
-					change(w)
-				}
-				report, err := examine(t.Context(), w, Ref{Namespace: "ml"}, now)
-				if err != nil {
-					t.Fatal(err)
-				}
-				wantScrubbed(t, report)
-			})
+			t.Run(place+"/"+secret, func(t *testing.T) { wantScrubbed(t, reportAfter(t, changes...)) })
 		}
 		report := &Report{}
 		report.prepend(install.Report{Findings: []install.Finding{{Subject: "Deployment raykeeper", Evidence: []string{said}}}})

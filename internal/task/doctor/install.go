@@ -4,26 +4,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/raykeeper/raykeeper/internal/text/redact"
+
 	"github.com/raykeeper/raykeeper/internal/task/doctor/install"
 )
 
 // question asks the install to serve the target, and all that is in the tree.
-func (r *Report) question(target Ref) install.Question {
-	var q install.Question
-	note := func(ref Ref) {
-		if ref.Namespace != "" && !slices.Contains(q.Namespaces, ref.Namespace) {
-			q.Namespaces = append(q.Namespaces, ref.Namespace)
+func (r *Report) question(target Ref) (q install.Question) {
+	for _, node := range append([]*Node{{Ref: target}}, r.Objects...) {
+		q.Namespaces = append(q.Namespaces, node.Namespace)
+		if node.Kind != "" && !slices.Contains(q.Kinds, node.Kind) {
+			q.Kinds = append(q.Kinds, node.Kind)
 		}
-		if ref.Kind != "" && !slices.Contains(q.Kinds, ref.Kind) {
-			q.Kinds = append(q.Kinds, ref.Kind)
-		}
-		if ref.Kind == kindCronJob && !slices.Contains(q.Kinds, kindJob) {
+		if node.Kind == kindCronJob && !slices.Contains(q.Kinds, kindJob) {
 			q.Kinds = append(q.Kinds, kindJob)
 		}
-	}
-	note(target)
-	for _, node := range r.Objects {
-		note(node.Ref)
 	}
 	return q
 }
@@ -36,7 +31,7 @@ func (r *Report) prepend(checked install.Report) {
 		kind, name, _ := strings.Cut(found.Subject, " ")
 		f := faultOf(found.Finding, Ref{Kind: kind, Name: name})
 		for _, line := range found.Evidence {
-			f.Evidence = append(f.Evidence, scrubbed(line))
+			f.Evidence = append(f.Evidence, redact.Text(line))
 		}
 		if found.Warning {
 			f.Severity = Warning

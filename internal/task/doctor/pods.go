@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/raykeeper/raykeeper/internal/text/redact"
+
 	corev1 "k8s.io/api/core/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -16,8 +18,6 @@ import (
 )
 
 const (
-	oomKilled = "OOMKilled"
-
 	// slowStart is how long a Pod may be unready before that is reported. Ray's images take minutes to pull.
 	slowStart = 10 * time.Minute
 	// slowMount is how long a volume may fail to mount. A first failure is common.
@@ -30,7 +30,7 @@ func (e *exam) group(ctx context.Context, owner Ref, g group, blocked bool) *Nod
 	node.Health, node.State = healthOf(g.ready(), g.want)
 	var causes []sharedCause
 	for _, pod := range g.pods {
-		child := &Node{Ref: refTo(kindPod, pod)}
+		child := &Node{Ref: refTo(kindPod, pod), Health: Waiting}
 		node.Children = append(node.Children, child)
 		f := e.pod(ctx, child, pod, blocked)
 		if f == nil {
@@ -51,10 +51,10 @@ func (e *exam) group(ctx context.Context, owner Ref, g group, blocked bool) *Nod
 	for _, cause := range causes {
 		e.reportShared(ctx, owner, g.name, cause)
 	}
-	if e.mismatched(owner, g.name) {
+	if e.mismatched(owner, g.name) || e.faulty(mark) {
 		node.Health = Broken
 	}
-	return e.conclude(node, mark)
+	return node
 }
 
 // sharedCause is a finding on count Pods of a group, of which pod is the first.
@@ -87,13 +87,13 @@ func (e *exam) reportShared(ctx context.Context, owner Ref, group string, cause 
 	e.find(f, explains...)
 }
 
-// pod fills in a Pod's node, and returns what is wrong with it, if anything.
+// pod fills in a Pod's node, which starts as Waiting, and returns what is wrong with it, if anything.
 func (e *exam) pod(ctx context.Context, node *Node, pod *corev1.Pod, blocked bool) *Finding {
-	cause := diagnose.Pod(pod)
-	cause.Message = scrubbed(strings.TrimPrefix(cause.Message, "Pod "+pod.Name+": "))
+	cause := diagnose.PodCause(pod)
+	cause.Message = redact.Text(cause.Message)
 	switch {
 	case pod.DeletionTimestamp != nil:
-		node.Health, node.State = Waiting, "being deleted"
+		node.State = "being deleted"
 		return cmp.Or(e.stuck(kindPod, pod), e.terminating(node, pod, cause))
 	case diagnose.PodReady(pod):
 		node.Health, node.State = Healthy, "ready"
@@ -105,11 +105,11 @@ func (e *exam) pod(ctx context.Context, node *Node, pod *corev1.Pod, blocked boo
 		node.State = cause.Reason
 		return new(faultOf(cause, Ref{}))
 	case cause.Reason == rayv1.ReasonSchedulingGated:
-		node.Health, node.State = Waiting, "waits to be admitted"
+		node.State = "waits to be admitted"
 	case blocked:
-		node.Health, node.State = Waiting, "waits for the head"
+		node.State = "waits for the head"
 	default:
-		node.Health, node.State = Waiting, "starting"
+		node.State = "starting"
 		if f := e.slow(ctx, pod, cause); f != nil {
 			return f
 		}
@@ -138,13 +138,11 @@ func (e *exam) terminating(node *Node, pod *corev1.Pod, cause diagnose.Finding) 
 func (e *exam) pastOOMRestart(pod *corev1.Pod) *Finding {
 	for _, status := range pod.Status.ContainerStatuses {
 		last := status.LastTerminationState.Terminated
-		if last == nil || last.Reason != oomKilled {
+		if last == nil || last.Reason != diagnose.OOMKilled {
 			continue
 		}
-		f := &Finding{
-			Severity: Fault, Reason: rayv1.ReasonOutOfMemory, Fix: diagnose.MemoryFix(pod, status.Name),
-			Message: fmt.Sprintf("container %q ran out of memory %s ago, and was restarted", status.Name, e.age(last.FinishedAt.Time)),
-		}
+		message := fmt.Sprintf("container %q ran out of memory %s ago, and was restarted", status.Name, e.age(last.FinishedAt.Time))
+		f := new(fault(Ref{}, rayv1.ReasonOutOfMemory, message, diagnose.MemoryFix(pod, status.Name)))
 		if e.now.Sub(last.FinishedAt.Time) >= recent {
 			f.Severity = Warning
 		}
@@ -195,16 +193,14 @@ func (e *exam) investigate(ctx context.Context, f *Finding, pod *corev1.Pod) {
 	case rayv1.ReasonUnschedulable:
 		f.Evidence = append(f.Evidence, needs(pod))
 	case rayv1.ReasonOutOfMemory:
-		for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-			if limit := c.Resources.Limits.Memory(); c.Name == name && limit.IsZero() {
-				f.Evidence = append(f.Evidence, "it has no memory limit, so its node ran out")
-				f.Fix = "Raise the container's memory request, or run less in it."
-			} else if c.Name == name {
-				f.Evidence = append(f.Evidence, "its memory limit is "+limit.String())
-			}
+		if c := diagnose.ContainerSpec(pod, name); c != nil && c.Resources.Limits.Memory().IsZero() {
+			f.Evidence = append(f.Evidence, "it has no memory limit, so its node ran out")
+			f.Fix = "Raise the container's memory request, or run less in it."
+		} else if c != nil {
+			f.Evidence = append(f.Evidence, "its memory limit is "+c.Resources.Limits.Memory().String())
 		}
 	case rayv1.ReasonCrashLoop, ReasonPodStuck:
-		statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+		statuses := diagnose.Statuses(pod)
 		i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool {
 			return s.Name == name || name == "" && s.State.Terminated != nil && s.State.Terminated.ExitCode != 0
 		})
@@ -214,10 +210,8 @@ func (e *exam) investigate(ctx context.Context, f *Finding, pod *corev1.Pod) {
 		status := statuses[i]
 		// Once a container has restarted, its crash is in the previous log.
 		previous := f.Reason == rayv1.ReasonCrashLoop && status.State.Running != nil && status.RestartCount > 0
-		log, err := e.from.log(ctx, pod, status.Name, previous)
-		if err != nil {
-			e.skip("the logs of failing containers", "get pods/log", pod.Namespace, err)
-		}
+		log, err := e.log(ctx, pod, status.Name, previous)
+		e.skip("the logs of failing containers", "get pods/log", pod.Namespace, err)
 		if mismatch := diagnose.LoggedMismatch(log); mismatch != "" {
 			f.Reason, f.Message, f.Fix, f.Commands = rayv1.ReasonVersionMismatch, mismatch, diagnose.FixVersions, nil
 			f.Evidence = append(f.Evidence, fmt.Sprintf("the log of container %q gives both versions", status.Name))

@@ -42,7 +42,22 @@ type Finding struct {
 	Commands []string `json:"commands,omitempty"`
 	// Past is set on what is over, such as a job that has ended.
 	Past bool `json:"past,omitempty"`
+
+	// explains has the other reasons of which this is the cause. A condition that gives one would only repeat it.
+	explains []string
 }
+
+func fault(object Ref, reason, message, fix string, evidence ...string) Finding {
+	return Finding{Severity: Fault, Reason: reason, Object: object, Message: message, Evidence: evidence, Fix: fix}
+}
+
+func warning(object Ref, reason, message, fix string, evidence ...string) Finding {
+	f := fault(object, reason, message, fix, evidence...)
+	f.Severity = Warning
+	return f
+}
+
+func (f Finding) isFault() bool { return f.Severity == Fault }
 
 func (f Finding) rank() int {
 	switch {
@@ -73,9 +88,7 @@ type Report struct {
 }
 
 // Faulty reports whether anything is broken.
-func (r *Report) Faulty() bool {
-	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == Fault })
-}
+func (r *Report) Faulty() bool { return slices.ContainsFunc(r.Findings, Finding.isFault) }
 
 // Health is the state of a node in one word.
 type Health string

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
 const (
@@ -176,5 +178,5 @@ func clean(text string) string {
 			return r
 		}
 		return ' '
-	}, colours.ReplaceAllString(text, ""))
+	}, redact.Uncoloured(text))
 }

@@ -19,14 +19,14 @@ func (s *screen) tree(roots []*Node) {
 	var rows []row
 	healthy := 0
 	for _, root := range roots {
-		label := root.Kind + " " + s.name(root.Ref)
+		line := row{"", root.Kind + " " + s.name(root.Ref), root.State, root.Health}
 		if s.All || len(roots) == 1 || root.has(Broken) || root.has(Waiting) {
-			rows = s.branches(append(rows, row{"", label, root.State, root.Health}), root, "")
+			rows = s.branches(append(rows, line), root, "")
 			continue
 		}
 		healthy++
 		if healthy <= shownHealthy {
-			rows = append(rows, row{"", label, root.State, root.Health})
+			rows = append(rows, line)
 		}
 	}
 	if more := healthy - shownHealthy; more > 0 {
@@ -37,9 +37,9 @@ func (s *screen) tree(roots []*Node) {
 		column = min(max(column, length(r.branch+r.label)), stateColumn)
 	}
 	for _, r := range rows {
-		mark, colour := markOf(r.health)
+		mark := s.paint(marks[r.health].colour, marks[r.health].sign)
 		padding := strings.Repeat(" ", max(column-length(r.branch+r.label), 0))
-		fmt.Fprintf(s, "%s%s %s%s  %s\n", s.paint(faint, r.branch), s.paint(colour, mark), clean(r.label), padding, clean(r.state))
+		fmt.Fprintf(s, "%s%s %s%s  %s\n", s.paint(faint, r.branch), mark, clean(r.label), padding, clean(r.state))
 	}
 }
 
@@ -87,17 +87,6 @@ func fold(pods []*Node) (folded []*Node) {
 	return folded
 }
 
-func markOf(health Health) (mark, colour string) {
-	switch health {
-	case Healthy:
-		return "✓", green
-	case Broken:
-		return "✗", red
-	case Waiting:
-		return "…", yellow
-	case Idle:
-		return "-", faint
-	default:
-		return "?", yellow
-	}
+var marks = map[Health]struct{ sign, colour string }{
+	Healthy: {"✓", green}, Idle: {"-", faint}, Waiting: {"…", yellow}, Unknown: {"?", yellow}, Broken: {"✗", red},
 }

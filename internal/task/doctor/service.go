@@ -14,18 +14,17 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
-func (e *exam) service(ctx context.Context, s *rayv1.RayService) *Node {
-	mark, node := len(e.findings), &Node{Ref: refTo(kindService, s), Health: Waiting, State: "not serving"}
+func (e *exam) service(ctx context.Context, node *Node, s *rayv1.RayService, mark int) {
+	node.Ref, node.State = refTo(kindService, s), "not serving"
 	if managedElsewhere(node, s.Spec.ManagedBy) {
-		return node
+		return
 	}
 	active, pending := s.Status.ActiveServiceStatus, s.Status.PendingServiceStatus
-	for i := range e.clusters {
-		c := &e.clusters[i].RayCluster
+	for _, c := range e.clusters {
 		if !metav1.IsControlledBy(c, s) {
 			continue
 		}
-		child, role := e.cluster(ctx, c), "retiring"
+		child, role := e.visit(ctx, c), "retiring"
 		switch c.Name {
 		case active.RayClusterName:
 			role = "active"
@@ -49,7 +48,7 @@ func (e *exam) service(ctx context.Context, s *rayv1.RayService) *Node {
 		node.State += ", upgrading"
 	}
 	if e.deleting(node, s) {
-		return e.conclude(node, mark)
+		return
 	}
 	e.applications(node.Ref, active)
 	e.applications(node.Ref, pending)
@@ -58,7 +57,6 @@ func (e *exam) service(ctx context.Context, s *rayv1.RayService) *Node {
 	if node.Health == Waiting && unexplained {
 		e.refusal(ctx, kindService, s, nil)
 	}
-	return e.conclude(node, mark)
 }
 
 // applications reads Serve's own verdicts, which either operator copies into status.
@@ -68,11 +66,9 @@ func (e *exam) applications(service Ref, side rayv1.ServeClusterStatus) {
 		if app.Status != "DEPLOY_FAILED" && app.Status != "UNHEALTHY" {
 			continue
 		}
-		f := Finding{
-			Severity: Fault, Reason: rayv1.ReasonServeFailed, Object: service,
-			Message: fmt.Sprintf("Serve application %q is %s on RayCluster %s", name, app.Status, side.RayClusterName),
-			Fix:     "Correct the application or its entry in serveConfigV2, or revert the edit.",
-		}
+		f := fault(service, rayv1.ReasonServeFailed,
+			fmt.Sprintf("Serve application %q is %s on RayCluster %s", name, app.Status, side.RayClusterName),
+			"Correct the application or its entry in serveConfigV2, or revert the edit.")
 		// A traceback has its cause last.
 		f.Evidence = lastLines("Serve: ", app.Message, 1)
 		for _, name := range slices.Sorted(maps.Keys(app.ServeDeploymentStatuses)) {

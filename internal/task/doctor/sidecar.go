@@ -7,6 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/raykeeper/raykeeper/internal/text/redact"
+
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,7 +30,7 @@ func (e *exam) sidecar(ctx context.Context, c *rayv1.RayCluster, head *corev1.Po
 		return ""
 	}
 	first, tail := len(e.findings), e.sidecarLog(ctx, head)
-	log := diagnose.ReadSidecarLog(scrubbed(tail))
+	log := diagnose.ReadSidecarLog(redact.Text(tail))
 	failure := diagnose.Sidecar(head, log, log.Unauthorized() && e.accountReplaced(ctx, head))
 	forbidden := failure != nil && failure.Reason == rayv1.ReasonForbidden
 	evidence := "log of container autoscaler: " + excerpt(log.Failure())
@@ -56,15 +61,12 @@ func (e *exam) sidecar(ctx context.Context, c *rayv1.RayCluster, head *corev1.Po
 }
 
 func (e *exam) accountReplaced(ctx context.Context, head *corev1.Pod) bool {
-	account, err := e.from.account(ctx, head.Namespace, diagnose.HeadAccount(head))
+	account, err := e.kube.CoreV1().ServiceAccounts(head.Namespace).Get(ctx, diagnose.HeadAccount(head), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return true
 	}
-	if err != nil {
-		e.skip("whether the head's ServiceAccount was replaced", "get serviceaccounts", head.Namespace, err)
-		return false
-	}
-	return diagnose.AccountReplaced(head, account)
+	e.skip("whether the head's ServiceAccount was replaced", "get serviceaccounts", head.Namespace, err)
+	return err == nil && diagnose.AccountReplaced(head, account)
 }
 
 // dropSidecarCrash removes the autoscaler's crash from findings[start:end]. Without the supervisor a
@@ -72,9 +74,9 @@ func (e *exam) accountReplaced(ctx context.Context, head *corev1.Pod) bool {
 func (e *exam) dropSidecarCrash(start, end int) {
 	for i := end - 1; i >= start; i-- {
 		if f := e.findings[i]; f.Reason == rayv1.ReasonCrashLoop && strings.HasPrefix(f.Message, `head: container "autoscaler"`) {
-			last := len(e.findings) - 1
-			e.explained[last] = append(e.explained[last], rayv1.ReasonCrashLoop)
-			e.findings, e.explained = slices.Delete(e.findings, i, i+1), slices.Delete(e.explained, i, i+1)
+			e.findings = slices.Delete(e.findings, i, i+1)
+			cause := &e.findings[len(e.findings)-1]
+			cause.explains = append(cause.explains, rayv1.ReasonCrashLoop)
 		}
 	}
 }
@@ -85,14 +87,14 @@ func (e *exam) sidecarLog(ctx context.Context, head *corev1.Pod) string {
 	if status == nil || status.State.Waiting != nil && status.RestartCount == 0 && status.LastTerminationState.Terminated == nil {
 		return ""
 	}
-	tail, err := e.from.log(ctx, head, status.Name, false)
+	tail, err := e.log(ctx, head, status.Name, false)
 	if err != nil {
 		e.skip("the autoscaler's log", "get pods/log", head.Namespace, err)
 		return ""
 	}
 	if log := diagnose.ReadSidecarLog(tail); status.RestartCount > 0 && log.Progress == "" && !log.Failing() {
 		// The node may have removed that log.
-		before, _ := e.from.log(ctx, head, status.Name, true)
+		before, _ := e.log(ctx, head, status.Name, true)
 		tail = before + "\n" + tail
 	}
 	return tail
@@ -100,47 +102,42 @@ func (e *exam) sidecarLog(ctx context.Context, head *corev1.Pod) string {
 
 // tokenFault warns of an autoscaler that will go on using its token after it has expired.
 func tokenFault(c *rayv1.RayCluster, head *corev1.Pod) *Finding {
-	isSidecar := func(c corev1.Container) bool { return c.Name == rayv1.AutoscalerContainer }
-	sidecar := head.Spec.Containers[slices.IndexFunc(head.Spec.Containers, isSidecar)]
+	sidecar := diagnose.ContainerSpec(head, rayv1.AutoscalerContainer)
 	version := cmp.Or(validate.ImageVersion(sidecar.Image), c.Spec.RayVersion)
-	if !validate.ReadsTokenOnce(version) || diagnose.Supervised(&sidecar) {
+	if !validate.ReadsTokenOnce(version) || diagnose.Supervised(sidecar) {
 		return nil
 	}
-	return &Finding{
-		Severity: Warning, Reason: ReasonTokenFault, Object: refTo(kindCluster, c),
-		Message:  fmt.Sprintf("Ray %s reads its Kubernetes token only once, so scaling stops when that token expires", version),
-		Evidence: []string{"container autoscaler runs " + sidecar.Image + ", and nothing restarts it on a new token"},
-		Fix: "Use Ray 2.42 or later; or run under raykeeper, with no command or args in autoscalerOptions. " +
+	f := warning(refTo(kindCluster, c), ReasonTokenFault,
+		fmt.Sprintf("Ray %s reads its Kubernetes token only once, so scaling stops when that token expires", version),
+		"Use Ray 2.42 or later; or run under raykeeper, with no command or args in autoscalerOptions. "+
 			"Either takes a new head Pod, which restarts Ray:",
-		Commands: []string{fmt.Sprintf("kubectl -n %s delete pod %s", head.Namespace, head.Name)},
-	}
+		"container autoscaler runs "+sidecar.Image+", and nothing restarts it on a new token")
+	f.Commands = []string{fmt.Sprintf("kubectl -n %s delete pod %s", head.Namespace, head.Name)}
+	return &f
 }
 
 // rights checks that the head's account may do what the autoscaler does. Any binding may grant that,
 // so the cluster's own is proof only beside a review, or a 403 in the log.
 func (e *exam) rights(ctx context.Context, c *rayv1.RayCluster, account string, forbidden bool) *Finding {
 	denied, err := e.denied(ctx, c, account)
-	if err != nil {
-		e.skip("the autoscaler's rights", "create localsubjectaccessreviews", c.Namespace, err)
-	} else if len(denied) == 0 {
+	if err == nil && len(denied) == 0 {
 		return nil
 	}
-	f := &Finding{
-		Severity: Fault, Reason: rayv1.ReasonForbidden, Object: refTo(kindCluster, c),
-		Message: fmt.Sprintf("the autoscaler's ServiceAccount %q lacks rights, so the cluster cannot scale", account),
-		Fix:     fmt.Sprintf("Grant these in Role %q, and bind it to that account.", c.Name),
-	}
+	e.skip("the autoscaler's rights", "create localsubjectaccessreviews", c.Namespace, err)
+	effect := "the cluster cannot scale"
 	forScaling := func(request string) bool { return !strings.HasPrefix(request, "patch pods") }
 	if len(denied) > 0 && !slices.ContainsFunc(denied, forScaling) {
-		f.Message = fmt.Sprintf("the autoscaler's ServiceAccount %q lacks rights, so it cannot resize Pods as %s asks",
-			account, rayv1.AnnotationResize)
+		effect = "it cannot resize Pods as " + rayv1.AnnotationResize + " asks"
 	}
+	f := new(fault(refTo(kindCluster, c), rayv1.ReasonForbidden,
+		fmt.Sprintf("the autoscaler's ServiceAccount %q lacks rights, so %s", account, effect),
+		fmt.Sprintf("Grant these in Role %q, and bind it to that account.", c.Name)))
 	if len(denied) > 0 {
 		f.Evidence = []string{fmt.Sprintf("%s may not %s", account, strings.Join(denied, ", "))}
 	} else if !forbidden {
 		f.Severity = Warning
 	}
-	binding, err := e.from.binding(ctx, c.Namespace, c.Name)
+	binding, err := e.kube.RbacV1().RoleBindings(c.Namespace).Get(ctx, c.Name, metav1.GetOptions{})
 	bind := []string{fmt.Sprintf("kubectl -n %s create rolebinding %s-%s --role=%[2]s --serviceaccount=%[1]s:%[3]s",
 		c.Namespace, c.Name, account)}
 	switch {
@@ -174,11 +171,14 @@ func (e *exam) denied(ctx context.Context, c *rayv1.RayCluster, account string) 
 			if len(rule.ResourceNames) > 0 {
 				request.Name = rule.ResourceNames[0]
 			}
-			allowed, err := e.from.allows(ctx, account, request)
+			// A review is a question: the API server stores nothing.
+			review := &authorizationv1.LocalSubjectAccessReview{Spec: diagnose.AsAccount(c.Namespace, account, request)}
+			review.Namespace = c.Namespace
+			review, err := e.kube.AuthorizationV1().LocalSubjectAccessReviews(c.Namespace).Create(ctx, review, metav1.CreateOptions{})
 			if err != nil {
 				return nil, err
 			}
-			if !allowed {
+			if !review.Status.Allowed {
 				denied = append(denied, verb+" "+need.Resource)
 			}
 		}
@@ -188,19 +188,12 @@ func (e *exam) denied(ctx context.Context, c *rayv1.RayCluster, account string) 
 
 // bindsAccount reports whether a subject of a RoleBinding in this namespace includes the account.
 func bindsAccount(s rbacv1.Subject, namespace, account string) bool {
+	identity := diagnose.AsAccount(namespace, account, authorizationv1.ResourceAttributes{})
 	switch s.Kind {
 	case rbacv1.ServiceAccountKind:
 		return s.Name == account && cmp.Or(s.Namespace, namespace) == namespace
 	case rbacv1.GroupKind:
-		return slices.Contains(accountGroups(namespace), s.Name)
+		return slices.Contains(identity.Groups, s.Name)
 	}
-	return s.Name == accountUser(namespace, account)
-}
-
-func accountUser(namespace, name string) string {
-	return "system:serviceaccount:" + namespace + ":" + name
-}
-
-func accountGroups(namespace string) []string {
-	return []string{"system:serviceaccounts", "system:serviceaccounts:" + namespace, "system:authenticated"}
+	return s.Name == identity.User
 }

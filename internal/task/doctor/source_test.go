@@ -1,18 +1,21 @@
 package doctor
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
 	"slices"
+	"strings"
+	"testing"
 	"time"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
+	"k8s.io/client-go/rest"
+
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -22,7 +25,7 @@ var now = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 
 func ago(d time.Duration) metav1.Time { return metav1.NewTime(now.Add(-d)) }
 
-// world is a source that holds a cluster as KubeRay leaves one: with none of our conditions.
+// world is an API server that holds a cluster as KubeRay leaves one: with none of our conditions.
 type world struct {
 	cluster    *rayv1.RayCluster
 	jobs       []*rayv1.RayJob
@@ -79,54 +82,71 @@ func healthyWorld() *world {
 	}
 }
 
-func (w *world) may(resource string) error {
-	if slices.Contains(w.refused, resource) {
-		return apierrors.NewForbidden(schema.GroupResource{Resource: resource}, "", errors.New("no"))
+// RoundTrip answers the doctor's requests, with no network between.
+func (w *world) RoundTrip(request *http.Request) (*http.Response, error) {
+	_, path, _ := strings.Cut(request.URL.Path, "/namespaces/ml/")
+	resource, name, _ := strings.Cut(path, "/")
+	if _, sub, found := strings.Cut(name, "/"); found {
+		resource += "/" + strings.TrimSuffix(sub, "/api/cluster_status")
 	}
-	return nil
-}
-
-func (w *world) list(_ context.Context, resource, _, _ string, into any) error {
-	if err := w.may(resource); err != nil {
-		return err
+	resource = strings.TrimPrefix(resource, "localsubjectaccess")
+	reply := httptest.NewRecorder()
+	reply.Header().Set("Content-Type", "application/json")
+	var err error
+	switch body := w.answer(resource, name, request.URL.Query()); {
+	case slices.Contains(w.refused, resource):
+		http.Error(reply, "no", http.StatusForbidden)
+	case body == nil:
+		http.NotFound(reply, request)
+	case resource == "pods/log":
+		_, err = fmt.Fprint(reply, body)
+	default:
+		err = json.NewEncoder(reply).Encode(body)
 	}
-	items := map[string]any{"rayclusters": []any{w.cluster}, "rayjobs": w.jobs, "rayservices": w.services, "raycronjobs": w.crons}[resource]
-	text, err := json.Marshal(map[string]any{"items": items})
-	return errors.Join(err, json.Unmarshal(text, into))
+	return reply.Result(), err
 }
 
-func (w *world) pods(_ context.Context, _, selector string) ([]corev1.Pod, error) {
-	if selector != rayv1.LabelCluster {
-		return w.submitters, w.may("pods")
+// answer returns nil for what does not exist.
+func (w *world) answer(resource, name string, query url.Values) any {
+	type fields = map[string]any
+	switch {
+	case resource == "pods/log":
+		return w.logs[query.Get("container")]
+	case resource == "pods/proxy":
+		return fields{"data": fields{"clusterStatus": w.status}}
+	case resource == "reviews":
+		return fields{"status": fields{"allowed": !w.denies}}
+	case resource == "serviceaccounts":
+		return fields{"metadata": fields{"creationTimestamp": ago(w.accountAge)}}
+	case resource == "rolebindings" && w.bound != nil:
+		return w.bound
+	case resource == "rayservices" && name == "chat":
+		return w.services[0]
+	case name != "":
+		return nil
+	case resource == "pods" && query.Get("labelSelector") != rayv1.LabelCluster:
+		return fields{"items": w.submitters}
 	}
-	return w.nodes, w.may("pods")
+	return fields{"items": fields{
+		"rayclusters": []any{w.cluster}, "rayjobs": w.jobs, "rayservices": w.services, "raycronjobs": w.crons,
+		"pods": w.nodes, "events": w.happened,
+	}[resource]}
 }
 
-func (w *world) events(context.Context, string, string) ([]corev1.Event, error) {
-	return w.happened, w.may("events")
+func (w *world) examine(t *testing.T, target Ref) (*Report, error) {
+	return examine(t.Context(), &rest.Config{Host: "http://world.invalid", Transport: w}, target, now)
 }
 
-func (w *world) quotas(context.Context, string) ([]corev1.ResourceQuota, error) { return nil, nil }
-
-func (w *world) account(context.Context, string, string) (*corev1.ServiceAccount, error) {
-	return &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: ago(w.accountAge)}}, nil
-}
-
-func (w *world) binding(_ context.Context, _, name string) (*rbacv1.RoleBinding, error) {
-	if w.bound == nil {
-		return nil, apierrors.NewNotFound(schema.GroupResource{}, name)
+// reportAfter examines the namespace of a healthy world that has undergone the changes.
+func reportAfter(t *testing.T, changes ...change) *Report {
+	t.Helper()
+	w := healthyWorld()
+	for _, change := range changes {
+		change(w)
 	}
-	return w.bound, w.may("rolebindings")
-}
-
-func (w *world) allows(context.Context, string, authorizationv1.ResourceAttributes) (bool, error) {
-	return !w.denies, w.may("reviews")
-}
-
-func (w *world) log(_ context.Context, _ *corev1.Pod, container string, _ bool) (string, error) {
-	return w.logs[container], w.may("pods/log")
-}
-
-func (w *world) rayStatus(context.Context, *corev1.Pod, int32) (string, error) {
-	return w.status, w.may("pods/proxy")
+	report, err := w.examine(t, Ref{Namespace: "ml"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report
 }

@@ -41,20 +41,19 @@ func (e *exam) versions(c *rayv1.RayCluster, head, g group) {
 	failing := slices.IndexFunc(g.pods, func(pod *corev1.Pod) bool {
 		return pod.DeletionTimestamp == nil && !diagnose.PodReady(pod) && differs(desired.RayContainer(pod).Image)
 	})
-	image, severity := g.nextImage(), Warning
-	var explains []string
+	image := g.nextImage()
 	if failing >= 0 {
-		image, severity = desired.RayContainer(g.pods[failing]).Image, Fault
-		explains = []string{rayv1.ReasonCrashLoop}
-	} else if !differs(image) || g.ready() > 0 {
-		return
+		image = desired.RayContainer(g.pods[failing]).Image
 	}
-	e.find(Finding{
-		Severity: severity, Reason: rayv1.ReasonVersionMismatch, Object: refTo(kindCluster, c), Fix: diagnose.FixVersions,
-		Message: fmt.Sprintf("%s has Ray %s, so it cannot join a head that has %s",
-			diagnose.Subject(g.name), validate.ImageVersion(image), want),
-		Evidence: []string{"the head's image is " + head.image(), "the group's image is " + image},
-	}, explains...)
+	f := fault(refTo(kindCluster, c), rayv1.ReasonVersionMismatch,
+		fmt.Sprintf("%s has Ray %s, so it cannot join a head that has %s", diagnose.Subject(g.name), validate.ImageVersion(image), want),
+		diagnose.FixVersions, "the head's image is "+head.image(), "the group's image is "+image)
+	if failing >= 0 {
+		e.find(f, rayv1.ReasonCrashLoop)
+	} else if differs(image) && g.ready() == 0 {
+		f.Severity = Warning
+		e.find(f)
+	}
 }
 
 // mismatched reports whether versions has found the fault in this group.
@@ -73,11 +72,9 @@ func (e *exam) statedVersion(c *rayv1.RayCluster, head group) {
 	}
 	stated, version := c.Spec.RayVersion, validate.ImageVersion(head.image())
 	if stated != "" && version != "" && !strings.HasPrefix(version+".", stated+".") {
-		e.find(Finding{
-			Severity: Warning, Reason: rayv1.ReasonVersionMismatch, Object: refTo(kindCluster, c),
-			Message:  fmt.Sprintf("spec.rayVersion is %s, but the head has Ray %s", stated, version),
-			Evidence: []string{"the head's image is " + head.image()},
-			Fix:      "Make them equal: the operator chooses probes and options by rayVersion.",
-		})
+		e.find(warning(refTo(kindCluster, c), rayv1.ReasonVersionMismatch,
+			fmt.Sprintf("spec.rayVersion is %s, but the head has Ray %s", stated, version),
+			"Make them equal: the operator chooses probes and options by rayVersion.",
+			"the head's image is "+head.image()))
 	}
 }

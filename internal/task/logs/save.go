@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -110,51 +112,49 @@ func (s Saver) Save(ctx context.Context, source Source) (saved Saved) {
 		return Saved{Errors: []error{err}}
 	}
 	defer func() { _ = root.Close() }()
-	main := desired.RayContainer(pod).Name
-	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
-	running := slices.ContainsFunc(statuses, func(c corev1.ContainerStatus) bool { return c.Name == main && c.State.Running != nil })
-	if source.Dir != "" && !running {
-		saved.Notes = append(saved.Notes, fmt.Sprintf("container %s is not running, so Ray's log directory cannot be read", main))
+	if ray := diagnose.RayContainer(pod); source.Dir != "" && (ray == nil || ray.State.Running == nil) {
+		saved.Notes = append(saved.Notes, "container "+desired.RayContainer(pod).Name+" is not running, so Ray's log directory cannot be read")
 	} else if source.Dir != "" {
 		// This comes first, so that no file in it can replace a container's output.
 		if err := s.saveDir(ctx, root, source, &saved); err != nil {
 			saved.Errors = append(saved.Errors, fmt.Errorf("reading %s: %w", source.Dir, err))
 		}
 	}
-	for _, status := range statuses {
+	s.saveOutputs(ctx, root, pod, &saved)
+	return saved
+}
+
+func (s Saver) saveOutputs(ctx context.Context, root *os.Root, pod *corev1.Pod, saved *Saved) {
+	save := func(name, container string, previous bool) error {
+		options := &corev1.PodLogOptions{Container: container, Previous: previous}
+		output, err := s.Core.Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = output.Close() }()
+		err = write(root, name, output)
+		if err == nil {
+			saved.Files++
+		}
+		return err
+	}
+	for _, status := range diagnose.Statuses(pod) {
 		name := filepath.Join("containers", status.Name)
-		if status.Name == main {
+		if status.Name == desired.RayContainer(pod).Name {
 			name = "stdout"
 		}
 		if status.State.Running != nil || status.State.Terminated != nil {
-			if err := s.saveOutput(ctx, root, pod, name+".log", &corev1.PodLogOptions{Container: status.Name}, &saved); err != nil {
+			if err := save(name+".log", status.Name, false); err != nil {
 				saved.Errors = append(saved.Errors, fmt.Errorf("the output of container %s: %w", status.Name, err))
 			}
 		}
 		if status.LastTerminationState.Terminated != nil {
 			// The node may have dropped it.
-			options := &corev1.PodLogOptions{Container: status.Name, Previous: true}
-			if err := s.saveOutput(ctx, root, pod, name+".previous.log", options, &saved); err != nil {
+			if err := save(name+".previous.log", status.Name, true); err != nil {
 				saved.Notes = append(saved.Notes, fmt.Sprintf("the previous output of container %s: %v", status.Name, err))
 			}
 		}
 	}
-	return saved
-}
-
-func (s Saver) saveOutput(
-	ctx context.Context, root *os.Root, pod *corev1.Pod, name string, options *corev1.PodLogOptions, saved *Saved,
-) error {
-	output, err := s.Core.Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = output.Close() }()
-	err = write(root, name, output)
-	if err == nil {
-		saved.Files++
-	}
-	return err
 }
 
 func (s Saver) saveDir(ctx context.Context, root *os.Root, source Source, saved *Saved) error {

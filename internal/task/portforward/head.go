@@ -23,16 +23,20 @@ type Head struct {
 
 // Clusters names the clusters of a RayCluster, RayJob or RayService, the one in use first.
 func Clusters(object client.Object) []string {
-	var names []string
+	names, _ := statusOf(object)
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
+func statusOf(object client.Object) (clusters []string, _ []metav1.Condition) {
 	switch o := object.(type) {
 	case *rayv1.RayCluster:
-		names = []string{o.Name}
+		return []string{o.Name}, o.Status.Conditions
 	case *rayv1.RayJob:
-		names = []string{o.Status.RayClusterName}
+		return []string{o.Status.RayClusterName}, o.Status.Conditions
 	case *rayv1.RayService:
-		names = []string{o.Status.ActiveServiceStatus.RayClusterName, o.Status.PendingServiceStatus.RayClusterName}
+		return []string{o.Status.ActiveServiceStatus.RayClusterName, o.Status.PendingServiceStatus.RayClusterName}, o.Status.Conditions
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+	return nil, nil
 }
 
 // FindHead returns the head of the object's cluster, or else the reason that there is none.
@@ -66,15 +70,7 @@ func rayIsReady(pod *corev1.Pod) bool {
 }
 
 func reason(object client.Object) string {
-	var conditions []metav1.Condition
-	switch o := object.(type) {
-	case *rayv1.RayCluster:
-		conditions = o.Status.Conditions
-	case *rayv1.RayJob:
-		conditions = o.Status.Conditions
-	case *rayv1.RayService:
-		conditions = o.Status.Conditions
-	}
+	_, conditions := statusOf(object)
 	if ready := meta.FindStatusCondition(conditions, rayv1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {
 		return ": " + ready.Message
 	}

@@ -1,6 +1,7 @@
 package portforward
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -119,34 +120,28 @@ func (p Pods) connect(ctx context.Context, pod *corev1.Pod) (httpstream.Connecti
 	// These dialers take no context.
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	type result struct {
-		conn httpstream.Connection
-		err  error
-	}
-	done := make(chan result)
+	var conn httpstream.Connection
+	done := make(chan error)
 	go func() {
-		conn, _, err := portforward.NewFallbackDialerForStreaming(first, second, needsSPDY).Dial(portforward.PortForwardProtocolV1Name)
-		if watched.forbidden != nil {
-			err = watched.forbidden
-		}
+		var err error
+		conn, _, err = portforward.NewFallbackDialerForStreaming(first, second, needsSPDY).Dial(portforward.PortForwardProtocolV1Name)
 		select {
-		case done <- result{conn, err}:
+		case done <- cmp.Or(watched.forbidden, err):
 		case <-ctx.Done():
 			if err == nil {
 				_ = conn.Close()
 			}
 		}
 	}()
-	r := result{}
 	select {
-	case r = <-done:
+	case err = <-done:
 	case <-ctx.Done():
-		r.err = ctx.Err()
+		err = ctx.Err()
 	}
-	if r.err != nil {
-		return nil, fmt.Errorf("port-forward to Pod %s: %w", pod.Name, r.err)
+	if err != nil {
+		return nil, fmt.Errorf("port-forward to Pod %s: %w", pod.Name, err)
 	}
-	return r.conn, nil
+	return conn, nil
 }
 
 // refusals keeps a 403 as a typed error, since the SPDY dialer passes on only its text.

@@ -14,13 +14,14 @@ import (
 	"path/filepath"
 	"strings"
 
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/ray"
-	"github.com/raykeeper/raykeeper/internal/task/portforward"
 )
 
 // ParseRoute reads --address, --headers and --verify. Without an address, the route has no URL.
@@ -81,8 +82,12 @@ func authorities(path string) (*x509.CertPool, error) {
 	return pool, nil
 }
 
-// dial returns a client of this head. A job does not outlive its head, so it never needs another.
-func (r *Runner) dial(ctx context.Context, head *portforward.Head) (*ray.Jobs, error) {
+// dial waits for the job's head, and returns a client of it. A job does not outlive its head, so it never needs another.
+func (r *Runner) dial(ctx context.Context, job *rayv1.RayJob) (*ray.Jobs, error) {
+	head, err := r.awaitHead(ctx, job)
+	if err != nil {
+		return nil, err
+	}
 	route := r.Route
 	if route.URL == "" {
 		port := desired.DashboardListenPort(desired.AsStarted(head.Cluster, head.Pod))

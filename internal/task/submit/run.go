@@ -60,9 +60,10 @@ func (r *Runner) Run(ctx context.Context, plan *Plan) error {
 		// This is also said at the end, which a user who closes the terminal never sees.
 		r.Say("Its cluster will outlive the job; --ttl-seconds-after-finished would end it.")
 	}
-	jobs, err := r.start(ctx, plan)
-	if jobs != nil {
+	jobs, err := r.dial(ctx, job)
+	if err == nil {
 		defer jobs.Close()
+		err = r.submit(ctx, jobs, plan)
 	}
 	if err != nil {
 		if ctx.Err() != nil {
@@ -82,24 +83,16 @@ func (r *Runner) Run(ctx context.Context, plan *Plan) error {
 	return err
 }
 
-func (r *Runner) start(ctx context.Context, plan *Plan) (*ray.Jobs, error) {
-	head, err := r.awaitHead(ctx, plan.Job)
-	if err != nil {
-		return nil, err
-	}
-	jobs, err := r.dial(ctx, head)
-	if err != nil {
-		return nil, err
-	}
+func (r *Runner) submit(ctx context.Context, jobs *ray.Jobs, plan *Plan) error {
 	id := plan.Job.Spec.JobID
 	var known *ray.Job
 	if err := r.retry(ctx, "reaching Ray", callTimeout, func(ctx context.Context) (err error) {
 		known, err = jobs.Get(ctx, id)
 		return err
 	}); err != nil {
-		return jobs, err
+		return err
 	} else if known != nil {
-		return jobs, fmt.Errorf("the cluster already has a job %q; choose another --submission-id, or leave it out", id)
+		return fmt.Errorf("the cluster already has a job %q; choose another --submission-id, or leave it out", id)
 	}
 	for _, p := range plan.Packages {
 		doing := fmt.Sprintf("uploading %s (%s)", p.Source, upload.Size(int64(len(p.Data))))
@@ -109,11 +102,11 @@ func (r *Runner) start(ctx context.Context, plan *Plan) (*ray.Jobs, error) {
 			}
 			return jobs.PutPackage(ctx, p.Name, p.Data)
 		}); err != nil {
-			return jobs, err
+			return err
 		}
 	}
 	// Ray takes an id once, so a second try cannot run the job twice.
-	return jobs, r.retry(ctx, "submitting", 2*callTimeout, func(ctx context.Context) error { return jobs.Submit(ctx, plan.Body) })
+	return r.retry(ctx, "submitting", 2*callTimeout, func(ctx context.Context) error { return jobs.Submit(ctx, plan.Body) })
 }
 
 // retry repeats a call until it works, cannot work, or has failed for too long.

@@ -20,9 +20,6 @@ import (
 // interval is the pause between two reads. Unlike a watch, polling needs only the right to get.
 const interval = 500 * time.Millisecond
 
-// ErrTimeout is wrapped by the error of a wait that ran out of time.
-var ErrTimeout = errors.New("timed out")
-
 // Look reads the present state once. While the wait goes on, it gives the reason.
 type Look func(context.Context) (done bool, reason string, err error)
 
@@ -65,7 +62,7 @@ func Until(ctx context.Context, timeout time.Duration, show func(reason string),
 			if ctx.Err() != nil {
 				return fmt.Errorf("stopped waiting (%w): %s", ctx.Err(), last)
 			}
-			return fmt.Errorf("%w after %s: %s", ErrTimeout, timeout, last)
+			return fmt.Errorf("timed out after %s: %s", timeout, last)
 		}
 	}
 }
@@ -105,18 +102,16 @@ func Provisioned(c *rayv1.RayCluster) (done bool, reason string, err error) {
 	if cause == nil {
 		return false, "the operator has yet to report the cluster as provisioned", nil
 	}
-	if cause.Reason == ReasonUnseen {
+	if cause.Reason == rayv1.ReasonNoStatus {
 		return false, cause.Message, nil
 	}
 	return false, fmt.Sprintf("%d of %d workers ready; %s", status.ReadyWorkerReplicas, status.DesiredWorkerReplicas, sentence(cause)), nil
 }
 
-// ReasonUnseen stands in for the status of an object that no operator has written.
-const ReasonUnseen = "NoStatus"
-
 // Unseen is the cause of an object with no status.
 func Unseen() *metav1.Condition {
-	return &metav1.Condition{Reason: ReasonUnseen, Message: "no operator has reported on it yet; if this lasts, run `raykeeper doctor`"}
+	const message = "no operator has reported on it yet; if this lasts, run `raykeeper doctor`"
+	return &metav1.Condition{Reason: rayv1.ReasonNoStatus, Message: message}
 }
 
 // ErrInterrupted is context.Canceled in words for the person who pressed Ctrl-C.
@@ -136,15 +131,14 @@ func Cause(c *rayv1.RayCluster) *metav1.Condition {
 		}
 		return ready
 	}
-	for _, sign := range []metav1.Condition{
-		{Type: rayv1.ConditionSuspended, Status: metav1.ConditionTrue},
-		{Type: rayv1.ConditionSuspending, Status: metav1.ConditionTrue},
-		{Type: rayv1.ConditionReplicaFailure, Status: metav1.ConditionTrue},
-		{Type: rayv1.ConditionHeadPodReady, Status: metav1.ConditionFalse},
-		{Type: rayv1.ConditionProvisioned, Status: metav1.ConditionFalse},
-	} {
-		if meta.IsStatusConditionPresentAndEqual(list, sign.Type, sign.Status) {
-			return meta.FindStatusCondition(list, sign.Type)
+	for _, kind := range []string{rayv1.ConditionSuspended, rayv1.ConditionSuspending, rayv1.ConditionReplicaFailure} {
+		if meta.IsStatusConditionTrue(list, kind) {
+			return meta.FindStatusCondition(list, kind)
+		}
+	}
+	for _, kind := range []string{rayv1.ConditionHeadPodReady, rayv1.ConditionProvisioned} {
+		if meta.IsStatusConditionFalse(list, kind) {
+			return meta.FindStatusCondition(list, kind)
 		}
 	}
 	switch {

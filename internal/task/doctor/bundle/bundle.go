@@ -63,14 +63,13 @@ type file struct{ name, text string }
 // Write saves a bundle as a .tar.gz that only its owner can read. After an error, what was at the
 // path is still there.
 func Write(ctx context.Context, server *rest.Config, target string, request Request) (Summary, error) {
-	summary := Summary{Path: target}
+	var summary Summary
 	err := replace(target, func(out io.Writer) error {
 		found, err := collect(ctx, server, request)
 		if err != nil {
 			return err
 		}
-		summary.Objects, summary.Events, summary.Logs = len(found.objects), len(found.events), len(found.logs)
-		summary.LeftOut = found.leftOut
+		summary = Summary{target, len(found.objects), len(found.events), len(found.logs), found.leftOut}
 		files, err := found.files(request)
 		if err != nil {
 			return err

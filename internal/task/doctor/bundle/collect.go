@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -44,8 +48,6 @@ type collection struct {
 	logs          []file
 	leftOut       []string
 	saved         map[types.UID]bool
-	// unknownSecrets is set if an object that may hold secrets could not be read, so they would not be known in a log.
-	unknownSecrets bool
 }
 
 func collect(ctx context.Context, server *rest.Config, request Request) (c *collection, err error) {
@@ -67,25 +69,25 @@ func collect(ctx context.Context, server *rest.Config, request Request) (c *coll
 		return nil, fmt.Errorf("reaching the cluster: %w", err)
 	}
 
-	namespaces := slices.Compact(slices.Sorted(slices.Values(request.Namespaces)))
+	namespaces := sets.List(sets.New(request.Namespaces...))
 	if len(namespaces) == 0 || namespaces[0] == metav1.NamespaceAll {
 		namespaces = []string{metav1.NamespaceAll}
 	}
 	for _, operator := range request.Operators {
 		c.operator(ctx, operator)
 	}
-	operators := len(c.objects)
+	operators, notes := len(c.objects), len(c.leftOut)
 	var rays []object
 	for _, namespace := range namespaces {
-		for _, resource := range []string{"raycronjobs", "rayservices", "rayjobs", "rayclusters"} {
-			found, ok := c.list(ctx, rayv1.GroupVersion.WithResource(resource), namespace, metav1.ListOptions{})
-			rays = append(rays, found...)
-			c.unknownSecrets = c.unknownSecrets || !ok
+		for _, name := range []string{"raycronjobs", "rayservices", "rayjobs", "rayclusters"} {
+			rays = slices.AppendSeq(rays, c.list(ctx, rayv1.GroupVersion.WithResource(name), namespace, metav1.ListOptions{}))
 		}
 	}
+	// If one of these could not be read, its secrets would not be known in a log.
+	unknownSecrets := len(c.leftOut) > notes
 	c.workloads(ctx, rays, request.Roots)
 	c.seen = append(slices.DeleteFunc(rays, func(o object) bool { return c.saved[o.GetUID()] }), c.objects...)
-	if c.unknownSecrets {
+	if unknownSecrets {
 		c.leftOut = append(c.leftOut, "all events and logs: they may quote secrets of the objects that could not be read")
 	} else {
 		c.readEvents(ctx)
@@ -97,21 +99,25 @@ func collect(ctx context.Context, server *rest.Config, request Request) (c *coll
 // list reads every page, and notes a failure. A kind that the cluster does not have is no failure.
 func (c *collection) list(
 	ctx context.Context, resource schema.GroupVersionResource, namespace string, options metav1.ListOptions,
-) (found []object, ok bool) {
-	for options.Limit = pageSize; ; {
-		page, err := c.dynamic.Resource(resource).Namespace(namespace).List(ctx, options)
-		if apierrors.IsNotFound(err) {
-			return nil, true
-		} else if err != nil {
-			c.leaveOut(resource.Resource+" in "+cmp.Or(namespace, "all namespaces"), err)
-			return found, false
-		}
-		for i := range page.Items {
-			found = append(found, &page.Items[i])
-		}
-		options.Continue = page.GetContinue()
-		if options.Continue == "" {
-			return found, true
+) iter.Seq[object] {
+	return func(yield func(object) bool) {
+		for options.Limit = pageSize; ; {
+			page, err := c.dynamic.Resource(resource).Namespace(namespace).List(ctx, options)
+			if err != nil {
+				if !apierrors.IsNotFound(err) {
+					c.leaveOut(resource.Resource+" in "+cmp.Or(namespace, "all namespaces"), err)
+				}
+				return
+			}
+			for i := range page.Items {
+				if !yield(&page.Items[i]) {
+					return
+				}
+			}
+			options.Continue = page.GetContinue()
+			if options.Continue == "" {
+				return
+			}
 		}
 	}
 }
@@ -126,12 +132,10 @@ func (c *collection) leaveOut(what string, err error) {
 	}
 }
 
-func (c *collection) save(objects ...object) {
-	for _, o := range objects {
-		if !c.saved[o.GetUID()] {
-			c.saved[o.GetUID()] = true
-			c.objects = append(c.objects, o)
-		}
+func (c *collection) save(o object) {
+	if !c.saved[o.GetUID()] {
+		c.saved[o.GetUID()] = true
+		c.objects = append(c.objects, o)
 	}
 }
 
@@ -144,18 +148,19 @@ func named(name string) metav1.ListOptions {
 }
 
 func (c *collection) operator(ctx context.Context, operator install.Operator) {
-	leases, _ := c.list(ctx, resource("coordination.k8s.io", "leases"), operator.Namespace, named(rbac.LeaseName))
-	c.save(leases...)
+	for lease := range c.list(ctx, resource("coordination.k8s.io", "leases"), operator.Namespace, named(rbac.LeaseName)) {
+		c.save(lease)
+	}
 	if operator.Name == "" {
 		return
 	}
-	deployments, _ := c.list(ctx, resource("apps", "deployments"), operator.Namespace, named(operator.Name))
-	for _, deployment := range deployments {
+	for deployment := range c.list(ctx, resource("apps", "deployments"), operator.Namespace, named(operator.Name)) {
 		c.save(deployment)
 		if selector, _, _ := unstructured.NestedStringMap(deployment.Object, "spec", "selector", "matchLabels"); len(selector) > 0 {
-			options := metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(&metav1.LabelSelector{MatchLabels: selector})}
-			pods, _ := c.list(ctx, resource("", "pods"), operator.Namespace, options)
-			c.save(pods...)
+			options := metav1.ListOptions{LabelSelector: labels.FormatLabels(selector)}
+			for pod := range c.list(ctx, resource("", "pods"), operator.Namespace, options) {
+				c.save(pod)
+			}
 		}
 	}
 }
@@ -172,27 +177,26 @@ var childKinds = []schema.GroupVersionResource{
 // workloads saves the roots, all that belongs to them, and the limits of their namespaces. In rays,
 // owners come before what they own.
 func (c *collection) workloads(ctx context.Context, rays []object, roots []string) {
-	var namespaces []string
+	namespaces := sets.New[string]()
 	for _, o := range rays {
 		isRoot := func(root string) bool { return strings.EqualFold(root, o.GetKind()+"/"+o.GetName()) }
 		if len(roots) == 0 || slices.ContainsFunc(roots, isRoot) {
 			c.save(o)
-			namespaces = append(namespaces, o.GetNamespace())
+			namespaces.Insert(o.GetNamespace())
 		}
 	}
-	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(namespaces))) {
+	for _, namespace := range sets.List(namespaces) {
 		clusters := map[string]bool{}
-		c.saveRelated(rays, namespace, clusters)
+		c.saveRelated(slices.Values(rays), namespace, clusters)
 		for _, kind := range childKinds {
-			found, _ := c.list(ctx, kind, namespace, metav1.ListOptions{})
-			c.saveRelated(found, namespace, clusters)
+			c.saveRelated(c.list(ctx, kind, namespace, metav1.ListOptions{}), namespace, clusters)
 		}
 	}
 }
 
 // saveRelated saves the candidates that belong to a saved object, and adds to clusters those that they are or select.
-func (c *collection) saveRelated(candidates []object, namespace string, clusters map[string]bool) {
-	for _, o := range candidates {
+func (c *collection) saveRelated(candidates iter.Seq[object], namespace string, clusters map[string]bool) {
+	for o := range candidates {
 		if o.GetNamespace() != namespace || (!c.saved[o.GetUID()] && !c.belongs(o, clusters)) {
 			continue
 		}
@@ -218,5 +222,5 @@ func (c *collection) namespaces() (names []string) {
 	for _, o := range c.objects {
 		names = append(names, o.GetNamespace())
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	return sets.List(sets.New(names...))
 }

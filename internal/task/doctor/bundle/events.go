@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -19,9 +21,7 @@ type event = *corev1.Event
 // readEvents keeps the latest events of the saved objects, and of Pods that they once had.
 func (c *collection) readEvents(ctx context.Context) {
 	for _, namespace := range c.namespaces() {
-		if err := c.readEventsIn(ctx, namespace); err != nil {
-			c.leaveOut("events in "+namespace, err)
-		}
+		c.readEventsIn(ctx, namespace)
 	}
 	slices.SortStableFunc(c.events, func(a, b event) int { return lastSeen(a).Compare(lastSeen(b)) })
 	if older := len(c.events) - mostEvents; older > 0 {
@@ -30,30 +30,22 @@ func (c *collection) readEvents(ctx context.Context) {
 	}
 }
 
-func (c *collection) readEventsIn(ctx context.Context, namespace string) error {
+func (c *collection) readEventsIn(ctx context.Context, namespace string) {
 	var owners []string
 	for _, o := range c.objects {
 		if kind := o.GetKind(); o.GetNamespace() == namespace && (kind == "Deployment" || strings.HasPrefix(kind, "Ray")) {
 			owners = append(owners, o.GetName()+"-")
 		}
 	}
-	for options := (metav1.ListOptions{Limit: pageSize}); ; {
-		page, err := c.client.CoreV1().Events(namespace).List(ctx, options)
-		if err != nil {
-			return err
+	for o := range c.list(ctx, resource("", "events"), namespace, metav1.ListOptions{}) {
+		var e corev1.Event
+		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &e) // The API server has checked its types.
+		about := e.InvolvedObject
+		namedAfter := func(owner string) bool { return strings.HasPrefix(about.Name, owner) }
+		former := (about.Kind == "Pod" || about.Kind == "ReplicaSet") && slices.ContainsFunc(owners, namedAfter)
+		if c.saved[about.UID] || former || about.Name == rbac.LeaseName {
+			c.events = append(c.events, &e)
 		}
-		for _, e := range page.Items {
-			about := e.InvolvedObject
-			namedAfter := func(owner string) bool { return strings.HasPrefix(about.Name, owner) }
-			former := (about.Kind == "Pod" || about.Kind == "ReplicaSet") && slices.ContainsFunc(owners, namedAfter)
-			if c.saved[about.UID] || former || about.Name == rbac.LeaseName {
-				c.events = append(c.events, &e)
-			}
-		}
-		if page.Continue == "" {
-			return nil
-		}
-		options.Continue = page.Continue
 	}
 }
 

@@ -10,7 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/util/workqueue"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -64,7 +65,7 @@ func (c *collection) readLogs(ctx context.Context, operators int) {
 		if o.GetKind() != "Pod" || runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &pod) != nil {
 			continue
 		}
-		for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		for _, status := range diagnose.Statuses(&pod) {
 			if status.State.Waiting == nil {
 				sources = append(sources, source{&pod, status.Name, false, i < operators})
 			}
@@ -79,12 +80,7 @@ func (c *collection) readLogs(ctx context.Context, operators int) {
 		c.leftOut = append(c.leftOut, fmt.Sprintf("%d more logs: a bundle holds %d", more, mostLogs))
 	}
 	texts, errs := make([]string, len(sources)), make([]error, len(sources))
-	var group errgroup.Group
-	group.SetLimit(logsAtOnce)
-	for i, s := range sources {
-		group.Go(func() error { texts[i], errs[i] = c.readLog(ctx, s); return nil })
-	}
-	_ = group.Wait() // Each log has its own error.
+	workqueue.ParallelizeUntil(ctx, logsAtOnce, len(sources), func(i int) { texts[i], errs[i] = c.readLog(ctx, sources[i]) })
 	for i, s := range sources {
 		if errs[i] != nil {
 			c.leaveOut(s.name(), errs[i])

@@ -38,8 +38,10 @@ type schema struct {
 }
 
 func (d definition) current() version {
-	if i := slices.IndexFunc(d.Spec.Versions, func(v version) bool { return v.Name == rayv1.GroupVersion.Version }); i >= 0 {
-		return d.Spec.Versions[i]
+	for _, v := range d.Spec.Versions {
+		if v.Name == rayv1.GroupVersion.Version {
+			return v
+		}
 	}
 	return version{}
 }
@@ -115,7 +117,7 @@ func (s *snapshot) judgeCRDs(q Question, concerned []*instance) (findings []Find
 // outdated only warns of what KubeRay's CRDs lack too, since raykeeper is made to run under those.
 func outdated(name, fix string, lacks []string) *Finding {
 	var effects []string
-	others := slices.DeleteFunc(slices.Clone(lacks), func(lack string) bool { return strings.HasPrefix(lack, "status.") })
+	others := matching(lacks, func(lack string) bool { return !strings.HasPrefix(lack, "status.") })
 	if len(others) < len(lacks) {
 		effects = append(effects, "some of the status cannot be stored")
 	}

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"k8s.io/client-go/rest"
 
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
@@ -84,9 +86,6 @@ type Finding struct {
 	Warning bool
 }
 
-// Fault reports whether the finding is more than a warning.
-func (f Finding) Fault() bool { return !f.Warning }
-
 // Operator is one install of an operator, with all its replicas.
 type Operator struct {
 	Product   string `json:"product"`
@@ -110,7 +109,7 @@ func (o Operator) String() string {
 
 // Run checks the install that server leads to.
 func Run(ctx context.Context, server *rest.Config, q Question) Report {
-	q.Namespaces = slices.DeleteFunc(distinct(q.Namespaces), func(name string) bool { return name == "" })
+	q.Namespaces = sets.List(sets.New(q.Namespaces...).Delete(""))
 	r, err := newReader(server)
 	if err != nil {
 		return Report{Unchecked: []string{"the install: " + err.Error()}}
@@ -141,8 +140,10 @@ func finding(subject, reason, message, fix string, evidence ...string) *Finding 
 	return &Finding{Finding: diagnose.Finding{Reason: reason, Message: message, Fix: fix}, Subject: subject, Evidence: evidence}
 }
 
-// skip notes that something could not be checked.
-func distinct(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
+// matching returns a new list of the items that pass the test.
+func matching[T any](list []T, test func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !test(item) })
+}
 
 // joinFirst joins the first few of a list.
 func joinFirst(list []string, most int) string {

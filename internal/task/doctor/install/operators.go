@@ -42,22 +42,13 @@ func (in *instance) subject() string {
 	return "Deployment " + in.Namespace + "/" + in.Name
 }
 
-func (in *instance) logsCommand() string {
-	return fmt.Sprintf("kubectl -n %s logs deployment/%s", in.Namespace, in.Name)
-}
-
 func turnedOffInAll(instances []*instance, kind string) bool {
 	return len(instances) > 0 && !slices.ContainsFunc(instances, func(in *instance) bool { return !in.turnedOff(kind) })
 }
 
-// share returns those of the namespaces that the operator manages.
-func (in *instance) share(namespaces []string) []string {
-	return slices.DeleteFunc(slices.Clone(namespaces), func(namespace string) bool { return !in.manages(namespace) })
-}
-
 func unmanaged(instances []*instance, namespaces []string) []string {
-	return slices.DeleteFunc(slices.Clone(namespaces), func(namespace string) bool {
-		return slices.ContainsFunc(instances, func(in *instance) bool { return in.manages(namespace) })
+	return matching(namespaces, func(namespace string) bool {
+		return !slices.ContainsFunc(instances, func(in *instance) bool { return in.manages(namespace) })
 	})
 }
 
@@ -68,14 +59,14 @@ func (s *snapshot) works(in *instance) bool { return s.problem(in) == nil }
 
 // covers reports whether some operator works, and every one of the namespaces has one that does.
 func (s *snapshot) covers(namespaces []string) bool {
-	working := slices.DeleteFunc(slices.Clone(s.instances), func(in *instance) bool { return !s.works(in) })
+	working := matching(s.instances, s.works)
 	return len(working) > 0 && len(unmanaged(working, namespaces)) == 0
 }
 
 // concerned returns the operators that may manage a namespace in question.
 func (s *snapshot) concerned(q Question) []*instance {
 	return slices.DeleteFunc(slices.Clone(s.instances), func(in *instance) bool {
-		share := in.share(q.Namespaces)
+		share := matching(q.Namespaces, in.manages)
 		unrelated := len(q.Namespaces) > 0 && len(share) == 0
 		// A migration leaves the old operator scaled to zero.
 		return unrelated || (in.stopped() && s.covers(share))
@@ -87,7 +78,7 @@ func (s *snapshot) judgeOperators(q Question, concerned []*instance) (findings [
 	for _, in := range concerned {
 		if f := s.problem(in); f != nil {
 			// The replacement of a stopped operator may be in a namespace that cannot be read.
-			replaced := s.covers(in.share(q.Namespaces)) || (in.stopped() && !s.complete)
+			replaced := s.covers(matching(q.Namespaces, in.manages)) || (in.stopped() && !s.complete)
 			f.Warning = f.Warning || replaced
 			findings = append(findings, *f)
 		}
@@ -199,7 +190,8 @@ func (s *snapshot) notLeading(in *instance) *Finding {
 		}
 	}
 	f := finding(in.subject(), ReasonOperatorDown, in.String()+" runs, but none of its Pods leads",
-		"If that lasts, read its log: "+in.logsCommand(), fmt.Sprintf("nothing renews the Lease %s/%s", place, rbac.LeaseName))
+		fmt.Sprintf("If that lasts, read its log: kubectl -n %s logs deployment/%s", in.Namespace, in.Name),
+		fmt.Sprintf("nothing renews the Lease %s/%s", place, rbac.LeaseName))
 	own, exists := s.leases[place]
 	f.Warning = (exists && s.now.Sub(own.renewed()) < electionTime) || slices.ContainsFunc(in.pods, func(pod corev1.Pod) bool {
 		return diagnose.PodReady(&pod) && s.now.Sub(diagnose.PodCondition(&pod, corev1.PodReady).LastTransitionTime.Time) < electionTime

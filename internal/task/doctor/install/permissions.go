@@ -14,8 +14,7 @@ const gapsShown = 5
 func (in *instance) needs(q Question) []rbac.Need {
 	wanted := in.config.Install()
 	if len(wanted.Namespaces) > 0 && len(q.Namespaces) > 0 {
-		unasked := func(name string) bool { return !slices.Contains(q.Namespaces, name) }
-		wanted.Namespaces = slices.DeleteFunc(slices.Clone(wanted.Namespaces), unasked)
+		wanted.Namespaces = matching(wanted.Namespaces, func(name string) bool { return slices.Contains(q.Namespaces, name) })
 	}
 	if in.Product == Raykeeper {
 		return wanted.Needs()

@@ -10,7 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,19 +89,16 @@ func (r *reader) readOperators(ctx context.Context, namespaces []string) {
 	}
 	leasesErr := r.readLeases(ctx, metav1.NamespaceAll)
 	if leasesErr != nil {
-		places := slices.Clone(namespaces)
+		places := sets.New(namespaces...)
 		for _, in := range r.instances {
-			places = append(places, in.config.LeaseNamespace)
+			places.Insert(in.config.LeaseNamespace)
 		}
-		for _, namespace := range distinct(places) {
+		for _, namespace := range sets.List(places) {
 			_ = r.readLeases(ctx, namespace)
 		}
 	}
-	if err := cmp.Or(deploymentsErr, leasesErr); err != nil {
-		r.skip("which operators run", err)
-	} else {
-		r.complete = true
-	}
+	r.complete = deploymentsErr == nil && leasesErr == nil
+	r.skip("which operators run", cmp.Or(deploymentsErr, leasesErr))
 	for _, namespace := range slices.Sorted(maps.Keys(r.leases)) {
 		if held := r.leases[namespace]; held.live {
 			r.attribute(held, r.lookupsIn(ctx, namespace))
@@ -118,7 +116,7 @@ func (r *reader) readDeployments(ctx context.Context, namespace string) error {
 		}
 		for _, d := range page.Items {
 			if in := r.addDeployment(&d, r.lookupsIn(ctx, d.Namespace)); in != nil {
-				r.readPods(ctx, in, &d)
+				r.readPods(ctx, in)
 			}
 		}
 		if page.Continue == "" {
@@ -128,13 +126,10 @@ func (r *reader) readDeployments(ctx context.Context, namespace string) error {
 	}
 }
 
-func (r *reader) readPods(ctx context.Context, in *instance, d *appsv1.Deployment) {
-	options := metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(d.Spec.Selector)}
-	pods, err := r.client.CoreV1().Pods(d.Namespace).List(ctx, options)
-	if err != nil {
-		r.skip("the Pods of "+in.String(), err)
-		return
-	}
+func (r *reader) readPods(ctx context.Context, in *instance) {
+	options := metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(in.deployment.Spec.Selector)}
+	pods, err := r.client.CoreV1().Pods(in.Namespace).List(ctx, options)
+	r.skip("the Pods of "+in.String(), err)
 	in.pods = pods.Items
 }
 
@@ -186,11 +181,8 @@ func (r *reader) readCRDs(ctx context.Context, q Question, concerned []*instance
 	}
 	kinds := r.kindsNeeded(q, concerned)
 	for _, kind := range kinds {
-		if !r.crds.has(kind) || !r.needsOurCRDs(concerned) {
-			continue
-		}
-		if err := r.compareCRD(ctx, kind); err != nil {
-			r.skip("whether the CRDs are up to date", err)
+		if r.crds.has(kind) && r.needsOurCRDs(concerned) {
+			r.skip("whether the CRDs are up to date", r.compareCRD(ctx, kind))
 		}
 	}
 	if len(served.APIResources) == 0 && len(kinds) > 0 {

@@ -3,9 +3,11 @@ package install
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
-	"sync"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 
 	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -30,39 +32,31 @@ func (r *reader) readPermissions(ctx context.Context, q Question, in *instance) 
 	missing, err := r.review(ctx, in, needs, false)
 	if apierrors.IsForbidden(err) {
 		// The admin of a namespace may ask about that namespace.
-		local := slices.DeleteFunc(slices.Clone(needs), func(n rbac.Need) bool { return n.Namespace == "" })
+		local := matching(needs, func(n rbac.Need) bool { return n.Namespace != "" })
 		var localErr error
 		missing, localErr = r.review(ctx, in, local, true)
 		if localErr == nil && len(local) == len(needs) {
 			err = nil
 		}
 	}
-	if err != nil {
-		r.skip(what, err)
-	}
+	r.skip(what, err)
 	in.denied = missing
 }
 
 // review returns the needs that were refused, even if others could not be asked about.
 func (r *reader) review(ctx context.Context, in *instance, needs []rbac.Need, local bool) ([]rbac.Need, error) {
-	var (
-		mu      sync.Mutex
-		refused = map[authorizationv1.ResourceAttributes]bool{}
-		asked   = map[authorizationv1.ResourceAttributes]bool{}
-		group   errgroup.Group
-	)
+	// Several features may need the same, which is asked only once.
+	refused := map[authorizationv1.ResourceAttributes]*bool{}
+	var group errgroup.Group
 	group.SetLimit(reviewsAtOnce)
 	for i, need := range needs {
-		attributes := need.Attributes()
-		if asked[attributes] {
+		request, answer := need.Attributes(), new(false)
+		if refused[request] != nil {
 			continue
 		}
-		asked[attributes] = true
-		group.Go(func() error {
-			allowed, err := r.allowed(ctx, in, attributes, local)
-			mu.Lock()
-			defer mu.Unlock()
-			refused[attributes] = err == nil && !allowed
+		refused[request] = answer
+		group.Go(func() (err error) {
+			*answer, err = r.refuses(ctx, diagnose.AsAccount(in.Namespace, in.account, request), local)
 			return err
 		})
 		// A caller who may not ask leaves one 403 in the audit log, not hundreds.
@@ -71,33 +65,28 @@ func (r *reader) review(ctx context.Context, in *instance, needs []rbac.Need, lo
 		}
 	}
 	err := group.Wait()
-	return slices.DeleteFunc(slices.Clone(needs), func(n rbac.Need) bool { return !refused[n.Attributes()] }), err
+	return matching(needs, func(n rbac.Need) bool { return ptr.Deref(refused[n.Attributes()], false) }), err
 }
 
-func (r *reader) allowed(ctx context.Context, in *instance, attributes authorizationv1.ResourceAttributes, local bool) (bool, error) {
-	spec := authorizationv1.SubjectAccessReviewSpec{
-		ResourceAttributes: &attributes, User: "system:serviceaccount:" + in.Namespace + ":" + in.account,
-		Groups: []string{"system:serviceaccounts", "system:serviceaccounts:" + in.Namespace, "system:authenticated"},
-	}
-	var status authorizationv1.SubjectAccessReviewStatus
+func (r *reader) refuses(ctx context.Context, spec authorizationv1.SubjectAccessReviewSpec, local bool) (bool, error) {
 	server := r.client.AuthorizationV1()
 	if local {
-		question := &authorizationv1.LocalSubjectAccessReview{ObjectMeta: metav1.ObjectMeta{Namespace: attributes.Namespace}, Spec: spec}
-		answer, err := server.LocalSubjectAccessReviews(attributes.Namespace).Create(ctx, question, metav1.CreateOptions{})
-		if err != nil {
-			return false, err
-		}
-		status = answer.Status
-	} else {
-		answer, err := server.SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
-		if err != nil {
-			return false, err
-		}
-		status = answer.Status
+		question := &authorizationv1.LocalSubjectAccessReview{Spec: spec}
+		question.Namespace = spec.ResourceAttributes.Namespace
+		answer, err := server.LocalSubjectAccessReviews(question.Namespace).Create(ctx, question, metav1.CreateOptions{})
+		return isRefusal(answer.Status, err)
+	}
+	answer, err := server.SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
+	return isRefusal(answer.Status, err)
+}
+
+func isRefusal(status authorizationv1.SubjectAccessReviewStatus, err error) (bool, error) {
+	if err != nil || status.Allowed {
+		return false, err
 	}
 	// A binding to a deleted role also gives an evaluation error, but then the refusal is real.
-	if !status.Allowed && status.EvaluationError != "" && !strings.Contains(status.EvaluationError, "not found") {
+	if status.EvaluationError != "" && !strings.Contains(status.EvaluationError, "not found") {
 		return false, errors.New(status.EvaluationError)
 	}
-	return status.Allowed, nil
+	return true, nil
 }

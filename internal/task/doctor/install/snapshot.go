@@ -45,8 +45,11 @@ type instance struct {
 	denied []rbac.Need
 }
 
-// skip notes that something could not be checked.
+// skip notes that something could not be checked, if there is an error.
 func (s *snapshot) skip(what string, err error) {
+	if err == nil {
+		return
+	}
 	why := diagnose.Quote(err.Error())
 	if _, refused, found := strings.Cut(why, " cannot "); found && apierrors.IsForbidden(err) {
 		why = "you may not " + refused
