@@ -113,7 +113,8 @@ func (s Saver) Save(ctx context.Context, source Source) (saved Saved) {
 	}
 	defer func() { _ = root.Close() }()
 	if ray := diagnose.RayContainer(pod); source.Dir != "" && (ray == nil || ray.State.Running == nil) {
-		saved.Notes = append(saved.Notes, "container "+desired.RayContainer(pod).Name+" is not running, so Ray's log directory cannot be read")
+		main := desired.RayContainer(pod).Name
+		saved.Notes = append(saved.Notes, fmt.Sprintf("container %s is not running, so Ray's log directory cannot be read", main))
 	} else if source.Dir != "" {
 		// This comes first, so that no file in it can replace a container's output.
 		if err := s.saveDir(ctx, root, source, &saved); err != nil {
