@@ -62,10 +62,8 @@ func (c cluster) deleteSlowly(kept ...string) {
 		// The garbage collector has dealt with an object once it has dropped the dead owner.
 		s.eventually(func() error {
 			owner := fmt.Sprintf(`jsonpath={.metadata.deletionTimestamp}{.metadata.ownerReferences[?(@.name==%q)].kind}`, c.name)
-			if left := s.kubectl("get", object, "-o", owner); left != "" {
-				return fmt.Errorf("%s is being deleted, or has its old owner: %s", object, left)
-			}
-			return nil
+			left := s.kubectl("get", object, "-o", owner)
+			return failIf(left != "", "%s is being deleted, or has its old owner: %s", object, left)
 		})
 	}
 }

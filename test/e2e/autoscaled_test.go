@@ -108,20 +108,16 @@ func (c cluster) waitWorkers(want ...string) {
 	c.s.Helper()
 	want = distinct(want)
 	c.s.eventually(func() error {
-		if got := names(c.workers()); !slices.Equal(got, want) {
-			return fmt.Errorf("want the workers %q, got %q", want, got)
-		}
-		return nil
+		got := names(c.workers())
+		return failIf(!slices.Equal(got, want), "want the workers %q, got %q", want, got)
 	})
 }
 
 func (c cluster) waitWorkerCount(want int) {
 	c.s.Helper()
 	c.s.eventually(func() error {
-		if got := names(c.workers()); len(got) != want {
-			return fmt.Errorf("want %d workers, got %q", want, got)
-		}
-		return nil
+		got := names(c.workers())
+		return failIf(len(got) != want, "want %d workers, got %q", want, got)
 	})
 }
 

@@ -84,14 +84,8 @@ func (s *scene) race(all []*contender, seen *sightings, round int) {
 		c.driver.tasks(1+round%6, inline("{num_cpus: 0, resources: {"+group+": 0.5}}"))
 	}
 	for _, c := range all {
-		s.eventually(func() error {
-			times := seen.of(c.name + "-" + group + "-worker-")
-			if len(times) == 0 {
-				return fmt.Errorf("%s has made no Pod for %s", c.name, group)
-			}
-			c.delays = append(c.delays, slices.MinFunc(times, time.Time.Compare).Sub(submitted[c.name]).Round(time.Millisecond))
-			return nil
-		})
+		made := s.seenAt(seen, c.name+"-"+group+"-worker-")
+		c.delays = append(c.delays, made.Sub(submitted[c.name]).Round(time.Millisecond))
 	}
 }
 

@@ -74,10 +74,8 @@ func (c cluster) head() string {
 func (c cluster) waitNewHead(old string) {
 	c.s.Helper()
 	c.s.eventually(func() error {
-		if head := c.head(); head == old || head == "" {
-			return fmt.Errorf("the head is %q", head)
-		}
-		return nil
+		head := c.head()
+		return failIf(head == old || head == "", "the head is %q", head)
 	})
 }
 
@@ -160,10 +158,7 @@ func (c cluster) waitRay(workers int) (seen survey) {
 			ranOn = append(ranOn, node.TaskRanOn)
 		}
 		slices.Sort(ranOn)
-		if !slices.Equal(ranOn, pods) {
-			return fmt.Errorf("tasks ran on %q, but the Pods are %q", ranOn, pods)
-		}
-		return nil
+		return failIf(!slices.Equal(ranOn, pods), "tasks ran on %q, but the Pods are %q", ranOn, pods)
 	})
 	return seen
 }

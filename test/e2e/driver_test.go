@@ -122,10 +122,7 @@ func (w work) waitHosts() (hosts []string) {
 	w.d.s.Helper()
 	w.d.s.eventually(func() error {
 		hosts = w.do("hosts")
-		if len(hosts) == 0 {
-			return fmt.Errorf("the work %s still waits", w.name)
-		}
-		return nil
+		return failIf(len(hosts) == 0, "the work %s still waits", w.name)
 	})
 	return hosts
 }

@@ -131,10 +131,8 @@ func TestBuiltInRolesReachRay(t *testing.T) {
 				answer, _ := s.try("", strings.Fields("auth can-i --as "+role+" "+question)...)
 				answers += answer
 			}
-			if got := strings.Join(strings.Fields(answers), " "); got != want {
-				return fmt.Errorf("may %s read, write, and write a status? Got %q, want %q", role, got, want)
-			}
-			return nil
+			got := strings.Join(strings.Fields(answers), " ")
+			return failIf(got != want, "may %s read, write, and write a status? Got %q, want %q", role, got, want)
 		})
 	}
 }

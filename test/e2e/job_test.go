@@ -36,8 +36,7 @@ func (s *scene) applySpec(kind, name string, spec any) {
 
 func (s *scene) applyObject(kind string, object metav1.ObjectMeta, spec any) {
 	s.Helper()
-	_, err := s.try(s.manifest(kind, object, spec), "apply", "-f", "-")
-	s.must(err)
+	s.feed(s.manifest(kind, object, spec), "apply", "-f", "-")
 }
 
 func (s *scene) manifest(kind string, object metav1.ObjectMeta, spec any) string {
@@ -159,8 +158,7 @@ type rayRecord struct {
 func (c cluster) askDashboard(into any, arguments ...string) {
 	c.s.Helper()
 	python := []string{"exec", "-i", c.head(), "-c", "ray", "--", "python", "-"}
-	answer, err := c.s.try(c.s.read("testdata/dashboard.py"), append(python, arguments...)...)
-	c.s.must(err)
+	answer := c.s.feed(c.s.read("testdata/dashboard.py"), append(python, arguments...)...)
 	c.s.must(json.Unmarshal([]byte(answer), into))
 }
 

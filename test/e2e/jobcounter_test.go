@@ -41,10 +41,8 @@ func (j job) waitRunning(run int) {
 		if status.EndTime != nil {
 			j.s.Fatalf("%s has ended: %s: %s", j.name, status.Reason, status.Message)
 		}
-		if got := j.runs(); got != run {
-			return fmt.Errorf("want %d runs of %s, got %d", run, j.name, got)
-		}
-		return nil
+		got := j.runs()
+		return failIf(got != run, "want %d runs of %s, got %d", run, j.name, got)
 	})
 	j.waitFor("jsonpath={.status.jobStatus}=RUNNING")
 }

@@ -94,10 +94,7 @@ func (c cluster) runCronExample() {
 		return strings.Fields(s.kubectl("get", "rayjobs", "-l", rayv1.LabelCronJob+"="+name, "-o", "jsonpath={.items[*].metadata.name}"))
 	}
 	s.eventually(func() error {
-		if len(started()) == 0 {
-			return fmt.Errorf("%s has started no job", name)
-		}
-		return nil
+		return failIf(len(started()) == 0, "%s has started no job", name)
 	})
 	job{s, started()[0]}.waitSucceeded()
 	s.equal("jobs started", len(started()), 1)

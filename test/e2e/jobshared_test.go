@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -102,10 +101,7 @@ func (c cluster) deleteRunningJobs() {
 		c.s.eventually(func() error {
 			var record rayRecord
 			c.askDashboard(&record, "/api/jobs/"+id)
-			if record.Status != rayv1.JobStopped {
-				return fmt.Errorf("%s is %s in Ray", id, record.Status)
-			}
-			return nil
+			return failIf(record.Status != rayv1.JobStopped, "%s is %s in Ray", id, record.Status)
 		})
 		c.s.wait("delete", "pods", "-l", j.submitterLabel())
 		j.ranOnce()

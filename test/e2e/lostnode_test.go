@@ -15,9 +15,8 @@ import (
 func (s *scene) addNode() (lose func()) {
 	s.Helper()
 	s.needLab()
-	_, err := s.try(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Node", "metadata": {"name": %q, "labels": {"lab.raykeeper.io/node": "true"}},
+	s.feed(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Node", "metadata": {"name": %q, "labels": {"lab.raykeeper.io/node": "true"}},
 		"spec": {"taints": [{"key": "reserved", "value": %[1]q, "effect": "NoSchedule"}]}}`, s.namespace), "create", "-f", "-")
-	s.must(err)
 	s.wait("condition=Ready", "node/"+s.namespace)
 	// Only a node that is back confirms the deletion of its Pods.
 	s.Cleanup(func() { s.kubectl("annotate", "node", s.namespace, "lab.raykeeper.io/lost-") })

@@ -138,10 +138,8 @@ func TestPluginSessionOutlivesTheHead(t *testing.T) {
 				return err
 			}
 			defer func() { _ = reply.Body.Close() }()
-			if nodes, _ := io.ReadAll(reply.Body); !bytes.Contains(nodes, []byte(`"`+head+`"`)) {
-				return fmt.Errorf("want the head %s, got %s", head, nodes)
-			}
-			return nil
+			nodes, _ := io.ReadAll(reply.Body)
+			return failIf(!bytes.Contains(nodes, []byte(`"`+head+`"`)), "want the head %s, got %s", head, nodes)
 		})
 	}
 	c.waitReady()
@@ -149,10 +147,8 @@ func TestPluginSessionOutlivesTheHead(t *testing.T) {
 	reaches(old.PodIP)
 	s.kubectl("delete", "pod", old.PodName)
 	s.eventually(func() error {
-		if ip := c.get().Status.Head.PodIP; ip == "" || ip == old.PodIP {
-			return fmt.Errorf("the head's address is %q", ip)
-		}
-		return nil
+		ip := c.get().Status.Head.PodIP
+		return failIf(ip == "" || ip == old.PodIP, "the head's address is %q", ip)
 	})
 	reaches(c.get().Status.Head.PodIP)
 	s.must(session.Process.Signal(os.Interrupt))

@@ -94,7 +94,13 @@ func (s *scene) try(stdin string, arguments ...string) (string, error) {
 
 func (s *scene) kubectl(arguments ...string) string {
 	s.Helper()
-	output, err := s.try("", arguments...)
+	return s.feed("", arguments...)
+}
+
+// feed runs kubectl with this standard input, and demands that it succeeds.
+func (s *scene) feed(stdin string, arguments ...string) string {
+	s.Helper()
+	output, err := s.try(stdin, arguments...)
 	s.must(err)
 	return output
 }
@@ -109,10 +115,8 @@ func (s *scene) wait(condition string, arguments ...string) string {
 func (s *scene) waitGone(arguments ...string) {
 	s.Helper()
 	s.eventually(func() error {
-		if left := s.kubectl(append([]string{"get", "-o", "name"}, arguments...)...); left != "" {
-			return fmt.Errorf("these are left:\n%s", left)
-		}
-		return nil
+		left := s.kubectl(append([]string{"get", "-o", "name"}, arguments...)...)
+		return failIf(left != "", "these are left:\n%s", left)
 	})
 }
 
@@ -120,8 +124,7 @@ func (s *scene) waitGone(arguments ...string) {
 func (s *scene) evict(pod string) {
 	s.Helper()
 	eviction := fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, pod)
-	_, err := s.try(eviction, "create", "--raw", "/api/v1/namespaces/"+s.namespace+"/pods/"+pod+"/eviction", "-f", "-")
-	s.must(err)
+	s.feed(eviction, "create", "--raw", "/api/v1/namespaces/"+s.namespace+"/pods/"+pod+"/eviction", "-f", "-")
 }
 
 // get decodes what `kubectl get` finds.
@@ -160,9 +163,7 @@ func (s *scene) apply(file string, edits ...edit) string {
 	if len(edits) > 0 {
 		manifest = s.kubectl("patch", "--local", "-f", file, "--type=json", "-p", s.patch(edits), "-o", "json")
 	}
-	name, err := s.try(manifest, "apply", "-f", "-", "-o", "jsonpath={.metadata.name}")
-	s.must(err)
-	return name
+	return s.feed(manifest, "apply", "-f", "-", "-o", "jsonpath={.metadata.name}")
 }
 
 func (s *scene) read(file string) string {
@@ -193,6 +194,14 @@ func (s *scene) eventually(check func() error) {
 		}
 		time.Sleep(pause)
 	}
+}
+
+// failIf is the usual end of such a check.
+func failIf(wrong bool, format string, arguments ...any) error {
+	if wrong {
+		return fmt.Errorf(format, arguments...)
+	}
+	return nil
 }
 
 func (s *scene) must(err error) {

@@ -24,9 +24,8 @@ func (s *scene) startGateway() {
 	}
 	s.kubectl("apply", "--server-side", "-f", filepath.Join(module, "config", "crd", "standard"))
 	s.wait("condition=Established", "crds", "--all")
-	_, err = s.try(`{"apiVersion": "gateway.networking.k8s.io/v1", "kind": "GatewayClass", "metadata": {"name": "traefik"},
+	s.feed(`{"apiVersion": "gateway.networking.k8s.io/v1", "kind": "GatewayClass", "metadata": {"name": "traefik"},
 		"spec": {"controllerName": "traefik.io/gateway-controller"}}`, "apply", "-f", "-")
-	s.must(err)
 
 	var log strings.Builder
 	traefik := exec.CommandContext(s.Context(), "traefik", "--global.checkNewVersion=false", "--global.sendAnonymousUsage=false",

@@ -184,10 +184,7 @@ func (l *load) waitRequests(want int) {
 	l.s.Helper()
 	for before := l.count(); before < want; before = l.count() {
 		l.s.eventually(func() error {
-			if l.count() == before {
-				return fmt.Errorf("the load stopped after %d of %d requests", before, want)
-			}
-			return nil
+			return failIf(l.count() == before, "the load stopped after %d of %d requests", before, want)
 		})
 	}
 }
@@ -195,10 +192,8 @@ func (l *load) waitRequests(want int) {
 func (l *load) waitAnswer(greeting string, c cluster) {
 	l.s.Helper()
 	l.s.eventually(func() error {
-		if got := l.seen().sources(); !got[greeting+" from "+c.name] {
-			return fmt.Errorf("no %s from %s among %v", greeting, c.name, got)
-		}
-		return nil
+		got := l.seen().sources()
+		return failIf(!got[greeting+" from "+c.name], "no %s from %s among %v", greeting, c.name, got)
 	})
 }
 

@@ -30,10 +30,8 @@ func (r rayService) saysHello(port int) {
 			return err
 		}
 		defer func() { _ = response.Body.Close() }()
-		if body, _ := io.ReadAll(response.Body); string(body) != "hello" {
-			return fmt.Errorf("got %s: %q", response.Status, body)
-		}
-		return nil
+		body, _ := io.ReadAll(response.Body)
+		return failIf(string(body) != "hello", "got %s: %q", response.Status, body)
 	}
 	r.s.eventually(hello)
 	for range 20 {

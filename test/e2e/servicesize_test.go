@@ -94,10 +94,8 @@ func keepsItsSize(t *testing.T, by scaler, version string) {
 	old, next := r.active(), cluster{}
 	seen := r.underLoad("an upgrade of a cluster that has grown", func(l *load) {
 		s.eventually(func() error {
-			if got := l.seen().replicas(old); len(got) != 2 {
-				return fmt.Errorf("want answers from 2 replicas, got %q", got)
-			}
-			return nil
+			got := l.seen().replicas(old)
+			return failIf(len(got) != 2, "want answers from 2 replicas, got %q", got)
 		})
 		s.equal("the old cluster's workers", old.runningWorkers(), 3)
 

@@ -105,10 +105,8 @@ func (s *scene) replaceOperator() {
 	dead := holder()
 	s.kubectl("delete", "pods", "--namespace", operator.namespace, "-l", operatorLabel, "--now")
 	s.eventually(func() error {
-		if now := holder(); now == dead || now == "" {
-			return fmt.Errorf("the Lease is held by %q", now)
-		}
-		return nil
+		now := holder()
+		return failIf(now == dead || now == "", "the Lease is held by %q", now)
 	})
 }
 

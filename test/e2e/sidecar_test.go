@@ -47,10 +47,7 @@ func (c cluster) rotateToken() {
 	c.s.equal("the token is valid at first", c.s.accepts(old), true)
 	c.s.kubectl("annotate", "pod", c.head(), "lab.raykeeper.io/rotate-token=now")
 	c.s.eventually(func() error {
-		if c.s.accepts(old) {
-			return fmt.Errorf("the old token of %s is still valid", c.name)
-		}
-		return nil
+		return failIf(c.s.accepts(old), "the old token of %s is still valid", c.name)
 	})
 }
 
@@ -62,8 +59,7 @@ func (c cluster) sidecarToken() string {
 func (s *scene) accepts(token string) bool {
 	s.Helper()
 	review := fmt.Sprintf(`{"apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "spec": {"token": %q}}`, token)
-	answer, err := s.try(review, "create", "--validate=false", "-f", "-", "-o", "jsonpath={.status.authenticated}")
-	s.must(err)
+	answer := s.feed(review, "create", "--validate=false", "-f", "-", "-o", "jsonpath={.status.authenticated}")
 	return answer == "true"
 }
 

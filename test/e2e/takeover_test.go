@@ -6,7 +6,6 @@ import (
 	"sync"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -58,8 +57,7 @@ func TestTakeOverFromKubeRay(t *testing.T) {
 
 func (c cluster) rewriteAsKubeRay() {
 	c.s.Helper()
-	var head corev1.Pod
-	c.s.get(&head, "pod", c.head())
+	head := c.s.pod(c.head())
 	arguments := []string{
 		"annotate", "--overwrite", "pod", head.Name,
 		"ray.io/kuberay-version=v1.7.0", "ray.io/upgrade-strategy-recreate-hash=0123456789ABCDEFGHIJKLMNOPQRSTUV",

@@ -72,10 +72,8 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	s.kubectl("patch", "raycronjob", "minutely", "--type=merge", "-p", `{"spec": {"suspend": true}}`)
 	s.eventually(func() error {
 		jobs := strings.Fields(s.kubectl("get", "rayjobs", "-l", rayv1.LabelCronJob, "-o", "name"))
-		if runs := (job{s, "tick"}).runs(); runs != len(jobs) {
-			return fmt.Errorf("%d scheduled jobs ran %d times", len(jobs), runs)
-		}
-		return nil
+		runs := (job{s, "tick"}).runs()
+		return failIf(runs != len(jobs), "%d scheduled jobs ran %d times", len(jobs), runs)
 	})
 }
 
