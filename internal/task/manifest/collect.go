@@ -9,7 +9,7 @@ import (
 )
 
 // collect files a document, or an item of a List, by its kind. syntax is what the outliner found in it.
-func (in *Input) collect(file string, root *node, syntax Problems) {
+func (f *fileReader) collect(root *node, syntax Problems) {
 	apiVersion, kind := root.child("apiVersion").text(), root.child("kind").text()
 	group, version, _ := strings.Cut(apiVersion, "/")
 	inRayGroup, isRayKind := group == rayv1.GroupVersion.Group, slices.Contains(Kinds(), kind)
@@ -17,41 +17,41 @@ func (in *Input) collect(file string, root *node, syntax Problems) {
 	switch {
 	case root.value == nil:
 	case root.mapping() == nil:
-		in.refuse(file, root.line, "is not a Kubernetes object; write a mapping with apiVersion and kind, and put --- between objects")
+		f.refuse(root.line, "is not a Kubernetes object; write a mapping with apiVersion and kind, and put --- between objects")
 	case strings.HasSuffix(kind, "List") && (items.list() != nil || inRayGroup && items.value == nil):
-		in.collectItems(file, items, apiVersion, strings.TrimSuffix(kind, "List"))
+		f.collectItems(items, apiVersion, strings.TrimSuffix(kind, "List"))
 	case kind == "" || apiVersion == "":
-		if !isKustomization(file) {
-			in.refuse(file, root.line,
+		if !isKustomization(f.name) {
+			f.refuse(root.line,
 				"needs both apiVersion and kind, such as ray.io/v1 and RayCluster; check their spelling, and for a stray --- above")
 		}
 	case inRayGroup && isRayKind:
-		o := &Object{File: file, Kind: kind, Version: version, root: root}
+		o := &Object{File: f.name, Kind: kind, Version: version, root: root}
 		err := o.admit(syntax)
 		if err == nil {
-			in.Objects = append(in.Objects, o)
+			f.in.Objects = append(f.in.Objects, o)
 			return
 		}
-		in.refuse(file, root.child("apiVersion").line, err.Error())
+		f.refuse(root.child("apiVersion").line, err.Error())
 	case inRayGroup:
-		in.refuse(file, root.child("kind").line, fmt.Sprintf("ray.io has no kind %q; %s", short(kind), choose(kind, Kinds())))
+		f.refuse(root.child("kind").line, fmt.Sprintf("ray.io has no kind %q; %s", short(kind), choose(kind, Kinds())))
 	case isRayKind && (version == "" || closest(group, []string{rayv1.GroupVersion.Group}) != ""):
-		in.refuse(file, root.child("apiVersion").line, fmt.Sprintf("%q has no %s; did you mean ray.io/v1?", short(apiVersion), kind))
+		f.refuse(root.child("apiVersion").line, fmt.Sprintf("%q has no %s; did you mean ray.io/v1?", short(apiVersion), kind))
 	default:
-		in.Others = append(in.Others, root.mapping())
+		f.in.Others = append(f.in.Others, root.mapping())
 	}
-	in.addProblems(file, syntax)
+	f.addProblems(syntax)
 }
 
 // collectItems reads a list. itemKind is empty for a plain List, whose items name their own kinds.
-func (in *Input) collectItems(file string, items *node, apiVersion, itemKind string) {
+func (f *fileReader) collectItems(items *node, apiVersion, itemKind string) {
 	for i, value := range items.list() {
 		item := newRoot(value, items.item(i).outline)
 		// The API server leaves these out of the items of a list of one kind.
 		if fields := item.mapping(); fields != nil && itemKind != "" && fields["kind"] == nil && fields["apiVersion"] == nil {
 			fields["apiVersion"], fields["kind"] = apiVersion, itemKind
 		}
-		in.collect(file, item, nil)
+		f.collect(item, nil)
 	}
 }
 

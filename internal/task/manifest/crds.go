@@ -2,8 +2,6 @@ package manifest
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 
@@ -42,48 +40,43 @@ type compiledSchema struct {
 	rules      *cel.Validator
 }
 
-// servedVersions has a function for each kind, which parses its CRD on first use.
-var servedVersions = func() map[string]func() ([]servedVersion, error) {
-	byKind := map[string]func() ([]servedVersion, error){}
-	for _, kind := range Kinds() {
-		byKind[kind] = sync.OnceValues(func() ([]servedVersion, error) { return readVersions(kind) })
-	}
-	return byKind
-}()
+// schemas has a function for each kind, which parses its CRD on first use.
+var schemas = map[string]func() (versions, error){}
 
-type servedVersion struct {
-	name string
-	// schema compiles the version's schema on first use.
-	schema func() (*compiledSchema, error)
+func init() {
+	for _, kind := range Kinds() {
+		schemas[kind] = sync.OnceValues(func() (versions, error) { return readVersions(kind) })
+	}
 }
 
-func readVersions(kind string) (versions []servedVersion, _ error) {
+// versions has a function for each served version, which compiles its schema on first use.
+type versions map[string]func() (*compiledSchema, error)
+
+func readVersions(kind string) (versions, error) {
 	crd, err := CRD(kind)
 	if err != nil {
 		return nil, err
 	}
+	served := versions{}
 	for _, version := range crd.Spec.Versions {
-		schema := sync.OnceValues(func() (*compiledSchema, error) { return compile(*version.Schema.OpenAPIV3Schema) })
-		versions = append(versions, servedVersion{version.Name, schema})
+		served[version.Name] = sync.OnceValues(func() (*compiledSchema, error) { return compile(*version.Schema.OpenAPIV3Schema) })
 	}
-	return versions, nil
+	return served, nil
 }
 
 // schemaOf fails if the version is not served.
 func schemaOf(kind, version string) (*compiledSchema, error) {
-	versions, err := servedVersions[kind]()
+	served, err := schemas[kind]()
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(versions, func(served servedVersion) bool { return served.name == version })
-	if i < 0 {
+	if served[version] == nil {
 		return nil, fmt.Errorf("ray.io has no version %q of %s; use ray.io/v1", short(version), kind)
 	}
-	return versions[i].schema()
+	return served[version]()
 }
 
 func compile(root apiextensionsv1.JSONSchemaProps) (*compiledSchema, error) {
-	root.Properties = maps.Clone(root.Properties)
 	root.Properties["metadata"] = metadataSchema()
 	var internal apiextensions.JSONSchemaProps
 	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&root, &internal, nil); err != nil {

@@ -1,9 +1,9 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"io"
-	"iter"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -11,67 +11,78 @@ import (
 	kyaml "sigs.k8s.io/yaml"
 )
 
-// syntaxError says why a document cannot be read.
-type syntaxError struct {
-	line    int
-	message string
-	// endsFile is set when the rest of the file is not read either.
-	endsFile bool
+// fileReader adds the documents of one file to an Input.
+type fileReader struct {
+	in   *Input
+	name string
+	// room is how many more bytes the file may hold, counting what its aliases stand for.
+	room int
+	// stopped is set once a limit is passed. The rest of the file is then not read.
+	stopped bool
 }
 
 // document is the text between two separators. JSON is read as the YAML that it also is.
 type document struct {
+	*fileReader
 	text      string
 	firstLine int
 }
 
-// split cuts text before each line that starts with ---. kubectl cuts before it parses too, so an
+func (f *fileReader) refuse(line int, message string) { f.in.refuse(f.name, line, message) }
+
+func (f *fileReader) addProblems(problems Problems) {
+	for _, p := range problems {
+		p.File = f.name
+		f.in.Problems = append(f.in.Problems, p)
+	}
+}
+
+// readDocuments cuts text before each line that starts with ---. kubectl cuts before it parses too, so an
 // anchor serves only its own document.
-func split(text string) iter.Seq[document] {
-	return func(yield func(document) bool) {
-		for line := 1; text != ""; {
-			end := len(text)
-			if at := strings.Index(text, "\n---"); at >= 0 {
-				end = at + 1
-			}
-			if !yield(document{text[:end], line}) {
-				return
-			}
-			line += strings.Count(text[:end], "\n")
-			text = text[end:]
+func (f *fileReader) readDocuments(text string) {
+	problemsBefore := len(f.in.Problems)
+	for line := 1; text != "" && !f.stopped; {
+		end := cmp.Or(strings.Index(text, "\n---")+1, len(text))
+		document{f, text[:end], line}.read()
+		line += strings.Count(text[:end], "\n")
+		text = text[end:]
+		if len(f.in.Problems)-problemsBefore >= MaxProblems {
+			f.stop(0, "was read no further after %d problems; mend those first", MaxProblems)
 		}
 	}
 }
 
-// read returns the document's value, or nil if it is empty or has errors that keep kubectl from reading it.
-// It takes the document's size from the room that is left in the file.
-func (d document) read(room *int) (*node, Problems, *syntaxError) {
+func (d document) read() {
 	if len(d.text) > MaxDocumentBytes {
-		return nil, nil, tooLarge(d.firstLine)
+		d.tooLarge(d.firstLine)
+		return
 	}
-	if failure := d.cutSeparator(); failure != nil {
-		return nil, nil, failure
+	if after, separated := strings.CutPrefix(d.text, "---"); separated {
+		restOfLine, text, _ := strings.Cut(after, "\n")
+		if extra := strings.TrimSpace(restOfLine); extra != "" && extra[0] != '#' {
+			d.refuse(d.firstLine, "kubectl allows only a comment after ---; put the three dashes on a line of their own")
+			return
+		}
+		d.text = text
+		d.firstLine++
 	}
-	tree, failure := d.parse()
-	if tree == nil {
-		return nil, nil, failure
-	}
-	if failure := checkSize(tree, room); failure != nil {
-		return nil, nil, failure
+	tree := d.parse()
+	if tree == nil || !d.fits(tree) {
+		return
 	}
 	var outliner outliner
 	lines := outliner.value(tree, nil)
-	value, err := readAsKubectl(d.text)
-	switch {
+	switch value, err := readAsKubectl(d.text); {
 	case err == nil:
-		return newRoot(value, lines), outliner.problems, nil
+		d.collect(newRoot(value, lines), outliner.problems)
 	case outliner.problems.Count(Error) > 0:
-		return nil, outliner.problems, nil
+		d.addProblems(outliner.problems)
 	case strings.Contains(err.Error(), "excessive aliasing"):
-		return nil, nil, &syntaxError{line: tree.Line, message: "has more aliases than kubectl allows; write some of them out"}
+		d.refuse(tree.Line, "has more aliases than kubectl allows; write some of them out")
+	default:
+		// The error is left out, since it may quote any value.
+		d.refuse(tree.Line, "kubectl cannot turn this document into JSON; remove its tags (!)")
 	}
-	// The error is left out, since it may quote any value.
-	return nil, nil, &syntaxError{line: tree.Line, message: "kubectl cannot turn this document into JSON; remove its tags (!)"}
 }
 
 // readAsKubectl gives YAML the meaning that kubectl gives it, in the types of unstructured objects.
@@ -84,42 +95,28 @@ func readAsKubectl(text string) (value any, err error) {
 	return value, err
 }
 
-func (d *document) cutSeparator() *syntaxError {
-	after, separated := strings.CutPrefix(d.text, "---")
-	if !separated {
-		return nil
-	}
-	restOfLine, text, _ := strings.Cut(after, "\n")
-	restOfLine = strings.TrimSpace(restOfLine)
-	if restOfLine != "" && restOfLine[0] != '#' {
-		const message = "kubectl allows only a comment after ---; put the three dashes on a line of their own"
-		return &syntaxError{line: d.firstLine, message: message}
-	}
-	d.text = text
-	d.firstLine++
-	return nil
-}
-
-// parse returns the syntax tree, with the lines of the file. It is nil for an empty document.
-func (d document) parse() (*yaml.Node, *syntaxError) {
-	if strings.TrimSpace(d.text) == "" {
-		return nil, nil
-	}
+// parse returns the syntax tree, with the lines of the file. It is nil for an empty or a refused document.
+func (d document) parse() *yaml.Node {
 	var tree, next yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(d.text))
-	if err := decoder.Decode(&tree); errors.Is(err, io.EOF) {
-		return nil, nil
-	} else if err != nil {
-		return nil, d.explain(err)
+	err := decoder.Decode(&tree)
+	if errors.Is(err, io.EOF) || strings.TrimSpace(d.text) == "" {
+		return nil
 	}
-	if err := decoder.Decode(&next); err == nil {
-		const message = "kubectl would miss the --- in this file, and read only its first document; save it with LF or CRLF line ends"
-		return nil, &syntaxError{line: d.firstLine, message: message}
-	} else if !errors.Is(err, io.EOF) {
-		return nil, d.explain(err)
+	if err == nil {
+		err = decoder.Decode(&next)
 	}
-	shiftLines(&tree, d.firstLine-1)
-	return tree.Content[0], nil
+	switch {
+	case errors.Is(err, io.EOF):
+		shiftLines(&tree, d.firstLine-1)
+		return tree.Content[0]
+	case err != nil:
+		d.explain(err)
+	default:
+		d.refuse(d.firstLine,
+			"kubectl would miss the --- in this file, and read only its first document; save it with LF or CRLF line ends")
+	}
+	return nil
 }
 
 func shiftLines(node *yaml.Node, lines int) {

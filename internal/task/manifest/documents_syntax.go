@@ -9,8 +9,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// explain adds the right line and the likely fix to an error of the parser.
-func (d document) explain(err error) *syntaxError {
+// explain reports an error of the parser, with the right line and the likely fix.
+func (d document) explain(err error) {
 	cause, line := d.locate(err)
 	fix := "check the indentation and the quotes on this line and near it"
 	switch anchor, unknown := strings.CutPrefix(cause, "unknown anchor '"); {
@@ -20,7 +20,8 @@ func (d document) explain(err error) *syntaxError {
 		cause = "it refers to an unknown anchor"
 		line, fix = d.lineOf("*"+anchor), "define it earlier in the same document, or quote a value that starts with *"
 	case strings.Contains(cause, "exceeded max depth"):
-		return tooDeep(d.firstLine + line - 1)
+		d.tooDeep(d.firstLine + line - 1)
+		return
 	case strings.Contains(cause, "<document start>"):
 		fix = "put a line of --- between objects, or put JSON objects into the items of a List"
 	case strings.Contains(cause, "invalid Unicode character escape"):
@@ -38,7 +39,7 @@ func (d document) explain(err error) *syntaxError {
 	case strings.HasPrefix(cause, "did not find expected ','"):
 		fix = "check the commas, quotes and brackets on this line and near it"
 	}
-	return &syntaxError{line: d.firstLine + line - 1, message: fmt.Sprintf("is not YAML: %s; %s", short(cause), fix)}
+	d.refuse(d.firstLine+line-1, fmt.Sprintf("is not YAML: %s; %s", short(cause), fix))
 }
 
 // locate splits an error of the parser into its cause and its line within the document.

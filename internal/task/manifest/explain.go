@@ -14,46 +14,37 @@ import (
 )
 
 // explainViolation gives the place, the cause and the fix for an error of the schema validator.
+// It words the kinds of constraint that the CRDs have, and passes on the validator's words for any other.
 func explainViolation(n *node, err error) (at *node, message string) {
-	violation, isKnown := errors.AsType[*openapierrors.Validation](err)
-	if !isKnown {
-		return n, withoutSubject(err)
-	}
 	schema, quoted := n.schema, short(n.text())
-	switch violation.Code() {
-	case openapierrors.RequiredFailCode:
+	switch code := codeOf(err); {
+	case code == openapierrors.RequiredFailCode:
+		violation, _ := errors.AsType[*openapierrors.Validation](err)
 		missing := n.child(strings.TrimPrefix(violation.Name, "."))
 		return missing, "is required; set it to " + expected(missing.schema)
-	case openapierrors.EnumFailCode:
+	case code == openapierrors.EnumFailCode:
 		return n, fmt.Sprintf("%q is not allowed; %s", quoted, choose(n.text(), choices(schema)))
-	case openapierrors.PatternFailCode:
-		if isIntOrString(schema) {
-			return n, fmt.Sprintf("%q is not a quantity; write it like 500m, 2 or 4Gi", quoted)
-		}
-		return n, fmt.Sprintf("%q has the wrong form; make it match %s", quoted, schema.Pattern)
-	case openapierrors.InvalidTypeCode:
-		if schema.Format == "date-time" {
-			return n, fmt.Sprintf("%q is not a time; write it like 2026-01-31T09:00:00Z", quoted)
-		}
-		return n, fmt.Sprintf("%q has the wrong form; write it as a %s", quoted, schema.Format)
-	case openapierrors.MinFailCode:
+	case code == openapierrors.PatternFailCode && isIntOrString(schema):
+		return n, fmt.Sprintf("%q is not a quantity; write it like 500m, 2 or 4Gi", quoted)
+	case code == openapierrors.InvalidTypeCode && schema.Format == "date-time":
+		return n, fmt.Sprintf("%q is not a time; write it like 2026-01-31T09:00:00Z", quoted)
+	case code == openapierrors.MinFailCode:
 		return n, fmt.Sprintf("%v is too small; give at least %.0f", n.value, *schema.Minimum)
-	case openapierrors.MaxFailCode:
-		return n, fmt.Sprintf("%v is too large; give at most %.0f", n.value, *schema.Maximum)
-	case openapierrors.TooShortFailCode:
+	case code == openapierrors.TooShortFailCode:
 		return n, fmt.Sprintf("has %d characters; give at least %d", utf8.RuneCountInString(n.text()), *schema.MinLength)
-	case openapierrors.TooLongFailCode:
-		return n, fmt.Sprintf("has %d characters; give at most %d", utf8.RuneCountInString(n.text()), *schema.MaxLength)
-	case openapierrors.MinItemsFailCode:
+	case code == openapierrors.MinItemsFailCode:
 		return n, fmt.Sprintf("has %d items; give at least %d", len(n.list()), *schema.MinItems)
-	case openapierrors.MaxItemsFailCode:
-		return n, fmt.Sprintf("has %d items; give at most %d", len(n.list()), *schema.MaxItems)
 	}
-	return n, withoutSubject(err)
+	// The validator's words start with an empty path.
+	return n, short(strings.TrimPrefix(err.Error(), " in body "))
 }
 
-// withoutSubject passes on the validator's own words, which start with an empty path.
-func withoutSubject(err error) string { return short(strings.TrimPrefix(err.Error(), " in body ")) }
+func codeOf(err error) int32 {
+	if violation, ok := errors.AsType[*openapierrors.Validation](err); ok {
+		return violation.Code()
+	}
+	return 0
+}
 
 // hasWrongType reads the violations of a value.
 func hasWrongType(value any, schema *spec.Schema, errs []error) bool {
@@ -65,10 +56,7 @@ func hasWrongType(value any, schema *spec.Schema, errs []error) bool {
 		// The validator admits a list in place of a time, which the operator cannot read.
 		return !schema.Type.Contains("array")
 	}
-	return slices.ContainsFunc(errs, func(err error) bool {
-		violation, isKnown := errors.AsType[*openapierrors.Validation](err)
-		return isKnown && violation.Code() == openapierrors.InvalidTypeCode
-	})
+	return slices.ContainsFunc(errs, func(err error) bool { return codeOf(err) == openapierrors.InvalidTypeCode })
 }
 
 // explainType never quotes the value, which could be a password.

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -82,10 +81,8 @@ func (o *Object) admit(syntax Problems) error {
 }
 
 func (o *Object) decode() error {
-	var (
-		into   json.Unmarshaler
-		damage *apiclient.Damage
-	)
+	var into any
+	var damage *apiclient.Damage
 	switch o.Kind {
 	case "RayCluster":
 		s := &apiclient.RayCluster{}
@@ -100,11 +97,7 @@ func (o *Object) decode() error {
 		s := &apiclient.RayCronJob{}
 		into, o.Typed, damage = s, &s.RayCronJob, &s.Damage
 	}
-	text, err := json.Marshal(o.Content)
-	if err == nil {
-		err = into.UnmarshalJSON(text)
-	}
-	if err != nil {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(o.Content, into); err != nil {
 		return fmt.Errorf("decode %s: %w", o, err)
 	}
 	o.Typed.GetObjectKind().SetGroupVersionKind(rayv1.GroupVersion.WithKind(o.Kind))

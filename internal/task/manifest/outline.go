@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -33,7 +34,7 @@ func (o *outliner) report(severity Severity, line int, path *field.Path, format 
 
 func (o *outliner) value(node *yaml.Node, path *field.Path) *outline {
 	result := &outline{line: node.Line}
-	node = unalias(node)
+	node = cmp.Or(node.Alias, node)
 	switch node.Kind {
 	case yaml.MappingNode:
 		result.fields = o.mapping(node, path)
@@ -45,13 +46,6 @@ func (o *outliner) value(node *yaml.Node, path *field.Path) *outline {
 		o.checkScalar(node, path)
 	}
 	return result
-}
-
-func unalias(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
 }
 
 func (o *outliner) mapping(node *yaml.Node, path *field.Path) map[string]*outline {
@@ -92,7 +86,7 @@ var oldBooleans = []string{"y", "yes", "on", "n", "no", "off"}
 // key returns a key as kubectl reads it.
 func (o *outliner) key(node *yaml.Node, path *field.Path) (key string, isText bool) {
 	line := node.Line
-	node = unalias(node)
+	node = cmp.Or(node.Alias, node)
 	if node.Kind != yaml.ScalarNode {
 		return "", false
 	}
@@ -125,9 +119,7 @@ func (o *outliner) merged(node *yaml.Node, path *field.Path) map[string]*outline
 			o.report(Error, source.Line, path, "<< merges only mappings; give it the alias of one, or a list of such aliases")
 		}
 		for key, value := range merged {
-			if fields[key] == nil {
-				fields[key] = value
-			}
+			fields[key] = cmp.Or(fields[key], value)
 		}
 	}
 	return fields

@@ -80,16 +80,13 @@ func (ps Problems) Count(severity Severity) (n int) {
 
 // Err returns the errors, one to a line, or nil if there are only warnings.
 func (ps Problems) Err() error {
-	var lines []string
+	var errs []error
 	for _, p := range ps {
 		if p.Severity == Error {
-			lines = append(lines, p.Place()+": "+p.Text())
+			errs = append(errs, errors.New(p.Place()+": "+p.Text()))
 		}
 	}
-	if len(lines) == 0 {
-		return nil
-	}
-	return errors.New(strings.Join(lines, "\n"))
+	return errors.Join(errs...)
 }
 
 // add skips a problem that is listed already, as the aliases of one anchor would be.

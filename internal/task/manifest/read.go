@@ -132,36 +132,8 @@ func (in *Input) read(name string, from io.Reader) {
 		in.refuse(name, 0, "is not text, or is UTF-16 without a byte order mark; save it as UTF-8")
 		return
 	}
-	in.readDocuments(name, string(content))
-}
-
-func (in *Input) readDocuments(file, text string) {
-	room, problemsBefore := MaxFileBytes, len(in.Problems)
-	for document := range split(text) {
-		root, problems, failure := document.read(&room)
-		switch {
-		case failure != nil:
-			in.refuse(file, failure.line, failure.message)
-			if failure.endsFile {
-				return
-			}
-		case root != nil:
-			in.collect(file, root, problems)
-		default:
-			in.addProblems(file, problems)
-		}
-		if len(in.Problems)-problemsBefore >= MaxProblems {
-			in.refuse(file, 0, fmt.Sprintf("was read no further after %d problems; mend those first", MaxProblems))
-			return
-		}
-	}
-}
-
-func (in *Input) addProblems(file string, problems Problems) {
-	for _, p := range problems {
-		p.File = file
-		in.Problems = append(in.Problems, p)
-	}
+	file := fileReader{in: in, name: name, room: MaxFileBytes}
+	file.readDocuments(string(content))
 }
 
 func (in *Input) unreadable(name string, err error) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"k8s.io/kube-openapi/pkg/validation/spec"
+
+	"github.com/raykeeper/raykeeper/internal/text/spelling"
 )
 
 // retired lists the fields of early KubeRay releases. A field that still exists identifies the mapping.
@@ -27,7 +29,7 @@ func adviseOnUnknown(mapping *node, key string) (advice, meant string) {
 		return "remove it", ""
 	}
 	near := closest(key, names)
-	if near == "" || distance(fold(key), fold(near)) > 1 {
+	if near == "" || spelling.Distance(spelling.Fold(short(key)), spelling.Fold(near)) > 1 {
 		if path := nearbyField(mapping, key); path != "" {
 			return fmt.Sprintf("did you mean %s? Move it there", path), ""
 		}
@@ -94,51 +96,15 @@ func choose(given string, allowed []string) string {
 }
 
 // closest returns the name that given is most likely a typo of, or "".
-func closest(given string, names []string) (best string) {
-	given = fold(short(given))
-	least := min(len(given)/4, 3) + 1
-	if len(given) == 3 {
-		least++
-	}
-	for _, name := range names {
-		if d := distance(given, fold(name)); d < least {
-			best, least = name, d
-		}
-	}
+func closest(given string, names []string) string {
+	given = spelling.Fold(short(given))
+	best := spelling.Closest(given, names)
 	// rayClusterSpec and rayClusterConfig, or serveConfig and serveConfigV2, differ only in their ends.
 	const stem = 10
 	for _, name := range names {
-		if best == "" && len(given) >= stem && strings.HasPrefix(fold(name), given[:max(stem, len(given)-6)]) {
+		if best == "" && len(given) >= stem && strings.HasPrefix(spelling.Fold(name), given[:max(stem, len(given)-6)]) {
 			best = name
 		}
 	}
 	return best
-}
-
-// fold hides the difference between minReplicas, min_replicas and min-replicas.
-func fold(name string) string {
-	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), "-", ""))
-}
-
-// distance counts the insertions, deletions, changes and swaps of neighbours that turn a into b.
-func distance(a, b string) int {
-	before, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range last {
-		last[j] = j
-	}
-	for i := range len(a) {
-		row[0] = i + 1
-		for j := range len(b) {
-			change := last[j]
-			if a[i] != b[j] {
-				change++
-			}
-			row[j+1] = min(change, last[j+1]+1, row[j]+1)
-			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], before[j-1]+1)
-			}
-		}
-		before, last, row = last, row, before
-	}
-	return last[len(b)]
 }

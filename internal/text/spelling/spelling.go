@@ -6,18 +6,18 @@ import "strings"
 // Closest returns the name that given is a likely misspelling of, or "". It ignores case, dashes and
 // underscores, and allows one edit for every four characters, up to three.
 func Closest(given string, names []string) (best string) {
-	given = fold(given)
+	given = Fold(given)
 	allowed := min(len(given)/4, 3)
 	if len(given) == 3 {
 		allowed = 1
 	}
 	for _, name := range names {
-		folded := fold(name)
+		folded := Fold(name)
 		// The difference in length bounds the distance, so a huge input costs little.
 		if len(given)-len(folded) > allowed {
 			continue
 		}
-		if edits := distance(given, folded); edits <= allowed {
+		if edits := Distance(given, folded); edits <= allowed {
 			best, allowed = name, edits-1
 		}
 	}
@@ -26,10 +26,11 @@ func Closest(given string, names []string) (best string) {
 
 var separators = strings.NewReplacer("_", "", "-", "")
 
-func fold(name string) string { return strings.ToLower(separators.Replace(name)) }
+// Fold hides the difference between minReplicas, min_replicas and min-replicas.
+func Fold(name string) string { return strings.ToLower(separators.Replace(name)) }
 
-// distance counts the insertions, deletions, changes and swaps of neighbours that turn a into b.
-func distance(a, b string) int {
+// Distance counts the insertions, deletions, changes and swaps of neighbours that turn a into b.
+func Distance(a, b string) int {
 	// edits[i][j] is the distance between a[:i] and b[:j].
 	edits := make([][]int, len(a)+1)
 	for i := range edits {

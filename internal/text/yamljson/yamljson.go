@@ -3,6 +3,7 @@
 package yamljson
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"math"
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -109,11 +111,8 @@ func (r *yamlReader) value(node *yaml.Node, depth int) (any, error) {
 func (r *yamlReader) mapping(node *yaml.Node, depth int) (map[string]any, error) {
 	entries := map[string]any{}
 	var bases []any
-	for i := 0; i+1 < len(node.Content); i += 2 {
-		key := node.Content[i]
-		if key.Kind == yaml.AliasNode {
-			key = key.Alias
-		}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key := cmp.Or(pair[0].Alias, pair[0])
 		if key.Kind != yaml.ScalarNode {
 			return nil, fmt.Errorf("line %d: a key must be text; quote it, or the {{ }} around it", key.Line)
 		}
@@ -121,7 +120,7 @@ func (r *yamlReader) mapping(node *yaml.Node, depth int) (map[string]any, error)
 			return nil, fmt.Errorf("line %d: %s appears twice; keep one", key.Line, describeKey(key.Value))
 		}
 		r.room -= len(key.Value)
-		value, err := r.value(node.Content[i+1], depth)
+		value, err := r.value(pair[1], depth)
 		if err != nil {
 			return nil, err
 		}
