@@ -2,7 +2,9 @@ package cli
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -14,24 +16,25 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/raykeeper/raykeeper/internal/task/doctor/install"
 )
 
 // site is the whole API server. Its tests are no scripts, because those run in parallel and these
-// change what all of them see: the CRDs, and which operators there are. They cover what the doctor
+// change what all of them see: which operators there are. They cover what the doctor
 // reads of an install. What it makes of that is tested in internal/task/doctor/install.
 type site struct {
 	*testing.T
 	kubeconfig string
+	// hidden has, by path, a name that the doctor does not see in the reply. Changing a real CRD takes many seconds.
+	hidden map[string]string
 }
 
 func newSite(t *testing.T) site {
 	if testing.Short() {
 		t.Skip("needs an API server")
 	}
-	s := site{t, filepath.Join(t.TempDir(), "kubeconfig")}
+	s := site{t, filepath.Join(t.TempDir(), "kubeconfig"), map[string]string{}}
 	if err := startAPIServer(); err != nil {
 		t.Fatal(err)
 	}
@@ -93,16 +96,23 @@ func (s site) install(namespace string, values ...string) {
 
 type readsOnly struct {
 	http.RoundTripper
-	t *testing.T
+	site site
 }
 
 func (r readsOnly) RoundTrip(request *http.Request) (*http.Response, error) {
 	path := request.URL.Path
 	writes := request.Method != http.MethodGet && !strings.HasSuffix(path, "subjectaccessreviews")
 	if writes || strings.Contains(path, "secrets") {
-		r.t.Errorf("the doctor sent %s %s", request.Method, path)
+		r.site.Errorf("the doctor sent %s %s", request.Method, path)
 	}
-	return r.RoundTripper.RoundTrip(request)
+	reply, err := r.RoundTripper.RoundTrip(request)
+	if name := r.site.hidden[path]; name != "" && err == nil {
+		body, err := io.ReadAll(reply.Body)
+		err = errors.Join(err, reply.Body.Close())
+		reply.Body = io.NopCloser(bytes.NewReader(bytes.ReplaceAll(body, []byte(name), []byte("hidden"))))
+		return reply, err
+	}
+	return reply, err
 }
 
 // finds waits until a check of namespace team by a user ("" for the administrator) has just these
@@ -111,7 +121,7 @@ func (s site) finds(user, want string, words ...string) {
 	s.Helper()
 	config := rest.CopyConfig(controlPlane.Config)
 	config.Impersonate.UserName = user
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readsOnly{next, s.T} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readsOnly{next, s} })
 	for deadline := time.Now().Add(*patience); ; time.Sleep(200 * time.Millisecond) {
 		report := install.Run(s.Context(), config, install.Question{Namespaces: []string{"team"}, Kinds: []string{"RayJob"}})
 		var got []string
@@ -135,17 +145,9 @@ func (s site) finds(user, want string, words ...string) {
 
 func TestDoctorReadsTheCRDs(t *testing.T) {
 	s := newSite(t)
-	t.Cleanup(func() {
-		s.kubectl("apply --server-side --force-conflicts --validate=false -f ../../charts/raykeeper/crds/rayjobs.yaml")
-		options := envtest.CRDInstallOptions{MaxTime: *patience, PollInterval: 100 * time.Millisecond}
-		if err := envtest.WaitForCRDs(controlPlane.Config, controlPlane.CRDs, options); err != nil {
-			t.Error(err)
-		}
-	})
 	s.install("ops")
 	s.finds("", "")
-	const field = "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/lastFailure"
-	s.kubectl("patch crd rayjobs.ray.io --type=json -p", `[{"op": "remove", "path": "`+field+`"}]`)
+	s.hidden["/apis/apiextensions.k8s.io/v1/customresourcedefinitions/rayjobs.ray.io"] = "lastFailure"
 	s.finds("", "CRDOutdated?", "it lacks status.lastFailure")
 
 	// The same CRDs are no fault under KubeRay.
@@ -154,7 +156,7 @@ func TestDoctorReadsTheCRDs(t *testing.T) {
 	s.leads("ops", "kuberay-operator")
 	s.finds("", "", "[KubeRay (Deployment ops/kuberay-operator)]")
 
-	s.kubectl("delete crd rayjobs.ray.io")
+	s.hidden["/apis/ray.io/v1"] = "rayjobs"
 	s.finds("nobody", "CRDMissing unchecked", "which operators run: you may not list")
 }
 
