@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/spf13/pflag"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/raykeeper/raykeeper/internal/task/create"
@@ -82,9 +80,9 @@ func (c *clusterCreation) run(cmd *cobra.Command, args []string) error {
 	if cmd.Flags().Changed("timeout") && !c.wait {
 		warnings = append(warnings, "--timeout has no effect without --wait")
 	}
-	printWarnings(cmd, warnings)
+	printWarnings(cmd, warnings...)
 	if c.dryRun {
-		return c.print(cmd.OutOrStdout(), object)
+		return c.print(cmd, object)
 	}
 	server, err := c.conn.open()
 	if err != nil {
@@ -98,20 +96,20 @@ func (c *clusterCreation) run(cmd *cobra.Command, args []string) error {
 		return c.conn.secrets.Error(objectError(err, cluster.Namespace))
 	}
 	object.SetManagedFields(nil)
-	if err := c.print(cmd.OutOrStdout(), object); err != nil || !c.wait {
+	if err := c.print(cmd, object); err != nil || !c.wait {
 		return err
 	}
 	return c.waitFor(cmd, server, client.ObjectKeyFromObject(cluster))
 }
 
-func (c *clusterCreation) print(w io.Writer, cluster *unstructured.Unstructured) error {
+func (c *clusterCreation) print(cmd *cobra.Command, cluster *unstructured.Unstructured) error {
 	switch {
 	case c.out.format == "name":
-		return (&printers.NamePrinter{}).PrintObj(cluster, w)
+		return printf(cmd, "raycluster.ray.io/%s\n", cluster.GetName())
 	case c.out.structured() || c.dryRun:
-		return c.out.print(w, cluster.Object)
+		return c.out.print(cluster.Object)
 	}
-	return (&printers.NamePrinter{Operation: "created"}).PrintObj(cluster, w)
+	return printf(cmd, "raycluster.ray.io/%s created\n", cluster.GetName())
 }
 
 func (c *clusterCreation) waitFor(cmd *cobra.Command, server *apiServer, cluster client.ObjectKey) error {
@@ -207,8 +205,7 @@ func createGroupCommand(conn *connection) *cobra.Command {
 		if _, err := editCluster(cmd, conn, name, scale.Append(plan.GroupFor)); err != nil {
 			return err
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "worker group %s added to raycluster.ray.io/%s\n", args[0], name)
-		return err
+		return printf(cmd, "worker group %s added to raycluster.ray.io/%s\n", args[0], name)
 	}
 	return cmd
 }

@@ -44,7 +44,7 @@ func deleteCommand() *cobra.Command {
 			}
 			names[i] = t.String()
 			if warning := found[i].Warning; warning != "" {
-				printWarnings(cmd, []string{warning})
+				printWarnings(cmd, warning)
 			}
 		}
 		if !*yes {
@@ -86,7 +86,7 @@ func confirmDeletion(cmd *cobra.Command, what string) error {
 	if !printers.IsTerminal(cmd.InOrStdin()) {
 		return fmt.Errorf("there is no terminal to ask on, so nothing was deleted: pass --yes to delete %s", what)
 	}
-	_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "Delete %s, and stop all that runs there? [y/N] ", what)
+	cmd.PrintErrf("Delete %s, and stop all that runs there? [y/N] ", what)
 	answers := make(chan string, 1)
 	go func() {
 		line, err := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
@@ -105,7 +105,7 @@ func confirmDeletion(cmd *cobra.Command, what string) error {
 		}
 	case <-cmd.Context().Done():
 	}
-	_, _ = fmt.Fprintln(cmd.ErrOrStderr())
+	cmd.PrintErrln()
 	return errors.New("there was no answer, so nothing was deleted")
 }
 
@@ -118,6 +118,5 @@ func deleteObject(cmd *cobra.Command, c client.Client, t target, found *remove.T
 	if len(finalizers) > 0 {
 		result = "is being deleted; it stays until these finalizers are done: " + oneLine(strings.Join(finalizers, ", "))
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s.%s/%s %s\n", strings.ToLower(t.Kind), rayv1.GroupVersion.Group, t.Name, result)
-	return err
+	return printf(cmd, "%s.%s/%s %s\n", strings.ToLower(t.Kind), rayv1.GroupVersion.Group, t.Name, result)
 }

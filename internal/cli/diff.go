@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -34,27 +33,20 @@ Exits 0 for nothing, 1 for anything else, and 2 if it could not tell.`,
 	conn, flags, out := addConnection(cmd), addPreviewFlags(cmd), addOutput(cmd, "json", "yaml")
 	cmd.Flags().BoolVar(&differ.ServerSide, "server-side", false, "predict kubectl apply --server-side")
 	cmd.Flags().BoolVar(&differ.ForceConflicts, "force-conflicts", false, "with --server-side, take over the fields that others manage")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if differ.ForceConflicts && !differ.ServerSide {
 			return errors.New("--force-conflicts works only with --server-side")
 		}
-		differ.Settings, err = flags.settings()
+		settings, objects, err := flags.read(cmd)
 		if err != nil {
 			return err
 		}
-		objects, err := flags.read(cmd)
-		if err != nil {
-			return err
-		}
+		differ.Settings = settings
 		outcomes, err := diffAll(cmd.Context(), conn, differ, objects)
 		if err != nil {
 			return err
 		}
-		if out.structured() {
-			err = out.print(cmd.OutOrStdout(), map[string]any{"items": outcomes})
-		} else {
-			err = printOutcomes(cmd.OutOrStdout(), outcomes)
-		}
+		err = out.show(map[string]any{"items": outcomes}, outcomesText(outcomes, colours(cmd.OutOrStdout())))
 		if err == nil && slices.ContainsFunc(outcomes, func(o preview.Outcome) bool { return o.Effect != preview.Nothing }) {
 			return exitStatus(1)
 		}
@@ -84,9 +76,8 @@ func diffAll(ctx context.Context, conn *connection, differ preview.Differ, objec
 	return outcomes, nil
 }
 
-func printOutcomes(w io.Writer, outcomes []preview.Outcome) error {
+func outcomesText(outcomes []preview.Outcome, paint palette) string {
 	var text strings.Builder
-	paint := colours(w)
 	words := func(effect preview.Effect) string {
 		switch effect {
 		case preview.Nothing:
@@ -109,6 +100,5 @@ func printOutcomes(w io.Writer, outcomes []preview.Outcome) error {
 			fmt.Fprintf(&text, "  %s\n", paint.dim("note: "+oneLine(note)))
 		}
 	}
-	_, err := io.WriteString(w, text.String())
-	return err
+	return text.String()
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -33,10 +32,9 @@ It exits 0 if it finds no fault, 1 if it finds one, and 2 if it cannot do its wo
 	conn.addAllNamespaces(cmd)
 	file := cmd.Flags().String("bundle", "", "also save objects, events and logs, with secrets removed, in this .tar.gz `file`")
 	cmd.ValidArgsFunction = conn.completeTargets(kinds...)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		var asked target
 		if len(args) > 0 {
-			var err error
 			asked, err = parseTarget(args[0], kinds...)
 			if err != nil {
 				return err
@@ -52,11 +50,7 @@ It exits 0 if it finds no fault, 1 if it finds one, and 2 if it cannot do its wo
 			return err
 		}
 		style := doctor.Style{Colour: bool(colours(cmd.OutOrStdout())), Namespaces: conn.allNamespaces, All: out.format == "wide"}
-		if out.structured() {
-			err = out.print(cmd.OutOrStdout(), report)
-		} else {
-			_, err = io.WriteString(cmd.OutOrStdout(), report.Screen(style))
-		}
+		err = out.show(report, report.Screen(style))
 		if err == nil && *file != "" {
 			err = saveBundle(cmd, server, *file, asked, report)
 		}

@@ -77,7 +77,7 @@ func (l listing) command(conn *connection) *cobra.Command {
 		if err != nil {
 			return objectError(err, server.Namespace)
 		}
-		printWarnings(cmd, table.Warnings)
+		printWarnings(cmd, table.Warnings...)
 		return l.print(cmd, out, query, table)
 	}
 	return cmd
@@ -109,27 +109,27 @@ func (l listing) print(cmd *cobra.Command, out *output, query list.Query, table 
 		where = "of raycluster/" + query.Cluster + " " + where
 	}
 	var objects []any
-	var names []string
+	var names strings.Builder
 	for _, row := range table.Rows {
 		objects = append(objects, row.Object)
-		names = append(names, row.Name)
+		names.WriteString(oneLine(row.Name) + "\n")
 	}
 	// A name picks one object only within a namespace, and a group's only within a cluster.
 	picksOne := query.Name != "" && query.Namespace != "" && (l.word != "workergroup" || query.Cluster != "")
-	switch w := cmd.OutOrStdout(); {
+	switch {
 	case len(objects) == 0 && query.Name != "":
 		return fmt.Errorf("there is no %s %q %s: `get %[1]ss -A` lists them all", l.word, query.Name, where)
 	case out.structured() && picksOne:
-		return out.print(w, objects[0])
+		return out.print(objects[0])
 	case out.structured():
-		return out.print(w, objectList(objects))
+		return out.print(objectList(objects))
 	case len(objects) == 0:
 		_, err := fmt.Fprintf(cmd.ErrOrStderr(), "No %ss %s.\n", l.word, where)
 		return err
 	case out.format == "name":
-		return printLines(w, names)
+		return printf(cmd, "%s", &names)
 	default:
-		return printTable(w, table.Text(out.format == "wide"))
+		return printTable(cmd.OutOrStdout(), table.Text(out.format == "wide"))
 	}
 }
 
@@ -154,8 +154,7 @@ func getTokenCommand(conn *connection) *cobra.Command {
 			if err != nil {
 				return objectError(err, server.Namespace)
 			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), clean(token))
-			return err
+			return printf(cmd, "%s\n", clean(token))
 		},
 	}
 }

@@ -24,9 +24,9 @@ import (
 type submission struct {
 	conn *connection
 	out  *output
-	// clusterFlags holds the flags that describe a cluster, and clusterSpec builds it.
+	// clusterFlags holds the flags that describe the cluster.
 	clusterFlags *pflag.FlagSet
-	clusterSpec  func() (*rayv1.RayClusterSpec, error)
+	cluster      *create.Cluster
 	request      submit.Request
 
 	file, name, envFile, address, headers, verify, style, colour string
@@ -43,9 +43,7 @@ func jobCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	plan := create.New()
-	s := &submission{conn: addConnection(parent), clusterSpec: plan.Spec}
-	s.clusterFlags = pflag.NewFlagSet("", pflag.ContinueOnError)
+	s := &submission{conn: addConnection(parent), cluster: create.New(), clusterFlags: pflag.NewFlagSet("", pflag.ContinueOnError)}
 	cmd := &cobra.Command{
 		Use:   "submit [-f FILE] [flags] -- ENTRYPOINT...",
 		Short: "Run a job on a new cluster, and stream its log",
@@ -82,7 +80,7 @@ The cluster outlives the job, unless --ttl-seconds-after-finished or the file sa
 	flags.BoolVar(&s.noWait, "no-wait", false, "end once the job is submitted")
 	flags.BoolVar(&s.dryRun, "dry-run", false, "check everything and print the RayJob, but create nothing")
 	flags.BoolVarP(&s.verbose, "verbose", "v", false, "also show the command that Ray gets, and each package")
-	plan.JobFlags(s.clusterFlags)
+	s.cluster.JobFlags(s.clusterFlags)
 	flags.AddFlagSet(s.clusterFlags)
 	s.out = addOutput(cmd, "yaml", "json")
 	cmd.MarkFlagsMutuallyExclusive("runtime-env", "runtime-env-json")
@@ -129,7 +127,7 @@ func (s *submission) run(cmd *cobra.Command, words []string) error {
 		}
 	}
 	if s.dryRun {
-		return s.out.print(cmd.OutOrStdout(), map[string]any{
+		return s.out.print(map[string]any{
 			"apiVersion": rayv1.GroupVersion.String(), "kind": "RayJob", "metadata": plan.Job.ObjectMeta, "spec": plan.Job.Spec,
 		})
 	}
@@ -196,7 +194,7 @@ func (s *submission) rayJob(cmd *cobra.Command) (*rayv1.RayJob, error) {
 	var err error
 	if s.file == "" {
 		job := new(rayv1.RayJob)
-		job.Spec.RayClusterSpec, err = s.clusterSpec()
+		job.Spec.RayClusterSpec, err = s.cluster.Spec()
 		return job, err
 	}
 	s.clusterFlags.VisitAll(func(flag *pflag.Flag) {

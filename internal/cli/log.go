@@ -76,10 +76,10 @@ func printGKELink(cmd *cobra.Command, conn *connection, namespace string, cluste
 		return err
 	}
 	link, err := logs.GKELink(cmp.Or(*conn.flags.Context, config.CurrentContext), namespace, clusters, nodeType)
-	if err == nil {
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), link)
+	if err != nil {
+		return err
 	}
-	return err
+	return printf(cmd, "%s\n", link)
 }
 
 func saveRayLogs(ctx context.Context, status *console, server *apiServer, sources []logs.Source, dir string) error {

@@ -15,13 +15,14 @@ import (
 
 // output is the flag -o. Its format is empty unless one was asked for.
 type output struct {
+	cmd     *cobra.Command
 	format  string
 	choices []string
 }
 
 // addOutput gives a command -o, with some of json, yaml, wide and name.
 func addOutput(cmd *cobra.Command, choices ...string) *output {
-	o := &output{choices: choices}
+	o := &output{cmd: cmd, choices: choices}
 	cmd.Flags().VarP(o, "output", "o", "output format: "+strings.Join(choices, ", "))
 	completeChoices(cmd, "output", choices...)
 	return o
@@ -41,7 +42,7 @@ func (o *output) Set(format string) error {
 func (o *output) structured() bool { return o.format == "json" || o.format == "yaml" }
 
 // print writes a value as JSON if that was asked for, and else as YAML.
-func (o *output) print(w io.Writer, value any) error {
+func (o *output) print(value any) error {
 	// The printers would write < and & as escapes, unless they are given JSON that is already encoded.
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
@@ -53,7 +54,21 @@ func (o *output) print(w io.Writer, value any) error {
 	if o.format == "json" {
 		printer = &printers.JSONPrinter{}
 	}
-	return printer.PrintObj(&runtime.Unknown{Raw: bytes.TrimSpace(encoded.Bytes())}, w)
+	return printer.PrintObj(&runtime.Unknown{Raw: bytes.TrimSpace(encoded.Bytes())}, o.cmd.OutOrStdout())
+}
+
+// show prints the value if JSON or YAML was asked for, and else the text.
+func (o *output) show(value any, text string) error {
+	if o.structured() {
+		return o.print(value)
+	}
+	return printf(o.cmd, "%s", text)
+}
+
+// printf writes to standard output. Unlike cobra's Printf, it fails if that cannot be written.
+func printf(cmd *cobra.Command, format string, args ...any) error {
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), format, args...)
+	return err
 }
 
 // objectList is kubectl's wrapper for several objects.
@@ -65,29 +80,18 @@ func objectList[T any](items []T) map[string]any {
 func printTable(w io.Writer, rows [][]string) error {
 	table := printers.GetNewTabWriter(w)
 	for _, row := range rows {
-		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = oneLine(cell)
+			row[i] = oneLine(cell)
 		}
-		if _, err := fmt.Fprintln(table, strings.Join(cells, "\t")); err != nil {
+		if _, err := fmt.Fprintln(table, strings.Join(row, "\t")); err != nil {
 			return err
 		}
 	}
 	return table.Flush()
 }
 
-func printLines(w io.Writer, lines []string) error {
-	for _, line := range lines {
-		if _, err := fmt.Fprintln(w, oneLine(line)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func printWarnings(cmd *cobra.Command, warnings []string) {
-	w := cmd.ErrOrStderr()
+func printWarnings(cmd *cobra.Command, warnings ...string) {
 	for _, warning := range warnings {
-		_, _ = fmt.Fprintln(w, colours(w).yellow("Warning:"), oneLine(warning))
+		cmd.PrintErrln(colours(cmd.ErrOrStderr()).yellow("Warning:"), oneLine(warning))
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -45,24 +44,22 @@ func addPreviewFlags(cmd *cobra.Command) *previewFlags {
 	return p
 }
 
-func (p *previewFlags) settings() (preview.Settings, error) {
+// read returns the operator's settings, and the ray.io objects of the files.
+func (p *previewFlags) read(cmd *cobra.Command) (preview.Settings, []*manifest.Object, error) {
 	settings, err := preview.LoadSettings(&p.config, p.env)
+	if err != nil {
+		return settings, nil, err
+	}
 	settings.OpenShift = p.openShift
-	return settings, err
-}
-
-func (p *previewFlags) read(cmd *cobra.Command) ([]*manifest.Object, error) {
 	if len(p.files) == 0 {
-		return nil, errors.New("name a manifest with -f FILE, -f DIR or -f -")
+		return settings, nil, errors.New("name a manifest with -f FILE, -f DIR or -f -")
 	}
 	in := manifest.Read(p.files, p.recursive, cmd.InOrStdin())
-	if err := in.Err(); err != nil {
-		return nil, err
+	err = in.Err()
+	if err == nil && len(in.Objects) == 0 {
+		err = fmt.Errorf("found no RayCluster, RayJob, RayService or RayCronJob in %s", strings.Join(p.files, ", "))
 	}
-	if len(in.Objects) == 0 {
-		return nil, fmt.Errorf("found no RayCluster, RayJob, RayService or RayCronJob in %s", strings.Join(p.files, ", "))
-	}
-	return in.Objects, nil
+	return settings, in.Objects, err
 }
 
 func renderCommand() *cobra.Command {
@@ -82,11 +79,7 @@ The output is for reading and for policy checks, not for applying.`, preview.Suf
 	flags, out := addPreviewFlags(cmd), addOutput(cmd, "yaml", "json", "name")
 	namespace := cmd.Flags().StringP("namespace", "n", "", `namespace of the manifests that name none (default "default")`)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		settings, err := flags.settings()
-		if err != nil {
-			return err
-		}
-		objects, err := flags.read(cmd)
+		settings, objects, err := flags.read(cmd)
 		if err != nil {
 			return err
 		}
@@ -111,26 +104,24 @@ The output is for reading and for policy checks, not for applying.`, preview.Suf
 			}
 			all = append(all, rendered...)
 		}
-		return printRendered(cmd.OutOrStdout(), out, all)
+		return printRendered(cmd, out, all)
 	}
 	return cmd
 }
 
-func printRendered(w io.Writer, out *output, objects []*unstructured.Unstructured) error {
+func printRendered(cmd *cobra.Command, out *output, objects []*unstructured.Unstructured) (err error) {
 	if out.format == "json" {
-		return out.print(w, objectList(objects))
+		return out.print(objectList(objects))
 	}
-	var text strings.Builder
 	for _, object := range objects {
 		if out.format == "name" {
-			fmt.Fprintf(&text, "%s/%s\n", object.GetKind(), object.GetName())
-			continue
+			err = printf(cmd, "%s/%s\n", object.GetKind(), object.GetName())
+		} else {
+			err = cmp.Or(printf(cmd, "---\n"), out.print(object))
 		}
-		text.WriteString("---\n")
-		if err := out.print(&text, object); err != nil {
+		if err != nil {
 			return err
 		}
 	}
-	_, err := io.WriteString(w, text.String())
-	return err
+	return nil
 }

@@ -107,4 +107,4 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 // errorsExitWithTwo annotates a command whose status 1 is a result, as with diff(1). Its errors,
 // bad flags included, exit with 2.
-const errorsExitWithTwo = "raykeeper.io/errors-exit-with-two"
+const errorsExitWithTwo = "errors-exit-with-two"

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -57,8 +56,7 @@ func scaleCommand() *cobra.Command {
 		if len(edit.Summary) > 0 {
 			result = "scaled: " + strings.Join(edit.Summary, ", ")
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "raycluster.ray.io/%s %s\n", name, result)
-		return err
+		return printf(cmd, "raycluster.ray.io/%s %s\n", name, result)
 	}
 	return verb
 }
@@ -72,6 +70,6 @@ func editCluster(cmd *cobra.Command, conn *connection, name string, plan scale.P
 	if err != nil {
 		return scale.Edit{}, objectError(err, server.Namespace)
 	}
-	printWarnings(cmd, edit.Warnings)
+	printWarnings(cmd, edit.Warnings...)
 	return edit, nil
 }

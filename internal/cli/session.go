@@ -58,7 +58,7 @@ The ports stay open when the head is replaced or a service moves to a new cluste
 					console.message(fmt.Sprintf("Ray asks for the token in Secret %s: %s", auth.Secret, getToken))
 				}
 				for _, port := range ports {
-					_, _ = fmt.Fprintf(cmd.OutOrStdout(), "%-10s %s\n", port.Name, port.URL())
+					cmd.Printf("%-10s %s\n", port.Name, port.URL())
 				}
 			},
 			Detail: func(line string, failed bool) {

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -53,13 +52,8 @@ A file may hold %d MiB and a document %d MiB, counting what their aliases stand 
 		input := manifest.Read(files, recursive, cmd.InOrStdin())
 		report := input.Check(options)
 		report.Valid = report.Passes(strict)
-		var err error
-		if out.structured() {
-			err = out.print(cmd.OutOrStdout(), report)
-		} else {
-			err = printProblems(cmd.OutOrStdout(), report.Problems)
-		}
-		_, _ = fmt.Fprintln(cmd.ErrOrStderr(), validationSummary(report))
+		err := out.show(report, problemsText(report.Problems, colours(cmd.OutOrStdout())))
+		cmd.PrintErrln(validationSummary(report))
 		if err == nil && !report.Valid {
 			return exitStatus(1)
 		}
@@ -68,18 +62,16 @@ A file may hold %d MiB and a document %d MiB, counting what their aliases stand 
 	return cmd
 }
 
-func printProblems(w io.Writer, problems manifest.Problems) error {
-	paint := colours(w)
+func problemsText(problems manifest.Problems, paint palette) string {
+	var text strings.Builder
 	for _, p := range problems {
-		severity := paint.yellow(string(p.Severity))
+		colour := paint.yellow
 		if p.Severity == manifest.Error {
-			severity = paint.red(string(p.Severity))
+			colour = paint.red
 		}
-		if _, err := fmt.Fprintf(w, "%s: %s: %s\n", paint.bold(p.Place()), severity, p.Text()); err != nil {
-			return err
-		}
+		fmt.Fprintf(&text, "%s: %s: %s\n", paint.bold(p.Place()), colour(string(p.Severity)), p.Text())
 	}
-	return nil
+	return text.String()
 }
 
 func validationSummary(r manifest.Report) string {

@@ -35,7 +35,7 @@ It looks in every namespace. With -n, or without the right to, it looks in one.`
 			found.Operators, err = findOperators(cmd.Context(), conn)
 		}
 		if out.structured() {
-			return errors.Join(err, out.print(cmd.OutOrStdout(), found))
+			return errors.Join(err, out.print(found))
 		}
 		cmd.Printf("Client: raykeeper %s\n", found.Client)
 		for _, o := range found.Operators {

@@ -91,9 +91,6 @@ func TestEveryKeyInTheRepositoryIsDeclared(t *testing.T) {
 		if err != nil || file.IsDir() || strings.HasSuffix(path, "_test.go") || strings.Contains(path, "/testdata/") {
 			return err
 		}
-		if path == "internal/cli/root.go" {
-			return nil // It annotates cobra's commands, and no Kubernetes object.
-		}
 		text, err := fs.ReadFile(repository, path)
 		for _, match := range keyPattern.FindAllSubmatch(text, -1) {
 			if !declared[string(match[1])] {

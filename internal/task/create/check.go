@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -54,11 +53,11 @@ func (k *checker) fail(owner int, key string, value any, fix string) {
 	k.errs = append(k.errs, fmt.Errorf("%s %.80q: %s", k.place(owner, key), fmt.Sprint(value), fix))
 }
 
-var imageTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w.-]{0,127}$`) })
+var imageTag = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
 
-func (c *Cluster) check() []error {
+func (c *Cluster) check() error {
 	k := &checker{Cluster: c}
-	if c.RayVersion != "" && !imageTag().MatchString(c.RayVersion) {
+	if c.RayVersion != "" && !imageTag.MatchString(c.RayVersion) {
 		k.fail(whole, "ray-version", c.RayVersion, "is not a version of Ray; write it like "+DefaultRayVersion)
 	}
 	if strings.ContainsFunc(c.Image, unicode.IsSpace) {
@@ -78,7 +77,7 @@ func (c *Cluster) check() []error {
 	for i := range c.Groups {
 		k.group(i, &c.Groups[i])
 	}
-	return k.errs
+	return errors.Join(k.errs...)
 }
 
 func (k *checker) group(i int, g *Group) {

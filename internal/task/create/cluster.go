@@ -4,7 +4,6 @@ package create
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/validate"
@@ -71,19 +69,16 @@ func defaultGroup() Group {
 
 // Spec returns a spec that the operator accepts.
 func (c *Cluster) Spec() (*rayv1.RayClusterSpec, error) {
-	if err := errors.Join(c.check()...); err != nil {
+	if err := c.check(); err != nil {
 		return nil, err
 	}
 	spec := c.spec()
-	if err := c.refusal(validate.ClusterSpec(spec, c.Annotations, field.NewPath("spec"))); err != nil {
-		return nil, err
-	}
-	return spec, nil
+	return spec, c.refusal(validate.ClusterSpec(spec, c.Annotations, field.NewPath("spec")))
 }
 
 // RayCluster returns an object that the operator accepts, and the known traps in it.
 func (c *Cluster) RayCluster() (cluster *rayv1.RayCluster, warnings []string, err error) {
-	if err := errors.Join(c.check()...); err != nil {
+	if err := c.check(); err != nil {
 		return nil, nil, err
 	}
 	cluster = &rayv1.RayCluster{
@@ -119,7 +114,7 @@ func (c *Cluster) spec() *rayv1.RayClusterSpec {
 		HeadGroupSpec: rayv1.HeadGroupSpec{Template: c.template(&c.Head, "ray-head"), RayStartParams: c.Head.params()},
 	}
 	if c.Autoscaler != "" {
-		spec.EnableInTreeAutoscaling = ptr.To(true)
+		spec.EnableInTreeAutoscaling = new(true)
 		spec.AutoscalerOptions = &rayv1.AutoscalerOptions{Version: rayv1.AutoscalerVersion(c.Autoscaler)}
 	}
 	for i := range c.Groups {
@@ -130,7 +125,7 @@ func (c *Cluster) spec() *rayv1.RayClusterSpec {
 
 func (c *Cluster) group(g *Group) rayv1.WorkerGroupSpec {
 	return rayv1.WorkerGroupSpec{
-		GroupName: g.Name, Replicas: ptr.To(g.Replicas), MinReplicas: g.Min, MaxReplicas: g.Max, NumOfHosts: g.Hosts,
+		GroupName: g.Name, Replicas: new(g.Replicas), MinReplicas: g.Min, MaxReplicas: g.Max, NumOfHosts: g.Hosts,
 		Template: c.template(&g.Node, "ray-worker"), RayStartParams: g.params(),
 	}
 }

@@ -1,7 +1,6 @@
 package create
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -37,22 +36,23 @@ func Read(name string, from io.Reader) (*Cluster, error) {
 	c := New()
 	c.file = name
 	r := &reader{file: name}
-	r.section(keys{
-		"name": r.text(&c.Name), "namespace": r.text(&c.Namespace),
-		"labels": r.pairs(&c.Labels), "annotations": r.pairs(&c.Annotations),
-		"ray-version": r.text(&c.RayVersion), "image": r.text(&c.Image), "service-account": r.text(&c.ServiceAccount),
-		"autoscaler":    r.section(keys{"version": r.text(&c.Autoscaler)}),
-		"head":          r.section(r.nodeKeys(&c.Head)),
-		"worker-groups": r.groups(&c.Groups),
-	})("", top)
+	r.section("", top, keys{
+		"name": &c.Name, "namespace": &c.Namespace, "labels": &c.Labels, "annotations": &c.Annotations,
+		"ray-version": &c.RayVersion, "image": &c.Image, "service-account": &c.ServiceAccount,
+		"autoscaler": keys{"version": &c.Autoscaler}, "head": c.Head.keys(), "worker-groups": &c.Groups,
+	})
 	return c, errors.Join(r.errs...)
 }
 
-// A setter stores the value found at a path, or records why it cannot.
-type (
-	setter func(path string, value any)
-	keys   map[string]setter
-)
+// keys says where the value of each key in a mapping goes: to a pointer, or to further keys.
+type keys map[string]any
+
+func (n *Node) keys() keys {
+	return keys{
+		"cpu": &n.CPU, "memory": &n.Memory, "gpu": &n.GPU, "ephemeral-storage": &n.EphemeralStorage,
+		"ray-start-params": &n.Params, "node-selectors": &n.NodeSelectors,
+	}
+}
 
 type reader struct {
 	file string
@@ -72,91 +72,87 @@ var unsupported = map[string]string{
 	"gke":     "is not supported; remove it, and add the volumes to the manifest that --dry-run prints",
 }
 
-func (r *reader) section(known keys) setter {
-	return func(path string, value any) {
-		names := strings.Join(slices.Sorted(maps.Keys(known)), ", ")
-		entries, ok := value.(map[string]any)
-		if !ok {
-			r.fail(path, "must be a mapping, with some of the keys "+names)
-		}
-		for _, key := range slices.Sorted(maps.Keys(entries)) {
-			switch at := strings.TrimPrefix(path+"."+key, "."); {
-			case unsupported[at] != "":
-				r.fail(at, unsupported[at])
-			case known[key] == nil:
-				r.fail(at, "is not a key; use one of "+names)
-			case entries[key] != nil:
-				known[key](at, entries[key])
-			}
+// read stores the value found at a path, or records why it cannot.
+func (r *reader) read(path string, value, into any) {
+	switch into := into.(type) {
+	case keys:
+		r.section(path, value, into)
+	case *[]Group:
+		*into = r.groups(path, value)
+	case *map[string]string:
+		*into = r.pairs(path, value)
+	case *string:
+		*into = r.text(path, value)
+	case *int32:
+		*into = r.count(path, value)
+	case **int32:
+		*into = new(r.count(path, value))
+	}
+}
+
+func (r *reader) section(path string, value any, known keys) {
+	names := strings.Join(slices.Sorted(maps.Keys(known)), ", ")
+	entries, ok := value.(map[string]any)
+	if !ok {
+		r.fail(path, "must be a mapping, with some of the keys "+names)
+	}
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		switch at := strings.TrimPrefix(path+"."+key, "."); {
+		case unsupported[at] != "":
+			r.fail(at, unsupported[at])
+		case known[key] == nil:
+			r.fail(at, "is not a key; use one of "+names)
+		case entries[key] != nil:
+			r.read(at, entries[key], known[key])
 		}
 	}
 }
 
-func (r *reader) nodeKeys(n *Node) keys {
-	return keys{
-		"cpu": r.text(&n.CPU), "memory": r.text(&n.Memory), "gpu": r.text(&n.GPU), "ephemeral-storage": r.text(&n.EphemeralStorage),
-		"ray-start-params": r.pairs(&n.Params), "node-selectors": r.pairs(&n.NodeSelectors),
+func (r *reader) groups(path string, value any) (groups []Group) {
+	list, ok := value.([]any)
+	if !ok {
+		r.fail(path, "must be a list; start each group with a dash")
 	}
+	for i, item := range list {
+		g := defaultGroup()
+		if i > 0 {
+			g.Name = fmt.Sprintf("%s-%d", DefaultGroup, i)
+		}
+		known := keys{
+			"name": &g.Name, "tpu": &g.TPU, "num-of-hosts": &g.Hosts,
+			"replicas": &g.Replicas, "min-replicas": &g.Min, "max-replicas": &g.Max,
+		}
+		maps.Copy(known, g.keys())
+		r.section(fmt.Sprintf("%s[%d]", path, i), item, known)
+		groups = append(groups, g)
+	}
+	return groups
 }
 
-func (r *reader) groups(into *[]Group) setter {
-	return func(path string, value any) {
-		list, ok := value.([]any)
-		if !ok {
-			r.fail(path, "must be a list; start each group with a dash")
-		}
-		*into = make([]Group, len(list))
-		for i, item := range list {
-			g := &(*into)[i]
-			*g = defaultGroup()
-			if i > 0 {
-				g.Name = fmt.Sprintf("%s-%d", DefaultGroup, i)
-			}
-			known := r.nodeKeys(&g.Node)
-			maps.Copy(known, keys{
-				"name": r.text(&g.Name), "tpu": r.text(&g.TPU),
-				"replicas":     r.count(func(n int32) { g.Replicas = n }),
-				"num-of-hosts": r.count(func(n int32) { g.Hosts = n }),
-				"min-replicas": r.count(func(n int32) { g.Min = &n }),
-				"max-replicas": r.count(func(n int32) { g.Max = &n }),
-			})
-			r.section(known)(fmt.Sprintf("%s[%d]", path, i), item)
-		}
+func (r *reader) text(path string, value any) string {
+	switch value.(type) {
+	case nil, []any, map[string]any:
+		r.fail(path, "must be one value; if it is JSON or empty, put it in quotes")
 	}
+	return fmt.Sprint(value)
 }
 
-func (r *reader) text(into *string) setter {
-	return func(path string, value any) {
-		switch value.(type) {
-		case string, json.Number, bool:
-			*into = fmt.Sprint(value)
-		default:
-			r.fail(path, "must be one value; if it is JSON or empty, put it in quotes")
-		}
+func (r *reader) count(path string, value any) int32 {
+	n, err := strconv.ParseInt(fmt.Sprint(value), 10, 32)
+	if err != nil {
+		r.fail(path, "must be a whole number, such as 2")
 	}
+	return int32(n)
 }
 
-func (r *reader) count(set func(int32)) setter {
-	return func(path string, value any) {
-		n, err := strconv.ParseInt(fmt.Sprint(value), 10, 32)
-		if err != nil {
-			r.fail(path, "must be a whole number, such as 2")
-		}
-		set(int32(n))
+func (r *reader) pairs(path string, value any) map[string]string {
+	entries, ok := value.(map[string]any)
+	if !ok {
+		r.fail(path, "must be a mapping, with a line KEY: VALUE for each entry")
 	}
-}
-
-func (r *reader) pairs(into *map[string]string) setter {
-	return func(path string, value any) {
-		entries, ok := value.(map[string]any)
-		if !ok {
-			r.fail(path, "must be a mapping, with a line KEY: VALUE for each entry")
-		}
-		*into = map[string]string{}
-		for _, key := range slices.Sorted(maps.Keys(entries)) {
-			var text string
-			r.text(&text)(path+"."+key, entries[key])
-			(*into)[key] = text
-		}
+	texts := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		texts[key] = r.text(path+"."+key, entries[key])
 	}
+	return texts
 }

@@ -2,7 +2,6 @@ package create
 
 import (
 	"github.com/spf13/pflag"
-	"k8s.io/utils/ptr"
 )
 
 // JobFlags binds the flags that `job submit` has for its cluster. c must come from New.
@@ -28,7 +27,7 @@ func (c *Cluster) ClusterFlags(flags *pflag.FlagSet) {
 // GroupFlags binds the flags of `create workergroup`. c must come from New.
 func (c *Cluster) GroupFlags(flags *pflag.FlagSet) {
 	g := &c.Groups[0]
-	g.Min, g.Max = ptr.To[int32](1), ptr.To[int32](10)
+	g.Min, g.Max = new(int32(1)), new(int32(10))
 	flags.StringVar(&c.RayVersion, "ray-version", "", "run "+repository+" at this version, in place of the head's image")
 	flags.StringVar(&c.Image, "image", "", "image of the workers (default: the head's)")
 	g.sizeFlags(flags, "worker", "each worker")

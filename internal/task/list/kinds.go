@@ -29,12 +29,12 @@ func Clusters(ctx context.Context, q Query) (*Table, error) {
 	for _, o := range objects {
 		c := &o.typed.RayCluster
 		size, cause := rayspec.Totals(c), unlessDeleted(c, wait.Cause(c))
-		table.Rows = append(table.Rows, o.row(slices.Concat(
+		o.addTo(table, slices.Concat(
 			[]string{c.Name, c.Namespace, fmt.Sprint(size.Desired), fmt.Sprint(c.Status.AvailableWorkerReplicas)},
 			amounts(size),
 			[]string{mainCondition(c.Status.Conditions), string(c.Status.State), q.age(&c.CreationTimestamp), cause.Reason},
 			[]string{c.Spec.RayVersion, c.Status.Head.PodIP, cause.Message},
-		)...))
+		)...)
 	}
 	return table, err
 }
@@ -73,8 +73,8 @@ func Jobs(ctx context.Context, q Query) (*Table, error) {
 		if status.EndTime != nil {
 			atEnd.Now = status.EndTime.Time
 		}
-		table.Rows = append(table.Rows, o.row(job.Name, job.Namespace, string(status.JobStatus), string(status.JobDeploymentStatus),
-			status.RayClusterName, atEnd.age(status.StartTime), q.age(&job.CreationTimestamp), cause.Reason, status.JobID, cause.Message))
+		o.addTo(table, job.Name, job.Namespace, string(status.JobStatus), string(status.JobDeploymentStatus),
+			status.RayClusterName, atEnd.age(status.StartTime), q.age(&job.CreationTimestamp), cause.Reason, status.JobID, cause.Message)
 	}
 	return table, err
 }
@@ -89,11 +89,11 @@ func Services(ctx context.Context, q Query) (*Table, error) {
 	for _, o := range objects {
 		service, status := o.typed, &o.typed.Status
 		cause := serviceCause(&service.RayService)
-		table.Rows = append(table.Rows, o.row(
+		o.addTo(table,
 			service.Name, service.Namespace, string(status.ServiceStatus), fmt.Sprint(status.NumServeEndpoints),
 			status.ActiveServiceStatus.RayClusterName, status.PendingServiceStatus.RayClusterName,
 			q.age(&service.CreationTimestamp), cause.Reason, cause.Message,
-		))
+		)
 	}
 	return table, err
 }
@@ -120,10 +120,10 @@ func CronJobs(ctx context.Context, q Query) (*Table, error) {
 	for _, o := range objects {
 		cron := o.typed
 		cause := notReady(cron, cron.Status.Conditions, cron.Status.LastScheduleTime != nil)
-		table.Rows = append(table.Rows, o.row(
+		o.addTo(table,
 			cron.Name, cron.Namespace, cron.Spec.Schedule, ptr.Deref(cron.Spec.TimeZone, ""), fmt.Sprint(cron.Spec.Suspend),
 			q.age(cron.Status.LastScheduleTime), q.age(&cron.CreationTimestamp), cause.Reason, cause.Message,
-		))
+		)
 	}
 	return table, err
 }

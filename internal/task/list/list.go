@@ -4,7 +4,6 @@ package list
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -94,11 +94,7 @@ func fetch[T any](ctx context.Context, q Query, want selector) ([]found[T], erro
 	for i := range items {
 		items[i].SetManagedFields(nil)
 		objects[i] = found[T]{&items[i], new(T)}
-		data, err := items[i].MarshalJSON()
-		if err == nil {
-			err = json.Unmarshal(data, objects[i].typed)
-		}
-		if err != nil {
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(items[i].Object, objects[i].typed); err != nil {
 			return nil, fmt.Errorf("reading %s: %w", objects[i].name(), err)
 		}
 	}
@@ -136,10 +132,10 @@ func (f found[T]) name() string {
 	return strings.ToLower(f.raw.GroupVersionKind().GroupKind().String()) + "/" + f.raw.GetName()
 }
 
-// row takes the object's secrets out of its cells: another operator may have written its status.
-func (f found[T]) row(cells ...string) Row {
+// addTo takes the object's secrets out of its row: another operator may have written its status.
+func (f found[T]) addTo(table *Table, cells ...string) {
 	redact.Of(f.raw.Object).Fields(&cells)
-	return Row{Name: f.name(), Object: f.raw.Object, Cells: cells}
+	table.Rows = append(table.Rows, Row{Name: f.name(), Object: f.raw.Object, Cells: cells})
 }
 
 func (q Query) age(since *metav1.Time) string {

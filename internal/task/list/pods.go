@@ -46,12 +46,12 @@ func Nodes(ctx context.Context, q Query) (*Table, error) {
 		if !working(pod) {
 			cause = diagnose.Pod(pod)
 		}
-		table.Rows = append(table.Rows, o.row(slices.Concat(
+		o.addTo(table, slices.Concat(
 			[]string{pod.Namespace, pod.Name},
 			podAmounts(&pod.Spec),
 			[]string{pod.Labels[rayv1.LabelCluster], pod.Labels[rayv1.LabelNodeType], pod.Labels[rayv1.LabelGroup]},
 			[]string{q.age(&pod.CreationTimestamp), cause.Reason, pod.Status.PodIP, pod.Spec.NodeName, explanation(cause)},
-		)...))
+		)...)
 	}
 	return table, err
 }
@@ -121,7 +121,7 @@ func groupRow(c *rayv1.RayCluster, g *rayv1.WorkerGroupSpec, pods []*corev1.Pod,
 	view := workerGroup{Namespace: c.Namespace, Cluster: c.Name, Name: g.GroupName, DesiredReplicas: rayspec.Replicas(g), Spec: g}
 	ready := "?"
 	if !podsForbidden {
-		view.ReadyReplicas = ptr.To(readyReplicas(g, pods))
+		view.ReadyReplicas = new(readyReplicas(g, pods))
 		ready = fmt.Sprint(*view.ReadyReplicas)
 	}
 	switch want := int(view.DesiredReplicas) * int(rayspec.Hosts(g)); {

@@ -13,7 +13,7 @@ func Caveats(manifest *unstructured.Unstructured) (notes []string) {
 		if spec["suspend"] == true {
 			notes = append(notes, "it is suspended: these are its objects once it is resumed")
 		}
-		if manager := managedElsewhere(&unstructured.Unstructured{Object: map[string]any{"spec": spec}}); manager != "" {
+		if manager := managedElsewhere(spec); manager != "" {
 			notes = append(notes, manager+" manages it: these are its objects in the cluster that it is sent to")
 		}
 		if selector, _ := spec["clusterSelector"].(map[string]any); len(selector) > 0 {

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
@@ -136,7 +138,7 @@ func causesOf(err error) (fields []string) {
 
 func (d Differ) creation(applied *unstructured.Unstructured) ([]Change, error) {
 	created := []Change{{Effect: Create, Message: "it does not exist yet"}}
-	if managedElsewhere(applied) != "" {
+	if managedElsewhere(applied.Object["spec"]) != "" {
 		return created, nil
 	}
 	predict, err := d.predictor(applied, observation{})
@@ -154,7 +156,7 @@ func (d Differ) update(ctx context.Context, e edit) (changes []Change, notes []s
 	if len(fields) == 0 {
 		return nil, nil, nil
 	}
-	if manager := managedElsewhere(e.applied); manager != "" {
+	if manager := managedElsewhere(e.applied.Object["spec"]); manager != "" {
 		return []Change{{Effect: UpdateInPlace, Message: "stored for " + manager + ", which manages it", Fields: fields}}, nil, nil
 	}
 	if e.live.GetDeletionTimestamp() != nil {
@@ -172,15 +174,17 @@ func (d Differ) update(ctx context.Context, e edit) (changes []Change, notes []s
 	return changes, notesOn(e.live), err
 }
 
-func managedElsewhere(u *unstructured.Unstructured) string {
-	if manager, found, _ := unstructured.NestedString(u.Object, "spec", "managedBy"); found && !rayv1.ManagedHere(&manager) {
+func managedElsewhere(spec any) string {
+	fields, _ := spec.(map[string]any)
+	if manager, found := fields["managedBy"].(string); found && !rayv1.ManagedHere(&manager) {
 		return manager
 	}
 	return ""
 }
 
 func notesOn(live *unstructured.Unstructured) (notes []string) {
-	if _, applied := live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; !applied && !appliedByServer(live) {
+	byServer := slices.ContainsFunc(live.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.Operation == "Apply" })
+	if _, applied := live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; !applied && !byServer {
 		notes = append(notes, "it was not made by kubectl apply, so fields that the file leaves out stay, except within lists")
 	}
 	reported := condition(live, rayv1.ConditionReady) != nil || live.GetAnnotations()[rayv1.AnnotationInherited] != ""
@@ -188,15 +192,6 @@ func notesOn(live *unstructured.Unstructured) (notes []string) {
 		notes = append(notes, "raykeeper has not reported on it: if KubeRay still runs it, what happens may differ")
 	}
 	return notes
-}
-
-func appliedByServer(u *unstructured.Unstructured) bool {
-	for _, entry := range u.GetManagedFields() {
-		if entry.Operation == "Apply" {
-			return true
-		}
-	}
-	return false
 }
 
 func condition(u *unstructured.Unstructured, kind string) map[string]any {

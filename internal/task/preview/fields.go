@@ -31,7 +31,7 @@ func (e edit) part(take func(path string) bool) map[string]any {
 	blended := blend(editable(e.live), editable(e.applied), "", take).(map[string]any)
 	object := maps.Clone(e.live.Object)
 	metadata := maps.Clone(object["metadata"].(map[string]any))
-	for _, key := range editableMetadata() {
+	for _, key := range editableMetadata {
 		metadata[key] = blended["metadata"].(map[string]any)[key]
 	}
 	if !reflect.DeepEqual(object["spec"], blended["spec"]) {
@@ -41,13 +41,11 @@ func (e edit) part(take func(path string) bool) map[string]any {
 	return object
 }
 
-func editableMetadata() []string {
-	return []string{"labels", "annotations", "finalizers", "ownerReferences"}
-}
+var editableMetadata = []string{"labels", "annotations", "finalizers", "ownerReferences"}
 
 func editable(u *unstructured.Unstructured) map[string]any {
 	metadata := map[string]any{}
-	for _, key := range editableMetadata() {
+	for _, key := range editableMetadata {
 		if value, found, _ := unstructured.NestedFieldCopy(u.Object, "metadata", key); found {
 			metadata[key] = value
 		}

@@ -24,9 +24,7 @@ func groupsLeftOver(manifest, applied *unstructured.Unstructured) (notes []strin
 func groupNames(object *unstructured.Unstructured) (names []string) {
 	groups, _, _ := unstructured.NestedSlice(object.Object, takeover.GroupLists[object.GetKind()]...)
 	for _, item := range groups {
-		group, _ := item.(map[string]any)
-		name, _ := group["groupName"].(string)
-		names = append(names, name)
+		names = append(names, nameOf(item))
 	}
 	return names
 }

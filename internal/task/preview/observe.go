@@ -97,10 +97,8 @@ func (d Differ) predictor(live *unstructured.Unstructured, seen observation) (pr
 		return predictAs(live, p.job)
 	case kindService:
 		return predictAs(live, p.service)
-	case kindCronJob:
-		return predictAs(live, p.cronJob)
 	}
-	return nil, fmt.Errorf("the operator does not run a %s", live.GetKind())
+	return predictAs(live, p.cronJob)
 }
 
 func predictAs[T any](live *unstructured.Unstructured, predict func(live, edited *T) []Change) (predictor, error) {

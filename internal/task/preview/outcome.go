@@ -73,9 +73,6 @@ const maxTraced = 100
 // field alone, and without it. So it needs no rule about any field.
 func explain(e edit, predict predictor) ([]Change, error) {
 	fields := e.fields()
-	if len(fields) == 0 {
-		return nil, nil
-	}
 	// What the operator is about to do anyway is no consequence, but a refusal still stands.
 	anyway, err := predict(e.live.Object)
 	if err != nil {

@@ -35,6 +35,14 @@ func change(effect Effect, format string, args ...any) Change {
 	return Change{Effect: effect, Message: fmt.Sprintf(format, args...)}
 }
 
+// consequences collects what an edit leads to.
+type consequences []Change
+
+func (cs *consequences) add(effect Effect, format string, args ...any) consequences {
+	*cs = append(*cs, change(effect, format, args...))
+	return *cs
+}
+
 func (c Change) about(topic string) Change {
 	c.topic = topic
 	return c
@@ -45,7 +53,7 @@ func refusal(f *diagnose.Finding) []Change {
 }
 
 // released names the steps that have been deferred since the takeover, if this edit lets them run.
-func (p prediction) released(was, is bool) []Change {
+func (p prediction) released(was, is bool) consequences {
 	_, steps, found := strings.Cut(p.deferred, ": ")
 	if !was || is || !found {
 		return nil
@@ -62,13 +70,13 @@ func (p prediction) cluster(live, edited *apiclient.RayCluster) []Change {
 	}
 	changes := p.released(was.Inherited, is.Inherited)
 	if was.Refusal != nil && is.Refusal == nil {
-		changes = append(changes, change(UpdateInPlace, "the spec is valid again, so the operator goes on with it"))
+		changes.add(UpdateInPlace, "the spec is valid again, so the operator goes on with it")
 	}
 	// Both sides get the same spec hash, so that their Pods and Secrets differ only in content.
 	p.Options.SpecHash = desired.HashVersion
 	switch {
 	case is.Suspended && !was.Suspended:
-		return append(changes, change(Stop, "it is suspended: all its Pods (%d) are deleted", len(pods)))
+		return changes.add(Stop, "it is suspended: all its Pods (%d) are deleted", len(pods))
 	case was.Suspended && !is.Suspended:
 		workers := diagnose.Count(int(rayspec.Totals(is.Cluster).Desired), "worker")
 		return append(changes, change(Scale, "it is resumed, with a head and %s", workers).about("resume"))
@@ -83,13 +91,14 @@ func (p prediction) cluster(live, edited *apiclient.RayCluster) []Change {
 		changes = slices.Concat(changes, sizes(was, is, pods), p.templates(was, is), p.versions(is, pods))
 	}
 	before, after := was.Cluster, is.Cluster
-	isHead := func(pod *corev1.Pod) bool { return pod.Labels[rayv1.LabelNodeType] == rayv1.NodeTypeHead }
 	if i := slices.IndexFunc(pods, isHead); i >= 0 && !is.Recreated {
 		// Services keep to the ports of the running head.
 		before, after = desired.AsStarted(before, pods[i]), desired.AsStarted(after, pods[i])
 	}
 	return slices.Concat(changes, autoscaling(was.Cluster, is.Cluster), childChanges(p.otherChildren(before), p.otherChildren(after)))
 }
+
+func isHead(pod *corev1.Pod) bool { return pod.Labels[rayv1.LabelNodeType] == rayv1.NodeTypeHead }
 
 func podsAre(n int) string {
 	if n == 1 {
@@ -98,10 +107,10 @@ func podsAre(n int) string {
 	return diagnose.Count(n, "Pod") + " are"
 }
 
-func groupsOf(c *rayv1.RayCluster) map[string]*rayv1.WorkerGroupSpec {
+func groupsOf(spec *rayv1.RayClusterSpec) map[string]*rayv1.WorkerGroupSpec {
 	groups := map[string]*rayv1.WorkerGroupSpec{}
-	for i := range c.Spec.WorkerGroupSpecs {
-		groups[c.Spec.WorkerGroupSpecs[i].GroupName] = &c.Spec.WorkerGroupSpecs[i]
+	for _, group := range spec.WorkerGroupSpecs {
+		groups[group.GroupName] = &group
 	}
 	return groups
 }
@@ -114,11 +123,11 @@ func podsWanted(group *rayv1.WorkerGroupSpec) int {
 }
 
 // sizes finds the groups whose number of Pods changes.
-func sizes(was, is raycluster.Forecast, pods []*corev1.Pod) (changes []Change) {
-	before, after := groupsOf(was.Cluster), groupsOf(is.Cluster)
+func sizes(was, is raycluster.Forecast, pods []*corev1.Pod) (changes consequences) {
+	before, after := groupsOf(&was.Cluster.Spec), groupsOf(&is.Cluster.Spec)
 	running := map[string]int{}
 	for _, pod := range pods {
-		if pod.DeletionTimestamp == nil && pod.Labels[rayv1.LabelNodeType] != rayv1.NodeTypeHead {
+		if pod.DeletionTimestamp == nil && !isHead(pod) {
 			running[pod.Labels[rayv1.LabelGroup]]++
 		}
 	}
@@ -154,7 +163,7 @@ func sizes(was, is raycluster.Forecast, pods []*corev1.Pod) (changes []Change) {
 }
 
 // templates compares the Pods that would be made before and after the edit.
-func (p prediction) templates(was, is raycluster.Forecast) (changes []Change) {
+func (p prediction) templates(was, is raycluster.Forecast) (changes consequences) {
 	before := map[string]*corev1.Pod{}
 	for _, pod := range p.podsOf(was.Cluster) {
 		before[pod.Labels[rayv1.LabelGroup]] = pod
@@ -162,22 +171,19 @@ func (p prediction) templates(was, is raycluster.Forecast) (changes []Change) {
 	for _, pod := range p.podsOf(is.Cluster) {
 		group := pod.Labels[rayv1.LabelGroup]
 		if old := before[group]; old != nil && !equality.Semantic.DeepEqual(old, pod) {
-			subject := diagnose.Subject(group)
-			changes = append(changes, change(NewPodsOnly, "%s: running Pods stay as they are, and later ones get the change", subject))
+			changes.add(NewPodsOnly, "%s: running Pods stay as they are, and later ones get the change", diagnose.Subject(group))
 		}
 	}
 	if is.NextAutoscaler != "" {
-		changes = append(changes, change(NewPodsOnly, "the %s autoscaler takes over with the next head Pod", is.NextAutoscaler))
+		changes.add(NewPodsOnly, "the %s autoscaler takes over with the next head Pod", is.NextAutoscaler)
 	}
 	return changes
 }
 
 // versions finds the groups whose next Pod could not join the others, since all nodes of a cluster
 // must have one version of Ray.
-func (p prediction) versions(is raycluster.Forecast, pods []*corev1.Pod) (changes []Change) {
-	at := slices.IndexFunc(pods, func(pod *corev1.Pod) bool {
-		return pod.Labels[rayv1.LabelNodeType] == rayv1.NodeTypeHead && pod.DeletionTimestamp == nil
-	})
+func (p prediction) versions(is raycluster.Forecast, pods []*corev1.Pod) (changes consequences) {
+	at := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return isHead(pod) && pod.DeletionTimestamp == nil })
 	if at < 0 {
 		return nil
 	}
@@ -187,19 +193,15 @@ func (p prediction) versions(is raycluster.Forecast, pods []*corev1.Pod) (change
 		switch {
 		case running == "" || version == "" || version == running:
 		case group != rayv1.HeadGroupName:
-			changes = append(changes, change(NeedsRestart, "%s: later Pods get Ray %s, and cannot join the running head, which has %s. %s",
-				diagnose.Subject(group), version, running, restartAdvice(is.Cluster)))
+			changes.add(NeedsRestart, "%s: later Pods get Ray %s, and cannot join the running head, which has %s. "+
+				"Give all groups one version, and when the work allows, restart Ray: kubectl -n %s delete pods -l %s=%s",
+				diagnose.Subject(group), version, running, is.Cluster.Namespace, rayv1.LabelCluster, is.Cluster.Name)
 		case len(pods) > 1:
-			changes = append(changes, change(NeedsRestart, "head: its next Pod gets Ray %s, which the running workers cannot join with %s",
-				version, running))
+			changes.add(NeedsRestart, "head: its next Pod gets Ray %s, which the running workers cannot join with %s",
+				version, running)
 		}
 	}
 	return changes
-}
-
-func restartAdvice(c *rayv1.RayCluster) string {
-	return fmt.Sprintf("Give all groups one version, and when the work allows, restart Ray: kubectl -n %s delete pods -l %s=%s",
-		c.Namespace, rayv1.LabelCluster, c.Name)
 }
 
 // autoscaling compares what an autoscaler reads as it runs.
@@ -216,8 +218,8 @@ func autoscaling(was, is *rayv1.RayCluster) []Change {
 		}
 		return options
 	}
-	same, before := equality.Semantic.DeepEqual(timing(was), timing(is)), groupsOf(was)
-	for name, group := range groupsOf(is) {
+	same, before := equality.Semantic.DeepEqual(timing(was), timing(is)), groupsOf(&was.Spec)
+	for name, group := range groupsOf(&is.Spec) {
 		same = same && (before[name] == nil || equality.Semantic.DeepEqual(limits(before[name]), limits(group)))
 	}
 	if same {
@@ -227,7 +229,7 @@ func autoscaling(was, is *rayv1.RayCluster) []Change {
 }
 
 // childChanges compares the objects that are kept before and after the edit.
-func childChanges(before, after []client.Object) (changes []Change) {
+func childChanges(before, after []client.Object) (changes consequences) {
 	name := func(object client.Object) string {
 		if secret, ok := object.(*corev1.Secret); ok && secret.Immutable != nil {
 			return "the Secret with the password for Redis" // Its name follows the spec.
@@ -240,14 +242,14 @@ func childChanges(before, after []client.Object) (changes []Change) {
 	}
 	for _, object := range after {
 		if was := old[name(object)]; was == nil {
-			changes = append(changes, change(UpdateInPlace, "%s is created", name(object)))
+			changes.add(UpdateInPlace, "%s is created", name(object))
 		} else if !equality.Semantic.DeepEqual(was, object) {
-			changes = append(changes, change(UpdateInPlace, "%s is updated", name(object)))
+			changes.add(UpdateInPlace, "%s is updated", name(object))
 		}
 		delete(old, name(object))
 	}
 	for _, gone := range slices.Sorted(maps.Keys(old)) {
-		changes = append(changes, change(UpdateInPlace, "%s is no longer asked for", gone))
+		changes.add(UpdateInPlace, "%s is no longer asked for", gone)
 	}
 	return changes
 }

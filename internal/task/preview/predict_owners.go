@@ -24,48 +24,46 @@ func (p prediction) service(live, edited *apiclient.RayService) []Change {
 	same := equality.Semantic.DeepEqual(live.Spec, edited.Spec)
 	switch {
 	case is.Suspended && !was.Suspended:
-		return append(changes, change(Stop, "it is suspended: its clusters and Services are deleted, and it serves no more"))
+		return changes.add(Stop, "it is suspended: its clusters and Services are deleted, and it serves no more")
 	case is.Refusal != nil:
 		return refusal(is.Refusal)
 	case is.TimedOut && !was.TimedOut:
-		return append(changes, change(Stop, "its time to initialize has passed: its cluster is deleted"))
+		return changes.add(Stop, "its time to initialize has passed: its cluster is deleted")
 	case is.TimedOut && !same:
-		return append(changes, change(Nothing, "it ran out of time to initialize, which is final: delete it, and apply again"))
+		return changes.add(Nothing, "it ran out of time to initialize, which is final: delete it, and apply again")
 	case is.Suspended && !same:
-		return append(changes, change(NewPodsOnly, "it is suspended: the change takes effect when it is resumed"))
+		return changes.add(NewPodsOnly, "it is suspended: the change takes effect when it is resumed")
 	}
 	if is.Abandoned != "" {
-		changes = append(changes, change(Stop, "the pending RayCluster %s is given up, and deleted", is.Abandoned))
+		changes.add(Stop, "the pending RayCluster %s is given up, and deleted", is.Abandoned)
 	}
 	active := p.clusters[live.Status.ActiveServiceStatus.RayClusterName]
 	switch {
 	case is.NewCluster && active == nil:
-		changes = append(changes, change(NewCluster, "a RayCluster is started"))
+		changes.add(NewCluster, "a RayCluster is started")
 	case is.NewCluster && rayspec.Incremental(&edited.RayService):
 		changes = append(changes, change(NewCluster, "a new RayCluster takes the traffic from %s in steps", active.Name).about("upgrade"))
 	case is.NewCluster:
 		upgrade := change(NewCluster, "a new RayCluster starts beside %s, and takes the traffic once it serves", active.Name)
 		changes = append(changes, upgrade.about("upgrade"))
 	case is.Unfit && desired.UpgradeHash(&live.Spec.RayClusterConfig) != desired.UpgradeHash(&edited.Spec.RayClusterConfig):
-		changes = append(changes, change(Nothing,
-			"this takes a new cluster, and the upgrade strategy is None: RayCluster %s does not get it", active.Name))
+		changes.add(Nothing,
+			"this takes a new cluster, and the upgrade strategy is None: RayCluster %s does not get it", active.Name)
 	}
 	if is.NewCluster && is.Config != was.Config {
-		changes = append(changes, change(NewPodsOnly, "only the new cluster gets the new Serve config"))
+		changes.add(NewPodsOnly, "only the new cluster gets the new Serve config")
 	}
+	p.deferred = "" // That was the service's own condition, and not its clusters'.
 	for _, synced := range is.Synced {
 		if is.Config != was.Config {
-			changes = append(changes, change(UpdateInPlace, "RayCluster %s is sent the new Serve config", synced.Name))
+			changes.add(UpdateInPlace, "RayCluster %s is sent the new Serve config", synced.Name)
 		}
-		inner := p
-		inner.deferred = ""
-		for _, c := range inner.cluster(p.clusters[synced.Name], &apiclient.RayCluster{RayCluster: *synced}) {
+		for _, c := range p.cluster(p.clusters[synced.Name], &apiclient.RayCluster{RayCluster: *synced}) {
 			c.Message = "RayCluster " + synced.Name + ": " + c.Message
 			changes = append(changes, c)
 		}
 		if ignoresReplicas(&live.Spec.RayClusterConfig, synced, &edited.Spec.RayClusterConfig) {
-			changes = append(changes, change(Nothing, "the autoscaler owns replicas in RayCluster %s: edit minReplicas instead",
-				synced.Name))
+			changes.add(Nothing, "the autoscaler owns replicas in RayCluster %s: edit minReplicas instead", synced.Name)
 		}
 	}
 	if active != nil {
@@ -76,7 +74,7 @@ func (p prediction) service(live, edited *apiclient.RayService) []Change {
 }
 
 func ignoresReplicas(was *rayv1.RayClusterSpec, synced *rayv1.RayCluster, is *rayv1.RayClusterSpec) bool {
-	before := groupsOf(&rayv1.RayCluster{Spec: *was})
+	before := groupsOf(was)
 	return rayspec.Autoscaled(&synced.Spec) && slices.ContainsFunc(is.WorkerGroupSpecs, func(g rayv1.WorkerGroupSpec) bool {
 		return before[g.GroupName] != nil && !equality.Semantic.DeepEqual(before[g.GroupName].Replicas, g.Replicas)
 	})
@@ -93,35 +91,35 @@ func (p prediction) job(live, edited *apiclient.RayJob) []Change {
 	case is.Finished:
 		return append(changes, finishedJob(live, edited, is)...)
 	case state == rayv1.JobDeploymentSuspending && was.Status.JobDeploymentStatus != state:
-		return append(changes, change(Stop, "it is suspended: the attempt ends, and its cluster is deleted"))
+		return changes.add(Stop, "it is suspended: the attempt ends, and its cluster is deleted")
 	case is.Refusal != nil:
 		return refusal(is.Refusal)
 	case state == was.Status.JobDeploymentStatus && is.Status.RayClusterName != was.Status.RayClusterName:
-		changes = append(changes, change(UpdateInPlace, "it waits for RayCluster %s instead", is.Status.RayClusterName))
+		changes.add(UpdateInPlace, "it waits for RayCluster %s instead", is.Status.RayClusterName)
 	case state == was.Status.JobDeploymentStatus:
 	case state == rayv1.JobDeploymentFailed:
-		return append(changes, change(Stop, "the job fails: %s", is.Status.Message))
+		return changes.add(Stop, "the job fails: %s", is.Status.Message)
 	case state == rayv1.JobDeploymentInitializing && len(edited.Spec.ClusterSelector) == 0:
-		return append(changes, change(NewCluster, "an attempt starts, on a cluster of its own"))
+		return changes.add(NewCluster, "an attempt starts, on a cluster of its own")
 	default:
-		return append(changes, change(UpdateInPlace, "the job goes to %s", state))
+		return changes.add(UpdateInPlace, "the job goes to %s", state)
 	}
 	if was.Refusal != nil {
-		return append(changes, change(UpdateInPlace, "the spec is valid again, so the operator goes on with it"))
+		return changes.add(UpdateInPlace, "the spec is valid again, so the operator goes on with it")
 	}
 	before := rayjob.FirstAttempt(&live.RayJob, Suffix, Session, p.Options)
 	after := rayjob.FirstAttempt(&edited.RayJob, Suffix, Session, p.Options)
 	if !equality.Semantic.DeepEqual(before.Cluster, after.Cluster) {
-		changes = append(changes, change(NewPodsOnly, "a job's cluster is never edited: only that of a later attempt gets the change"))
+		changes.add(NewPodsOnly, "a job's cluster is never edited: only that of a later attempt gets the change")
 	}
 	oldRequest, _ := desired.JobRequest(&live.RayJob, live.Spec.JobID) // Both have passed validation.
 	newRequest, _ := desired.JobRequest(&edited.RayJob, edited.Spec.JobID)
 	switch {
 	case bytes.Equal(oldRequest, newRequest) && equality.Semantic.DeepEqual(before.Submitter, after.Submitter):
 	case is.Submitted:
-		changes = append(changes, change(NewPodsOnly, "this attempt is under way: only a later one gets the change"))
+		changes.add(NewPodsOnly, "this attempt is under way: only a later one gets the change")
 	default:
-		changes = append(changes, change(UpdateInPlace, "the job has not been submitted yet, and will be with the change"))
+		changes.add(UpdateInPlace, "the job has not been submitted yet, and will be with the change")
 	}
 	return changes
 }
@@ -145,7 +143,8 @@ func finishedJob(live, edited *apiclient.RayJob, is rayjob.Forecast) []Change {
 	return []Change{change(Nothing, "the job has finished, and does not run again: delete it, and apply again")}
 }
 
-func (p prediction) cronJob(live, edited *apiclient.RayCronJob) (changes []Change) {
+func (p prediction) cronJob(live, edited *apiclient.RayCronJob) []Change {
+	var changes consequences
 	was := raycronjob.Foresee(live, live, p.jobs, p.Options.Gates, p.now)
 	is := raycronjob.Foresee(live, edited, p.jobs, p.Options.Gates, p.now)
 	switch {
@@ -153,16 +152,16 @@ func (p prediction) cronJob(live, edited *apiclient.RayCronJob) (changes []Chang
 		return refusal(is.Refusal)
 	case is.Next.Equal(was.Next):
 	case is.Next.IsZero():
-		changes = append(changes, change(UpdateInPlace, "no more RayJobs are created; those that run go on"))
+		changes.add(UpdateInPlace, "no more RayJobs are created; those that run go on")
 	default:
 		next := is.Next.UTC().Format(time.RFC3339)
 		changes = append(changes, change(UpdateInPlace, "the next RayJob is created at %s", next).about("next"))
 	}
 	if len(is.Deleted) > 0 {
-		changes = append(changes, change(UpdateInPlace, "finished RayJobs are deleted: %s", strings.Join(is.Deleted, ", ")))
+		changes.add(UpdateInPlace, "finished RayJobs are deleted: %s", strings.Join(is.Deleted, ", "))
 	}
 	if !equality.Semantic.DeepEqual(desired.ScheduledJob(&live.RayCronJob, p.now), desired.ScheduledJob(&edited.RayCronJob, p.now)) {
-		changes = append(changes, change(NewPodsOnly, "RayJobs that exist stay as they are, and later ones get the change"))
+		changes.add(NewPodsOnly, "RayJobs that exist stay as they are, and later ones get the change")
 	}
 	return changes
 }

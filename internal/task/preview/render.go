@@ -53,41 +53,30 @@ func Render(manifest *unstructured.Unstructured, s Settings) ([]*unstructured.Un
 	manifest = &unstructured.Unstructured{Object: redact.Manifest(manifest.Object)}
 	manifest.SetUID(cmp.Or(manifest.GetUID(), UID))
 	manifest.SetName(cmp.Or(manifest.GetName(), manifest.GetGenerateName()+Suffix))
-	var (
-		objects []client.Object
-		err     error
-	)
-	switch kind := manifest.GetKind(); kind {
+	switch manifest.GetKind() {
 	case kindCluster:
-		objects, err = renderAs(manifest, s.ofCluster)
+		return renderAs(manifest, s.ofCluster)
 	case kindJob:
-		objects, err = renderAs(manifest, s.ofJob)
+		return renderAs(manifest, s.ofJob)
 	case kindService:
-		objects, err = renderAs(manifest, s.ofService)
-	case kindCronJob:
-		objects, err = renderAs(manifest, s.ofCronJob)
-	default:
-		err = fmt.Errorf("the operator creates nothing for a %s", kind)
+		return renderAs(manifest, s.ofService)
 	}
-	if err != nil {
-		return nil, err
-	}
-	documents := make([]*unstructured.Unstructured, len(objects))
-	for i, object := range objects {
-		documents[i], err = document(object)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return documents, nil
+	return renderAs(manifest, s.ofCronJob)
 }
 
-func renderAs[T any](manifest *unstructured.Unstructured, build func(*T) []client.Object) ([]client.Object, error) {
+func renderAs[T any](manifest *unstructured.Unstructured, build func(*T) []client.Object) (all []*unstructured.Unstructured, _ error) {
 	typed, err := decode[T](manifest.Object)
 	if err != nil {
 		return nil, err
 	}
-	return build(typed), nil
+	for _, object := range build(typed) {
+		u, err := document(object)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, u)
+	}
+	return all, nil
 }
 
 func (s Settings) ofCronJob(cron *rayv1.RayCronJob) []client.Object {
@@ -120,7 +109,8 @@ func (s Settings) ofService(svc *rayv1.RayService) []client.Object {
 func (s Settings) routesOf(svc *rayv1.RayService, cluster *rayv1.RayCluster) []client.Object {
 	head := desired.ServiceHeadService(svc, cluster, s.Options)
 	if rayspec.Incremental(svc) {
-		return asCreated(head, desired.Gateway(svc), desired.HTTPRoute(svc, []desired.Backend{{Cluster: cluster, Weight: 100}}))
+		route := desired.HTTPRoute(svc, []desired.Backend{{Cluster: cluster, Weight: 100}})
+		return asCreated[client.Object](head, desired.Gateway(svc), route)
 	}
 	if desired.Proxyless(cluster) {
 		return asCreated(head)
@@ -153,7 +143,7 @@ func (s Settings) ofCluster(c *rayv1.RayCluster) []client.Object {
 // otherChildren returns a cluster's children other than its Pods.
 func (s Settings) otherChildren(c *rayv1.RayCluster) (objects []client.Object) {
 	o := s.Options
-	objects = asCreated(anyObjects(desired.Services(c, o))...)
+	objects = asCreated(desired.Services(c, o)...)
 	if ingress := desired.Ingress(c); ingress != nil {
 		var exposure client.Object = ingress
 		if s.OpenShift && !o.IngressOnOpenShift && c.Spec.HeadGroupSpec.IngressOptions == nil {
@@ -166,7 +156,8 @@ func (s Settings) otherChildren(c *rayv1.RayCluster) (objects []client.Object) {
 		objects = append(objects, children.AsCreated(account))
 	}
 	if rayspec.AutoscalerMode(c) == rayv1.AutoscalerSidecar {
-		objects = append(objects, asCreated(desired.Role(c), desired.RoleBinding(c, []string{desired.HeadServiceAccountName(c)}))...)
+		binding := desired.RoleBinding(c, []string{desired.HeadServiceAccountName(c)})
+		objects = append(objects, children.AsCreated(desired.Role(c)), children.AsCreated(binding))
 	}
 	if secret := desired.RedisSecret(c, o); secret != nil {
 		objects = append(objects, secret)
@@ -178,7 +169,7 @@ func (s Settings) otherChildren(c *rayv1.RayCluster) (objects []client.Object) {
 		objects = append(objects, desired.TokenSecret(c, Redacted))
 	}
 	objects = append(objects, s.certificatesOf(c)...)
-	objects = append(objects, asCreated(anyObjects(desired.NetworkPolicies(c, o))...)...)
+	objects = append(objects, asCreated(desired.NetworkPolicies(c, o)...)...)
 	for _, partial := range gang.ClusterObjects(c, nil, o) {
 		objects = append(objects, children.AsCreated(partial.Object))
 	}
@@ -218,17 +209,9 @@ func (s Settings) podsOf(c *rayv1.RayCluster) []*corev1.Pod {
 	return pods
 }
 
-func asCreated(objects ...client.Object) []client.Object {
-	for i := range objects {
-		objects[i] = children.AsCreated(objects[i])
-	}
-	return objects
-}
-
-func anyObjects[T client.Object](typed []T) []client.Object {
-	objects := make([]client.Object, len(typed))
-	for i := range typed {
-		objects[i] = typed[i]
+func asCreated[T client.Object](wanted ...T) (objects []client.Object) {
+	for _, object := range wanted {
+		objects = append(objects, children.AsCreated(object))
 	}
 	return objects
 }

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,6 +30,10 @@ type Edit struct {
 	// Summary has an entry for each field that changes.
 	Summary  []string
 	Warnings []string
+}
+
+func (e *Edit) warn(format string, args ...any) {
+	e.Warnings = append(e.Warnings, fmt.Sprintf(format, args...))
 }
 
 // Plan decides on an edit, and makes it in the cluster that it is given.
@@ -68,12 +73,8 @@ func read(ctx context.Context, c client.Reader, key client.ObjectKey) (*apiclien
 	if err := c.Get(ctx, key, object); err != nil {
 		return nil, err
 	}
-	data, err := object.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
 	cluster := &apiclient.RayCluster{}
-	return cluster, cluster.UnmarshalJSON(data)
+	return cluster, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, cluster)
 }
 
 // checkedPlan refuses an edit that adds a validation error. Errors that were already there are only
@@ -92,18 +93,17 @@ func checkedPlan(cluster *rayv1.RayCluster, plan Plan) (Edit, error) {
 		if !slices.ContainsFunc(before, func(old *field.Error) bool { return old.Error() == problem.Error() }) {
 			return Edit{}, fmt.Errorf("the operator would refuse the result, so nothing was changed: %w", problem)
 		}
-		edit.Warnings = append(edit.Warnings, "the operator acts on no edit until this is mended: "+problem.Error())
+		edit.warn("the operator acts on no edit until this is mended: %v", problem)
 	}
 	if ptr.Deref(cluster.Spec.Suspend, false) {
-		edit.Warnings = append(edit.Warnings, "the cluster is suspended: no Pod starts until spec.suspend is false")
+		edit.warn("the cluster is suspended: no Pod starts until spec.suspend is false")
 	}
 	switch owner := metav1.GetControllerOf(cluster); {
 	case owner != nil && owner.Kind == "RayService":
-		edit.Warnings = append(edit.Warnings, fmt.Sprintf(
-			"rayservice/%s owns this cluster, and may undo the edit: for one that lasts, change its spec.rayClusterConfig", owner.Name))
+		edit.warn("rayservice/%s owns this cluster, and may undo the edit: for one that lasts, change its spec.rayClusterConfig",
+			owner.Name)
 	case owner != nil && owner.Kind == "RayJob":
-		edit.Warnings = append(edit.Warnings, fmt.Sprintf(
-			"rayjob/%s owns this cluster: a retry of the job gets a new one, without this edit", owner.Name))
+		edit.warn("rayjob/%s owns this cluster: a retry of the job gets a new one, without this edit", owner.Name)
 	}
 	return edit, nil
 }

@@ -59,7 +59,7 @@ func (s Scale) Plan(cluster *rayv1.RayCluster) (Edit, error) {
 	replicas, autoscaled := s.Replicas, rayspec.Autoscaled(&cluster.Spec)
 	// An autoscaler brings replicas within new bounds itself, and knows which workers are idle.
 	if replicas == nil && !autoscaled {
-		replicas = ptr.To(min(max(was, low), high))
+		replicas = new(min(max(was, low), high))
 	}
 	set("replicas", &g.Replicas, replicas)
 	set("minReplicas", &g.MinReplicas, s.Min)
@@ -67,19 +67,19 @@ func (s Scale) Plan(cluster *rayv1.RayCluster) (Edit, error) {
 
 	if autoscaled && s.Replicas != nil && low != high {
 		if conflict := autoscalerConflict(was, *s.Replicas, low, high); conflict != "" {
-			edit.Warnings = append(edit.Warnings, fmt.Sprintf("an autoscaler owns the replicas of group %q, and %s", g.GroupName, conflict))
+			edit.warn("an autoscaler owns the replicas of group %q, and %s", g.GroupName, conflict)
 		}
 	}
 	if ptr.Deref(g.Suspend, false) {
-		edit.Warnings = append(edit.Warnings, fmt.Sprintf("group %q is suspended: no Pod starts until its suspend is false", g.GroupName))
+		edit.warn("group %q is suspended: no Pod starts until its suspend is false", g.GroupName)
 	}
 	return edit, nil
 }
 
 func (s Scale) find(cluster *rayv1.RayCluster) (int, error) {
 	var names []string
-	for i := range cluster.Spec.WorkerGroupSpecs {
-		names = append(names, cluster.Spec.WorkerGroupSpecs[i].GroupName)
+	for _, group := range cluster.Spec.WorkerGroupSpecs {
+		names = append(names, group.GroupName)
 	}
 	choices := strings.Join(names, ", ")
 	switch index := slices.Index(names, s.Group); {
