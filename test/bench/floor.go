@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -13,44 +12,33 @@ import (
 
 // floor times the fewest writes that any operator needs, sent by a client that does nothing else:
 // for each cluster the object, a Service, its Pods, and one status once they are ready.
-func (r *run) floor(ctx context.Context, clusters, workers int) error {
+func (r *run) floor(clusters, workers int) {
 	if !r.withFloor {
-		return nil
+		return
 	}
-	models, err := r.core.Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: "ray.io/node-type=worker", Limit: 1})
-	if err != nil {
-		return err
-	}
+	models, err := r.core.Pods(namespace).List(r.ctx, metav1.ListOptions{LabelSelector: "ray.io/node-type=worker", Limit: 1})
+	r.must(err)
 	if len(models.Items) == 0 {
-		return errors.New("no worker Pod to copy")
+		r.must(errors.New("no worker Pod to copy"))
 	}
 	name := func(i int) string { return fmt.Sprint("floor-", i) }
 	pods, readyBefore, start := clusters*(workers+1), r.kubelet.ready.Load(), time.Now()
-	if err := parallel(clusters, func(i int) error {
-		if err := r.createCluster(ctx, name(i), workers); err != nil {
-			return err
-		}
+	r.parallel(clusters, func(i int) {
+		r.createCluster(name(i), workers)
 		service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: name(i)}, Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone}}
-		_, err := r.core.Services(namespace).Create(ctx, service, metav1.CreateOptions{})
-		return err
-	}); err != nil {
-		return err
-	}
-	if err := parallel(pods, func(i int) error {
+		_, err := r.core.Services(namespace).Create(r.ctx, service, metav1.CreateOptions{})
+		r.must(err)
+	})
+	r.parallel(pods, func(i int) {
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name(i)}, Spec: *models.Items[0].Spec.DeepCopy()}
-		_, err := r.core.Pods(namespace).Create(ctx, pod, metav1.CreateOptions{})
-		return err
-	}); err != nil {
-		return err
-	}
-	if err := r.until(ctx, "the floor's Pods", func() bool { return r.kubelet.ready.Load()-readyBefore >= int64(pods) }); err != nil {
-		return err
-	}
-	err = parallel(clusters, func(i int) error {
-		_, err := r.resource("rayclusters").Patch(ctx, name(i), types.MergePatchType,
+		_, err := r.core.Pods(namespace).Create(r.ctx, pod, metav1.CreateOptions{})
+		r.must(err)
+	})
+	r.until("the floor's Pods", func() bool { return r.kubelet.ready.Load()-readyBefore >= int64(pods) })
+	r.parallel(clusters, func(i int) {
+		_, err := r.resource("rayclusters").Namespace(namespace).Patch(r.ctx, name(i), types.MergePatchType,
 			[]byte(`{"status":{"state":"ready"}}`), metav1.PatchOptions{}, "status")
-		return err
+		r.must(err)
 	})
 	r.out["floor_s"] = time.Since(start).Seconds()
-	return err
 }

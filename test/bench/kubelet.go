@@ -12,6 +12,8 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
 // holdAnnotation keeps a Pod from being reported ready.
@@ -22,8 +24,8 @@ type kubelet struct {
 	core corev1client.CoreV1Interface
 	// seen counts the Pods that anyone has created, and ready those reported ready.
 	seen, ready, addresses atomic.Int64
-	// onStart, if set, is called before a Pod is reported ready.
-	onStart atomic.Pointer[func(pod *corev1.Pod, ip string) error]
+	// onHead, if set, is called before a head is reported ready.
+	onHead atomic.Pointer[func(pod *corev1.Pod, ip string)]
 }
 
 func startKubelet(ctx context.Context, core corev1client.CoreV1Interface, fail func(error)) *kubelet {
@@ -58,10 +60,8 @@ func (k *kubelet) start(ctx context.Context, pod *corev1.Pod) error {
 	// The operator dials these, so they are loopback addresses.
 	n := k.addresses.Add(1)
 	ip := fmt.Sprintf("127.%d.%d.%d", 64+n/250/250, n/250%250, n%250+1)
-	if onStart := k.onStart.Load(); onStart != nil {
-		if err := (*onStart)(pod, ip); err != nil {
-			return err
-		}
+	if onHead := k.onHead.Load(); onHead != nil && pod.Labels[rayv1.LabelNodeType] == rayv1.NodeTypeHead {
+		(*onHead)(pod, ip)
 	}
 	for pods := k.core.Pods(pod.Namespace); ; {
 		pod.Status.Phase, pod.Status.PodIP = corev1.PodRunning, ip

@@ -23,7 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-var scenarios = map[string]func(*run, context.Context) error{
+var scenarios = map[string]func(*run){
 	"fleet": (*run).fleet, "wide": (*run).wide, "crowd": (*run).crowd, "workloads": (*run).workloads,
 	"greedy": (*run).greedy, "greedy-native": (*run).greedyNative, "hung": (*run).hung, "finished": (*run).finished,
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -39,97 +38,66 @@ const (
 "rules":[{"level":"Metadata","userGroups":["system:serviceaccounts"]},{"level":"None"}]}`
 )
 
-// plane is an etcd and a kube-apiserver. No other part of Kubernetes runs.
-type plane struct {
-	// dir gets the logs and the operator's kubeconfig.
-	dir     string
-	env     *envtest.Environment
-	core    corev1client.CoreV1Interface
-	dynamic dynamic.Interface
-	admin   client.Client
-}
-
-func (p *plane) path(name string) string { return filepath.Join(p.dir, name) }
-
-func newPlane(dir, chart string) *plane {
-	p := &plane{dir: dir, env: &envtest.Environment{
+func (r *run) newPlane() *envtest.Environment {
+	plane := &envtest.Environment{
 		UseExistingCluster:       new(false),
-		CRDInstallOptions:        envtest.CRDInstallOptions{Paths: []string{filepath.Join(chart, "crds")}, MaxTime: startPatience},
+		CRDInstallOptions:        envtest.CRDInstallOptions{Paths: []string{filepath.Join(r.chart, "crds")}, MaxTime: startPatience},
 		ErrorIfCRDPathMissing:    true,
 		ControlPlaneStartTimeout: startPatience,
 		ControlPlaneStopTimeout:  startPatience,
-	}}
-	p.env.ControlPlane.GetAPIServer().Configure().
+	}
+	plane.ControlPlane.GetAPIServer().Configure().
 		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none"). // The sandbox has only loopback.
 		Set("service-cluster-ip-range", "10.96.0.0/16").Set("authorization-mode", "RBAC").
 		Set("feature-gates", "WatchList=false"). // Streaming lists need a newer etcd than the lab's.
-		Set("audit-policy-file", p.path("audit.json")).Set("audit-log-path", p.path("audit.log")).Set("audit-log-maxsize", "10000")
-	return p
+		Set("audit-policy-file", r.path("audit.json")).Set("audit-log-path", r.path("audit.log")).Set("audit-log-maxsize", "10000")
+	return plane
 }
 
 // connect makes the administrator's clients, and the operator's account and kubeconfig.
-func (p *plane) connect(ctx context.Context, config *rest.Config, chart string) (err error) {
+func (r *run) connect(config *rest.Config) {
 	config.QPS = -1
-	p.dynamic, err = dynamic.NewForConfig(config)
-	if err != nil {
-		return err
-	}
 	binary := rest.CopyConfig(config)
-	binary.ContentType = "application/vnd.kubernetes.protobuf"
-	p.core, err = corev1client.NewForConfig(binary)
-	if err != nil {
-		return err
-	}
+	binary.ContentType = runtime.ContentTypeProtobuf
+	r.dynamic, r.core = dynamic.NewForConfigOrDie(config), corev1client.NewForConfigOrDie(binary)
 	kinds := runtime.NewScheme()
-	if err := errors.Join(scheme.AddToScheme(kinds), rayv1.AddToScheme(kinds)); err != nil {
-		return err
-	}
-	p.admin, err = client.New(config, client.Options{Scheme: kinds})
-	if err != nil {
-		return err
-	}
-	account, err := installRoles(ctx, p.admin, chart)
-	if err != nil {
-		return fmt.Errorf("installing the chart's roles: %w", err)
-	}
+	r.must(errors.Join(scheme.AddToScheme(kinds), rayv1.AddToScheme(kinds)))
+	var err error
+	r.admin, err = client.New(config, client.Options{Scheme: kinds})
+	r.must(err)
+	account := r.installRoles()
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 3600))}}
-	reply, err := p.core.ServiceAccounts(releaseNamespace).CreateToken(ctx, account, request, metav1.CreateOptions{})
-	if err != nil {
-		return err
-	}
-	return clientcmd.WriteToFile(clientcmdapi.Config{
+	reply, err := r.core.ServiceAccounts(releaseNamespace).CreateToken(r.ctx, account, request, metav1.CreateOptions{})
+	r.must(err)
+	r.must(clientcmd.WriteToFile(clientcmdapi.Config{
 		CurrentContext: "bench",
 		Contexts:       map[string]*clientcmdapi.Context{"bench": {Cluster: "bench", AuthInfo: "operator", Namespace: releaseNamespace}},
 		Clusters:       map[string]*clientcmdapi.Cluster{"bench": {Server: config.Host, CertificateAuthorityData: config.CAData}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"operator": {Token: reply.Status.Token}},
-	}, p.path("kubeconfig"))
+	}, r.path("kubeconfig")))
 }
 
 // installRoles creates the chart's ServiceAccount, roles and bindings, and returns the account's name.
-func installRoles(ctx context.Context, admin client.Client, chart string) (account string, err error) {
-	if err := admin.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: releaseNamespace}}); err != nil {
-		return "", err
-	}
-	helm := exec.CommandContext(ctx, "helm", "template", "raykeeper", chart, "--namespace", releaseNamespace)
+func (r *run) installRoles() (account string) {
+	r.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: releaseNamespace}})
+	helm := exec.CommandContext(r.ctx, "helm", "template", "raykeeper", r.chart, "--namespace", releaseNamespace)
 	helm.Stderr = os.Stderr
 	text, err := helm.Output()
 	if err != nil {
-		return "", err
+		r.must(fmt.Errorf("installing the chart's roles: %w", err))
 	}
 	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(text)); ; {
 		object := &unstructured.Unstructured{}
-		if err := decoder.Decode(&object.Object); errors.Is(err, io.EOF) {
-			return account, nil
-		} else if err != nil {
-			return "", err
+		err := decoder.Decode(&object.Object)
+		if errors.Is(err, io.EOF) {
+			return account
 		}
+		r.must(err)
 		if object.GetKind() == "ServiceAccount" {
 			account = object.GetName()
 		} else if object.GroupVersionKind().Group != rbacv1.GroupName {
 			continue
 		}
-		if err := client.NewNamespacedClient(admin, cmp.Or(object.GetNamespace(), releaseNamespace)).Create(ctx, object); err != nil {
-			return "", err
-		}
+		r.must(client.NewNamespacedClient(r.admin, cmp.Or(object.GetNamespace(), releaseNamespace)).Create(r.ctx, object))
 	}
 }

@@ -6,16 +6,20 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/dynamic/dynamicinformer"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
@@ -28,14 +32,20 @@ const (
 
 type figures map[string]float64
 
-// run is one scenario, on a plane and an operator of its own.
+// run is one scenario, on an etcd, a kube-apiserver and an operator of its own. No other part of Kubernetes runs.
 type run struct {
 	options
-	*plane
-	kubelet *kubelet
-	process *exec.Cmd
-	// fail ends the scenario from another goroutine.
-	fail        context.CancelCauseFunc
+	// dir gets the logs and the operator's kubeconfig.
+	dir string
+	// ctx ends with the scenario. If that has failed, its cause is the error given to fail.
+	ctx  context.Context
+	fail context.CancelCauseFunc
+
+	core        corev1client.CoreV1Interface
+	dynamic     dynamic.Interface
+	admin       client.Client
+	kubelet     *kubelet
+	process     *exec.Cmd
 	rayClusters cache.Store
 	out         figures
 }
@@ -48,54 +58,57 @@ func measure(ctx context.Context, o options, name string) (_ figures, err error)
 	if o.logs == "" {
 		defer os.RemoveAll(dir)
 	}
-	r := &run{options: o, plane: newPlane(dir, o.chart), out: figures{}}
+	r := &run{options: o, dir: dir, out: figures{}}
 	if err := os.WriteFile(r.path("audit.json"), []byte(auditPolicy), 0o600); err != nil {
 		return nil, err
 	}
-	config, err := r.env.Start()
+	plane := r.newPlane()
+	config, err := plane.Start()
 	if err != nil {
 		return nil, fmt.Errorf("starting the API server: %w", err)
 	}
-	defer func() { err = errors.Join(err, r.env.Stop()) }()
+	defer func() { err = errors.Join(err, plane.Stop()) }()
 	defer r.stopOperator()
-	ctx, r.fail = context.WithCancelCause(ctx)
+	r.ctx, r.fail = context.WithCancelCause(ctx)
 	defer r.fail(nil) // First, since the API server waits for its watches.
-	if err := r.connect(ctx, config, o.chart); err != nil {
-		return nil, err
-	}
-	r.kubelet, r.rayClusters = startKubelet(ctx, r.core, r.fail), r.follow(ctx, "rayclusters")
-	if err := scenarios[name](r, ctx); err != nil {
-		return nil, errors.Join(err, context.Cause(ctx))
-	}
-	return r.out, nil
+	var scenario sync.WaitGroup
+	scenario.Go(func() {
+		r.connect(config)
+		r.kubelet, r.rayClusters = startKubelet(r.ctx, r.core, r.fail), r.follow("rayclusters")
+		scenarios[name](r)
+	})
+	scenario.Wait()
+	return r.out, context.Cause(r.ctx)
 }
 
-func (r *run) warmUp(ctx context.Context) error { return r.startOperator(ctx, "first") }
+// must ends the scenario and the calling goroutine at an error, as testing.T.Fatal does.
+func (r *run) must(err error) {
+	if err != nil {
+		r.fail(err)
+		runtime.Goexit()
+	}
+}
+
+func (r *run) path(name string) string { return filepath.Join(r.dir, name) }
+
+func (r *run) warmUp() { r.startOperator("first") }
 
 // restart records the memory of an operator that finds all the objects there at its start.
-func (r *run) restart(ctx context.Context) error {
-	if err := r.startOperator(ctx, "second"); err != nil {
-		return err
-	}
-	defer r.stopOperator()
-	u, err := r.usage()
-	r.out["restart_peak_mib"] = u.peakMiB
-	return err
+func (r *run) restart() {
+	r.startOperator("second")
+	r.out["restart_peak_mib"] = r.usage().peakMiB
+	r.stopOperator()
 }
 
 // startOperator returns once the operator has made a cluster of two Pods with this name.
-func (r *run) startOperator(ctx context.Context, name string) error {
+func (r *run) startOperator(name string) {
 	log, err := os.Create(r.path(name + "-operator.log"))
-	if err != nil {
-		return err
-	}
+	r.must(err)
 	defer log.Close()
 	process := exec.Command("sh", "-c", "exec "+r.operator)
 	process.Env = append(os.Environ(), "KUBECONFIG="+r.path("kubeconfig"))
 	process.Stdout, process.Stderr = log, os.Stderr
-	if err := process.Start(); err != nil {
-		return err
-	}
+	r.must(process.Start())
 	r.process = process
 	go func() {
 		// The floor is timed after the operator has been killed.
@@ -104,7 +117,7 @@ func (r *run) startOperator(ctx context.Context, name string) error {
 			r.fail(fmt.Errorf("the operator ended: %v", process.ProcessState))
 		}
 	}()
-	return r.createAndWait(ctx, name, 1)
+	r.createAndWait(name)
 }
 
 func (r *run) stopOperator() {
@@ -114,61 +127,64 @@ func (r *run) stopOperator() {
 }
 
 // idle records what the operator spends when left alone.
-func (r *run) idle(ctx context.Context) error {
-	var spent [2]usage
-	for i, pause := range []time.Duration{settle, r.rest} {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		var err error
-		spent[i], err = r.usage()
-		if err != nil {
-			return err
-		}
+func (r *run) idle() {
+	before := r.usageAfter(settle)
+	after := r.usageAfter(r.rest)
+	r.out["idle_cpu_s"] = after.cpuSeconds - before.cpuSeconds
+	r.out["idle_requests"] = after.requests() - before.requests()
+}
+
+func (r *run) usageAfter(pause time.Duration) usage {
+	select {
+	case <-time.After(pause):
+	case <-r.ctx.Done():
+		r.must(r.ctx.Err())
 	}
-	r.out["idle_cpu_s"] = spent[1].cpuSeconds - spent[0].cpuSeconds
-	r.out["idle_requests"] = spent[1].requests() - spent[0].requests()
-	return nil
+	return r.usage()
 }
 
 // recordAndStop records what the operator has spent since its start, and stops it.
-func (r *run) recordAndStop(wantedPods int) error {
-	u, err := r.usage()
+func (r *run) recordAndStop(wantedPods int) {
+	u := r.usage()
 	r.stopOperator()
 	r.out["cpu_s"], r.out["peak_mib"], r.out["file_mib"] = u.cpuSeconds, u.peakMiB, u.fileMiB
 	r.out["writes"], r.out["events"], r.out["reads"] = u.writes, u.events, u.reads
 	r.out["conflicts"], r.out["denied"] = u.conflicts, u.denied
 	r.out["surplus_pods"] = float64(r.kubelet.seen.Load() - int64(2+wantedPods)) // Two are the warm-up's.
-	return err
 }
 
-func (r *run) resource(plural string) dynamic.ResourceInterface {
-	return r.dynamic.Resource(rayv1.GroupVersion.WithResource(plural)).Namespace(namespace)
+// timed records the seconds that do takes.
+func (r *run) timed(figure string, do func()) {
+	start := time.Now()
+	do()
+	r.out[figure] = time.Since(start).Seconds()
 }
 
-func (r *run) create(ctx context.Context, plural, manifest string) error {
-	var object unstructured.Unstructured
-	if err := object.UnmarshalJSON([]byte(manifest)); err != nil {
-		return err
+func (r *run) create(objects ...client.Object) {
+	for _, object := range objects {
+		r.must(r.admin.Create(r.ctx, object))
 	}
-	_, err := r.resource(plural).Create(ctx, &object, metav1.CreateOptions{})
-	return err
+}
+
+// createRay creates a ray.io object from the JSON of its spec.
+func (r *run) createRay(kind, namespace, name, spec string) {
+	const manifest = `{"apiVersion":"ray.io/v1","kind":%q,"metadata":{"name":%q},"spec":%s}`
+	var object unstructured.Unstructured
+	r.must(object.UnmarshalJSON(fmt.Appendf(nil, manifest, kind, name, spec)))
+	_, err := r.resource(strings.ToLower(kind)+"s").Namespace(namespace).Create(r.ctx, &object, metav1.CreateOptions{})
+	r.must(err)
+}
+
+func (r *run) resource(plural string) dynamic.NamespaceableResourceInterface {
+	return r.dynamic.Resource(rayv1.GroupVersion.WithResource(plural))
 }
 
 // follow keeps the objects of a ray.io kind in a store, so that waiting for them costs no request.
-func (r *run) follow(ctx context.Context, plural string) cache.Store {
-	objects := r.resource(plural)
-	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: &cache.ListWatch{
-			ListWithContextFunc:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return objects.List(ctx, o) },
-			WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) { return objects.Watch(ctx, o) },
-		},
-		ObjectType: &unstructured.Unstructured{}, Handler: cache.ResourceEventHandlerFuncs{},
-	})
-	go informer.RunWithContext(ctx)
-	return store
+func (r *run) follow(plural string) cache.Store {
+	resource := rayv1.GroupVersion.WithResource(plural)
+	informer := dynamicinformer.NewFilteredDynamicInformer(r.dynamic, resource, namespace, 0, nil, nil).Informer()
+	go informer.RunWithContext(r.ctx)
+	return informer.GetStore()
 }
 
 // status is nil until the object has one.
@@ -181,21 +197,24 @@ func status(store cache.Store, name string) map[string]any {
 	return fields
 }
 
-func (r *run) until(ctx context.Context, what string, done func() bool) error {
+func (r *run) until(what string, done func() bool) {
 	check := func(context.Context) (bool, error) { return done(), nil }
-	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, r.patience, true, check)
-	if err != nil {
-		return fmt.Errorf("waiting for %s: %w", what, err)
+	if err := wait.PollUntilContextTimeout(r.ctx, 20*time.Millisecond, r.patience, true, check); err != nil {
+		r.must(fmt.Errorf("waiting for %s: %w", what, err))
 	}
-	return nil
 }
 
-// parallel calls do for 0 to n-1, 16 at a time, and starts no more after an error.
-func parallel(n int, do func(int) error) error {
-	group, failed := errgroup.WithContext(context.Background())
-	group.SetLimit(16)
-	for i := 0; i < n && failed.Err() == nil; i++ {
-		group.Go(func() error { return do(i) })
+// parallel calls do for 0 to n-1, 16 at a time, and starts no more after a failure.
+func (r *run) parallel(n int, do func(int)) {
+	var calls sync.WaitGroup
+	slots := make(chan struct{}, 16)
+	for i := 0; i < n && r.ctx.Err() == nil; i++ {
+		slots <- struct{}{}
+		calls.Go(func() {
+			defer func() { <-slots }()
+			do(i)
+		})
 	}
-	return group.Wait()
+	calls.Wait()
+	r.must(r.ctx.Err())
 }

@@ -12,10 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/ray"
 	"github.com/raykeeper/raykeeper/internal/ray/raytest"
 )
@@ -27,40 +24,26 @@ const (
 )
 
 // greedy creates clusters that ask for 100,000 GPU workers each, under a quota of four GPUs.
-func (r *run) greedy(ctx context.Context) error { return r.exceedQuota(ctx, "replicas", "") }
+func (r *run) greedy() { r.exceedQuota("replicas", "") }
 
 // greedyNative is greedy under the native autoscaler, which minReplicas keeps from scaling the groups down.
-func (r *run) greedyNative(ctx context.Context) error {
-	r.kubelet.onStart.Store(new(func(pod *corev1.Pod, ip string) error {
-		if pod.Labels[rayv1.LabelNodeType] != rayv1.NodeTypeHead {
-			return nil
-		}
-		gcs, err := raytest.Listen(net.JoinHostPort(ip, gcsPort))
-		if err == nil {
-			context.AfterFunc(ctx, gcs.Close)
-			gcs.SetState(ray.State{Nodes: []ray.Node{{ID: raytest.ID(pod.Name), Pod: pod.Name, Status: ray.NodeRunning}}})
-		}
-		return err
+func (r *run) greedyNative() {
+	r.kubelet.onHead.Store(new(func(pod *corev1.Pod, ip string) {
+		r.playGCS(ip).SetState(ray.State{Nodes: []ray.Node{{ID: raytest.ID(pod.Name), Pod: pod.Name, Status: ray.NodeRunning}}})
 	}))
 	r.operator += " --default-autoscaler=native"
-	return r.exceedQuota(ctx, "minReplicas", `"enableInTreeAutoscaling":true,`)
+	r.exceedQuota("minReplicas", `"enableInTreeAutoscaling":true,`)
 }
 
 // exceedQuota takes the field that holds each group's size, and any further fields of the spec.
-func (r *run) exceedQuota(ctx context.Context, sizeField, more string) error {
+func (r *run) exceedQuota(sizeField, more string) {
 	const gpus = "requests.nvidia.com/gpu"
 	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "gpus"}}
 	quota.Spec.Hard = corev1.ResourceList{gpus: resource.MustParse("4")}
-	if err := r.admin.Create(ctx, quota); err != nil {
-		return err
-	}
+	r.create(quota)
 	quota.Status = corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard, Used: corev1.ResourceList{gpus: resource.MustParse("0")}}
-	if err := r.admin.Status().Update(ctx, quota); err != nil {
-		return err
-	}
-	if err := r.warmUp(ctx); err != nil {
-		return err
-	}
+	r.must(r.admin.Status().Update(r.ctx, quota))
+	r.warmUp()
 
 	const group = `{"groupName":"g%d",%q:%d,"template":{"spec":{"containers":[%s]}}}`
 	const worker = `{"name":"ray","image":"rayproject/ray:2.54.0","resources":{"limits":{"nvidia.com/gpu":"1"}}}`
@@ -72,74 +55,45 @@ func (r *run) exceedQuota(ctx context.Context, sizeField, more string) error {
 		more, fmt.Sprintf(container, ""), strings.Join(groups, ","))
 	for i := range greedyClusters {
 		name := fmt.Sprint("greedy-", i)
-		if err := r.create(ctx, "rayclusters", manifest("RayCluster", name, spec)); err != nil {
-			return err
-		}
+		r.createRay("RayCluster", namespace, name, spec)
 		refused := func() bool { return strings.Contains(fmt.Sprint(status(r.rayClusters, name)["reason"]), "quota") }
-		if err := r.until(ctx, "the refusal of "+name, refused); err != nil {
-			return err
-		}
+		r.until("the refusal of "+name, refused)
 	}
-	if err := r.idle(ctx); err != nil {
-		return err
-	}
-	return r.recordAndStop(greedyClusters + 4)
+	r.idle()
+	r.recordAndStop(greedyClusters + 4)
 }
 
 // hung creates a cluster while those of another namespace wait for a webhook that never answers.
-func (r *run) hung(ctx context.Context) error {
-	calls, err := r.hangWebhook(ctx)
-	if err != nil {
-		return err
-	}
-	if err := r.warmUp(ctx); err != nil {
-		return err
-	}
-	err = parallel(hungClusters, func(i int) error {
-		var cluster unstructured.Unstructured
-		text := manifest("RayCluster", fmt.Sprint("hung-", i), fmt.Sprintf(clusterSpec, "", 1, ""))
-		if err := cluster.UnmarshalJSON([]byte(text)); err != nil {
-			return err
-		}
-		return client.NewNamespacedClient(r.admin, hungNamespace).Create(ctx, &cluster)
-	})
-	if err != nil {
-		return err
-	}
-	if err := r.until(ctx, "calls to the webhook", func() bool { return calls.Load() > 0 }); err != nil {
-		return err
-	}
+func (r *run) hung() {
+	calls := r.hangWebhook()
+	r.warmUp()
+	r.parallel(hungClusters, func(i int) { r.createRay("RayCluster", hungNamespace, fmt.Sprint("hung-", i), clusterSpec(1, "")) })
+	r.until("calls to the webhook", func() bool { return calls.Load() > 0 })
 	// The neighbours come at several points of the webhook's timeout.
 	const neighbours = 6
 	for i := range neighbours {
 		start := time.Now()
-		if err := r.createAndWait(ctx, fmt.Sprint("neighbour-", i), 1); err != nil {
-			return err
-		}
+		r.createAndWait(fmt.Sprint("neighbour-", i))
 		r.out["neighbour_s"] = max(r.out["neighbour_s"], time.Since(start).Seconds())
 		time.Sleep(2 * time.Second)
 	}
-	return r.recordAndStop(2 * neighbours)
+	r.recordAndStop(2 * neighbours)
 }
 
 // hangWebhook puts a webhook in front of one namespace's Pods. It accepts connections and says nothing.
-func (r *run) hangWebhook(ctx context.Context) (calls *atomic.Int64, err error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
-	context.AfterFunc(ctx, func() { _ = listener.Close() })
+func (r *run) hangWebhook() (calls *atomic.Int64) {
+	listener, err := new(net.ListenConfig).Listen(r.ctx, "tcp", "127.0.0.1:0")
+	r.must(err)
+	context.AfterFunc(r.ctx, func() { _ = listener.Close() })
 	calls = new(atomic.Int64)
 	go func() {
 		for call, err := listener.Accept(); err == nil; call, err = listener.Accept() {
 			calls.Add(1)
-			context.AfterFunc(ctx, func() { _ = call.Close() })
+			context.AfterFunc(r.ctx, func() { _ = call.Close() })
 		}
 	}()
-	if err := r.admin.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: hungNamespace}}); err != nil {
-		return nil, err
-	}
-	return calls, r.admin.Create(ctx, &admissionregistrationv1.ValidatingWebhookConfiguration{
+	r.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: hungNamespace}})
+	r.create(&admissionregistrationv1.ValidatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: hungNamespace},
 		Webhooks: []admissionregistrationv1.ValidatingWebhook{{
 			Name: "hung.example.com", AdmissionReviewVersions: []string{"v1"},
@@ -152,4 +106,5 @@ func (r *run) hangWebhook(ctx context.Context) (calls *atomic.Int64, err error) 
 			}},
 		}},
 	})
+	return calls
 }

@@ -23,26 +23,18 @@ type usage struct {
 
 func (u *usage) requests() float64 { return u.writes + u.events + u.reads }
 
-func (r *run) usage() (u usage, err error) {
-	proc := fmt.Sprintf("/proc/%d/", r.process.Process.Pid)
-	stat, err := os.ReadFile(proc + "stat")
-	if err != nil {
-		return u, err
+func (r *run) usage() (u usage) {
+	read := func(name string) string {
+		text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", r.process.Process.Pid, name))
+		r.must(err)
+		return string(text)
 	}
-	status, err := os.ReadFile(proc + "status")
-	if err != nil {
-		return u, err
-	}
-	if err := u.readProcess(string(stat), string(status)); err != nil {
-		return u, err
-	}
+	r.must(u.readProcess(read("stat"), read("status")))
 	log, err := os.Open(r.path("audit.log"))
-	if err != nil {
-		return u, err
-	}
+	r.must(err)
 	defer log.Close()
-	err = u.countRequests(log)
-	return u, err
+	r.must(u.countRequests(log))
+	return u
 }
 
 func (u *usage) readProcess(stat, status string) error {
