@@ -23,7 +23,7 @@ const usage = `Usage:
   lab sandbox -- COMMAND...
         Run COMMAND with no network but loopback, with envtest's programs and helm.
   lab tool NAME ARGS...
-        Run helm, kubectl, golangci-lint, ruff or mypy.
+        Run helm, kubectl, actionlint, golangci-lint, ruff or mypy.
 
 Programs are installed from conda-forge on first use, into $RAYKEEPER_LAB_CACHE.
 `

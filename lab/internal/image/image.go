@@ -88,10 +88,7 @@ func (s Store) ray(tag string) (Image, error) {
 	if err != nil {
 		version = programs.DefaultRay
 		warning = fmt.Sprintf("Running Ray %s in place of tag %q: %v", version, tag, err)
-		env, err = programs.Ray(version)
-		if err != nil {
-			return Image{}, err
-		}
+		env, _ = programs.Ray(version) // The lab always has its default.
 	}
 	if !s.Cache.Installed(env) {
 		return Image{}, fmt.Errorf("the lab has not installed Ray %s: start it with `lab run --ray %[1]s`", version)

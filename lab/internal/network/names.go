@@ -2,6 +2,7 @@
 package network
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -32,10 +33,7 @@ func ResolvConf(namespace string) string {
 
 // Hostname returns the host name of a Pod.
 func Hostname(pod *corev1.Pod) string {
-	if pod.Spec.Hostname != "" {
-		return pod.Spec.Hostname
-	}
-	return strings.TrimRight(pod.Name[:min(len(pod.Name), 63)], "-.")
+	return cmp.Or(pod.Spec.Hostname, strings.TrimRight(pod.Name[:min(len(pod.Name), 63)], "-."))
 }
 
 // Hosts returns /etc/hosts for a Pod.

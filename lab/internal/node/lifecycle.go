@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/raykeeper/raykeeper/lab/internal/network"
 	"github.com/raykeeper/raykeeper/lab/internal/podenv"
@@ -83,7 +84,7 @@ func (p *pod) warnOfEach(reason string, err error) {
 
 func (p *pod) makeSandbox() error {
 	spec := p.object().Spec
-	if spec.HostNetwork || spec.HostPID || spec.HostIPC || (spec.ShareProcessNamespace != nil && *spec.ShareProcessNamespace) {
+	if spec.HostNetwork || spec.HostPID || spec.HostIPC || ptr.Deref(spec.ShareProcessNamespace, false) {
 		return errors.New("the lab does not support hostNetwork, hostPID, hostIPC or shareProcessNamespace: remove it from the Pod")
 	}
 	if err := errors.Join(os.MkdirAll(p.sharedMemory(), 0o777), os.MkdirAll(p.logs, 0o755)); err != nil {

@@ -75,9 +75,7 @@ func (n *node) switchOn(ctx context.Context) error {
 // first init container, unless a container has run that must never restart.
 func (p *pod) resume(object *corev1.Pod) {
 	p.facts.startTime = *object.Status.StartTime
-	p.facts.initialized = slices.ContainsFunc(object.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodInitialized && c.Status == corev1.ConditionTrue
-	})
+	p.facts.initialized = isTrue(object, corev1.PodInitialized)
 	for _, stored := range slices.Concat(object.Status.InitContainerStatuses, object.Status.ContainerStatuses) {
 		for _, r := range p.runners {
 			if r.status.Name == stored.Name {

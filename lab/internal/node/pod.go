@@ -100,9 +100,11 @@ func (p *pod) update(change func()) {
 	wake(p.changed)
 }
 
-func wake(channel chan struct{}) {
+func wake(channel chan struct{}) { trySend(channel, struct{}{}) }
+
+func trySend[T any](channel chan<- T, value T) {
 	select {
-	case channel <- struct{}{}:
+	case channel <- value:
 	default:
 	}
 }

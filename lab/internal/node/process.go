@@ -111,13 +111,6 @@ func (r *runner) monitor(ctx context.Context, process *container.Container, refe
 	}
 }
 
-func trySend(channel chan<- int64, value int64) {
-	select {
-	case channel <- value:
-	default:
-	}
-}
-
 // watchHealth runs postStart and the probes. If the container must go, it sends the grace period to unhealthy.
 func (r *runner) watchHealth(ctx context.Context, target probe.Target, unhealthy chan<- int64) {
 	c, p, began := target.Container, r.pod, time.Now()

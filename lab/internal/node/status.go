@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 )
 
 const (
@@ -113,15 +114,18 @@ func podReady(pod *corev1.Pod, containers corev1.PodCondition) corev1.PodConditi
 		return condition(corev1.PodReady, false, containers.Reason, containers.Message)
 	}
 	for _, gate := range pod.Spec.ReadinessGates {
-		open := func(c corev1.PodCondition) bool {
-			return c.Type == gate.ConditionType && c.Status == corev1.ConditionTrue
-		}
-		if !slices.ContainsFunc(pod.Status.Conditions, open) {
+		if !isTrue(pod, gate.ConditionType) {
 			message := fmt.Sprintf(`the status of pod readiness gate %q is not "True"`, gate.ConditionType)
 			return condition(corev1.PodReady, false, "ReadinessGatesNotReady", message)
 		}
 	}
 	return condition(corev1.PodReady, true, "", "")
+}
+
+func isTrue(pod *corev1.Pod, kind corev1.PodConditionType) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == kind && c.Status == corev1.ConditionTrue
+	})
 }
 
 // condition gives the reason and the message only to a condition that does not hold.
@@ -169,7 +173,7 @@ func finalizeWaiting(status *corev1.ContainerStatus, unblocked bool) {
 }
 
 func isSidecar(c *corev1.Container) bool {
-	return c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
+	return ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
 }
 
 // restarts reports whether a container that ended with exitCode starts again.

@@ -105,32 +105,24 @@ func (p *pod) servePortForward(w http.ResponseWriter, request *http.Request) err
 }
 
 // PortForward connects from inside the Pod, so it reaches servers that listen on loopback only.
-func (p *pod) PortForward(_ context.Context, _, _ string, port int32, stream io.ReadWriteCloser) error {
+func (p *pod) PortForward(ctx context.Context, _, _ string, port int32, stream io.ReadWriteCloser) error {
 	defer stream.Close()
-	conn, err := p.dialLoopback(int(port))
+	p.mu.Lock()
+	host := p.host
+	p.mu.Unlock()
+	if host == nil {
+		return errors.New("the Pod is not running")
+	}
+	conn, err := host.Dial(context.WithoutCancel(ctx), fmt.Sprint("127.0.0.1:", port))
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
 	go func() {
 		_, _ = io.Copy(conn, stream)
-		_ = conn.CloseWrite()
+		_ = conn.(*net.TCPConn).CloseWrite()
 	}()
 	// A client that hangs up early is no reason for kubectl to end the whole forward.
 	_, _ = io.Copy(stream, conn)
 	return nil
-}
-
-func (p *pod) dialLoopback(port int) (conn *net.TCPConn, err error) {
-	p.mu.Lock()
-	host := p.host
-	p.mu.Unlock()
-	if host == nil {
-		return nil, errors.New("the Pod is not running")
-	}
-	err = host.Do(func() error {
-		conn, err = net.DialTCP("tcp4", nil, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
-		return err
-	})
-	return conn, err
 }

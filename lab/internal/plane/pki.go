@@ -8,8 +8,11 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"net"
 	"time"
+
+	"k8s.io/client-go/util/keyutil"
 
 	"github.com/raykeeper/raykeeper/lab/internal/network"
 )
@@ -21,28 +24,33 @@ type identity struct {
 	certPEM, keyPEM []byte
 }
 
-// newIdentities returns an authority, the identity of the API server, and that of its administrator.
-func newIdentities() (ca, server, admin *identity, err error) {
-	ca, err = issue(nil, &x509.Certificate{
+// makeKeys returns, by file name, an authority's certificate, the identities of the API server and of its
+// administrator, and the key that signs tokens.
+func (p *Plane) makeKeys() (files map[string][]byte, err error) {
+	p.ca, err = issue(nil, &x509.Certificate{
 		Subject: pkix.Name{CommonName: "lab-ca"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	})
 	if err != nil {
-		return nil, nil, nil, err
+		return nil, err
 	}
-	server, err = issue(ca, &x509.Certificate{
+	server, serverErr := issue(p.ca, &x509.Certificate{
 		Subject:     pkix.Name{CommonName: "lab"},
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 		IPAddresses: []net.IP{net.ParseIP(network.PlaneIP), net.ParseIP(network.APIServiceIP)},
 		DNSNames:    []string{"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + network.Domain},
 	})
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	admin, err = issue(ca, &x509.Certificate{
+	admin, adminErr := issue(p.ca, &x509.Certificate{
 		Subject:     pkix.Name{CommonName: "admin", Organization: []string{"system:masters"}},
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	})
-	return ca, server, admin, err
+	signer, err := keyutil.MakeEllipticPrivateKeyPEM()
+	if err := errors.Join(serverErr, adminErr, err); err != nil {
+		return nil, err
+	}
+	return map[string][]byte{
+		"ca.crt": p.ca.certPEM, "server.crt": server.certPEM, "server.key": server.keyPEM,
+		"admin.crt": admin.certPEM, "admin.key": admin.keyPEM, "tokens.key": signer,
+	}, nil
 }
 
 // NodeTLS returns the settings for the server of a node at ip. They admit only the administrator.
@@ -78,14 +86,11 @@ func issue(ca *identity, template *x509.Certificate) (*identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	keyDER, err := x509.MarshalECPrivateKey(key)
+	keyPEM, err := keyutil.MarshalPrivateKeyToPEM(key)
 	if err != nil {
 		return nil, err
 	}
 	cert, err := x509.ParseCertificate(certDER)
-	return &identity{
-		cert: cert, key: key,
-		certPEM: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}),
-		keyPEM:  pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: keyDER}),
-	}, err
+	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER})
+	return &identity{cert, key, certPEM, keyPEM}, err
 }

@@ -4,7 +4,6 @@ package plane
 import (
 	"bytes"
 	"context"
-	"crypto/x509"
 	"fmt"
 	"os"
 	"os/exec"
@@ -114,21 +113,13 @@ func (p *Plane) apiServerFlags() []string {
 func (p *Plane) path(name string) string { return filepath.Join(p.State, name) }
 
 func (p *Plane) writeFiles() error {
-	ca, server, admin, err := newIdentities()
+	files, err := p.makeKeys()
 	if err != nil {
 		return err
 	}
-	signer, err := issue(nil, &x509.Certificate{})
-	if err != nil {
-		return err
-	}
-	p.ca = ca
-	for name, data := range map[string][]byte{
-		"ca.crt": ca.certPEM, "server.crt": server.certPEM, "server.key": server.keyPEM,
-		"admin.crt": admin.certPEM, "admin.key": admin.keyPEM, "tokens.key": signer.keyPEM,
-		"audit.json": []byte(auditPolicy),
-		Kubeconfig:   fmt.Appendf(nil, kubeconfigFormat, network.PlaneIP, p.path("ca.crt"), p.path("admin.crt"), p.path("admin.key")),
-	} {
+	files["audit.json"] = []byte(auditPolicy)
+	files[Kubeconfig] = fmt.Appendf(nil, kubeconfigFormat, network.PlaneIP, p.path("ca.crt"), p.path("admin.crt"), p.path("admin.key"))
+	for name, data := range files {
 		if err := os.WriteFile(p.path(name), data, 0o600); err != nil {
 			return err
 		}

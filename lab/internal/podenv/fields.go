@@ -1,6 +1,7 @@
 package podenv
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -43,9 +44,7 @@ func formatMap(values map[string]string) string {
 // Resource returns a request or limit, rounded up to the divisor. A missing limit is all that the node has.
 // The reference is to the named container, unless it names one itself.
 func (s Source) Resource(ref *corev1.ResourceFieldSelector, container string) (string, error) {
-	if ref.ContainerName != "" {
-		container = ref.ContainerName
-	}
+	container = cmp.Or(ref.ContainerName, container)
 	all := slices.Concat(s.Pod.Spec.InitContainers, s.Pod.Spec.Containers)
 	i := slices.IndexFunc(all, func(c corev1.Container) bool { return c.Name == container })
 	if i < 0 {
