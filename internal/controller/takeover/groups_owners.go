@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -15,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/kube/cache"
 )
 
 // GroupOwners records who applied an object's worker groups, ahead of a pass. It does so once for each object that
@@ -29,8 +29,7 @@ type GroupOwners struct {
 
 // Handler takes the events of a cache that uses TrimManagedFields.
 func (g *GroupOwners) Handler() handler.EventHandler {
-	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-	return handler.Funcs{CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) {
+	return handler.Funcs{CreateFunc: func(_ context.Context, e event.CreateEvent, q cache.Queue) {
 		if len(e.Object.GetManagedFields()) > 0 {
 			request := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(e.Object)}
 			g.pending.Store(request.NamespacedName, true)

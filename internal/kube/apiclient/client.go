@@ -123,6 +123,15 @@ func (c *Client) Find(ctx context.Context, key client.ObjectKey, object client.O
 	return err
 }
 
+// Save updates an object, and notes the write.
+func (c *Client) Save(ctx context.Context, object client.Object) error {
+	err := c.Update(ctx, object)
+	if err == nil {
+		c.Wrote(object)
+	}
+	return err
+}
+
 // Remove deletes this very object, never a successor of the same name. One that is gone is no error.
 func (c *Client) Remove(ctx context.Context, object client.Object) error {
 	uid := object.GetUID()

@@ -37,7 +37,7 @@ func Kind(object client.Object) string {
 // Ensure creates want, or mends the object of that name if it has the same controller or is an Orphan,
 // and returns the object as stored. Anybody else's object gives a *diagnose.Clash.
 func Ensure(ctx context.Context, c *apiclient.Client, want client.Object) (client.Object, Action, error) {
-	want = withManagedKeys(want)
+	want = AsCreated(want)
 	key, have := client.ObjectKeyFromObject(want), Blank(want)
 	err := c.Fresh(ctx, key, have)
 	if apierrors.IsNotFound(err) {
@@ -62,7 +62,7 @@ func Ensure(ctx context.Context, c *apiclient.Client, want client.Object) (clien
 			return have, Update, err
 		}
 	} else if !belongs(have, want) {
-		return have, Create, &diagnose.Clash{Kind: Kind(want), Name: key.Name, Controller: metav1.GetControllerOfNoCopy(have)}
+		return have, Create, Clash(have)
 	}
 	if have.GetDeletionTimestamp() != nil {
 		return nil, Create, fmt.Errorf("the old one is still being deleted, held by the finalizers %q", have.GetFinalizers())
@@ -91,14 +91,27 @@ func mendOrReplace(ctx context.Context, c *apiclient.Client, have, want client.O
 	if !addOwners(mended, want.GetOwnerReferences()) && action == None {
 		return have, None, nil
 	}
-	if err := c.Update(ctx, mended); err != nil {
-		return have, Update, err
+	if done, err := update(ctx, c, mended); err != nil || done == None {
+		return have, done, err
 	}
-	if mended.GetResourceVersion() == have.GetResourceVersion() {
-		return have, None, nil // Defaulting or a webhook undid the difference.
+	return mended, action, nil
+}
+
+func update(ctx context.Context, c *apiclient.Client, mended client.Object) (Action, error) {
+	before := mended.GetResourceVersion()
+	if err := c.Update(ctx, mended); err != nil {
+		return Update, err
+	}
+	if mended.GetResourceVersion() == before {
+		return None, nil // Defaulting or a webhook undid the difference.
 	}
 	c.Wrote(mended)
-	return mended, action, nil
+	return Update, nil
+}
+
+// Clash returns the *diagnose.Clash for an object that has the name of a child, and is somebody else's.
+func Clash(have client.Object) error {
+	return &diagnose.Clash{Kind: Kind(have), Name: have.GetName(), Controller: metav1.GetControllerOf(have)}
 }
 
 func create(ctx context.Context, c *apiclient.Client, want client.Object, options ...client.CreateOption) (client.Object, error) {

@@ -53,16 +53,12 @@ func ClaimService(ctx context.Context, c *apiclient.Client, owner client.Object,
 	return claim(ctx, c, have)
 }
 
-func claim(ctx context.Context, c *apiclient.Client, have *corev1.Service) (err error) {
+func claim(ctx context.Context, c *apiclient.Client, have *corev1.Service) error {
 	if have.Labels[rayv1.LabelCreatedBy] == rayv1.CreatedBy {
 		return nil
 	}
 	metav1.SetMetaDataLabel(&have.ObjectMeta, rayv1.LabelCreatedBy, rayv1.CreatedBy)
-	err = c.Update(ctx, have)
-	if err == nil {
-		c.Wrote(have)
-	}
-	return err
+	return c.Save(ctx, have)
 }
 
 // findService returns nil if even the API server has none.

@@ -17,8 +17,9 @@ const (
 	listSeparator = ";"
 )
 
-// withManagedKeys records which keys come from the user's manifest, and so may leave it again.
-func withManagedKeys(want client.Object) client.Object {
+// AsCreated returns want as Ensure sends it: with a record of the keys that come from the user's
+// manifest, and so may leave it again.
+func AsCreated(want client.Object) client.Object {
 	labels := slices.DeleteFunc(slices.Sorted(maps.Keys(want.GetLabels())), func(key string) bool {
 		return strings.HasPrefix(key, "ray.io/") || key == rayv1.LabelAppName || key == rayv1.LabelCreatedBy
 	})
@@ -49,6 +50,3 @@ func merge(have, want map[string]string, oldKeys string) map[string]string {
 	maps.Copy(have, want)
 	return have
 }
-
-// AsCreated returns want as Ensure sends it.
-func AsCreated(want client.Object) client.Object { return withManagedKeys(want) }

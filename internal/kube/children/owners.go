@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
@@ -23,11 +24,7 @@ func Share(ctx context.Context, c *apiclient.Client, object client.Object, owner
 	if !addOwners(shared, owners) {
 		return nil
 	}
-	err := c.Update(ctx, shared)
-	if err == nil {
-		c.Wrote(shared)
-	}
-	return err
+	return c.Save(ctx, shared)
 }
 
 // addOwners never takes an owner away: the garbage collector drops those that have gone.
@@ -56,9 +53,7 @@ func belongs(have, want client.Object) bool {
 	})
 }
 
-func isController(owner metav1.OwnerReference) bool {
-	return owner.Controller != nil && *owner.Controller
-}
+func isController(owner metav1.OwnerReference) bool { return ptr.Deref(owner.Controller, false) }
 
 func ownerIndex(owners []metav1.OwnerReference, owner metav1.OwnerReference) int {
 	return slices.IndexFunc(owners, func(o metav1.OwnerReference) bool { return o.UID == owner.UID })

@@ -14,7 +14,6 @@ import (
 
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
-	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
 // partialTries allows for a scheduler that writes to the object at the same moment.
@@ -23,7 +22,7 @@ const partialTries = 3
 // EnsurePartial is Ensure for an object whose spec others complete. It also takes over one that has
 // the owner but no controller, as some of KubeRay's do.
 func EnsurePartial(ctx context.Context, c *apiclient.Client, want desired.Partial) (action Action, err error) {
-	want.Object = withManagedKeys(want.Object).(*unstructured.Unstructured)
+	want.Object = AsCreated(want.Object).(*unstructured.Unstructured)
 	key, have := client.ObjectKeyFromObject(want.Object), Blank(want.Object).(*unstructured.Unstructured)
 	err = c.Fresh(ctx, key, have)
 	for try := 1; ; try++ {
@@ -52,7 +51,7 @@ func mendPartial(ctx context.Context, c *apiclient.Client, have *unstructured.Un
 			return Update, err
 		}
 	} else if ownerIndex(have.GetOwnerReferences(), *owner) < 0 || (controller != nil && controller.UID != owner.UID) {
-		return Create, &diagnose.Clash{Kind: have.GetKind(), Name: have.GetName(), Controller: controller}
+		return Create, Clash(have)
 	}
 	mended := have.DeepCopy()
 	mended.Object["spec"] = want.SpecOver(have)
@@ -64,14 +63,7 @@ func mendPartial(ctx context.Context, c *apiclient.Client, have *unstructured.Un
 	if equality.Semantic.DeepEqual(have, mended) {
 		return None, nil
 	}
-	if err := c.Update(ctx, mended); err != nil {
-		return Update, err
-	}
-	if mended.GetResourceVersion() == have.GetResourceVersion() {
-		return None, nil // Defaulting or a webhook undid the difference.
-	}
-	c.Wrote(mended)
-	return Update, nil
+	return update(ctx, c, mended)
 }
 
 func replacePartial(ctx context.Context, c *apiclient.Client, have *unstructured.Unstructured, want desired.Partial) error {

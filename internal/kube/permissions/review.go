@@ -1,6 +1,7 @@
 package permissions
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -50,10 +51,8 @@ func review(ctx context.Context, server authorizer, needs []rbac.Need) (missing 
 }
 
 func listRules(ctx context.Context, server authorizer, namespace string) ([]authorizationv1.ResourceRule, error) {
-	if namespace == "" {
-		namespace = nowhere
-	}
-	question := &authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: namespace}}
+	question := &authorizationv1.SelfSubjectRulesReview{}
+	question.Spec.Namespace = cmp.Or(namespace, nowhere)
 	answer, err := server.SelfSubjectRulesReviews().Create(ctx, question, metav1.CreateOptions{})
 	if err != nil {
 		return nil, err

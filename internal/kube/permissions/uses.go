@@ -62,9 +62,9 @@ func clusterUses(spec *rayv1.RayClusterSpec, annotations map[string]string, n rb
 	case rbac.EmbeddedStorage:
 		return rayspec.Embedded(spec)
 	case rbac.TokenAuth:
-		return spec.AuthOptions != nil && spec.AuthOptions.Mode == rayv1.AuthToken
+		return rayspec.WantsToken(spec)
 	case rbac.MutualTLS:
-		return spec.TLSOptions != nil && ptr.Deref(spec.TLSOptions.Enabled, false)
+		return rayspec.WantsTLS(spec)
 	case rbac.NetworkPolicy:
 		return spec.NetworkPolicy != nil
 	default:

@@ -14,16 +14,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
-// annotationManages, on a Lease, is "<holder> <namespace>,<namespace>", with no namespace for all. It
-// names the holder because KubeRay leaves it in place when it takes the Lease over.
-const annotationManages = "raykeeper.io/manages"
-
 func holderOf(lease *coordinationv1.Lease) string { return ptr.Deref(lease.Spec.HolderIdentity, "") }
 
-// ownLease is the elector's client for the Lease of this install. It adds annotationManages to each write.
+// ownLease is the elector's client for the Lease of this install. It adds rayv1.AnnotationManages to each write.
 type ownLease struct {
 	coordinationclient.LeaseInterface
 	events    coreclient.EventInterface
@@ -52,17 +49,18 @@ func (l *ownLease) Get(ctx context.Context, name string, options metav1.GetOptio
 }
 
 func (l *ownLease) Create(ctx context.Context, lease *coordinationv1.Lease, options metav1.CreateOptions) (*coordinationv1.Lease, error) {
-	l.annotate(lease)
-	return l.LeaseInterface.Create(ctx, lease, options)
+	return l.LeaseInterface.Create(ctx, l.annotated(lease), options)
 }
 
 func (l *ownLease) Update(ctx context.Context, lease *coordinationv1.Lease, options metav1.UpdateOptions) (*coordinationv1.Lease, error) {
-	l.annotate(lease)
-	return l.LeaseInterface.Update(ctx, lease, options)
+	return l.LeaseInterface.Update(ctx, l.annotated(lease), options)
 }
 
-func (l *ownLease) annotate(lease *coordinationv1.Lease) {
-	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, annotationManages, l.identity+" "+strings.Join(l.managed, ","))
+// annotated stores "<holder> <namespace>,<namespace>", with no namespace for all. It names the holder
+// because KubeRay leaves the annotation in place when it takes the Lease over.
+func (l *ownLease) annotated(lease *coordinationv1.Lease) *coordinationv1.Lease {
+	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, rayv1.AnnotationManages, l.identity+" "+strings.Join(l.managed, ","))
+	return lease
 }
 
 // release lets the next replica take the Lease without waiting for it to run out.
@@ -76,7 +74,7 @@ func (l *ownLease) release(ctx context.Context) {
 		}
 		lease.Spec.HolderIdentity = new("")
 		lease.Spec.LeaseDurationSeconds = new(int32(1))
-		delete(lease.Annotations, annotationManages)
+		delete(lease.Annotations, rayv1.AnnotationManages)
 		_, err = l.LeaseInterface.Update(ctx, lease, metav1.UpdateOptions{})
 		return err
 	})

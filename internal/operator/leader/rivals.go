@@ -1,6 +1,7 @@
 package leader
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -111,10 +112,7 @@ func (f *rivalFinder) find(ctx context.Context) (rivals []Rival, expiries []time
 		if key.holder == "" || slices.Contains(f.ignored, key.namespace) || lease.abandoned() {
 			continue
 		}
-		state := f.holders[key]
-		if state == nil {
-			state = &holderState{}
-		}
+		state := cmp.Or(f.holders[key], &holderState{})
 		holders[key] = state
 		if state.expiredVersion == lease.ResourceVersion {
 			continue

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
@@ -20,7 +21,7 @@ func heldLease(manages string) *coordinationv1.Lease {
 	return &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: "there", Name: rbac.LeaseName, ResourceVersion: "1",
-			Annotations: map[string]string{annotationManages: "pod_1 " + manages},
+			Annotations: map[string]string{rayv1.AnnotationManages: "pod_1 " + manages},
 		},
 		Spec: coordinationv1.LeaseSpec{
 			HolderIdentity: new("pod_1"), LeaseDurationSeconds: new(int32(15)), RenewTime: new(metav1.NowMicro()),

@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
 // scope is the namespaces that another operator manages.
@@ -50,7 +52,7 @@ func (s scope) overlap(ours []string) string {
 }
 
 func statedScope(lease *coordinationv1.Lease) (scope, bool) {
-	list, found := strings.CutPrefix(lease.Annotations[annotationManages], holderOf(lease)+" ")
+	list, found := strings.CutPrefix(lease.Annotations[rayv1.AnnotationManages], holderOf(lease)+" ")
 	if !found {
 		return scope{}, false
 	}

@@ -23,9 +23,6 @@ const (
 	stateUnknown     = "unknown"
 )
 
-// reasonNoStatus stands in for the reason of an object that has no Ready condition.
-const reasonNoStatus = "NoStatus"
-
 // objectState is how far an object is from its spec, and why.
 type objectState struct{ state, reason string }
 
@@ -40,7 +37,7 @@ func stateOf(conditions []metav1.Condition) objectState {
 	stalled, reconciling := ifTrue(rayv1.ConditionStalled), ifTrue(rayv1.ConditionReconciling)
 	cause := cmp.Or(stalled, reconciling, meta.FindStatusCondition(conditions, rayv1.ConditionReady))
 	if cause == nil {
-		return objectState{stateProgressing, reasonNoStatus}
+		return objectState{stateProgressing, rayv1.ReasonNoStatus}
 	}
 	switch reason := labelValue(cause.Reason); {
 	case stalled != nil:
@@ -90,7 +87,7 @@ func jobState(status *rayv1.RayJobStatus) objectState {
 // its observedGeneration. Under ours that is never 0.
 func cronState(status *rayv1.RayCronJobStatus) objectState {
 	if status.ObservedGeneration == 0 && len(status.Conditions) == 0 {
-		return objectState{stateUnknown, reasonNoStatus}
+		return objectState{stateUnknown, rayv1.ReasonNoStatus}
 	}
 	return stateOf(status.Conditions)
 }

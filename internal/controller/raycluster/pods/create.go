@@ -11,7 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -149,7 +148,7 @@ func (a *applier) create(ctx context.Context, reserved, template *corev1.Pod) er
 		}
 		if !controlledBy(pod, a.seen.UID) || (clusterOf(pod) != clusterOf(reserved) && !a.Tracker.uncertain(reserved)) {
 			a.Tracker.drop(reserved)
-			return &diagnose.Clash{Kind: "Pod", Name: pod.Name, Controller: metav1.GetControllerOf(pod)}
+			return children.Clash(pod)
 		}
 	}
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/feature"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/raypod"
+	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
@@ -137,8 +138,7 @@ func explainForeignHead(seen Observed) *diagnose.Finding {
 			Message: fmt.Sprintf("head: waiting for Pod %s, the head of an earlier cluster of this name, to go", head.Name),
 		}
 	}
-	clash := &diagnose.Clash{Kind: "Pod", Name: head.Name, Controller: controller}
-	return diagnose.Refused("head: another Pod has the labels of this cluster's head", clash)
+	return diagnose.Refused("head: another Pod has the labels of this cluster's head", children.Clash(head))
 }
 
 // explainGroup adds what a Pod that is starting does not show itself: that it can never join, or

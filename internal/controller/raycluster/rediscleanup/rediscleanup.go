@@ -21,6 +21,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/pods"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/storage"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
@@ -134,7 +135,7 @@ func findOrStartJob(ctx context.Context, pass *feature.Pass, seen pods.Observed,
 	err := pass.Client.Live.Get(ctx, client.ObjectKey{Namespace: seen.Namespace, Name: desired.CleanupJobName(seen.RayCluster)}, job)
 	switch {
 	case err == nil && !metav1.IsControlledBy(job, seen):
-		return nil, &diagnose.Clash{Kind: "Job", Name: job.Name, Controller: metav1.GetControllerOf(job)}
+		return nil, children.Clash(job)
 	case !apierrors.IsNotFound(err):
 		return job, err
 	case late:

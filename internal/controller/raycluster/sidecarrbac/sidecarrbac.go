@@ -94,12 +94,12 @@ func (a *applier) apply(ctx context.Context, s step) (done bool) {
 }
 
 func (a *applier) request(ctx context.Context, s step) error {
-	owner := metav1.NewControllerRef(a.seen, rayv1.GroupVersion.WithKind("RayCluster"))
 	switch s.action {
-	case share:
-		owner.Controller, owner.BlockOwnerDeletion = nil, nil
-		return children.Share(ctx, a.pass.Client, s.object, append(a.seen.headOwners(), *owner))
-	case takeOver:
+	case share, takeOver:
+		owner := metav1.NewControllerRef(a.seen, rayv1.GroupVersion.WithKind("RayCluster"))
+		if s.action == share {
+			owner.Controller, owner.BlockOwnerDeletion = nil, nil
+		}
 		return children.Share(ctx, a.pass.Client, s.object, append(a.seen.headOwners(), *owner))
 	case lookUp:
 		return children.ConfirmAccount(ctx, a.pass.Client, client.ObjectKeyFromObject(s.object))

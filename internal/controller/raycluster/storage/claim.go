@@ -17,8 +17,8 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/feature"
+	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
-	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
 // keepClaim keeps the claim of embedded storage. It never deletes one, nor changes its spec.
@@ -42,7 +42,10 @@ func (f *Feature) keepClaim(ctx context.Context, pass *feature.Pass, c feature.C
 			return err
 		}
 		f.warnOfDifferences(ctx, pass, have.Name, differences(have, want))
-		return updateClaim(ctx, pass, mended)
+		if mended == nil {
+			return nil
+		}
+		return pass.Client.Save(ctx, mended)
 	})
 	return refusal == nil
 }
@@ -53,7 +56,7 @@ func planClaim(c feature.Cluster, have, want *corev1.PersistentVolumeClaim) (*co
 	controller, ours := metav1.GetControllerOf(have), metav1.IsControlledBy(have, c)
 	switch {
 	case !ours && (controller != nil || have.Labels[rayv1.LabelCluster] != c.Name):
-		return nil, &diagnose.Clash{Kind: "PersistentVolumeClaim", Name: have.Name, Controller: controller}
+		return nil, children.Clash(have)
 	case have.DeletionTimestamp != nil:
 		return nil, errors.New("it is being deleted, and a new, empty one follows once no Pod uses it")
 	case ours == (len(want.OwnerReferences) > 0) && have.Labels[rayv1.LabelCreatedBy] == rayv1.CreatedBy:
@@ -105,7 +108,7 @@ func handOverNamedClaim(ctx context.Context, pass *feature.Pass, c feature.Clust
 		claim := &corev1.PersistentVolumeClaim{}
 		err := pass.Client.Fresh(ctx, client.ObjectKey{Namespace: c.Namespace, Name: name}, claim)
 		if err == nil && metav1.IsControlledBy(claim, c) {
-			err = updateClaim(ctx, pass, withoutOwner(claim, c.UID))
+			err = pass.Client.Save(ctx, withoutOwner(claim, c.UID))
 		}
 		return client.IgnoreNotFound(err)
 	})
@@ -118,16 +121,4 @@ func createClaim(ctx context.Context, pass *feature.Pass, claim *corev1.Persiste
 	pass.Client.Wrote(claim)
 	pass.Note(ctx, "CreatedPVC", "created PersistentVolumeClaim %s for the GCS's state", claim.Name)
 	return nil
-}
-
-// updateClaim does nothing for nil.
-func updateClaim(ctx context.Context, pass *feature.Pass, claim *corev1.PersistentVolumeClaim) error {
-	if claim == nil {
-		return nil
-	}
-	err := pass.Client.Update(ctx, claim)
-	if err == nil {
-		pass.Client.Wrote(claim)
-	}
-	return err
 }

@@ -98,7 +98,7 @@ func EnsurePassword(ctx context.Context, pass *feature.Pass, want *corev1.Secret
 		return pass.Client.Create(ctx, want)
 	}
 	if err == nil && !metav1.IsControlledBy(&have, pass.Object) && !children.Orphan(&have, want) {
-		return &diagnose.Clash{Kind: "Secret", Name: have.Name, Controller: metav1.GetControllerOf(&have)}
+		return children.Clash(&have)
 	}
 	return err
 }
