@@ -3,7 +3,8 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell sed -n 's/^appVersion: "\(.*\)"/\1/p' charts/raykeeper/Chart.yaml)
 LDFLAGS = -X github.com/raykeeper/raykeeper/internal/version.Current=$(VERSION)
 # gRPC's trace pages use html/template, and that makes the linker keep every exported method of every type.
-GO_BUILD := go build -tags grpcnotrace
+# Tests and linters get the same tag, so that nothing is compiled twice.
+export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -tags=grpcnotrace
 GO_VERSION := $(shell sed -n 's/^go //p' go.mod)
 PYTHON_FILES = $(shell git ls-files '*.py' 2>/dev/null || find . -name '*.py')
 IMAGE_BINARIES := dist/amd64/raykeeper-operator dist/arm64/raykeeper-operator
@@ -18,14 +19,14 @@ LAB_RUN := bin/lab run --ray 2.39.0,2.54.0 --
 E2E := go test -count=1 -v ./test/e2e
 
 # Go knows best what is out of date, so every target always runs.
-.PHONY: help build lab generate check-generated lint demo test test-full test-upgrade test-faults fuzz test-dist bench bench-autoscaler bench-jobs dist image push clean need-go need-image $(IMAGE_BINARIES)
+.PHONY: help build lab generate check-generated lint demo test test-full test-race test-upgrade test-faults fuzz test-dist bench bench-autoscaler bench-jobs dist image push clean need-go need-image $(IMAGE_BINARIES)
 .NOTPARALLEL:
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
 
 build: need-go ## Build bin/raykeeper and bin/raykeeper-operator
-	$(GO_BUILD) -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
 
 lab: need-go ## Build bin/lab, the local Kubernetes
 	go build -C lab -o ../bin/lab .
@@ -33,7 +34,7 @@ lab: need-go ## Build bin/lab, the local Kubernetes
 demo: build lab ## Run a Ray program in the lab, on a RayCluster that scales from zero
 	bin/lab run -- examples/demo.sh
 
-generate: need-go ## Write the deep copies, the CRDs, the chart's RBAC rules and the GCS messages
+generate: need-go ## Write the deep copies, CRDs, chart roles and schemas, GCS messages and reference pages
 	go run ./hack/generate
 
 check-generated: need-go ## Fail if a generated file is stale
@@ -44,19 +45,23 @@ lint: lab ## Run the linters
 	go vet -C lab ./...
 	bin/lab tool golangci-lint run ./...
 	cd lab && ../bin/lab tool golangci-lint run --config ../.golangci.yml ./...
+	bin/lab tool actionlint .github/workflows/*.yml
 	$(if $(PYTHON_FILES),bin/lab tool ruff check $(PYTHON_FILES))
 	$(if $(PYTHON_FILES),bin/lab tool mypy --strict $(PYTHON_FILES))
 
 # The lab has no route out: lint comes first also because it downloads the modules that the tests need.
 test: check-generated lint build ## Run the linters and the tests, end-to-end ones included
-	bin/lab sandbox -- go test -timeout 30m ./...
-	bin/lab sandbox -- env CGO_ENABLED=1 go test -race -count=1 ./test/faults -args -seeds 1-4
-	go test -C lab ./...
+	bin/lab sandbox -- go test -vet=off -timeout 30m ./...
+	go test -C lab -vet=off ./...
 	$(LAB_RUN) sh -ec 'go test -C lab -count=1 ./conformance; $(E2E) -timeout 30m -args -install'
 
-test-full: build lab test-dist test-upgrade ## Run the longer end-to-end tests
+test-full: build lab test-race test-dist test-upgrade ## Run the longer tests
 	go vet ./test/e2e
 	$(LAB_RUN) $(E2E) -timeout 2h -args -install -full
+
+test-race: lab ## Run seeded faults under the race detector; needs gcc
+	go vet ./test/faults
+	bin/lab sandbox -- env CGO_ENABLED=1 go test -race -count=1 ./test/faults -args -seeds 1-4
 
 test-upgrade: build lab ## Run all four kinds under the last release, and upgrade it; needs the git history
 	rm -rf dist/released && mkdir -p dist/released
@@ -104,7 +109,7 @@ clean: ## Remove bin/ and dist/
 	rm -rf bin dist
 
 $(IMAGE_BINARIES): dist/%/raykeeper-operator: need-go
-	GOOS=linux GOARCH=$* $(GO_BUILD) -trimpath -ldflags '-s -w $(LDFLAGS)' -o $@ ./cmd/raykeeper-operator
+	GOOS=linux GOARCH=$* go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o $@ ./cmd/raykeeper-operator
 
 need-image:
 	@test -n "$$IMAGE" || { echo "Say where to push: make push IMAGE=registry.example.com/team/raykeeper" >&2; exit 1; }
