@@ -107,7 +107,7 @@ tolerations: []
 topologySpreadConstraints: []
 # The PriorityClass of the operator's Pods.
 priorityClassName: ""
-# The operator's CPU and memory. docs/reference/figures.md says how much it uses.
+# The operator's CPU and memory. For how much it uses, see docs/reference/figures.md.
 resources:
   requests:
     cpu: 100m

@@ -62,7 +62,6 @@ func TestLeaderWaitsForKubeRayOnTheSameLease(t *testing.T) {
 
 func TestLeaderElectionNeedsNoWatch(t *testing.T) {
 	s := newLeaderScene(t)
-	s.chartRole("Role", "-leader-election").without(blind(coordinationv1.GroupName, "leases")...)
 	s.chartRole("ClusterRole", "").without(blind(coordinationv1.GroupName, "leases")...)
 	s.startOperator()
 	s.waitLogged("may not list, watch leases", s.namespace)

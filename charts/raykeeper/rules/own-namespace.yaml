@@ -16,16 +16,6 @@
   verbs:
   - get
   - update
-# LeaderElection: to take over as soon as the leader lets go.
-- apiGroups:
-  - coordination.k8s.io
-  resourceNames:
-  - ray-operator-leader
-  resources:
-  - leases
-  verbs:
-  - list
-  - watch
 # LeaderElection: to record a change of leader, and why it holds back.
 - apiGroups:
   - ""

@@ -103,7 +103,7 @@ var Table = []Entry{
 	written(rayv1.AnnotationServeProxy, RayCluster).means(
 		"Serve's ports and proxy location, where they are not Ray's defaults. Probes and Services follow it."),
 	written(rayv1.AnnotationRetireAt, RayCluster).means(
-		"When a service's cluster that takes no new traffic will be deleted, in RFC 3339."),
+		"When a service's cluster that takes no new traffic will be deleted, in RFC 3339. A time in 1970 means at once."),
 	written(rayv1.AnnotationSpecHash, "Pod").means(
 		"The versioned hash of the spec that the Pod was made from."),
 	written(rayv1.AnnotationRayContainer, "Pod").means(

@@ -123,8 +123,6 @@ var table = []Permission{
 		"create the leader's Lease").in(OwnNamespace),
 	LeaderElection.needs("get update", "leases.coordination.k8s.io",
 		"take and renew the leader's Lease").named(LeaseName).in(OwnNamespace),
-	LeaderElection.needs("list watch", "leases.coordination.k8s.io",
-		"take over as soon as the leader lets go").named(LeaseName).in(OwnNamespace),
 	LeaderElection.needs("create", "events",
 		"record a change of leader, and why it holds back").in(OwnNamespace),
 	HoldBack.needs("list watch", "leases.coordination.k8s.io",
