@@ -13,12 +13,14 @@ func TestUndecodableClusterHarmsOnlyItself(t *testing.T) {
 	const (
 		inHead = "spec.headGroupSpec.template.spec.containers[0]."
 		inPool = "spec.workerGroupSpecs[0].template.spec.containers[0]."
+
+		hugePort inline = `{tcpSocket: {port: 4294967296}}`
 	)
 	faults := map[string]struct {
 		edit  edit
 		field string
 	}{
-		"huge-port":      {set(headRay+"/livenessProbe/tcpSocket/port", 1<<32), inHead + "livenessProbe.tcpSocket.port"},
+		"huge-port":      {set(headRay+"/livenessProbe", hugePort), inHead + "livenessProbe.tcpSocket.port"},
 		"tiny-quantity":  {set(poolRay+"/resources/limits/cpu", "1e-999999999"), inPool + "resources.limits"},
 		"huge-quantity":  {set(poolRay+"/resources/limits/memory", "9e999999999"), inPool + "resources.limits"},
 		"group-resource": {set(pool+"/resources/CPU", "1e-999999999"), "spec.workerGroupSpecs[0].resources"},
