@@ -2,7 +2,6 @@ package raycronjob
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -89,12 +88,7 @@ func removeFinalizer(ctx context.Context, c *apiclient.Client, job *apiclient.Ra
 	if c.Behind(job) {
 		return nil
 	}
-	job = &apiclient.RayJob{RayJob: *job.DeepCopy()}
-	others := slices.DeleteFunc(job.Finalizers, func(name string) bool { return name == desired.FinalizerTick })
-	if err := c.PatchFields(ctx, job, apiclient.Change{Path: "/metadata/finalizers", Value: others}); !apiclient.Overtaken(err) {
-		return err
-	}
-	return nil
+	return children.RemoveFinalizer(ctx, c, job, desired.FinalizerTick)
 }
 
 // deleteJob deletes a job only as it was seen: one that failed validation may have been corrected since.
@@ -102,11 +96,8 @@ func deleteJob(ctx context.Context, pass *reconcile.Pass, job *apiclient.RayJob)
 	asSeen := client.Preconditions{UID: &job.UID, ResourceVersion: &job.ResourceVersion}
 	inBackground := client.PropagationPolicy(metav1.DeletePropagationBackground)
 	err := pass.Client.Delete(ctx, job.DeepCopyObject().(client.Object), asSeen, inBackground)
-	if apiclient.Overtaken(err) {
-		return nil
-	}
 	if err == nil {
 		pass.Note(ctx, "DeletedRayJob", "deleted the finished RayJob %s, which is beyond the history limit", job.Name)
 	}
-	return err
+	return apiclient.IgnoreOvertaken(err)
 }

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/controller/takeover"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/featuregate"
@@ -21,8 +21,7 @@ type Forecast struct {
 
 // Foresee plans a pass over edited, which is to take the place of live. It makes no request.
 func Foresee(live, edited *apiclient.RayCronJob, jobs []*apiclient.RayJob, set featuregate.Set, now time.Time) Forecast {
-	edited = edited.DeepCopyObject().(*apiclient.RayCronJob)
-	takeover.Carry(&edited.ObjectMeta, takeover.Of(live, kindRayCronJob), revision(edited))
+	edited = reconcile.AsEdited(&reconciler{}, live, edited)
 	migrateStatus(&edited.RayCronJob)
 	p := makePlan(edited, observation{jobs: jobs}, set, now)
 	f := Forecast{Next: p.next}

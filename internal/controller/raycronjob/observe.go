@@ -8,6 +8,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/kube/cache"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/validate"
@@ -25,8 +26,7 @@ type observation struct {
 
 func (r *reconciler) observe(ctx context.Context, cronJob *rayv1.RayCronJob) (seen observation, err error) {
 	_, limited := validate.HistoryLimit(cronJob)
-	controlled := client.MatchingFields{children.ControllerIndex: string(cronJob.UID)}
-	err = r.eachJob(ctx, cronJob.Namespace, controlled, func(job *apiclient.RayJob) {
+	err = r.eachJob(ctx, cronJob.Namespace, cache.ChildrenOf(cronJob), func(job *apiclient.RayJob) {
 		if limited || hasFinalizer(job) || !recorded(cronJob, job) {
 			seen.jobs = append(seen.jobs, job)
 		}

@@ -17,6 +17,6 @@ func (*reconciler) LeftByKubeRay(_ context.Context, cronJob *apiclient.RayCronJo
 }
 
 // Revision implements takeover.Rules.
-func (*reconciler) Revision(cronJob *apiclient.RayCronJob, _ bool) string { return revision(cronJob) }
-
-func revision(cronJob *apiclient.RayCronJob) string { return fmt.Sprint(cronJob.Generation) }
+func (*reconciler) Revision(cronJob *apiclient.RayCronJob, _ bool) string {
+	return fmt.Sprint(cronJob.Generation)
+}

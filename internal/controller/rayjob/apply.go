@@ -52,10 +52,7 @@ func (w writer) apply(ctx context.Context, seen observation, plan plan) (proceed
 	w.applyRemovals(ctx, seen, plan)
 
 	err = w.writeMetadata(ctx, plan)
-	if apiclient.Overtaken(err) {
-		return false, nil
-	}
-	return err == nil && !plan.removeFinalizer && !plan.removeSelf, err
+	return err == nil && !plan.removeFinalizer && !plan.removeSelf, apiclient.IgnoreOvertaken(err)
 }
 
 // applyPodGroup reports whether the group's members may be created.

@@ -2,11 +2,9 @@ package rayjob
 
 import (
 	"context"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -15,42 +13,28 @@ import (
 
 // clusterUsers knows which jobs use which cluster, whether they own it or not. A job registers before it
 // reads its cluster, so it misses no change.
-type clusterUsers struct {
-	mu        sync.Mutex
-	clusterOf map[types.NamespacedName]types.NamespacedName
-	jobsOf    map[types.NamespacedName]sets.Set[types.NamespacedName]
-}
+type clusterUsers struct{ store toolscache.ThreadSafeStore }
 
-func newClusterUsers() *clusterUsers {
-	return &clusterUsers{
-		clusterOf: map[types.NamespacedName]types.NamespacedName{},
-		jobsOf:    map[types.NamespacedName]sets.Set[types.NamespacedName]{},
-	}
+type clusterUse struct{ job, cluster client.ObjectKey }
+
+const byCluster = "cluster"
+
+func newClusterUsers() clusterUsers {
+	clusterOf := func(use any) ([]string, error) { return []string{use.(clusterUse).cluster.String()}, nil }
+	return clusterUsers{toolscache.NewThreadSafeStore(toolscache.Indexers{byCluster: clusterOf}, toolscache.Indices{})}
 }
 
 // set notes the name of the job's cluster. An empty name forgets the job.
-func (u *clusterUsers) set(job types.NamespacedName, name string) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if old, found := u.clusterOf[job]; found {
-		delete(u.clusterOf, job)
-		if u.jobsOf[old].Delete(job).Len() == 0 {
-			delete(u.jobsOf, old)
-		}
-	}
+func (u clusterUsers) set(job client.ObjectKey, name string) {
 	if name == "" {
-		return
+		u.store.Delete(job.String())
+	} else {
+		u.store.Update(job.String(), clusterUse{job, client.ObjectKey{Namespace: job.Namespace, Name: name}})
 	}
-	cluster := types.NamespacedName{Namespace: job.Namespace, Name: name}
-	u.clusterOf[job] = cluster
-	if u.jobsOf[cluster] == nil {
-		u.jobsOf[cluster] = sets.New[types.NamespacedName]()
-	}
-	u.jobsOf[cluster].Insert(job)
 }
 
 // requests returns the jobs that use a cluster, given it or its head Pod.
-func (u *clusterUsers) requests(_ context.Context, object client.Object) (requests []reconcile.Request) {
+func (u clusterUsers) requests(_ context.Context, object client.Object) (requests []reconcile.Request) {
 	cluster := client.ObjectKeyFromObject(object)
 	if pod, isPod := object.(*corev1.Pod); isPod {
 		if pod.Labels[rayv1.LabelNodeType] != rayv1.NodeTypeHead {
@@ -58,10 +42,9 @@ func (u *clusterUsers) requests(_ context.Context, object client.Object) (reques
 		}
 		cluster.Name = pod.Labels[rayv1.LabelCluster]
 	}
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	for job := range u.jobsOf[cluster] {
-		requests = append(requests, reconcile.Request{NamespacedName: job})
+	uses, _ := u.store.ByIndex(byCluster, cluster.String()) // Only an unknown index fails.
+	for _, use := range uses {
+		requests = append(requests, reconcile.Request{NamespacedName: use.(clusterUse).job})
 	}
 	return requests
 }

@@ -14,8 +14,6 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
-	"github.com/raykeeper/raykeeper/internal/kube/children"
-	"github.com/raykeeper/raykeeper/internal/model/desired"
 )
 
 const kindRayJob = "RayJob"
@@ -36,27 +34,16 @@ func DefaultSettings() Settings {
 }
 
 type reconciler struct {
-	client    *apiclient.Client
-	heads     *raywatch.Dialer
-	clock     clock.PassiveClock
-	inquirer  children.Inquirer
-	options   desired.Options
+	reconcile.Shared
 	settings  Settings
 	followers raywatch.Pool[[]byte, reply]
-	users     *clusterUsers
+	users     clusterUsers
 }
 
 // Setup adds the controller.
 func Setup(s reconcile.Shared, settings Settings) error {
-	r := &reconciler{
-		client:   s.Client,
-		heads:    s.Heads,
-		clock:    cmp.Or[clock.PassiveClock](s.Clock, clock.RealClock{}),
-		inquirer: s.Inquirer,
-		options:  s.Options,
-		settings: settings,
-		users:    newClusterUsers(),
-	}
+	s.Clock = cmp.Or[clock.PassiveClock](s.Clock, clock.RealClock{})
+	r := &reconciler{Shared: s, settings: settings, users: newClusterUsers()}
 	wakeUsers := handler.EnqueueRequestsFromMapFunc(r.users.requests)
 	return reconcile.Add(s, r,
 		s.Watches.Children(kindRayJob, &corev1.Pod{}),
@@ -82,15 +69,14 @@ func (r *reconciler) Reconcile(ctx context.Context, pass *reconcile.Pass, job *a
 	if err != nil {
 		return err
 	}
-	w := writer{pass: pass, job: job, options: r.options}
+	w := writer{pass: pass, job: job, options: r.Options}
 	for {
-		plan := makePlan(seen, r.settings, r.options, pass.Now)
+		plan := makePlan(seen, r.settings, r.Options, pass.Now)
+		var stored *rayv1.RayJobStatus
 		proceed, err := w.apply(ctx, seen, plan)
-		if !proceed {
-			pass.WakeAt(plan.due)
-			return err
+		if proceed {
+			stored, err = report(ctx, pass, seen, plan)
 		}
-		stored, err := report(ctx, pass, seen, plan)
 		if stored == nil || !finishes(&job.Status, stored) {
 			pass.WakeAt(plan.due)
 			return err

@@ -14,6 +14,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/ray"
 	"github.com/raykeeper/raykeeper/internal/ray/raytest"
 )
@@ -140,7 +141,7 @@ func TestFollowerKeepsTheFirstErrorUntilACallSucceeds(t *testing.T) {
 }
 
 func TestHungDashboardDelaysNoPassAndNoOtherJob(t *testing.T) {
-	r := &reconciler{heads: &raywatch.Dialer{}, clock: clock.RealClock{}}
+	r := &reconciler{Shared: reconcile.Shared{Heads: &raywatch.Dialer{}, Clock: clock.RealClock{}}}
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[ctrl.Request]())
 	defer queue.ShutDown()
 	if err := r.followers.Start(t.Context(), queue); err != nil {

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/controller/takeover"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
@@ -68,11 +68,8 @@ func Foresee(
 	live, edited *apiclient.RayJob, cluster *apiclient.RayCluster, pods []*corev1.Pod,
 	o desired.Options, settings Settings, now time.Time,
 ) Forecast {
-	edited = edited.DeepCopyObject().(*apiclient.RayJob)
+	edited = reconcile.AsEdited(&reconciler{}, live, edited)
 	job := &edited.RayJob
-	if record := takeover.Of(live, kindRayJob); record != nil {
-		takeover.Carry(&job.ObjectMeta, record, revision(job, record.Settled))
-	}
 	seen := newObservation(edited, o)
 	seen.clusterSuffix, seen.jobIDSuffix = "xxxxx", "xxxxx"
 	seen.restored = false // What a restore left without an owner is not among the arguments.

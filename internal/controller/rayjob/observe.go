@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,13 +14,14 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/kube/cache"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
 func (r *reconciler) observe(ctx context.Context, pass *reconcile.Pass, job *apiclient.RayJob) (seen observation, err error) {
-	seen = newObservation(job, r.options)
+	seen = newObservation(job, r.Options)
 	seen.clusterSuffix = rand.String(desired.SuffixLength)
 	seen.jobIDSuffix = rand.String(desired.SuffixLength)
 	if err := r.observeCluster(ctx, &seen); err != nil {
@@ -45,16 +45,13 @@ func (r *reconciler) observe(ctx context.Context, pass *reconcile.Pass, job *api
 // observeCluster fills in the cluster and its head.
 func (r *reconciler) observeCluster(ctx context.Context, seen *observation) error {
 	job := seen.job
-	key := client.ObjectKey{Namespace: job.Namespace, Name: job.Status.RayClusterName}
+	key := children.Key(job, job.Status.RayClusterName)
 	r.users.set(client.ObjectKeyFromObject(job), key.Name)
 	if key.Name == "" {
 		return nil
 	}
 	cluster := &apiclient.RayCluster{}
-	err := r.client.Fresh(ctx, key, cluster)
-	if apierrors.IsNotFound(err) && seen.absenceEndsAttempt() {
-		err = r.client.Live.Get(ctx, key, cluster)
-	}
+	err := r.read(ctx, key, cluster, seen.absenceEndsAttempt())
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
@@ -72,22 +69,30 @@ func (r *reconciler) observeCluster(ctx context.Context, seen *observation) erro
 	if seen.head != nil {
 		seen.cluster = desired.AsStarted(seen.cluster, seen.head)
 	}
-	seen.dashboardURL = desired.DashboardURL(seen.cluster, r.options)
+	seen.dashboardURL = desired.DashboardURL(seen.cluster, r.Options)
 	return err
+}
+
+// read gets a child. With confirm, only the API server can say that it is absent.
+func (r *reconciler) read(ctx context.Context, key client.ObjectKey, child client.Object, confirm bool) error {
+	if confirm {
+		return r.Client.Find(ctx, key, child)
+	}
+	return r.Client.Fresh(ctx, key, child)
 }
 
 // head returns the attempt's head Pod, or before that the cluster's, or nil.
 func (r *reconciler) head(ctx context.Context, seen *observation) (*corev1.Pod, error) {
-	key := client.ObjectKey{Namespace: seen.job.Namespace, Name: seen.cluster.Status.Head.PodName}
+	key := children.Key(seen.job, seen.cluster.Status.Head.PodName)
 	if seen.attempt != nil {
 		key.Name = seen.attempt.Head
 	}
 	head := &corev1.Pod{}
-	err := r.client.Get(ctx, key, head)
+	err := r.Client.Get(ctx, key, head)
 	seemsGone := client.IgnoreNotFound(err) == nil && seen.attempt != nil && head.UID != seen.attempt.HeadUID
 	if seemsGone && seen.absenceEndsAttempt() {
 		head = &corev1.Pod{}
-		err = r.client.Live.Get(ctx, key, head)
+		err = r.Client.Live.Get(ctx, key, head)
 	}
 	if err != nil || !metav1.IsControlledBy(head, seen.cluster) {
 		return nil, client.IgnoreNotFound(err)
@@ -97,9 +102,9 @@ func (r *reconciler) head(ctx context.Context, seen *observation) (*corev1.Pod, 
 
 // oldHead returns the last attempt's head, if it still runs and the next would share its storage.
 func (r *reconciler) oldHead(ctx context.Context, seen *observation) *corev1.Pod {
-	key := client.ObjectKey{Namespace: seen.job.Namespace, Name: seen.job.Status.RayClusterStatus.Head.PodName}
+	key := children.Key(seen.job, seen.job.Status.RayClusterStatus.Head.PodName)
 	head := &corev1.Pod{}
-	if r.client.Get(ctx, key, head) != nil || diagnose.PodDead(head) || !desired.MayShareStorage(seen.newCluster(r.options)) {
+	if r.Client.Get(ctx, key, head) != nil || diagnose.PodDead(head) || !desired.MayShareStorage(seen.newCluster(r.Options)) {
 		return nil
 	}
 	return head
@@ -107,9 +112,9 @@ func (r *reconciler) oldHead(ctx context.Context, seen *observation) *corev1.Pod
 
 // headService returns the job's own head Service, or one that a restore left for it, or nil.
 func (r *reconciler) headService(ctx context.Context, seen *observation) *corev1.Service {
-	key := client.ObjectKey{Namespace: seen.job.Namespace, Name: desired.JobHeadServiceName(seen.job)}
+	key := children.Key(seen.job, desired.JobHeadServiceName(seen.job))
 	service := &corev1.Service{}
-	if r.client.Get(ctx, key, service) != nil {
+	if r.Client.Get(ctx, key, service) != nil {
 		return nil
 	}
 	if metav1.IsControlledBy(service, seen.job) || (seen.restored && orphanOf(seen.job, service)) {
@@ -135,7 +140,7 @@ func (r *reconciler) strayClusters(ctx context.Context, pass *reconcile.Pass, jo
 	}
 	// To a stale copy of the job, the next attempt's cluster would look like a stray.
 	var live apiclient.RayJob
-	err := r.client.Live.Get(ctx, client.ObjectKeyFromObject(job), &live)
+	err := r.Client.Live.Get(ctx, client.ObjectKeyFromObject(job), &live)
 	if err != nil || live.Status.RayClusterName != job.Status.RayClusterName {
 		return nil
 	}
@@ -145,8 +150,7 @@ func (r *reconciler) strayClusters(ctx context.Context, pass *reconcile.Pass, jo
 // controlledClusters returns clusters that share memory with the cache, and so must not be changed.
 func (r *reconciler) controlledClusters(ctx context.Context, job client.Object, more ...client.ListOption) ([]apiclient.RayCluster, error) {
 	var list apiclient.List[apiclient.RayCluster, *apiclient.RayCluster]
-	controlled := client.MatchingFields{children.ControllerIndex: string(job.GetUID())}
-	err := r.client.List(ctx, &list, append(more, client.InNamespace(job.GetNamespace()), controlled, client.UnsafeDisableDeepCopy)...)
+	err := r.Client.List(ctx, &list, append(more, cache.ChildrenOf(job), client.UnsafeDisableDeepCopy)...)
 	return list.Items, err
 }
 
@@ -166,8 +170,8 @@ func (r *reconciler) askRay(seen *observation, now time.Time) (_ *reply, err err
 		}
 	}
 	start := func() raywatch.Task[[]byte, reply] {
-		head := r.heads.Head(seen.cluster, seen.head)
-		return &follower{query: q, head: head, jobs: head.Jobs(q.address), clock: r.clock}
+		head := r.Heads.Head(seen.cluster, seen.head)
+		return &follower{query: q, head: head, jobs: head.Jobs(q.address), clock: r.Clock}
 	}
 	latest, replied := r.followers.Watch(key, fmt.Sprint(seen.job.UID, q), submission, start)
 	if !replied {

@@ -59,12 +59,9 @@ func (r *reconciler) observeSubmitter(ctx context.Context, pass *reconcile.Pass,
 
 // submitterJob returns the Job that has the RayJob's name, or a blank one.
 func (r *reconciler) submitterJob(ctx context.Context, seen *observation) (*batchv1.Job, error) {
-	job, key := &batchv1.Job{}, client.ObjectKeyFromObject(seen.job)
-	err := r.client.Fresh(ctx, key, job)
-	if apierrors.IsNotFound(err) && seen.restored && finished(seen.job.Status.JobDeploymentStatus) {
-		// The cache leaves out a Job that was retired before the backup.
-		err = r.client.Live.Get(ctx, key, job)
-	}
+	job := &batchv1.Job{}
+	// The cache leaves out a Job that was retired before the backup.
+	err := r.read(ctx, client.ObjectKeyFromObject(seen.job), job, seen.restored && finished(seen.job.Status.JobDeploymentStatus))
 	if apierrors.IsForbidden(err) && seen.mode() != rayv1.K8sJobMode {
 		return job, nil // The other modes have no Job.
 	}
@@ -92,7 +89,7 @@ func (r *reconciler) observeSubmitterPods(ctx context.Context, pass *reconcile.P
 	case pass.Now.Before(slowAt):
 		pass.WakeAt(slowAt)
 	default:
-		s.delay = pass.Poll("read the submitter's Pods", func() *diagnose.Finding { return r.explainDelay(ctx, s, pass.Now) })
+		s.delay = pass.TryQuietly("read the submitter's Pods", func() *diagnose.Finding { return r.explainDelay(ctx, s, pass.Now) })
 	}
 	return nil
 }
@@ -120,7 +117,7 @@ func (r *reconciler) explainDelay(ctx context.Context, s *submitter, now time.Ti
 		delay = diagnose.Pod(pod)
 	}
 	if delay.Reason == rayv1.ReasonStarting {
-		cause, _ := r.inquirer.Explain(ctx, pod, &children.Inquiry{}, now)
+		cause, _ := r.Inquirer.Explain(ctx, pod, &children.Inquiry{}, now)
 		delay = ptr.Deref(cause, delay)
 	}
 	delay.Message = "submitter: " + delay.Message
@@ -131,7 +128,7 @@ func (r *reconciler) explainDelay(ctx context.Context, s *submitter, now time.Ti
 func (r *reconciler) podsOf(ctx context.Context, job *batchv1.Job) (pods []*corev1.Pod, err error) {
 	var list corev1.PodList
 	ofJob := client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)}
-	err = r.client.Live.List(ctx, &list, client.InNamespace(job.Namespace), ofJob)
+	err = r.Client.Live.List(ctx, &list, client.InNamespace(job.Namespace), ofJob)
 	for i := range list.Items {
 		pods = append(pods, &list.Items[i])
 	}

@@ -103,7 +103,7 @@ func (e *packedJob) Unpack() client.Object {
 // GetObjectKind implements runtime.Object.
 func (e *packedJob) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
 
-// DeepCopyObject implements runtime.Object. Nothing changes an packedJob, so it is its own copy.
+// DeepCopyObject implements runtime.Object. Nothing changes a packedJob, so it is its own copy.
 func (e *packedJob) DeepCopyObject() runtime.Object { return e }
 
 // TrimSubmitter returns the parts of a Job that the operator reads.

@@ -25,10 +25,8 @@ var _ reconcile.Sleeper = (*reconciler)(nil)
 // Dormant implements reconcile.Sleeper. It holds for a finished job that has nothing left to delete or to stop.
 func (r *reconciler) Dormant(ctx context.Context, object client.Object) bool {
 	job := object.(*apiclient.RayJob)
-	if job.Summary == nil || !job.Summary.UpToDate || !job.Summary.DeleteAt.IsZero() {
-		return false
-	}
-	return !overdueInRay(&job.Status) && !r.hasChildren(ctx, job)
+	settled := job.Summary != nil && job.Summary.UpToDate && job.Summary.DeleteAt.IsZero()
+	return settled && !overdueInRay(&job.Status) && !r.hasChildren(ctx, job)
 }
 
 // Rests implements reconcile.Sleeper.
@@ -43,15 +41,15 @@ func (r *reconciler) Rests(ctx context.Context, object client.Object, now time.T
 		return until, true
 	}
 	// The job may still run on a cluster that it does not own.
-	cluster := client.ObjectKey{Namespace: job.Namespace, Name: job.Status.RayClusterName}
-	return until, apierrors.IsNotFound(r.client.Get(ctx, cluster, &apiclient.RayCluster{}, client.UnsafeDisableDeepCopy))
+	cluster := children.Key(job, job.Status.RayClusterName)
+	return until, apierrors.IsNotFound(r.Client.Get(ctx, cluster, &apiclient.RayCluster{}, client.UnsafeDisableDeepCopy))
 }
 
 // hasChildren waits for no watch: a child that the cache has yet to list wakes its job when it arrives.
 func (r *reconciler) hasChildren(ctx context.Context, job *apiclient.RayJob) bool {
 	has := func(name string, child client.Object) bool {
-		key := client.ObjectKey{Namespace: job.Namespace, Name: name}
-		err := r.client.Get(ctx, key, child, client.UnsafeDisableDeepCopy, cache.NoWait)
+		key := children.Key(job, name)
+		err := r.Client.Get(ctx, key, child, client.UnsafeDisableDeepCopy, cache.NoWait)
 		return err == nil && (metav1.IsControlledBy(child, job) || orphanOf(&job.RayJob, child))
 	}
 	clusters, err := r.controlledClusters(ctx, job, cache.NoWait)
@@ -64,12 +62,12 @@ func (r *reconciler) hasChildren(ctx context.Context, job *apiclient.RayJob) boo
 
 // podGroupHasMembers reports whether a finished job's PodGroup has yet to be emptied.
 func (r *reconciler) podGroupHasMembers(ctx context.Context, job *rayv1.RayJob) bool {
-	if gang.Scheduler(r.options) != gang.Volcano {
+	if gang.Scheduler(r.Options) != gang.Volcano {
 		return false
 	}
-	want, _ := gang.JobGroup(job, gang.Parts{}, r.options)
+	want, _ := gang.JobGroup(job, gang.Parts{}, r.Options)
 	have := children.Blank(want.Object).(*unstructured.Unstructured)
-	if r.client.Get(ctx, client.ObjectKeyFromObject(want.Object), have, cache.NoWait) != nil || !metav1.IsControlledBy(have, job) {
+	if r.Client.Get(ctx, client.ObjectKeyFromObject(want.Object), have, cache.NoWait) != nil || !metav1.IsControlledBy(have, job) {
 		return false
 	}
 	members, _, _ := unstructured.NestedInt64(have.Object, "spec", "minMember")

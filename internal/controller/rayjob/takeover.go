@@ -23,13 +23,9 @@ func (*reconciler) LeftByKubeRay(_ context.Context, job *apiclient.RayJob) (left
 	return state != "" && job.Status.ObservedGeneration <= 0, settled, nil
 }
 
-// Revision implements takeover.Rules.
+// Revision implements takeover.Rules. It leaves out suspend and jobId for a job under way: Kueue and
+// clients write them to move it on.
 func (*reconciler) Revision(job *apiclient.RayJob, settled bool) string {
-	return revision(&job.RayJob, settled)
-}
-
-// revision leaves out suspend and jobId for a job under way: Kueue and clients write them to move it on.
-func revision(job *rayv1.RayJob, settled bool) string {
 	if settled {
 		return fmt.Sprint(job.Generation)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -38,7 +39,7 @@ func (r *reconciler) apply(ctx context.Context, pass *reconcile.Pass, p plan) (a
 	applied.routing, applied.deferred = applyRoutes(ctx, pass, p.service, p.routes)
 	remove(ctx, pass, p.deleteNow...)
 	if p.create != nil {
-		keep(ctx, pass, &apiclient.RayCluster{RayCluster: *p.create})
+		keep(ctx, pass, &apiclient.RayCluster{RayCluster: *p.create}, false)
 	}
 	for _, update := range p.updates {
 		if patched := patchCluster(ctx, pass, update); !patched && update.marksAbandoned {
@@ -50,7 +51,7 @@ func (r *reconciler) apply(ctx context.Context, pass *reconcile.Pass, p plan) (a
 			return pass.Client.LabelPod(ctx, label.pod, rayv1.LabelServe, label.value)
 		})
 	}
-	r.watchers.update(pass, client.ObjectKeyFromObject(p.service), p.watches)
+	r.watchers.update(client.ObjectKeyFromObject(p.service), p.watches)
 	if applied.routing == nil {
 		for _, old := range p.retire {
 			retire(ctx, pass, old)
@@ -66,19 +67,10 @@ func (r *reconciler) apply(ctx context.Context, pass *reconcile.Pass, p plan) (a
 func applyRoutes(ctx context.Context, pass *reconcile.Pass, owner metav1.Object, r routes) (cause *diagnose.Finding, deferred []string) {
 	cause = r.held
 	for _, want := range r.services {
-		_, blocked := tryEnsure(ctx, pass, want, func() (client.Object, children.Action, error) {
-			if !r.asFound {
-				return children.Ensure(ctx, pass.Client, want)
-			}
-			found, differs, err := children.AsFound(ctx, pass.Client, want)
-			if err != nil {
-				return nil, children.Update, err
-			}
-			if differs {
-				deferred = append(deferred, "changing Service "+want.Name+" to what the spec says")
-			}
-			return children.Ensure(ctx, pass.Client, found)
-		})
+		_, differs, blocked := keep(ctx, pass, want, r.asFound)
+		if differs {
+			deferred = append(deferred, "changing Service "+want.Name+" to what the spec says")
+		}
 		cause = cmp.Or(cause, blocked)
 	}
 	if cause == nil {
@@ -91,7 +83,7 @@ func applyRoutes(ctx context.Context, pass *reconcile.Pass, owner metav1.Object,
 // keepGateway returns what refused one of the objects, or else the first that its controller has not accepted.
 func keepGateway(ctx context.Context, pass *reconcile.Pass, objects []*unstructured.Unstructured) (cause *diagnose.Finding) {
 	for _, want := range objects {
-		have, blocked := keep(ctx, pass, want)
+		have, _, blocked := keep(ctx, pass, want, false)
 		if blocked != nil {
 			return blocked
 		}
@@ -135,19 +127,21 @@ func retire(ctx context.Context, pass *reconcile.Pass, old retirement) {
 	write(ctx, pass, "cannot retire RayCluster "+cluster.Name, func() error { return pass.Client.PatchFields(ctx, cluster, change) })
 }
 
-// keep creates or mends a child, and returns it as it is stored.
-func keep(ctx context.Context, pass *reconcile.Pass, want client.Object) (have client.Object, blocked *diagnose.Finding) {
-	return tryEnsure(ctx, pass, want, func() (client.Object, children.Action, error) { return children.Ensure(ctx, pass.Client, want) })
-}
-
-type ensureFunc func() (client.Object, children.Action, error)
-
-func tryEnsure(ctx context.Context, pass *reconcile.Pass, want client.Object, ensure ensureFunc) (client.Object, *diagnose.Finding) {
-	var have client.Object
+// keep creates or mends a child, and returns it as it is stored. asFound is for a Service that keeps
+// its spec, and differs reports whether that spares it a change.
+func keep(
+	ctx context.Context, pass *reconcile.Pass, want client.Object, asFound bool,
+) (have client.Object, differs bool, blocked *diagnose.Finding) {
 	name := kindAndName(want)
-	blocked := pass.Try(ctx, name, "", func() *diagnose.Finding {
-		object, action, err := ensure()
-		have = object
+	blocked = pass.Try(ctx, name, "", func() *diagnose.Finding {
+		var action children.Action
+		var err error
+		if asFound {
+			want, differs, err = children.AsFound(ctx, pass.Client, want.(*corev1.Service))
+		}
+		if err == nil {
+			have, action, err = children.Ensure(ctx, pass.Client, want)
+		}
 		if err == nil && action == children.Create {
 			pass.Note(ctx, "Created"+children.Kind(want), "created %s", name)
 		}
@@ -156,7 +150,7 @@ func tryEnsure(ctx context.Context, pass *reconcile.Pass, want client.Object, en
 		}
 		return diagnose.Refused("cannot keep "+name, err)
 	})
-	return have, blocked
+	return have, differs, blocked
 }
 
 func remove[T client.Object](ctx context.Context, pass *reconcile.Pass, objects ...T) {
@@ -174,14 +168,7 @@ func remove[T client.Object](ctx context.Context, pass *reconcile.Pass, objects 
 
 // write is Pass.Request for a write that needs no retry if it loses a race, since a watch event follows.
 func write(ctx context.Context, pass *reconcile.Pass, failure string, do func() error) {
-	pass.Request(ctx, failure, "", func() error { return ignoreOvertaken(do()) })
-}
-
-func ignoreOvertaken(err error) error {
-	if apiclient.Overtaken(err) {
-		return nil
-	}
-	return err
+	pass.Request(ctx, failure, "", func() error { return apiclient.IgnoreOvertaken(do()) })
 }
 
 func kindAndName(object client.Object) string { return children.Kind(object) + " " + object.GetName() }

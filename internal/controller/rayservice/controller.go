@@ -2,7 +2,6 @@ package rayservice
 
 import (
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -13,7 +12,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/kube/cache"
-	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/kube/children"
 )
 
 const kindRayService = "RayService"
@@ -25,15 +24,14 @@ type Settings struct {
 }
 
 type reconciler struct {
-	client   *apiclient.Client
-	options  desired.Options
+	reconcile.Shared
 	settings Settings
 	watchers watchers
 }
 
 // Setup adds the controller.
 func Setup(s reconcile.Shared, settings Settings) error {
-	r := &reconciler{client: s.Client, options: s.Options, settings: settings, watchers: watchers{dialer: s.Heads}}
+	r := &reconciler{Shared: s, settings: settings, watchers: watchers{dialer: s.Heads}}
 	return reconcile.Add(s, r,
 		s.Watches.Children(kindRayService, &corev1.Pod{}),
 		s.Watches.Kind(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(r.serviceOf)),
@@ -49,7 +47,7 @@ func (r *reconciler) serviceOf(ctx context.Context, pod client.Object) []ctrl.Re
 	}
 	var cluster apiclient.RayCluster
 	key := client.ObjectKey{Namespace: pod.GetNamespace(), Name: pod.GetLabels()[rayv1.LabelCluster]}
-	if r.client.Get(ctx, key, &cluster, cache.NoWait, client.UnsafeDisableDeepCopy) != nil {
+	if r.Client.Get(ctx, key, &cluster, cache.NoWait, client.UnsafeDisableDeepCopy) != nil {
 		return nil
 	}
 	return cache.Owners(&cluster, kindRayService)
@@ -97,11 +95,9 @@ func (r *reconciler) confirm(ctx context.Context, seen *observation, next step, 
 
 // Release stops the watchers and removes KubeRay's finalizer. The garbage collector does the rest.
 func (r *reconciler) Release(ctx context.Context, key client.ObjectKey, service *apiclient.RayService) error {
-	r.watchers.stop(key)
-	i := slices.Index(service.Finalizers, rayv1.FinalizerService)
-	if i < 0 || !rayv1.ManagedHere(service.Spec.ManagedBy) {
+	r.watchers.update(key, [roleCount]*watch{})
+	if !rayv1.ManagedHere(service.Spec.ManagedBy) {
 		return nil
 	}
-	change := apiclient.Change{Path: "/metadata/finalizers", Value: slices.Delete(service.Finalizers, i, i+1)}
-	return ignoreOvertaken(r.client.PatchFields(ctx, service, change))
+	return children.RemoveFinalizer(ctx, r.Client, service, rayv1.FinalizerService)
 }

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/controller/takeover"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
@@ -43,8 +43,7 @@ type Forecast struct {
 func Foresee(
 	live, edited *apiclient.RayService, clusters map[string]*apiclient.RayCluster, o desired.Options, settings Settings, now time.Time,
 ) Forecast {
-	edited = edited.DeepCopyObject().(*apiclient.RayService)
-	takeover.Carry(&edited.ObjectMeta, takeover.Of(live, kindRayService), revision(edited))
+	edited = reconcile.AsEdited(&reconciler{}, live, edited)
 	look := func() (*observation, step) {
 		seen := newObservation(edited, o, settings, now)
 		for _, c := range seen.both() {

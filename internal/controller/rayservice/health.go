@@ -14,6 +14,13 @@ import (
 	"github.com/raykeeper/raykeeper/internal/ray/serveconfig"
 )
 
+// because returns a cause that has no fix.
+func because(reason, message string) *diagnose.Finding {
+	return &diagnose.Finding{Reason: reason, Message: message}
+}
+
+func deploying(message string) *diagnose.Finding { return because(rayv1.ReasonServeDeploying, message) }
+
 // awaitingRay is the cause while Ray has yet to answer. It has no reason, and is never shown.
 func awaitingRay() *diagnose.Finding { return &diagnose.Finding{} }
 
@@ -83,22 +90,17 @@ func (c *clusterState) dashboardCause() *diagnose.Finding {
 	}
 }
 
-func deploying(message string) *diagnose.Finding {
-	return &diagnose.Finding{Reason: rayv1.ReasonServeDeploying, Message: message}
-}
-
 // clusterWait says what a cluster that is not ready waits for.
 func (c *clusterState) clusterWait() *diagnose.Finding {
-	if cause := c.clusterCause(); cause != nil {
+	switch cause := c.clusterCause(); {
+	case cause != nil:
 		return cause
-	}
-	switch {
 	case c.suspended():
-		return &diagnose.Finding{Reason: rayv1.ReasonSuspending, Message: "it is being suspended"}
+		return because(rayv1.ReasonSuspending, "it is being suspended")
 	case c.head != nil && !c.headReady():
 		return new(diagnose.Pod(c.head)) // The cluster's status has yet to say so.
 	}
-	return &diagnose.Finding{Reason: rayv1.ReasonStarting, Message: "it is starting"}
+	return because(rayv1.ReasonStarting, "it is starting")
 }
 
 // unreadyCause returns nil if every Pod that the cluster's present spec asks for is ready.
@@ -121,7 +123,7 @@ func (c *clusterState) clusterCause() *diagnose.Finding {
 			continue
 		}
 		if condition.Reason != rayv1.ReasonAutoscalerStarting && condition.Reason != rayv1.ReasonAutoscalerPaused {
-			return &diagnose.Finding{Reason: condition.Reason, Message: diagnose.Quote(condition.Message)}
+			return because(condition.Reason, diagnose.Quote(condition.Message))
 		}
 	}
 	return nil
@@ -172,7 +174,7 @@ func (o *observation) endpointsCause(c *clusterState) *diagnose.Finding {
 		isExcluded := excluded && pod.UID == c.head.UID
 		if c.role == rolePending && runsProxy && !isExcluded && !isEndpoint(pod) {
 			message := fmt.Sprintf("Pod %s runs a proxy, and is not a ready endpoint yet", pod.Name)
-			return &diagnose.Finding{Reason: rayv1.ReasonProxiesStarting, Message: message}
+			return because(rayv1.ReasonProxiesStarting, message)
 		}
 	}
 	if c.count(isEndpoint) > 0 {

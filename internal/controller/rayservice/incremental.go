@@ -10,7 +10,6 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
-	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
@@ -70,7 +69,7 @@ func (r *rollout) shiftTraffic() {
 
 	traffic, capacity := *s.gaining.TrafficRoutedPercent, *s.gaining.TargetCapacity
 	progress := fmt.Sprintf("RayCluster %s takes %d%% of the traffic, at %d%% of its capacity", s.to.name, traffic, capacity)
-	r.cause = &diagnose.Finding{Reason: rayv1.ReasonShiftingTraffic, Message: progress}
+	r.cause = because(rayv1.ReasonShiftingTraffic, progress)
 	neverUsed, unhealthy := s.losing.LastTrafficMigratedTime == nil, r.health(s.to)
 	rolledBack := r.rollingBack && traffic >= full
 	switch {

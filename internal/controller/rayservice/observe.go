@@ -13,15 +13,14 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/kube/cache"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 )
 
-type clusterList = apiclient.List[apiclient.RayCluster, *apiclient.RayCluster]
-
 // observe reads the service's children, and what their heads last replied. It writes nothing.
 func (r *reconciler) observe(ctx context.Context, pass *reconcile.Pass, service *apiclient.RayService) (*observation, error) {
-	seen := newObservation(service, r.options, r.settings, pass.Now)
+	seen := newObservation(service, r.Options, r.settings, pass.Now)
 	seen.suffix = rand.String(desired.SuffixLength)
 	if err := r.listChildren(ctx, seen); err != nil {
 		return nil, err
@@ -38,17 +37,19 @@ func (r *reconciler) observe(ctx context.Context, pass *reconcile.Pass, service 
 		if err != nil {
 			return nil, fmt.Errorf("writing the Serve config for RayCluster %s: %w", c.name, err)
 		}
-		c.reply = r.watchers.lastReply(pass, client.ObjectKeyFromObject(service), c)
+		if c.watch != nil {
+			c.reply = r.watchers.pools[c.role].Latest(client.ObjectKeyFromObject(service), c.watch.id)
+		}
 	}
 	return seen, nil
 }
 
 func (r *reconciler) listChildren(ctx context.Context, seen *observation) error {
-	var labelled, clusters clusterList
+	var labelled, clusters apiclient.List[apiclient.RayCluster, *apiclient.RayCluster]
 	var services corev1.ServiceList
 	// The list by label comes first, so that a cluster whose adoption reaches the cache meanwhile is not missed by both.
 	origin := client.MatchingLabels{rayv1.LabelOriginKind: kindRayService, rayv1.LabelOriginName: seen.service.Name}
-	if err := r.client.List(ctx, &labelled, client.InNamespace(seen.service.Namespace), origin, client.UnsafeDisableDeepCopy); err != nil {
+	if err := r.Client.List(ctx, &labelled, client.InNamespace(seen.service.Namespace), origin, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	if err := r.listOwned(ctx, &clusters, seen.service); err != nil {
@@ -59,7 +60,7 @@ func (r *reconciler) listChildren(ctx context.Context, seen *observation) error 
 	}
 	seen.labelled, seen.clusters, seen.services = labelled.Items, clusters.Items, services.Items
 	for i := range seen.clusters {
-		if r.client.Behind(&seen.clusters[i]) {
+		if r.Client.Behind(&seen.clusters[i]) {
 			seen.stale = append(seen.stale, seen.clusters[i].Name)
 		}
 	}
@@ -67,8 +68,7 @@ func (r *reconciler) listChildren(ctx context.Context, seen *observation) error 
 }
 
 func (r *reconciler) listOwned(ctx context.Context, list client.ObjectList, owner client.Object) error {
-	return r.client.List(ctx, list, client.InNamespace(owner.GetNamespace()),
-		client.MatchingFields{children.ControllerIndex: string(owner.GetUID())}, client.UnsafeDisableDeepCopy)
+	return r.Client.List(ctx, list, cache.ChildrenOf(owner), client.UnsafeDisableDeepCopy)
 }
 
 // readCluster fills in the cluster and its Pods, unless it is going or is not the service's.
@@ -76,9 +76,9 @@ func (r *reconciler) readCluster(ctx context.Context, service *rayv1.RayService,
 	if c.name == "" {
 		return nil
 	}
-	cluster, key := &apiclient.RayCluster{}, client.ObjectKey{Namespace: service.Namespace, Name: c.name}
+	cluster, key := &apiclient.RayCluster{}, children.Key(service, c.name)
 	// Absence is confirmed, since a cluster that is taken for gone loses its role and is then deleted.
-	err := r.client.Find(ctx, key, cluster)
+	err := r.Client.Find(ctx, key, cluster)
 	if err != nil || !metav1.IsControlledBy(cluster, service) || cluster.DeletionTimestamp != nil {
 		return client.IgnoreNotFound(err)
 	}
@@ -98,7 +98,7 @@ func (r *reconciler) withLivePods(ctx context.Context, seen observation) (*obser
 			continue
 		}
 		var pods corev1.PodList
-		err := r.client.Live.List(ctx, &pods, client.InNamespace(c.cluster.Namespace), client.MatchingLabels{rayv1.LabelCluster: c.name})
+		err := r.Client.Live.List(ctx, &pods, client.InNamespace(c.cluster.Namespace), client.MatchingLabels{rayv1.LabelCluster: c.name})
 		if err != nil {
 			return nil, fmt.Errorf("listing the Pods of RayCluster %s: %w", c.name, err)
 		}

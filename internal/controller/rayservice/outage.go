@@ -25,7 +25,7 @@ func (o *observation) outage(c *clusterState) *diagnose.Finding {
 		}
 	}
 	if !o.reachable(c) {
-		return &diagnose.Finding{Reason: rayv1.ReasonProxiesStarting, Message: "no Pod is a ready endpoint"}
+		return because(rayv1.ReasonProxiesStarting, "no Pod is a ready endpoint")
 	}
 	return nil
 }

@@ -111,7 +111,7 @@ func (r *rollout) keepOrReplaceActive() {
 func (r *rollout) startPending() {
 	name := r.service.Name + "-" + r.suffix
 	r.pendingStatus = rayv1.ServeClusterStatus{RayClusterName: name}
-	r.cause = &diagnose.Finding{Reason: rayv1.ReasonStarting, Message: "waiting for RayCluster " + name}
+	r.cause = because(rayv1.ReasonStarting, "waiting for RayCluster "+name)
 	if rayspec.Incremental(r.service) {
 		capacity := int32(0)
 		if r.active.cluster == nil {
@@ -128,7 +128,7 @@ func (r *rollout) startPending() {
 func (r *rollout) abandonPending() {
 	unwanted := fmt.Sprintf("RayCluster %s is no longer wanted", r.pending.name)
 	if r.applied.unmarked {
-		r.cause = &diagnose.Finding{Reason: rayv1.ReasonTerminating, Message: unwanted}
+		r.cause = because(rayv1.ReasonTerminating, unwanted)
 		return
 	}
 	r.abandonsPending = true
@@ -150,7 +150,7 @@ func (r *rollout) promote() {
 	if rayspec.Incremental(r.service) {
 		r.activeStatus.TargetCapacity, r.activeStatus.TrafficRoutedPercent = new(full), new(full)
 	}
-	r.cause = &diagnose.Finding{Reason: rayv1.ReasonShiftingTraffic, Message: "moving traffic to RayCluster " + r.pending.name}
+	r.cause = because(rayv1.ReasonShiftingTraffic, "moving traffic to RayCluster "+r.pending.name)
 	r.note("SwitchedTraffic", "RayCluster %s serves, and takes the traffic", r.pending.name)
 }
 

@@ -45,7 +45,7 @@ func planRoutes(seen *observation, next step) routes {
 		return routes{}
 	case old != "" && !incremental && !seen.reachable(&seen.active):
 		message := fmt.Sprintf("RayCluster %s has lost its endpoints, so %s keeps the traffic", seen.active.name, old)
-		return routes{held: &diagnose.Finding{Reason: rayv1.ReasonProxiesStarting, Message: message}}
+		return routes{held: because(rayv1.ReasonProxiesStarting, message)}
 	}
 	r := routes{services: seen.stableServices(), asFound: seen.inherited != nil}
 	for i := range seen.services {
@@ -144,7 +144,7 @@ func unaccepted(object *unstructured.Unstructured) *diagnose.Finding {
 				Fix: "Check gatewayClassName and its controller.",
 			}
 		case c.ObservedGeneration != 0 && c.ObservedGeneration != object.GetGeneration():
-			return &diagnose.Finding{Reason: rayv1.ReasonShiftingTraffic, Message: message + " in its new form yet"}
+			return because(rayv1.ReasonShiftingTraffic, message+" in its new form yet")
 		}
 	}
 	return nil

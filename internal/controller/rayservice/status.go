@@ -74,8 +74,7 @@ func (o *observation) endpoints(next step) int {
 func setProgress(conditions diagnose.Conditions, seen *observation, next step, status *rayv1.RayServiceStatus, cause *diagnose.Finding) {
 	var rollback *diagnose.Finding
 	if next.rollingBack {
-		message := "the spec no longer asks for RayCluster " + seen.pending.name
-		rollback = &diagnose.Finding{Reason: rayv1.ReasonSpecChanged, Message: message}
+		rollback = because(rayv1.ReasonSpecChanged, "the spec no longer asks for RayCluster "+seen.pending.name)
 	}
 	conditions.Show(rayv1.ConditionRollbackInProgress, true, rollback)
 	switch next.phase {
@@ -113,7 +112,7 @@ func setReady(conditions diagnose.Conditions, seen *observation, status *rayv1.R
 	}
 	ready := status.ServiceStatus == rayv1.ServiceRunning
 	if cause == nil && !ready {
-		cause = &diagnose.Finding{Reason: rayv1.ReasonProxiesStarting, Message: "waiting for the serve Service"}
+		cause = because(rayv1.ReasonProxiesStarting, "waiting for the serve Service")
 	}
 	var reconciling, stalled *diagnose.Finding
 	if cause != nil && cause.Final() {
@@ -152,7 +151,7 @@ func setUpgrade(conditions diagnose.Conditions, status *rayv1.RayServiceStatus, 
 func setSuspension(conditions diagnose.Conditions, done bool) {
 	reason := rayv1.ReasonSuspendInProgress
 	message := "the service is being suspended: waiting for its clusters and Services to go."
-	progress := &diagnose.Finding{Reason: rayv1.ReasonSuspending, Message: "the service is being suspended"}
+	progress := because(rayv1.ReasonSuspending, "the service is being suspended")
 	switch {
 	case done:
 		reason, progress = rayv1.ReasonSuspendComplete, nil

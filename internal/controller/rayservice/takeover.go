@@ -23,10 +23,8 @@ func stableNames(service *rayv1.RayService) []string {
 
 // Revision implements takeover.Rules.
 func (r *reconciler) Revision(service *apiclient.RayService, _ bool) string {
-	return revision(service)
+	return fmt.Sprint(service.Generation)
 }
-
-func revision(service *apiclient.RayService) string { return fmt.Sprint(service.Generation) }
 
 // LeftByKubeRay implements takeover.Rules. It also labels KubeRay's Services, which the cache would not show otherwise.
 func (r *reconciler) LeftByKubeRay(ctx context.Context, service *apiclient.RayService) (left, settled bool, err error) {
@@ -34,7 +32,7 @@ func (r *reconciler) LeftByKubeRay(ctx context.Context, service *apiclient.RaySe
 		return false, false, nil
 	}
 	for _, name := range stableNames(&service.RayService) {
-		if err := children.ClaimService(ctx, r.client, service, name); err != nil {
+		if err := children.ClaimService(ctx, r.Client, service, name); err != nil {
 			return false, false, fmt.Errorf("labelling Service %s: %w", name, err)
 		}
 	}
@@ -57,7 +55,7 @@ func (r *reconciler) ranUnderKubeRay(ctx context.Context, service *apiclient.Ray
 			continue
 		}
 		var cluster apiclient.RayCluster
-		err := r.client.Fresh(ctx, client.ObjectKey{Namespace: service.Namespace, Name: name}, &cluster)
+		err := r.Client.Fresh(ctx, children.Key(service, name), &cluster)
 		if client.IgnoreNotFound(err) != nil || cluster.Annotations[rayv1.AnnotationSource] != "" {
 			return false
 		}
@@ -73,7 +71,7 @@ func (r *reconciler) addClaimedServices(ctx context.Context, seen *observation) 
 			continue
 		}
 		var service corev1.Service
-		err := r.client.Fresh(ctx, client.ObjectKey{Namespace: seen.service.Namespace, Name: name}, &service)
+		err := r.Client.Fresh(ctx, children.Key(seen.service, name), &service)
 		if client.IgnoreNotFound(err) != nil {
 			return err
 		}

@@ -10,7 +10,6 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
-	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/ray/serveconfig"
 )
@@ -90,53 +89,16 @@ type watchers struct {
 	pools  [roleCount]raywatch.Pool[watcherInput, reply]
 }
 
-// runningWatches is what the watchers of one service were last given, by role.
-type runningWatches [roleCount]struct {
-	id    string
-	input watcherInput
-}
-
-func runningOf(pass *reconcile.Pass) *runningWatches {
-	return reconcile.State(pass, func() *runningWatches { return &runningWatches{} })
-}
-
-// lastReply returns nil unless a watcher of the cluster's present head has a reply.
-func (w *watchers) lastReply(pass *reconcile.Pass, key client.ObjectKey, c *clusterState) *reply {
-	last := runningOf(pass)[c.role]
-	if c.watch == nil || c.watch.id != last.id {
-		return nil
-	}
-	// The watcher is given the input that it has, so this only reads.
-	answer, answered := w.pools[c.role].Watch(key, last.id, last.input, w.starter(c.watch))
-	if !answered {
-		return nil
-	}
-	return &answer
-}
-
 // update starts, stops or gives new input to each of the service's watchers.
-func (w *watchers) update(pass *reconcile.Pass, key client.ObjectKey, watches [roleCount]*watch) {
+func (w *watchers) update(key client.ObjectKey, watches [roleCount]*watch) {
 	for role, want := range watches {
-		last := &runningOf(pass)[role]
 		if want == nil {
 			w.pools[role].Stop(key)
-			last.id = ""
 			continue
 		}
-		w.pools[role].Watch(key, want.id, want.input, w.starter(want))
-		last.id, last.input = want.id, want.input
-	}
-}
-
-func (w *watchers) stop(key client.ObjectKey) {
-	for role := range w.pools {
-		w.pools[role].Stop(key)
-	}
-}
-
-func (w *watchers) starter(want *watch) func() raywatch.Task[watcherInput, reply] {
-	return func() raywatch.Task[watcherInput, reply] {
-		head := w.dialer.Head(want.cluster, want.head)
-		return &headWatcher{head: head, serve: head.Serve(want.dashboard), proxy: want.proxy}
+		w.pools[role].Watch(key, want.id, want.input, func() raywatch.Task[watcherInput, reply] {
+			head := w.dialer.Head(want.cluster, want.head)
+			return &headWatcher{head: head, serve: head.Serve(want.dashboard), proxy: want.proxy}
+		})
 	}
 }

@@ -78,6 +78,16 @@ func (p *Pool[In, Out]) Watch(key types.NamespacedName, id string, in In, start 
 	return r.out, r.answered
 }
 
+// Latest returns the last answer of the object's task with this id, or nil if there is none.
+func (p *Pool[In, Out]) Latest(key types.NamespacedName, id string) *Out {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if r := p.running[key]; r != nil && r.id == id && r.answered {
+		return new(r.out)
+	}
+	return nil
+}
+
 // Stop ends the object's task, if it has one.
 func (p *Pool[In, Out]) Stop(key types.NamespacedName) {
 	p.mu.Lock()

@@ -43,6 +43,12 @@ func TestPool(t *testing.T) {
 			if got, _ := pool.Watch(key, id, in, start); got != want || queue.Len() != wakes {
 				t.Errorf("%s given %q answers %q with %d wakes, want %q with %d", name, in, got, queue.Len(), want, wakes)
 			}
+			if got := pool.Latest(key, id); (got == nil) != (want == "") || (got != nil && *got != want) {
+				t.Errorf("the latest answer of %s is not %q", name, want)
+			}
+			if pool.Latest(key, "another") != nil {
+				t.Errorf("%s answers for a task that it does not run", name)
+			}
 			for queue.Len() > 0 {
 				item, _ := queue.Get()
 				queue.Done(item)

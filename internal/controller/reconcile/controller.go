@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -75,7 +76,7 @@ func Add[O client.Object](s Shared, kind Controller[O], sources ...source.Source
 		return err
 	}
 	waker := &waker{sleeper: sleeper}
-	sources = append(sources, s.Watches.Kind(like, r.groupOwners.Handler()), s.Watches.Kind(like, waker), s.wakeAll(like, waker), turns)
+	sources = append(sources, s.Watches.Kind(like, r.groupOwners.Handler()), s.Watches.Kind(like, waker), s.wakeAll(name, waker), turns)
 	for _, events := range sources {
 		err = errors.Join(err, c.Watch(events))
 	}
@@ -85,4 +86,13 @@ func Add[O client.Object](s Shared, kind Controller[O], sources ...source.Source
 func blank[O client.Object]() O {
 	var like O
 	return children.Blank(like).(O)
+}
+
+// AsEdited returns a copy of edited, as a pass would get it once it has taken the place of live.
+func AsEdited[O client.Object](rules takeover.Rules[O], live, edited O) O {
+	edited = edited.DeepCopyObject().(O)
+	if record := takeover.Of(live, children.Kind(live)); record != nil {
+		takeover.Carry(fieldOf(edited, "ObjectMeta").(*metav1.ObjectMeta), record, rules.Revision(edited, record.Settled))
+	}
+	return edited
 }

@@ -24,13 +24,6 @@ type memory struct {
 	state any
 }
 
-func (m *memory) noteDeleted(child types.UID) {
-	if m.deleted == nil {
-		m.deleted = map[types.UID]bool{}
-	}
-	m.deleted[child] = true
-}
-
 // State returns what the controller keeps about the pass's object. It is made in the first pass,
 // and dropped when the object is released or replaced by another of its name.
 func State[T any](p *Pass, create func() *T) *T {
@@ -49,7 +42,7 @@ func (m *memories) of(object client.Object) *memory {
 	entry, _ := m.byKey.Load(key)
 	kept, _ := entry.(*memory)
 	if kept == nil || kept.uid != object.GetUID() {
-		kept = &memory{uid: object.GetUID()}
+		kept = &memory{uid: object.GetUID(), deleted: map[types.UID]bool{}}
 		m.byKey.Store(key, kept)
 	}
 	if kept.generation != object.GetGeneration() {

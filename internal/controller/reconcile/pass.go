@@ -42,10 +42,7 @@ type Pass struct {
 // makes no request. A new cause gets a warning event, whose reason is event or else the finding's own.
 func (p *Pass) Try(ctx context.Context, step, event string, do func() *diagnose.Finding) *diagnose.Finding {
 	finding, isNew := p.memory.retries.try(step, p.Now, do)
-	if finding == nil {
-		return nil
-	}
-	p.Blocked = append(p.Blocked, *finding)
+	p.Block(finding)
 	if isNew && ctx.Err() == nil {
 		p.Warn(ctx, cmp.Or(event, kubeRayEvents[finding.Reason], finding.Reason), "%s", finding)
 	}
@@ -71,13 +68,6 @@ func (p *Pass) Request(ctx context.Context, failure, event string, do func() err
 	return p.Try(ctx, failure, event, func() *diagnose.Finding { return diagnose.Refused(failure, do()) })
 }
 
-// Poll is Try for a read that explains a wait, and has no watch to repeat it. Its finding blocks
-// nothing and gets no event.
-func (p *Pass) Poll(step string, read func() *diagnose.Finding) *diagnose.Finding {
-	finding, _ := p.memory.retries.try(step, p.Now, read)
-	return finding
-}
-
 // Delete deletes a child once, however long the cache goes on showing it. It reports whether this call did.
 func (p *Pass) Delete(ctx context.Context, child client.Object) (deleted bool, err error) {
 	if child.GetDeletionTimestamp() != nil || p.memory.deleted[child.GetUID()] {
@@ -86,7 +76,7 @@ func (p *Pass) Delete(ctx context.Context, child client.Object) (deleted bool, e
 	if err := p.Client.Remove(ctx, child); err != nil {
 		return false, err
 	}
-	p.memory.noteDeleted(child.GetUID())
+	p.memory.deleted[child.GetUID()] = true
 	return true, nil
 }
 

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"fmt"
+	"reflect"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -109,28 +110,13 @@ func (p *Pass) reportPermissions(ctx context.Context, forbidden bool) error {
 	return nil
 }
 
-func statusOf(object client.Object) any {
-	switch o := object.(type) {
-	case *apiclient.RayCluster:
-		return &o.Status
-	case *apiclient.RayJob:
-		return &o.Status
-	case *apiclient.RayService:
-		return &o.Status
-	default:
-		return &o.(*apiclient.RayCronJob).Status
-	}
-}
+// statusOf returns a pointer to the status of an object of one of the four kinds.
+func statusOf(object client.Object) any { return fieldOf(object, "Status") }
 
 func conditionsOf(status any) *[]metav1.Condition {
-	switch s := status.(type) {
-	case *rayv1.RayClusterStatus:
-		return &s.Conditions
-	case *rayv1.RayJobStatus:
-		return &s.Conditions
-	case *rayv1.RayServiceStatus:
-		return &s.Conditions
-	default:
-		return &s.(*rayv1.RayCronJobStatus).Conditions
-	}
+	return fieldOf(status, "Conditions").(*[]metav1.Condition)
+}
+
+func fieldOf(pointer any, name string) any {
+	return reflect.ValueOf(pointer).Elem().FieldByName(name).Addr().Interface()
 }

@@ -12,6 +12,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/kube/cache"
 )
 
@@ -46,13 +47,9 @@ func (w *waker) Create(ctx context.Context, e event.CreateEvent, queue cache.Que
 
 // wakeAll queues every object that is not dormant when the operator's permissions change. It does the
 // same for a namespace after a gap in a watch, during which a child may have come and gone unseen.
-func (s Shared) wakeAll(like client.Object, waker *waker) source.Source {
+func (s Shared) wakeAll(kind string, waker *waker) source.Source {
 	return source.Func(func(ctx context.Context, queue cache.Queue) error {
-		kind, err := s.Client.GroupVersionKindFor(like)
-		if err != nil {
-			return err
-		}
-		list, err := s.Client.Scheme().New(kind.GroupVersion().WithKind(kind.Kind + "List"))
+		list, err := s.Client.Scheme().New(rayv1.GroupVersion.WithKind(kind + "List"))
 		if err != nil {
 			return err
 		}
@@ -64,7 +61,7 @@ func (s Shared) wakeAll(like client.Object, waker *waker) source.Source {
 		wake := func(namespace string) {
 			options := []client.ListOption{client.InNamespace(namespace), cache.NoWait, client.UnsafeDisableDeepCopy}
 			if err := s.Watches.Each(ctx, list.(client.ObjectList), add, options...); err != nil {
-				log.FromContext(ctx).Error(err, "cannot wake the objects", "kind", kind.Kind)
+				log.FromContext(ctx).Error(err, "cannot wake the objects", "kind", kind)
 			}
 		}
 		s.Permits.OnChange(func() { wake(metav1.NamespaceAll) })

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -29,6 +30,12 @@ var indexers = toolscache.Indexers{
 		}
 		return nil, nil
 	},
+}
+
+// ChildrenOf selects the objects that owner controls.
+func ChildrenOf(owner metav1.Object) client.ListOption {
+	controlled := fields.OneTermEqualSelector(ControllerIndex, string(owner.GetUID()))
+	return &client.ListOptions{Namespace: owner.GetNamespace(), FieldSelector: controlled}
 }
 
 // NoWait makes a read answer from what has arrived so far, which may be nothing. What arrives later

@@ -34,6 +34,11 @@ func Kind(object client.Object) string {
 	return reflect.TypeOf(object).Elem().Name()
 }
 
+// Key locates a child of this name, which is in its owner's namespace.
+func Key(owner metav1.Object, name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: owner.GetNamespace(), Name: name}
+}
+
 // Ensure creates want, or mends the object of that name if it has the same controller or is an Orphan,
 // and returns the object as stored. Anybody else's object gives a *diagnose.Clash.
 func Ensure(ctx context.Context, c *apiclient.Client, want client.Object) (client.Object, Action, error) {

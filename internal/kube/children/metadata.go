@@ -1,13 +1,16 @@
 package children
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 )
 
 // In rayv1.AnnotationManagedKeys, keys are joined by commas, and a semicolon parts the labels from
@@ -49,4 +52,14 @@ func merge(have, want map[string]string, oldKeys string) map[string]string {
 	}
 	maps.Copy(have, want)
 	return have
+}
+
+// RemoveFinalizer leaves object as it is. One that has changed since it was read is skipped, since a watch event follows.
+func RemoveFinalizer(ctx context.Context, c *apiclient.Client, object client.Object, finalizer string) error {
+	object = object.DeepCopyObject().(client.Object)
+	if !controllerutil.RemoveFinalizer(object, finalizer) {
+		return nil
+	}
+	change := apiclient.Change{Path: "/metadata/finalizers", Value: object.GetFinalizers()}
+	return apiclient.IgnoreOvertaken(c.PatchFields(ctx, object, change))
 }

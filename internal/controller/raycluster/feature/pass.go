@@ -102,8 +102,7 @@ func (p *Pass) EachChild(ctx context.Context, list client.ObjectList, failure st
 
 // ListChildren lists from the cache the objects that the cluster controls.
 func (p *Pass) ListChildren(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	controlled := client.MatchingFields{cache.ControllerIndex: string(p.Object.UID)}
-	return p.Client.List(ctx, list, append(options, client.InNamespace(p.Object.Namespace), controlled)...)
+	return p.Client.List(ctx, list, append(options, cache.ChildrenOf(p.Object))...)
 }
 
 // Announce writes an event for a repair or a later addition. The children of a new cluster get none.
