@@ -72,6 +72,7 @@ func TestOldAPIVersionDropsNothing(t *testing.T) {
 }
 
 func TestHeadServiceAccount(t *testing.T) {
+	t.Parallel()
 	named, autoscaled := set(headPod+"/serviceAccountName", "mine"), set("/spec/enableInTreeAutoscaling", true)
 	for name, tc := range map[string]struct {
 		edits []edit

@@ -77,6 +77,7 @@ func (o object) effectOf(made requests) string {
 
 // The table in internal/task/preview has the predictions for other fields.
 func TestDiffForetellsClusters(t *testing.T) {
+	t.Parallel()
 	const group, image = "spec.workerGroupSpecs[0]", ".template.spec.containers[0].image"
 	t.Run("plain", func(t *testing.T) {
 		s := newScene(t)
@@ -129,6 +130,7 @@ func TestDiffForetellsClusters(t *testing.T) {
 }
 
 func TestDiffForetellsServices(t *testing.T) {
+	t.Parallel()
 	const group = "spec.rayClusterConfig.workerGroupSpecs[0]"
 	newImage := set(servicePool+"/template/spec/containers/0/image", "ray:2")
 	oldImage := set(servicePool+"/template/spec/containers/0/image", "rayproject/ray:2.54.0")
@@ -152,6 +154,7 @@ func TestDiffForetellsServices(t *testing.T) {
 }
 
 func TestDiffForetellsJobs(t *testing.T) {
+	t.Parallel()
 	t.Run("job", func(t *testing.T) {
 		j := newScene(t).runningJob(set("/spec/shutdownAfterJobFinishes", true), set("/spec/ttlSecondsAfterFinished", 3600))
 		j.foretell(preview.NewPodsOnly, "spec.rayClusterSpec.workerGroupSpecs[0].replicas",

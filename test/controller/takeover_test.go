@@ -13,31 +13,36 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
-// TestTakeOver is not parallel, since it changes the CRDs of the shared API server. Its stories are.
+var takeoverStories = map[string]func(*takeoverScene){
+	"clusters":               (*takeoverScene).clustersGoOn,
+	"clusters with quirks":   (*takeoverScene).clusterMendsWait,
+	"running jobs":           (*takeoverScene).jobsGoOn,
+	"jobs between two steps": (*takeoverScene).jobsMoveOn,
+	"jobs at rest":           (*takeoverScene).jobsRest,
+	"services":               (*takeoverScene).servicesGoOn,
+	"upgrades":               (*takeoverScene).upgradesGoOn,
+	"cron jobs":              (*takeoverScene).cronJobsGoOn,
+}
+
 func TestTakeOver(t *testing.T) {
-	lendGatewayAPI(t)
-	for _, crds := range []string{"our CRDs", "pruned CRDs"} {
-		t.Run(crds, func(t *testing.T) {
-			pruned := crds == "pruned CRDs"
-			if pruned {
-				pruneCRDs(t)
-				t.Run("secrets", secretsStartNoWriteLoop)
-			}
-			for name, story := range map[string]func(*takeoverScene){
-				"clusters":               (*takeoverScene).clustersGoOn,
-				"clusters with quirks":   (*takeoverScene).clusterMendsWait,
-				"running jobs":           (*takeoverScene).jobsGoOn,
-				"jobs between two steps": (*takeoverScene).jobsMoveOn,
-				"jobs at rest":           (*takeoverScene).jobsRest,
-				"services":               (*takeoverScene).servicesGoOn,
-				"upgrades":               (*takeoverScene).upgradesGoOn,
-				"incremental upgrade":    (*takeoverScene).incrementalUpgradeGoesOn,
-				"cron jobs":              (*takeoverScene).cronJobsGoOn,
-			} {
-				t.Run(name, func(t *testing.T) { story(&takeoverScene{newIdleScene(t), pruned}) })
-			}
-		})
+	t.Parallel()
+	for name, story := range takeoverStories {
+		t.Run(name, func(t *testing.T) { story(&takeoverScene{newIdleScene(t), false}) })
 	}
+}
+
+// This test is not parallel, since it changes the CRDs of the shared API server.
+func TestTakeOverUnderOtherCRDs(t *testing.T) {
+	lendGatewayAPI(t)
+	t.Run("the Gateway API", func(t *testing.T) { (&takeoverScene{newNamespace(t), false}).incrementalUpgradeGoesOn() })
+	t.Run("pruned", func(t *testing.T) {
+		pruneCRDs(t)
+		t.Run("secrets", secretsStartNoWriteLoop)
+		t.Run("incremental upgrade", func(t *testing.T) { (&takeoverScene{newIdleScene(t), true}).incrementalUpgradeGoesOn() })
+		for name, story := range takeoverStories {
+			t.Run(name, func(t *testing.T) { story(&takeoverScene{newIdleScene(t), true}) })
+		}
+	})
 }
 
 // unstartable adds a group that KubeRay accepts and we refuse. It has no Pod to show the fault.

@@ -13,7 +13,7 @@ import (
 func (s *takeoverScene) job(name string, mode rayv1.SubmissionMode, state rayv1.JobDeploymentStatus, edits ...edit) rayJob {
 	s.Helper()
 	j := s.createJob(append([]edit{
-		takeoverName(name), inMode(mode), set("/metadata/finalizers", []string{"ray.io/rayjob-finalizer"}), set(jobGroups, []any{}),
+		nameIs(name), inMode(mode), set("/metadata/finalizers", []string{"ray.io/rayjob-finalizer"}), set(jobGroups, []any{}),
 	}, edits...)...)
 	status := map[string]any{"jobDeploymentStatus": state, "rayClusterName": name + "-kkkkk", "startTime": kubeRayTime(time.Hour)}
 	if mode != rayv1.InteractiveMode {

@@ -98,8 +98,6 @@ func lendGatewayAPI(t *testing.T) {
 	s.installGatewayAPI()
 }
 
-var takeoverName = nameIs
-
 func kubeRayTime(ago time.Duration) string { return time.Now().Add(-ago).UTC().Format(time.RFC3339) }
 
 func kubeRayCondition(kind, holds, reason string) map[string]string {

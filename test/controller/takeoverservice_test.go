@@ -25,7 +25,7 @@ func (s *takeoverScene) serves(v rayService, suffix string, d standIn, importPat
 func (s *takeoverScene) rayService(name string, edits ...edit) rayService {
 	s.Helper()
 	finalizer := set("/metadata/finalizers", []string{"ray.io/rayservice-finalizer"})
-	v := s.createService(s.listenServe(), append(slices.Clone(edits), takeoverName(name), finalizer)...)
+	v := s.createService(s.listenServe(), append(slices.Clone(edits), nameIs(name), finalizer)...)
 	c := s.serves(v, "aaaaa", v.first, "v1:app")
 	s.headService(v.object, c)
 	v.writeStatus(set("", map[string]any{
