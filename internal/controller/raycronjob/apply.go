@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/controller/takeover"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
@@ -88,7 +89,7 @@ func removeFinalizer(ctx context.Context, c *apiclient.Client, job *apiclient.Ra
 	if c.Behind(job) {
 		return nil
 	}
-	return children.RemoveFinalizer(ctx, c, job, desired.FinalizerTick)
+	return children.RemoveFinalizer(ctx, c, job, rayv1.FinalizerTick)
 }
 
 // deleteJob deletes a job only as it was seen: one that failed validation may have been corrected since.

@@ -20,7 +20,7 @@ func finished(job *apiclient.RayJob) bool {
 }
 
 func hasFinalizer(job *apiclient.RayJob) bool {
-	return slices.Contains(job.Finalizers, desired.FinalizerTick)
+	return slices.Contains(job.Finalizers, rayv1.FinalizerTick)
 }
 
 func tickOf(cronJob *rayv1.RayCronJob, job *apiclient.RayJob) time.Time {

@@ -34,7 +34,7 @@ type plan struct {
 	due, skipped time.Time
 	next         time.Time
 
-	// release holds the jobs that no longer need desired.FinalizerTick.
+	// release holds the jobs that no longer need rayv1.FinalizerTick.
 	release []*apiclient.RayJob
 	remove  []*apiclient.RayJob
 	adopt   []client.Object

@@ -15,7 +15,6 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
-	"github.com/raykeeper/raykeeper/internal/model/desired"
 )
 
 // packedJob is all that the cache holds of a finished RayJob, since those pile up for ever. It has
@@ -73,7 +72,7 @@ func keptMetadata(job *apiclient.RayJob) *metav1.ObjectMeta {
 		metav1.SetMetaDataAnnotation(kept, rayv1.AnnotationScheduledAt, tick)
 	}
 	// A RayCronJob needs its label only to find a job that it may not own.
-	needsLabel := metav1.GetControllerOfNoCopy(job) == nil || slices.Contains(job.Finalizers, desired.FinalizerTick)
+	needsLabel := metav1.GetControllerOfNoCopy(job) == nil || slices.Contains(job.Finalizers, rayv1.FinalizerTick)
 	if name := job.Labels[rayv1.LabelCronJob]; name != "" && needsLabel {
 		metav1.SetMetaDataLabel(kept, rayv1.LabelCronJob, name)
 	}

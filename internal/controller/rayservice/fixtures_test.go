@@ -242,7 +242,7 @@ func (w *world) add(cluster *rayv1.RayCluster) {
 }
 
 func (c *fakeCluster) patch(changes []apiclient.Change) {
-	c.RayCluster = c.RayCluster.DeepCopyObject().(*apiclient.RayCluster)
+	c.RayCluster = c.DeepCopyObject().(*apiclient.RayCluster)
 	for _, change := range changes {
 		switch change.Path {
 		case "/metadata/labels":

@@ -50,7 +50,8 @@ func FuzzDecodeHarmsOnlyTheBadField(f *testing.F) {
 
 func FuzzDecodeRefusesCostlyQuantities(f *testing.F) {
 	long := strings.Repeat("9", 200)
-	for _, seed := range []string{"500m", "1e99", "1e999", "-.1E-999", "e999", "E-999", " 1e-999", "1e999 ", "\u00a01e999", long, " " + long} {
+	seeds := []string{"500m", "1e99", "1e999", "-.1E-999", "e999", "E-999", " 1e-999", "1e999 ", "\u00a01e999", long, " " + long}
+	for _, seed := range seeds {
 		f.Add(seed)
 	}
 	costly := regexp.MustCompile(`[eE][-+]?[1-9]\d\d|\d{65}`)

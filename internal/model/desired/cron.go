@@ -10,9 +10,6 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/annotation"
 )
 
-// FinalizerTick is rayv1.FinalizerTick, which new code should use.
-const FinalizerTick = rayv1.FinalizerTick
-
 // ScheduledJobName returns the name of the RayJob for a tick.
 func ScheduledJobName(cronName string, tick time.Time) string {
 	return cronName + "-" + strconv.FormatInt(tick.Unix()/60, 10)

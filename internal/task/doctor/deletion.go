@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
@@ -25,7 +24,7 @@ var finalizerTasks = map[string]string{
 	rayv1.FinalizerJob:               "the operator to stop the job in Ray",
 	rayv1.FinalizerService:           "the operator",
 	rayv1.FinalizerRedisCleanup:      "the operator's Job that removes the cluster's keys from Redis",
-	desired.FinalizerTick:            "the operator to record the run in its RayCronJob",
+	rayv1.FinalizerTick:              "the operator to record the run in its RayCronJob",
 	metav1.FinalizerDeleteDependents: "the objects that this one owns to go",
 }
 
