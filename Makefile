@@ -52,6 +52,7 @@ lint: lab ## Run the linters
 # The lab has no route out: lint comes first also because it downloads the modules that the tests need.
 test: check-generated lint build ## Run the linters and the tests, end-to-end ones included
 	bin/lab sandbox -- go test -vet=off -timeout 30m ./...
+	bin/lab sandbox -- go test -vet=off -short ./test/faults -args -seeds 1-2
 	go test -C lab -vet=off ./...
 	$(LAB_RUN) sh -ec 'go test -C lab -count=1 ./conformance; $(E2E) -timeout 30m -args -install'
 

@@ -247,6 +247,11 @@ func (a tapped) RoundTrip(out *http.Request) (*http.Response, error) {
 		// A fault may send the request after the operator has given up on it.
 		return f(func() (*http.Response, error) { return a.send(out.Clone(a.t.Context()), r) })
 	}
+	if r.method == http.MethodDelete {
+		// A Pod's deletion takes two writes. If stopping the operator cut it off between them, the Pod
+		// would stay for good, since no Pod garbage collector runs here.
+		return a.send(out.Clone(context.WithoutCancel(out.Context())), r)
+	}
 	return a.send(out.Clone(out.Context()), r)
 }
 

@@ -33,7 +33,6 @@ func TestOwnNamespaceAllowsOnlyLeaderElection(t *testing.T) {
 	want := []rbacv1.PolicyRule{
 		{APIGroups: group, Resources: leases, Verbs: []string{"create"}},
 		{APIGroups: group, Resources: leases, ResourceNames: leader, Verbs: []string{"get", "update"}},
-		{APIGroups: group, Resources: leases, ResourceNames: leader, Verbs: []string{"list", "watch"}},
 		{APIGroups: []string{""}, Resources: []string{"events"}, Verbs: []string{"create"}},
 	}
 	if diff := cmp.Diff(want, Rules(OwnNamespace)); diff != "" {
