@@ -23,10 +23,9 @@ import (
 // plan is what one pass should do. A zero time means none.
 type plan struct {
 	// halt is why no tick counts: the object is invalid or suspended. If it is nil, active is set.
-	halt   *diagnose.Finding
-	active *rayv1.ActiveSchedule
-	// deferred stands in for a refusal that KubeRay would not have made.
-	deferred []string
+	halt    *diagnose.Finding
+	active  *rayv1.ActiveSchedule
+	verdict reconcile.Verdict
 
 	// last is the latest tick that is known to have a job.
 	last time.Time
@@ -52,8 +51,8 @@ func makePlan(object *apiclient.RayCronJob, seen observation, gates featuregate.
 		p.halt = new(diagnose.Invalid(faults))
 		return p
 	}
-	verdict := reconcile.Judge(object, desired.Options{Gates: gates})
-	p.halt, p.deferred = verdict.Refusal, verdict.Deferred
+	p.verdict = reconcile.Judge(object, desired.Options{Gates: gates})
+	p.halt = p.verdict.Refusal
 	if p.halt != nil {
 		return p
 	}

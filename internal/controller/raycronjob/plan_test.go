@@ -1,10 +1,12 @@
 package raycronjob
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -146,6 +148,21 @@ func TestHistory(t *testing.T) {
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("limit %q: hours of the deleted jobs (-want +got):\n%s", limit, diff)
+		}
+	}
+}
+
+func TestAMisspeltAnnotationIsNamedAndStopsNothing(t *testing.T) {
+	for key, warned := range map[string]bool{rayv1.AnnotationHistoryLimit: false, "raykeeper.io/history-limt": true} {
+		cron := newCron("@hourly", "UTC", at(0, 30))
+		cron.Annotations = map[string]string{key: "3"}
+		settle(cron, at(0, 45))
+		warning := meta.FindStatusCondition(cron.Status.Conditions, rayv1.ConditionSpecWarning)
+		if (warning != nil) != warned || (warned && !strings.Contains(warning.Message, "history-limit")) {
+			t.Errorf("%s: the warning is %+v", key, warning)
+		}
+		if !meta.IsStatusConditionTrue(cron.Status.Conditions, rayv1.ConditionReady) {
+			t.Errorf("%s: the schedule is not ready", key)
 		}
 	}
 }

@@ -44,7 +44,8 @@ func nextStatus(cronJob *rayv1.RayCronJob, plan plan, started time.Time, blocked
 		status.LastScheduleTime = &metav1.Time{Time: last}
 	}
 	conditions := diagnose.Conditions{List: &status.Conditions, Generation: cronJob.Generation, Now: now}
-	takeover.Show(conditions, plan.deferred)
+	takeover.Show(conditions, plan.verdict.Deferred)
+	plan.verdict.Show(conditions)
 	switch {
 	case plan.halt != nil:
 		conditions.NotReady(*plan.halt)

@@ -50,7 +50,9 @@ func Judge(object client.Object, o desired.Options) (verdict Verdict) {
 			verdict.Warnings = append(validate.ServiceWarnings(service), validate.ServiceGangWarnings(service, o)...)
 		}
 	case *apiclient.RayCronJob:
-		accepts(object.Unreadable, func() field.ErrorList { return validate.CronJob(&object.RayCronJob) })
+		if cronJob := &object.RayCronJob; accepts(object.Unreadable, func() field.ErrorList { return validate.CronJob(cronJob) }) {
+			verdict.Warnings = validate.CronJobOwnWarnings(cronJob)
+		}
 	}
 	return verdict
 }

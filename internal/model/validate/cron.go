@@ -34,8 +34,13 @@ func CronJob(cronJob *rayv1.RayCronJob) field.ErrorList {
 func CronJobWarnings(cronJob *rayv1.RayCronJob) []Note {
 	job := &rayv1.RayJob{ObjectMeta: cronJob.ObjectMeta, Spec: cronJob.Spec.JobTemplate}
 	job.Annotations = desired.InheritedFromCron(cronJob)
+	ofJobs := moved(slices.Concat(JobUnsupported(job), JobWarnings(job)), "jobTemplate")
+	return append(ofJobs, CronJobOwnWarnings(cronJob)...)
+}
+
+// CronJobOwnWarnings returns the notes that none of its RayJobs would show.
+func CronJobOwnWarnings(cronJob *rayv1.RayCronJob) []Note {
 	spec := newSpec()
-	spec.notes = moved(slices.Concat(JobUnsupported(job), JobWarnings(job)), "jobTemplate")
 	warnAnnotations(annotation.RayCronJob, cronJob.Annotations, spec.top("metadata"))
 	return spec.notes
 }
