@@ -20,6 +20,11 @@ type Conditions struct {
 	Now        time.Time
 }
 
+// ConditionsOf returns an editor for a list of conditions that describe this generation of the object.
+func ConditionsOf(object metav1.Object, list *[]metav1.Condition, now time.Time) Conditions {
+	return Conditions{List: list, Generation: object.GetGeneration(), Now: now}
+}
+
 // Set writes a condition. Its transition time moves only when its status changes.
 func (c Conditions) Set(kind string, holds bool, reason, message string) {
 	status := metav1.ConditionFalse
