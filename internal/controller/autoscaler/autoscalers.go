@@ -38,7 +38,7 @@ func (a *Autoscalers) Sync(view View) *Health {
 	key, mode := client.ObjectKeyFromObject(view.Cluster), rayspec.AutoscalerMode(&view.Cluster.RayCluster)
 	if f := staticFault(view, mode); f != nil {
 		a.Stop(key)
-		return new(failing(*f))
+		return new(Failing(*f))
 	}
 	if mode == "" {
 		return a.syncFixed(view)
@@ -54,7 +54,7 @@ func (a *Autoscalers) Sync(view View) *Health {
 
 // watcherID changes whenever Ray restarts in the head, so that each run gets a new watcher.
 func watcherID(mode string, view View) string {
-	return fmt.Sprint(mode, view.Head.UID, diagnose.RayContainer(view.Head).RestartCount, view.GCS)
+	return fmt.Sprint(mode, view.Head.UID, diagnose.Restarts(view.Head), view.GCS)
 }
 
 // staticFault returns what the manifest and the head Pod alone show to be wrong, or nil.

@@ -261,7 +261,7 @@ func describeUnlisted(pod *corev1.Pod) diagnose.Finding {
 
 // unlistedFor returns how long Ray has run in the Pod without a live node.
 func (r *inputRound) unlistedFor(pod *corev1.Pod) time.Duration {
-	run := containerRun{pod.UID, diagnose.RayContainer(pod).RestartCount}
+	run := containerRun{pod.UID, diagnose.Restarts(pod)}
 	r.nextUnlisted[run] = cmp.Or(r.unlisted[run], r.now)
 	return r.now.Sub(r.nextUnlisted[run])
 }

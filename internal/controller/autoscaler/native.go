@@ -94,7 +94,7 @@ func (n *native) Step(ctx context.Context, view View) (Health, time.Duration) {
 	})
 	pause := min(max(nativeInterval, restFactor*n.clock.Since(start)), longestInterval)
 	if f := n.apply(ctx, view, in, decision); f != nil {
-		n.health, pause = failing(*f), longestInterval
+		n.health, pause = Failing(*f), longestInterval
 	}
 	n.announceBackOffs(ctx, view, backOffs)
 	n.reporter.send(ctx, n.gcs, state, reportOf(in, decision, backOffs), configOf(view, in), n.clock.Now())
@@ -112,14 +112,13 @@ func (n *native) handleGCSError(view View, err error) {
 		rayv1.AnnotationAutoscaler, replaceHead(view.Head))
 	switch denial := n.head.Explain(err); {
 	case ray.Unsupported(err):
-		n.health = failing(because(rayv1.ReasonNativeUnsupported,
+		n.health = Failing(because(rayv1.ReasonNativeUnsupported,
 			"this Ray is too old for the native autoscaler, which needs 2.39", useSidecar))
 	case denial != nil:
-		denial.Message = "no worker is added or removed: " + denial.Message
-		n.health = failing(*denial)
+		n.health = Failing(denial.About("no worker is added or removed"))
 	case n.clock.Since(n.failingSince) >= gcsSilenceLimit && n.health.Reason != rayv1.ReasonGCSUnreachable:
 		cause := diagnose.Quote(err.Error())
-		n.health = failing(because(rayv1.ReasonGCSUnreachable,
+		n.health = Failing(because(rayv1.ReasonGCSUnreachable,
 			fmt.Sprintf("no usable answer from the GCS at %s, so no worker is added or removed: %s", view.GCS, cause),
 			"Let the operator's Pod reach that port"+n.proxyNote()+". "+useSidecar))
 	}
@@ -143,7 +142,7 @@ func (n *native) judge(r round) Health {
 		if demand.Status != "" {
 			f.Message += "; and " + demand.Message
 		}
-		return failing(f)
+		return Failing(f)
 	}
 	return cmp.Or(demand, nativeWorks)
 }

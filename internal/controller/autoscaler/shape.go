@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/ray"
@@ -58,11 +60,8 @@ func (s *shape) learn(nodes []ray.Node) {
 			}
 		}
 	}
-	labels := map[string]string{}
-	maps.Copy(labels, s.labels) // Ray 2.39 does not list a node's labels.
-	maps.Copy(labels, nodes[0].Labels)
-	maps.DeleteFunc(labels, func(key, _ string) bool { return strings.HasPrefix(key, "_PG_") || perNodeLabels[key] })
-	s.labels = labels
+	s.labels = labels.Merge(s.labels, nodes[0].Labels) // Ray 2.39 does not list a node's labels.
+	maps.DeleteFunc(s.labels, func(key, _ string) bool { return strings.HasPrefix(key, "_PG_") || perNodeLabels[key] })
 }
 
 // perNodeLabels differ from node to node, so they say nothing about a new one.

@@ -150,7 +150,7 @@ func (w *sidecarWatch) judgeReporting(ctx context.Context, view View, now time.T
 		// With no log to read, the check is dropped once the report has shown no new failure for a while.
 		w.checkLog = now.Sub(w.lastFailure) < lastLogPause
 	case w.log.fault != nil && !w.log.cannotRead:
-		w.health = failing(*w.log.fault)
+		w.health = Failing(*w.log.fault)
 	default:
 		w.health, w.checkLog = sidecarWorks, false
 	}
@@ -162,14 +162,14 @@ func (w *sidecarWatch) judgeSilent(ctx context.Context, view View, now time.Time
 	switch read, err := w.log.read(ctx, view.Head, now); {
 	case !read:
 	case err == nil && w.log.fault != nil:
-		w.health, w.checkLog = failing(*w.log.fault), !w.log.cannotRead
+		w.health, w.checkLog = Failing(*w.log.fault), !w.log.cannotRead
 	case err == nil && w.log.advanced:
 		w.health, w.checkLog = sidecarWorks, false
 	case starting:
 	case err != nil:
 		w.health = Health{metav1.ConditionUnknown, diagnose.SidecarLogUnread(view.Head, err)}
 	case now.Sub(w.log.progressAt) > w.silenceLimit:
-		w.health = failing(diagnose.SidecarSilent(view.Head))
+		w.health = Failing(diagnose.SidecarSilent(view.Head))
 	}
 }
 
@@ -178,7 +178,7 @@ func (w *sidecarWatch) judgeUnreachable(ctx context.Context, view View, now time
 	// If the log cannot be read it shows no fault, and the health becomes Unknown below.
 	_, _ = w.log.read(ctx, view.Head, now)
 	if w.log.fault != nil {
-		w.health, w.checkLog = failing(*w.log.fault), !w.log.cannotRead
+		w.health, w.checkLog = Failing(*w.log.fault), !w.log.cannotRead
 		return
 	}
 	container := diagnose.RayContainer(view.Head)
@@ -193,8 +193,7 @@ func (w *sidecarWatch) judgeUnreachable(ctx context.Context, view View, now time
 			"let the operator reach that address" + w.proxyNote() + ".",
 	}
 	if denial := w.head.Explain(cause); denial != nil {
-		f.Reason, f.Fix = denial.Reason, denial.Fix
-		f.Message = "the operator cannot tell whether the autoscaler works, though scaling does not depend on that: " + denial.Message
+		f = denial.About("the operator cannot tell whether the autoscaler works, though scaling does not depend on that")
 	}
 	w.health = Health{metav1.ConditionUnknown, f}
 }

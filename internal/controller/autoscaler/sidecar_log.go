@@ -8,10 +8,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
@@ -94,7 +94,7 @@ func (l *sidecarLog) tail(ctx context.Context, head *corev1.Pod) (string, error)
 // API server, since the cache does not hold users' own accounts, and says no if that fails.
 func (l *sidecarLog) accountReplaced(ctx context.Context, head *corev1.Pod) bool {
 	account := &corev1.ServiceAccount{}
-	err := l.client.Live.Get(ctx, client.ObjectKey{Namespace: head.Namespace, Name: diagnose.HeadAccount(head)}, account)
+	err := l.client.Live.Get(ctx, children.Key(head, diagnose.HeadAccount(head)), account)
 	if apierrors.IsNotFound(err) {
 		account, err = nil, nil
 	}

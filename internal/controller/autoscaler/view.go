@@ -42,4 +42,5 @@ func (v View) shortfall() (missing int) {
 	return missing
 }
 
-func failing(f diagnose.Finding) Health { return Health{metav1.ConditionFalse, f} }
+// Failing is the health of an autoscaler with this fault.
+func Failing(f diagnose.Finding) Health { return Health{metav1.ConditionFalse, f} }

@@ -60,7 +60,7 @@ func nextStatus(seen observed, done outcome) *rayv1.RayClusterStatus {
 		status.DesiredWorkerReplicas, status.MinWorkerReplicas, status.MaxWorkerReplicas = totals.Desired, totals.Min, totals.Max
 		status.DesiredCPU, status.DesiredMemory, status.DesiredGPU, status.DesiredTPU = totals.CPU, totals.Memory, totals.GPU, totals.TPU
 	}
-	conditions := conditionsOf(seen.Cluster, status)
+	conditions := diagnose.ConditionsOf(seen, &status.Conditions, seen.Now)
 	setLifeConditions(conditions, done.phase, done.cause == nil)
 	autoscaling.Show(conditions, done.autoscaler)
 	seen.ShowLoss(conditions)
@@ -91,7 +91,7 @@ func podStatus(c feature.Cluster, cause *diagnose.Finding) (*rayv1.RayClusterSta
 	status.ObservedGeneration = c.Generation
 	status.AvailableWorkerReplicas, status.ReadyWorkerReplicas = counted.runningWorkers, counted.readyWorkers
 	setHeadAddress(&status.Head, c.Pods.Head())
-	conditions := conditionsOf(c, status)
+	conditions := diagnose.ConditionsOf(c, &status.Conditions, c.Now)
 	if cause == nil {
 		conditions.Ready(rayv1.ReasonReady, counted.readyMessage())
 		status.Reason = ""
@@ -101,10 +101,6 @@ func podStatus(c feature.Cluster, cause *diagnose.Finding) (*rayv1.RayClusterSta
 	}
 	setHeadCondition(conditions, c.Pods.Head())
 	return status, counted
-}
-
-func conditionsOf(c feature.Cluster, status *rayv1.RayClusterStatus) diagnose.Conditions {
-	return diagnose.Conditions{List: &status.Conditions, Generation: c.Generation, Now: c.Now}
 }
 
 func setState(status *rayv1.RayClusterStatus, state rayv1.ClusterState, now time.Time) {

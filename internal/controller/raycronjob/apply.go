@@ -23,7 +23,8 @@ func apply(ctx context.Context, pass *reconcile.Pass, cronJob *apiclient.RayCron
 	if !plan.due.IsZero() {
 		failure := "cannot create RayJob " + desired.ScheduledJobName(cronJob.Name, plan.due)
 		refusal := pass.Request(ctx, failure, "FailedToCreateRayJob", func() (err error) {
-			stale, err = isStale(ctx, pass.Client, cronJob)
+			// The cache may have missed a suspension, an edit, or another leader's record of a tick.
+			stale, err = pass.Stale(ctx)
 			if stale || err != nil {
 				return err
 			}
@@ -50,15 +51,6 @@ func apply(ctx context.Context, pass *reconcile.Pass, cronJob *apiclient.RayCron
 		})
 	}
 	return started, stale
-}
-
-// isStale asks the API server: the cache may have missed a suspension, an edit, or another leader's record of a tick.
-func isStale(ctx context.Context, c *apiclient.Client, cronJob *apiclient.RayCronJob) (bool, error) {
-	var live apiclient.RayCronJob
-	if err := c.Live.Get(ctx, client.ObjectKeyFromObject(cronJob), &live); client.IgnoreNotFound(err) != nil {
-		return false, err
-	}
-	return live.ResourceVersion != cronJob.ResourceVersion, nil
 }
 
 // createJob returns nil if the due tick has a job afterwards.
@@ -89,7 +81,8 @@ func removeFinalizer(ctx context.Context, c *apiclient.Client, job *apiclient.Ra
 	if c.Behind(job) {
 		return nil
 	}
-	return children.RemoveFinalizer(ctx, c, job, rayv1.FinalizerTick)
+	_, err := children.RemoveFinalizer(ctx, c, job, rayv1.FinalizerTick)
+	return err
 }
 
 // deleteJob deletes a job only as it was seen: one that failed validation may have been corrected since.

@@ -52,7 +52,7 @@ func cronJobsOf(_ context.Context, object client.Object) []ctrl.Request {
 	}
 	requests := cache.Owners(job, kindRayCronJob)
 	if name := job.Labels[rayv1.LabelCronJob]; name != "" {
-		requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKey{Namespace: job.Namespace, Name: name}})
+		requests = append(requests, ctrl.Request{NamespacedName: children.Key(job, name)})
 	}
 	return requests
 }

@@ -8,16 +8,14 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/model/validate"
 )
 
 // maxBatch keeps a long history from delaying a tick. Each deletion, or adoption, brings another pass.
 const maxBatch = 50
 
-func finished(job *apiclient.RayJob) bool {
-	state := job.Status.JobDeploymentStatus
-	return state == rayv1.JobDeploymentComplete || state == rayv1.JobDeploymentFailed || state == rayv1.JobDeploymentValidationFailed
-}
+func finished(job *apiclient.RayJob) bool { return rayspec.JobOver(job.Status.JobDeploymentStatus) }
 
 func hasFinalizer(job *apiclient.RayJob) bool {
 	return slices.Contains(job.Finalizers, rayv1.FinalizerTick)

@@ -52,7 +52,7 @@ func fromBeforeRestore(cronJob *rayv1.RayCronJob, job *apiclient.RayJob) bool {
 }
 
 func (r *reconciler) eachJob(ctx context.Context, namespace string, filter client.ListOption, visit func(*apiclient.RayJob)) error {
-	list := &apiclient.List[apiclient.RayJob, *apiclient.RayJob]{}
+	list := &apiclient.RayJobList{}
 	visitObject := func(job client.Object) { visit(job.(*apiclient.RayJob)) }
 	return r.watches.Each(ctx, list, visitObject, client.InNamespace(namespace), filter, client.UnsafeDisableDeepCopy)
 }

@@ -43,7 +43,7 @@ func nextStatus(cronJob *rayv1.RayCronJob, plan plan, started time.Time, blocked
 	if last := later(plan.last, started); !last.IsZero() {
 		status.LastScheduleTime = &metav1.Time{Time: last}
 	}
-	conditions := diagnose.Conditions{List: &status.Conditions, Generation: cronJob.Generation, Now: now}
+	conditions := diagnose.ConditionsOf(cronJob, &status.Conditions, now)
 	takeover.Show(conditions, plan.verdict.Deferred)
 	plan.verdict.Show(conditions)
 	switch {

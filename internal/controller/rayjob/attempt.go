@@ -69,10 +69,3 @@ func (a *attempt) headLoss(head *corev1.Pod) string {
 	}
 	return ""
 }
-
-func restarts(head *corev1.Pod) int32 {
-	if status := diagnose.RayContainer(head); status != nil {
-		return status.RestartCount
-	}
-	return 0
-}

@@ -14,6 +14,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
 const kindRayJob = "RayJob"
@@ -89,5 +90,5 @@ func (r *reconciler) Reconcile(ctx context.Context, pass *reconcile.Pass, job *a
 // finishes reports whether a new status gives a job its result. That of a restored job does not
 // count, since its children have not been observed yet.
 func finishes(old, status *rayv1.RayJobStatus) bool {
-	return old.JobDeploymentStatus != "" && !finished(old.JobDeploymentStatus) && finished(status.JobDeploymentStatus)
+	return old.JobDeploymentStatus != "" && !rayspec.JobFinished(old.JobDeploymentStatus) && rayspec.JobFinished(status.JobDeploymentStatus)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/gang"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/ray"
 )
 
@@ -93,7 +94,7 @@ func Foresee(
 	plan := makePlan(seen, settings, o, now)
 	return Forecast{
 		Refusal: seen.verdict.Refusal, Status: plan.status, Inherited: seen.inherited != nil,
-		Finished: finished(job.Status.JobDeploymentStatus), Submitted: running,
+		Finished: rayspec.JobFinished(job.Status.JobDeploymentStatus), Submitted: running,
 		RemoveCluster: plan.removeCluster, SuspendWorkers: plan.suspendWorkers, RemoveSelf: plan.removeSelf,
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
 // wantedFinalizers adds ours while there may be a job in Ray to stop, and removes it when the plan says so.
@@ -14,7 +15,7 @@ func wantedFinalizers(job *rayv1.RayJob, plan plan) []string {
 	if plan.removeFinalizer {
 		return slices.DeleteFunc(finalizers, func(name string) bool { return name == rayv1.FinalizerJob })
 	}
-	underWay := plan.status.RayClusterName != "" && !finished(plan.status.JobDeploymentStatus)
+	underWay := plan.status.RayClusterName != "" && !rayspec.JobFinished(plan.status.JobDeploymentStatus)
 	if underWay && job.DeletionTimestamp == nil && !slices.Contains(finalizers, rayv1.FinalizerJob) {
 		return append(finalizers, rayv1.FinalizerJob)
 	}

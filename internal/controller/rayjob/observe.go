@@ -149,7 +149,7 @@ func (r *reconciler) strayClusters(ctx context.Context, pass *reconcile.Pass, jo
 
 // controlledClusters returns clusters that share memory with the cache, and so must not be changed.
 func (r *reconciler) controlledClusters(ctx context.Context, job client.Object, more ...client.ListOption) ([]apiclient.RayCluster, error) {
-	var list apiclient.List[apiclient.RayCluster, *apiclient.RayCluster]
+	var list apiclient.RayClusterList
 	err := r.Client.List(ctx, &list, append(more, cache.ChildrenOf(job), client.UnsafeDisableDeepCopy)...)
 	return list.Items, err
 }

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -19,6 +17,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
 // The submitter's Pods are not cached, so they are read only when they could explain something.
@@ -49,7 +48,7 @@ func (r *reconciler) observeSubmitter(ctx context.Context, pass *reconcile.Pass,
 	}
 	s.launched = true
 	s.custom = desired.OwnSubmitter(seen.job)
-	if end := jobEnd(job); end != nil {
+	if end := children.JobEnd(job); end != nil {
 		s.ended, s.failed = true, end.Type == batchv1.JobFailed
 		s.exit = diagnose.Quote(cmp.Or(end.Message, end.Reason))
 	}
@@ -61,7 +60,7 @@ func (r *reconciler) observeSubmitter(ctx context.Context, pass *reconcile.Pass,
 func (r *reconciler) submitterJob(ctx context.Context, seen *observation) (*batchv1.Job, error) {
 	job := &batchv1.Job{}
 	// The cache leaves out a Job that was retired before the backup.
-	err := r.read(ctx, client.ObjectKeyFromObject(seen.job), job, seen.restored && finished(seen.job.Status.JobDeploymentStatus))
+	err := r.read(ctx, client.ObjectKeyFromObject(seen.job), job, seen.restored && rayspec.JobFinished(seen.job.Status.JobDeploymentStatus))
 	if apierrors.IsForbidden(err) && seen.mode() != rayv1.K8sJobMode {
 		return job, nil // The other modes have no Job.
 	}
@@ -78,13 +77,13 @@ func (r *reconciler) observeSubmitterPods(ctx context.Context, pass *reconcile.P
 		if running {
 			pass.WakeAt(pass.Now.Add(endingPoll))
 		}
-		pods, err := r.podsOf(ctx, s.job)
+		pods, err := children.JobPods(ctx, r.Client, s.job)
 		s.notePods(pods, pass.Now)
 		return err
 	case !running || status.JobStatus != "":
 	case s.failed:
 		// If the Pod cannot be read, the Job's own message stands.
-		pod, _ := r.newestPod(ctx, s.job)
+		pod, _ := children.NewestJobPod(ctx, r.Client, s.job)
 		s.exit = cmp.Or(describePodExit(pod), s.exit)
 	case pass.Now.Before(slowAt):
 		pass.WakeAt(slowAt)
@@ -96,7 +95,7 @@ func (r *reconciler) observeSubmitterPods(ctx context.Context, pass *reconcile.P
 
 // explainDelay says why a Job has not submitted yet. It returns nil if it finds that the submitter has ended.
 func (r *reconciler) explainDelay(ctx context.Context, s *submitter, now time.Time) *diagnose.Finding {
-	pod, err := r.newestPod(ctx, s.job)
+	pod, err := children.NewestJobPod(ctx, r.Client, s.job)
 	if err != nil {
 		return new(diagnose.Refusal("cannot read the submitter's Pods", err))
 	}
@@ -120,26 +119,5 @@ func (r *reconciler) explainDelay(ctx context.Context, s *submitter, now time.Ti
 		cause, _ := r.Inquirer.Explain(ctx, pod, &children.Inquiry{}, now)
 		delay = ptr.Deref(cause, delay)
 	}
-	delay.Message = "submitter: " + delay.Message
-	return &delay
-}
-
-// podsOf asks the API server for a Job's Pods, and returns the oldest first.
-func (r *reconciler) podsOf(ctx context.Context, job *batchv1.Job) (pods []*corev1.Pod, err error) {
-	var list corev1.PodList
-	ofJob := client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)}
-	err = r.Client.Live.List(ctx, &list, client.InNamespace(job.Namespace), ofJob)
-	for i := range list.Items {
-		pods = append(pods, &list.Items[i])
-	}
-	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
-	return pods, err
-}
-
-func (r *reconciler) newestPod(ctx context.Context, job *batchv1.Job) (*corev1.Pod, error) {
-	pods, err := r.podsOf(ctx, job)
-	if len(pods) == 0 {
-		return nil, err
-	}
-	return pods[len(pods)-1], nil
+	return new(delay.About("submitter"))
 }

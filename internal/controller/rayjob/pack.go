@@ -15,6 +15,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
 // packedJob is all that the cache holds of a finished RayJob, since those pile up for ever. It has
@@ -42,7 +43,7 @@ func Pack(job *apiclient.RayJob, settings Settings) runtime.Object {
 	s := &job.Status
 	// Removing that condition later takes the whole status.
 	awaitsPermissions := meta.FindStatusCondition(s.Conditions, rayv1.ConditionPermissionsGranted) != nil
-	if !finished(s.JobDeploymentStatus) || job.DeletionTimestamp != nil || awaitsPermissions {
+	if !rayspec.JobFinished(s.JobDeploymentStatus) || job.DeletionTimestamp != nil || awaitsPermissions {
 		return job
 	}
 	metadata, err := keptMetadata(job).Marshal()

@@ -8,6 +8,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
 // plan is what one pass does. Its actions come before its status is stored, so an action that needs
@@ -51,7 +52,7 @@ func makePlan(seen observation, settings Settings, options desired.Options, now 
 	p.status = seen.job.Status.DeepCopy()
 	p.deferred = slices.Clone(seen.verdict.Deferred)
 	state := p.status.JobDeploymentStatus
-	if seen.cluster != nil && !finished(state) {
+	if seen.cluster != nil && !rayspec.JobFinished(state) {
 		p.status.RayClusterStatus = *seen.cluster.Status.DeepCopy()
 	}
 	switch {
@@ -69,7 +70,7 @@ func makePlan(seen observation, settings Settings, options desired.Options, now 
 		p.running()
 	case state == rayv1.JobDeploymentSuspending, state == rayv1.JobDeploymentRetrying:
 		p.tearDown()
-	case finished(state):
+	case rayspec.JobFinished(state):
 		p.cleanUp()
 	case state == rayv1.JobDeploymentValidationFailed && seen.settledByKubeRay():
 		p.keepRefused()
@@ -91,7 +92,7 @@ func (p *planner) setCause(reason, message string) {
 }
 
 func (p *planner) conditions() diagnose.Conditions {
-	return diagnose.Conditions{List: &p.status.Conditions, Generation: p.job.Generation, Now: p.now}
+	return diagnose.ConditionsOf(p.job, &p.status.Conditions, p.now)
 }
 
 // reached reports whether a time has come, and if not, asks for a pass then. The zero time never comes.

@@ -4,6 +4,7 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/gang"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
 // podGroupPlan is for the job's own PodGroup, which Volcano needs to admit the cluster and the submitter together.
@@ -36,7 +37,7 @@ func (p *planner) planPodGroup(options desired.Options) podGroupPlan {
 		return podGroupPlan{} // It stays as the last valid spec had it.
 	case hasMembers:
 		return podGroupPlan{ensurePodGroup, want}
-	case finished(p.job.Status.JobDeploymentStatus):
+	case rayspec.JobFinished(p.job.Status.JobDeploymentStatus):
 		return podGroupPlan{emptyPodGroup, want}
 	default:
 		return podGroupPlan{removePodGroup, want}

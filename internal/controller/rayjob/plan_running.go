@@ -9,6 +9,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
@@ -51,7 +52,7 @@ func (p *planner) copyReply() {
 		return
 	}
 	s, job := p.status, p.reply.job
-	if !finished(s.JobDeploymentStatus) {
+	if !rayspec.JobFinished(s.JobDeploymentStatus) {
 		s.JobStatusCheckFailureStartTime = stamp(p.reply.failingSince)
 	}
 	if job == nil || p.otherSession() || (failedByOperator(s) && !terminal(p.reply.jobStatus())) {
@@ -102,8 +103,7 @@ func (p *planner) dashboardFailing() {
 	p.awaitDashboard()
 	nodeLost := diagnose.Unreachable(p.head)
 	if nodeLost {
-		p.cause = diagnose.Pod(p.head)
-		p.cause.Message = "head: " + p.cause.Message
+		p.cause = diagnose.Pod(p.head).About("head")
 	}
 	if !p.reached(p.reply.failingSince.Add(p.settings.StatusTimeout)) {
 		return

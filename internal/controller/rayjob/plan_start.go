@@ -213,7 +213,7 @@ func (p *planner) bindHead(adopted bool) {
 	default:
 		p.bind = &attempt{
 			Job: p.job.UID, Cluster: p.cluster.Name, Mode: p.mode(), Adopted: adopted,
-			Head: p.head.Name, HeadUID: p.head.UID, Restarts: restarts(p.head), Session: p.reply.session,
+			Head: p.head.Name, HeadUID: p.head.UID, Restarts: diagnose.Restarts(p.head), Session: p.reply.session,
 		}
 	}
 }

@@ -38,8 +38,7 @@ func (p *planner) tearDown() {
 	switch {
 	case p.oldHead != nil && p.reached(diagnose.OverdueAt(p.oldHead)):
 		// On a lost node the head never goes, unless the user acts.
-		p.cause = diagnose.Lingering(p.oldHead)
-		p.cause.Message = "the next attempt would write to the same Redis or volume as the last one's head: " + p.cause.Message
+		p.cause = diagnose.Lingering(p.oldHead).About("the next attempt would write to the same Redis or volume as the last one's head")
 	case p.removeCluster || p.removeSubmitter || p.oldHead != nil:
 		p.awaitTeardown()
 	default:

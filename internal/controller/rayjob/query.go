@@ -9,6 +9,8 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
 // query is what to ask a head. A change of any field starts a new follower, so a reply is never
@@ -43,7 +45,7 @@ func (o *observation) asksRay() bool {
 	switch state := status.JobDeploymentStatus; {
 	case o.job.DeletionTimestamp != nil:
 		return (o.attempt != nil || state == rayv1.JobDeploymentRunning) && !endedInRay(status)
-	case finished(state):
+	case rayspec.JobFinished(state):
 		return o.attempt != nil && overdueInRay(status)
 	case state == rayv1.JobDeploymentInitializing:
 		return o.attempt == nil && o.clusterUsable() && o.mode() != rayv1.InteractiveMode
@@ -60,13 +62,13 @@ func (o *observation) query(now time.Time) query {
 	keepsTail := !strings.EqualFold(o.job.Annotations[rayv1.AnnotationLogTail], "false")
 	q := query{
 		address:        net.JoinHostPort(o.head.Status.PodIP, port),
-		headRun:        fmt.Sprint(o.head.UID, restarts(o.head)),
+		headRun:        fmt.Sprint(o.head.UID, diagnose.Restarts(o.head)),
 		jobID:          status.JobID,
 		submitterEnded: o.submitter.ended,
 		interrupted:    o.suspendWanted() || (!deadline.IsZero() && !now.Before(deadline)),
 		tail:           keepsTail && !o.suspendWanted() && status.Reason == "",
 		stop:           o.job.DeletionTimestamp != nil || overdueInRay(status),
-		finished:       finished(status.JobDeploymentStatus),
+		finished:       rayspec.JobFinished(status.JobDeploymentStatus),
 	}
 	if o.attempt != nil {
 		q.bound, q.session = true, o.attempt.Session

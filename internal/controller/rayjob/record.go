@@ -10,6 +10,7 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
 // record is the part of a job's status that must survive a restore from backup, which drops the
@@ -57,13 +58,13 @@ func restored(job *rayv1.RayJob) bool {
 func dueRecord(job *rayv1.RayJob) (text string, due bool) {
 	s := &job.Status
 	old, found := job.Annotations[rayv1.AnnotationRecord]
-	worthKeeping := found || s.RayClusterName != "" || finished(s.JobDeploymentStatus)
+	worthKeeping := found || s.RayClusterName != "" || rayspec.JobFinished(s.JobDeploymentStatus)
 	if s.JobDeploymentStatus == "" || job.DeletionTimestamp != nil || !worthKeeping {
 		return "", false
 	}
 	r := record{Job: job.UID, Work: workOf(job), Restored: restored(job)}
 	r.Status = rayv1.RayJobStatus{RayClusterName: s.RayClusterName, JobID: s.JobID, Failed: s.Failed}
-	if finished(s.JobDeploymentStatus) {
+	if rayspec.JobFinished(s.JobDeploymentStatus) {
 		r.Status.JobDeploymentStatus, r.Status.JobStatus = s.JobDeploymentStatus, s.JobStatus
 		r.Status.Reason, r.Status.Message = s.Reason, diagnose.Summary(s.Message)
 		r.Status.StartTime, r.Status.EndTime = s.StartTime, s.EndTime

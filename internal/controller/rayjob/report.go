@@ -38,7 +38,7 @@ func report(ctx context.Context, pass *reconcile.Pass, seen observation, plan pl
 func nextStatus(seen observation, plan plan, blocked []diagnose.Finding, now time.Time) *rayv1.RayJobStatus {
 	status := plan.status.DeepCopy()
 	status.ObservedGeneration = seen.job.Generation
-	conditions := diagnose.Conditions{List: &status.Conditions, Generation: seen.job.Generation, Now: now}
+	conditions := diagnose.ConditionsOf(seen.job, &status.Conditions, now)
 	takeover.Show(conditions, plan.deferred)
 
 	cause := plan.cause

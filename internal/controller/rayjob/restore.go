@@ -5,6 +5,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
 // restore gives a job without a status the one in its record. A job that had ended stays so. One
@@ -14,7 +15,7 @@ func (p *planner) restore() {
 	recorded.Conditions = p.status.Conditions
 	p.status = &recorded
 	switch {
-	case finished(p.status.JobDeploymentStatus):
+	case rayspec.JobFinished(p.status.JobDeploymentStatus):
 		const message = "this is a copy of a RayJob that had ended, so it has that result. " +
 			"To run it again, create it without the annotation " + rayv1.AnnotationRecord + "."
 		p.conditions().Set(rayv1.ConditionRestored, true, rayv1.ConditionRestored, message)
@@ -52,7 +53,7 @@ func (o *observation) headSurvived() bool {
 func (p *planner) planOrphanSubmitter() {
 	switch state := p.job.Status.JobDeploymentStatus; {
 	case p.submitter.orphan == nil || state == "" || p.job.DeletionTimestamp != nil:
-	case p.headSurvived() && !finished(state), jobEnd(p.submitter.orphan) != nil && finished(state):
+	case p.headSurvived() && !rayspec.JobFinished(state), children.JobEnd(p.submitter.orphan) != nil && rayspec.JobFinished(state):
 		p.adoptSubmitter = true
 	case state != rayv1.JobDeploymentInitializing || p.head != nil:
 		p.removeOrphan = true

@@ -8,11 +8,6 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
-// finished reports whether the RayJob has its result, so that no attempt follows.
-func finished(state rayv1.JobDeploymentStatus) bool {
-	return state == rayv1.JobDeploymentComplete || state == rayv1.JobDeploymentFailed
-}
-
 // terminal reports whether a status is one of the three with which a job ends in Ray.
 func terminal(status rayv1.JobStatus) bool {
 	return status == rayv1.JobSucceeded || status == rayv1.JobFailed || status == rayv1.JobStopped

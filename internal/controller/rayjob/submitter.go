@@ -34,16 +34,6 @@ type submitter struct {
 
 func (s *submitter) active() bool { return s.launched && !s.ended }
 
-// jobEnd returns the condition with which a Job has ended, or nil.
-func jobEnd(job *batchv1.Job) *batchv1.JobCondition {
-	for i, c := range job.Status.Conditions {
-		if c.Status == corev1.ConditionTrue && (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) {
-			return &job.Status.Conditions[i]
-		}
-	}
-	return nil
-}
-
 // sidecarOf reads the sidecar's state from the head Pod. The attempt may be nil.
 func sidecarOf(head *corev1.Pod, a *attempt) submitter {
 	_, signalled := head.Annotations[rayv1.AnnotationSubmit]

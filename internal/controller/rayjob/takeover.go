@@ -13,13 +13,14 @@ import (
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
 // LeftByKubeRay implements takeover.Rules. KubeRay never sets observedGeneration.
 func (*reconciler) LeftByKubeRay(_ context.Context, job *apiclient.RayJob) (left, settled bool, err error) {
 	state := job.Status.JobDeploymentStatus
 	ignoresSuspend := state == rayv1.JobDeploymentWaiting && job.Spec.Suspend
-	settled = finished(state) || state == rayv1.JobDeploymentValidationFailed || ignoresSuspend
+	settled = rayspec.JobOver(state) || ignoresSuspend
 	return state != "" && job.Status.ObservedGeneration <= 0, settled, nil
 }
 
@@ -72,7 +73,7 @@ func (o *observation) launchedByKubeRay() bool {
 func (o *observation) neverSubmitted() bool {
 	status := &o.job.Status
 	reachedRay := status.JobStatus != "" || o.reply.job != nil || o.reply.everKnown
-	if o.inherited == nil || o.mode() != rayv1.HTTPMode || reachedRay || restarts(o.head) > 0 {
+	if o.inherited == nil || o.mode() != rayv1.HTTPMode || reachedRay || diagnose.Restarts(o.head) > 0 {
 		return false
 	}
 	earliest := status.StartTime

@@ -76,11 +76,7 @@ func (c *clusterState) headProcess() string {
 	if c.head == nil {
 		return ""
 	}
-	restarts := int32(0)
-	if container := diagnose.RayContainer(c.head); container != nil {
-		restarts = container.RestartCount
-	}
-	return fmt.Sprint(c.head.UID, "/", restarts)
+	return fmt.Sprint(c.head.UID, "/", diagnose.Restarts(c.head))
 }
 
 func isEndpoint(pod *corev1.Pod) bool {

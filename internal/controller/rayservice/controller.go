@@ -99,5 +99,6 @@ func (r *reconciler) Release(ctx context.Context, key client.ObjectKey, service 
 	if !rayv1.ManagedHere(service.Spec.ManagedBy) {
 		return nil
 	}
-	return children.RemoveFinalizer(ctx, r.Client, service, rayv1.FinalizerService)
+	_, err := children.RemoveFinalizer(ctx, r.Client, service, rayv1.FinalizerService)
+	return err
 }

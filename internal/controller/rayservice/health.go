@@ -46,8 +46,7 @@ func (o *observation) explain(c *clusterState, cause *diagnose.Finding) *diagnos
 		cause.Fix = fmt.Sprintf(`To move traffic to a cluster that is smaller than the old one, set the annotation %s to "false".`,
 			rayv1.AnnotationMatchSize)
 	}
-	cause.Message = fmt.Sprintf("RayCluster %s: %s", c.name, cause.Message)
-	return cause
+	return new(cause.About("RayCluster " + c.name))
 }
 
 func (o *observation) firstObstacle(c *clusterState) *diagnose.Finding {

@@ -45,7 +45,7 @@ func (r *reconciler) observe(ctx context.Context, pass *reconcile.Pass, service 
 }
 
 func (r *reconciler) listChildren(ctx context.Context, seen *observation) error {
-	var labelled, clusters apiclient.List[apiclient.RayCluster, *apiclient.RayCluster]
+	var labelled, clusters apiclient.RayClusterList
 	var services corev1.ServiceList
 	// The list by label comes first, so that a cluster whose adoption reaches the cache meanwhile is not missed by both.
 	origin := client.MatchingLabels{rayv1.LabelOriginKind: kindRayService, rayv1.LabelOriginName: seen.service.Name}

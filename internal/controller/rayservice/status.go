@@ -40,7 +40,7 @@ func buildStatus(seen *observation, next step, applied outcome) (*rayv1.RayServi
 		}
 		cause = deploying("asking Ray about the applications")
 	}
-	conditions := diagnose.Conditions{List: &status.Conditions, Generation: seen.service.Generation, Now: seen.now}
+	conditions := diagnose.ConditionsOf(seen.service, &status.Conditions, seen.now)
 	seen.Show(conditions)
 	takeover.Show(conditions, slices.Concat(seen.Deferred, applied.deferred))
 	setProgress(conditions, seen, next, status, cause)

@@ -13,6 +13,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
@@ -78,6 +79,16 @@ func (p *Pass) Delete(ctx context.Context, child client.Object) (deleted bool, e
 	}
 	p.memory.deleted[child.GetUID()] = true
 	return true, nil
+}
+
+// Stale asks the API server whether the object has changed, or gone, since the pass read it. If so, a
+// watch event is on its way.
+func (p *Pass) Stale(ctx context.Context) (bool, error) {
+	live := children.Blank(p.object)
+	if err := p.Client.Live.Get(ctx, client.ObjectKeyFromObject(p.object), live); client.IgnoreNotFound(err) != nil {
+		return false, err
+	}
+	return live.GetResourceVersion() != p.object.GetResourceVersion(), nil
 }
 
 // WakeAt asks for a pass at that time, or before. The zero time asks for none.

@@ -17,9 +17,9 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
-// Conditions returns an editor for the conditions of a status that this pass is building.
-func (p *Pass) Conditions(list *[]metav1.Condition) diagnose.Conditions {
-	return diagnose.Conditions{List: list, Generation: p.object.GetGeneration(), Now: p.Now}
+// conditions returns an editor for the conditions of a status that this pass is building.
+func (p *Pass) conditions(status any) diagnose.Conditions {
+	return diagnose.ConditionsOf(p.object, conditionsOf(status), p.Now)
 }
 
 // Report is the only writer of status. It takes a pointer to a new status of the object's kind, adds
@@ -29,7 +29,7 @@ func (p *Pass) Conditions(list *[]metav1.Condition) diagnose.Conditions {
 func (p *Pass) Report(ctx context.Context, status any) (stored bool, err error) {
 	p.reported = true
 	if p.permissionsChecked {
-		p.showPermissions(ctx, p.Conditions(conditionsOf(status)))
+		p.showPermissions(ctx, p.conditions(status))
 	}
 	if equality.Semantic.DeepEqual(statusOf(p.object), status) {
 		return false, nil
@@ -70,7 +70,8 @@ func (p *Pass) restorePruned() {
 	}
 }
 
-// missingPermissions names those that this object needs and the operator lacks, or returns nil.
+// missingPermissions names those that this object needs and the operator lacks, or returns nil. It is asked
+// late, since a controller may edit its copy of the object to match what runs.
 func (p *Pass) missingPermissions() *diagnose.Finding {
 	return permissions.Explain(permissions.Affecting(p.missing, p.object))
 }
@@ -99,7 +100,7 @@ func (p *Pass) reportPermissions(ctx context.Context, forbidden bool) error {
 		return nil
 	}
 	status := statusOf(p.object.DeepCopyObject().(client.Object))
-	conditions := p.Conditions(conditionsOf(status))
+	conditions := p.conditions(status)
 	// A cluster that runs is no less ready because the operator cannot look after it.
 	if forbidden && missing != nil && !conditions.IsTrue(rayv1.ConditionReady) {
 		conditions.NotReady(*missing)

@@ -97,7 +97,7 @@ func (r *rig[O]) message(condition string) string {
 
 func reportStarting[O client.Object](ctx context.Context, pass *Pass, object O) error {
 	status := statusOf(object.DeepCopyObject().(client.Object))
-	pass.Conditions(conditionsOf(status)).NotReady(diagnose.Finding{Reason: rayv1.ReasonStarting, Message: "it is starting"})
+	pass.conditions(status).NotReady(diagnose.Finding{Reason: rayv1.ReasonStarting, Message: "it is starting"})
 	_, err := pass.Report(ctx, status)
 	return err
 }

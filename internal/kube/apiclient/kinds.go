@@ -97,6 +97,12 @@ type List[T any, P pointerTo[T]] struct {
 	Items           []T `json:"items"`
 }
 
+// These are the lists that controllers read.
+type (
+	RayClusterList = List[RayCluster, *RayCluster]
+	RayJobList     = List[RayJob, *RayJob]
+)
+
 // DeepCopyObject implements runtime.Object.
 func (l *List[T, P]) DeepCopyObject() runtime.Object {
 	out := &List[T, P]{TypeMeta: l.TypeMeta, ListMeta: *l.DeepCopy(), Items: make([]T, len(l.Items))}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -20,10 +20,7 @@ type Change struct {
 
 // Annotation is the change that gives an object one more annotation.
 func Annotation(object client.Object, key, value string) Change {
-	annotations := map[string]string{}
-	maps.Copy(annotations, object.GetAnnotations())
-	annotations[key] = value
-	return Change{"/metadata/annotations", annotations}
+	return Change{"/metadata/annotations", labels.Merge(object.GetAnnotations(), labels.Set{key: value})}
 }
 
 type step struct {

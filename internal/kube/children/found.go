@@ -46,7 +46,7 @@ func AsFound(ctx context.Context, c *apiclient.Client, want *corev1.Service) (fo
 
 // ClaimService gives an owner's Service the label that the cache selects by. KubeRay leaves it off some.
 func ClaimService(ctx context.Context, c *apiclient.Client, owner client.Object, name string) error {
-	have, err := findService(ctx, c, client.ObjectKey{Namespace: owner.GetNamespace(), Name: name})
+	have, err := findService(ctx, c, Key(owner, name))
 	if err != nil || have == nil || !metav1.IsControlledBy(have, owner) {
 		return err
 	}

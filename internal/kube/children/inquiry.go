@@ -70,7 +70,7 @@ func (i Inquirer) ask(ctx context.Context, pod *corev1.Pod) (cause *diagnose.Fin
 		cause = diagnose.Unbuilt(pod, events.Items)
 	}
 	if cause != nil {
-		cause.Message = "Pod " + pod.Name + ": " + cause.Message
+		*cause = cause.About("Pod " + pod.Name)
 	}
 	return cause
 }

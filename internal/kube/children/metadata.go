@@ -55,11 +55,11 @@ func merge(have, want map[string]string, oldKeys string) map[string]string {
 }
 
 // RemoveFinalizer leaves object as it is. One that has changed since it was read is skipped, since a watch event follows.
-func RemoveFinalizer(ctx context.Context, c *apiclient.Client, object client.Object, finalizer string) error {
+func RemoveFinalizer(ctx context.Context, c *apiclient.Client, object client.Object, finalizer string) (removed bool, err error) {
 	object = object.DeepCopyObject().(client.Object)
 	if !controllerutil.RemoveFinalizer(object, finalizer) {
-		return nil
+		return false, nil
 	}
-	change := apiclient.Change{Path: "/metadata/finalizers", Value: object.GetFinalizers()}
-	return apiclient.IgnoreOvertaken(c.PatchFields(ctx, object, change))
+	err = c.PatchFields(ctx, object, apiclient.Change{Path: "/metadata/finalizers", Value: object.GetFinalizers()})
+	return err == nil, apiclient.IgnoreOvertaken(err)
 }

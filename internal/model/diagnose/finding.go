@@ -26,6 +26,12 @@ type Finding struct {
 
 func (f Finding) String() string { return strings.TrimSpace(f.Message + ". " + f.Fix) }
 
+// About returns a copy whose message begins with what it is about, as in "head: ...".
+func (f Finding) About(subject string) Finding {
+	f.Message = subject + ": " + f.Message
+	return f
+}
+
 // Fault reports whether something is wrong, as opposed to under way or paused.
 func (f Finding) Fault() bool { return !slices.Contains(harmless, f.Reason) }
 

@@ -58,6 +58,14 @@ func PodCondition(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCond
 	return nil
 }
 
+// Restarts counts how often Ray's container has been restarted in the Pod.
+func Restarts(pod *corev1.Pod) int32 {
+	if status := RayContainer(pod); status != nil {
+		return status.RestartCount
+	}
+	return 0
+}
+
 // RayContainer returns the status of the container that runs Ray, or nil.
 func RayContainer(pod *corev1.Pod) *corev1.ContainerStatus {
 	return Container(pod, desired.RayContainer(pod).Name)

@@ -74,10 +74,10 @@ func Paused(c *rayv1.RayCluster) *autoscaler.Health {
 	if !rayspec.Autoscaled(&c.Spec) {
 		return nil
 	}
-	return failing(diagnose.Finding{
+	return new(autoscaler.Failing(diagnose.Finding{
 		Reason:  rayv1.ReasonAutoscalerPaused,
 		Message: "no worker is added or removed for demand now: the Ready condition says why",
-	})
+	}))
 }
 
 // Combine adds to the watcher's health, which may be nil, what the features found, and the mode that waits.
@@ -89,17 +89,13 @@ func Combine(health *autoscaler.Health, results []feature.Result, next string) *
 	switch {
 	case health == nil:
 	case fault != nil:
-		return failing(*fault)
+		return new(autoscaler.Failing(*fault))
 	case limit != nil && health.Status != metav1.ConditionFalse:
-		return failing(*limit)
+		return new(autoscaler.Failing(*limit))
 	case next != "" && health.Status == metav1.ConditionTrue:
 		health.Message += fmt.Sprintf("; the %s autoscaler takes over with the next head Pod", next)
 	}
 	return health
-}
-
-func failing(f diagnose.Finding) *autoscaler.Health {
-	return &autoscaler.Health{Status: metav1.ConditionFalse, Finding: f}
 }
 
 // Show writes AutoscalerReady, or for nil removes it.

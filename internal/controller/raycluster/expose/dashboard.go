@@ -11,6 +11,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/feature"
+	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 )
 
@@ -99,7 +100,7 @@ func observeExposure(ctx context.Context, pass *feature.Pass, c feature.Cluster)
 	usual, _ := desired.OpenShiftRouteNames(c.RayCluster)
 	holder := &unstructured.Unstructured{}
 	holder.SetGroupVersionKind(desired.OpenShiftRouteKind)
-	err := pass.Client.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: usual}, holder)
+	err := pass.Client.Get(ctx, children.Key(c, usual), holder)
 	seen.usualNameHolder = holder.GetLabels()[rayv1.LabelCluster]
 	return seen, client.IgnoreNotFound(err)
 }

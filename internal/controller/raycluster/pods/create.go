@@ -1,6 +1,7 @@
 package pods
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,6 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/raypod"
-	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
@@ -98,7 +98,7 @@ func (a *applier) checkAccount(ctx context.Context, template *corev1.Pod) error 
 	if name == "" || name == "default" || generated {
 		return nil
 	}
-	return children.ConfirmAccount(ctx, a.pass.Client, client.ObjectKey{Namespace: template.Namespace, Name: name})
+	return children.ConfirmAccount(ctx, a.pass.Client, children.Key(template, name))
 }
 
 // reserve yields the Pods to create: first those that have names, then new ones.
@@ -111,8 +111,9 @@ func (a *applier) reserve(ctx context.Context, missing creation, template *corev
 	}
 	first := !a.hadHead && a.seen.Status.ObservedGeneration <= 0
 	if !first {
-		if err := a.checkCurrent(ctx); err != nil {
-			return nil, err
+		// Users delete a head to apply an edit, and the two changes arrive by different watches, in either order.
+		if stale, err := a.pass.Stale(ctx); stale || err != nil {
+			return nil, cmp.Or(err, errOvertaken)
 		}
 		if found, err := HeadExists(ctx, a.pass, a.seen); found || err != nil {
 			return slices.Values(missing.reserved), err
@@ -120,17 +121,6 @@ func (a *applier) reserve(ctx context.Context, missing creation, template *corev
 	}
 	a.hadHead = true
 	return slices.Values(a.Tracker.reserveHead(template, a.seen.UID, first)), nil
-}
-
-// checkCurrent asks the API server itself. Users delete a head to apply an edit, and the two
-// changes arrive by different watches, in either order.
-func (a *applier) checkCurrent(ctx context.Context) error {
-	var live apiclient.RayCluster
-	err := a.pass.Client.Live.Get(ctx, client.ObjectKeyFromObject(a.pass.Object), &live)
-	if client.IgnoreNotFound(err) == nil && live.ResourceVersion != a.pass.Object.ResourceVersion {
-		return errOvertaken
-	}
-	return err
 }
 
 func (a *applier) create(ctx context.Context, reserved, template *corev1.Pod) error {

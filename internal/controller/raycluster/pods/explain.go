@@ -32,7 +32,7 @@ func (k *Keeper) Explain(ctx context.Context, pass *feature.Pass, seen Observed,
 	if found == nil {
 		return cause
 	}
-	return &diagnose.Finding{Reason: found.Reason, Message: diagnose.Subject(raypod.Group(slowest)) + ": " + found.Message, Fix: found.Fix}
+	return new(found.About(diagnose.Subject(raypod.Group(slowest))))
 }
 
 func explain(seen Observed, phase Phase, blocked []diagnose.Finding, crashes map[string]groupCrashes) *diagnose.Finding {
@@ -127,9 +127,7 @@ func explainForeignHead(seen Observed) *diagnose.Finding {
 		return nil
 	}
 	if diagnose.Overdue(head, seen.Now) {
-		f := diagnose.Lingering(head)
-		f.Message = "head: an earlier cluster of this name has left its head behind: " + f.Message
-		return &f
+		return new(diagnose.Lingering(head).About("head: an earlier cluster of this name has left its head behind"))
 	}
 	controller := metav1.GetControllerOf(head)
 	if raypod.Terminating(head) || (controller != nil && controller.Kind == "RayCluster" && controller.Name == seen.Name) {
@@ -152,8 +150,7 @@ func explainGroup(seen Observed, group string, want int, crashes groupCrashes) *
 	subject, lost := diagnose.Subject(group), seen.lastLoss
 	switch mismatch := findMismatch(pods, seen.Pods.Head()); {
 	case mismatch != nil && (!f.Fault() || f.Reason == rayv1.ReasonCrashLoop):
-		mismatch.Message = subject + ": " + mismatch.Message
-		return mismatch
+		return new(mismatch.About(subject))
 	case f.Fault():
 	case crashes.rounds > 1:
 		f.Reason, f.Fix = crashes.cause.Reason, "The next one that dies stays for a while, so that its log can be read."

@@ -49,8 +49,6 @@ func (o Observed) ShowLoss(conditions diagnose.Conditions) {
 	if o.lastLoss == nil || (old != nil && o.lastLoss.At.Before(old.LastTransitionTime.Time)) {
 		return
 	}
-	finding := o.lastLoss.Finding
-	finding.Message = diagnose.Subject(o.lastLoss.group) + ": " + finding.Message
-	conditions.Show(kind, true, &finding)
+	conditions.Show(kind, true, new(o.lastLoss.About(diagnose.Subject(o.lastLoss.group))))
 	meta.FindStatusCondition(*conditions.List, kind).LastTransitionTime = metav1.NewTime(o.lastLoss.At).Rfc3339Copy()
 }

@@ -14,6 +14,7 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/pods"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/raypod"
+	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
@@ -78,18 +79,9 @@ func (p progress) withDeadline(deadline time.Time, timeout time.Duration, now ti
 	return p
 }
 
-func condition(job *batchv1.Job, kind batchv1.JobConditionType) *batchv1.JobCondition {
-	for i, c := range job.Status.Conditions {
-		if c.Type == kind && c.Status == corev1.ConditionTrue {
-			return &job.Status.Conditions[i]
-		}
-	}
-	return nil
-}
-
 // judgeJob reads the outcome of a Job that is not Complete. pod is nil if it has none, or if listing failed with err.
 func judgeJob(job *batchv1.Job, pod *corev1.Pod, err error) (p progress) {
-	switch failed := condition(job, batchv1.JobFailed); {
+	switch failed := children.JobEnd(job); {
 	case failed != nil && pod == nil:
 		return leaveKeys("Job %s failed: %s", job.Name, diagnose.Quote(failed.Reason+": "+failed.Message))
 	case err != nil:
@@ -105,8 +97,7 @@ func judgeJob(job *batchv1.Job, pod *corev1.Pod, err error) (p progress) {
 		p = await("Job %s is running", job.Name)
 		p.why.Fix = fmt.Sprintf("If that lasts, Redis may be unreachable: kubectl -n %s logs %s", job.Namespace, pod.Name)
 	default:
-		p.why = diagnose.Pod(pod)
-		p.why.Message = "Job " + job.Name + ": " + p.why.Message
+		p.why = diagnose.Pod(pod).About("Job " + job.Name)
 		if !p.why.Fault() {
 			p.why.Reason = rayv1.ReasonTerminating
 		}

@@ -91,7 +91,7 @@ func clearPods(ctx context.Context, pass *feature.Pass, keeper *pods.Keeper, see
 // RayService have when it fixes their storage namespace.
 func findSharer(ctx context.Context, from client.Reader, c *rayv1.RayCluster) (name string, err error) {
 	keys := desired.KeysOf(c)
-	var clusters apiclient.List[apiclient.RayCluster, *apiclient.RayCluster]
+	var clusters apiclient.RayClusterList
 	err = from.List(ctx, &clusters, client.InNamespace(c.Namespace), client.UnsafeDisableDeepCopy)
 	for i := range clusters.Items {
 		other := &clusters.Items[i].RayCluster
@@ -132,7 +132,7 @@ func (c *Cleanup) followJob(ctx context.Context, pass *feature.Pass, seen pods.O
 // findOrStartJob returns the cluster's Job, whichever operator made it.
 func findOrStartJob(ctx context.Context, pass *feature.Pass, seen pods.Observed, late bool) (*batchv1.Job, error) {
 	job := &batchv1.Job{}
-	err := pass.Client.Live.Get(ctx, client.ObjectKey{Namespace: seen.Namespace, Name: desired.CleanupJobName(seen.RayCluster)}, job)
+	err := pass.Client.Live.Get(ctx, children.Key(seen, desired.CleanupJobName(seen.RayCluster)), job)
 	switch {
 	case err == nil && !metav1.IsControlledBy(job, seen):
 		return nil, children.Clash(job)
@@ -163,24 +163,18 @@ func findOrStartJob(ctx context.Context, pass *feature.Pass, seen pods.Observed,
 }
 
 func readJob(ctx context.Context, pass *feature.Pass, job *batchv1.Job) progress {
-	if condition(job, batchv1.JobComplete) != nil {
+	if end := children.JobEnd(job); end != nil && end.Type == batchv1.JobComplete {
 		return progress{end: keysRemoved}
 	}
-	var list corev1.PodList
-	ofJob := client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)}
-	err := pass.Client.Live.List(ctx, &list, client.InNamespace(job.Namespace), ofJob)
-	if len(list.Items) == 0 {
-		return judgeJob(job, nil, err)
-	}
-	return judgeJob(job, &list.Items[0], nil)
+	pod, err := children.NewestJobPod(ctx, pass.Client, job)
+	return judgeJob(job, pod, err)
 }
 
 // removeFinalizer then says in an event what became of the keys.
 func removeFinalizer(ctx context.Context, pass *feature.Pass, state progress) *diagnose.Finding {
-	others := slices.DeleteFunc(slices.Clone(pass.Object.Finalizers), func(name string) bool { return name == rayv1.FinalizerRedisCleanup })
 	return pass.Request(ctx, "cannot remove the finalizer "+rayv1.FinalizerRedisCleanup, "", func() error {
-		if err := pass.Client.PatchFields(ctx, pass.Object, apiclient.Change{Path: "/metadata/finalizers", Value: others}); err != nil {
-			return apiclient.IgnoreOvertaken(err)
+		if removed, err := children.RemoveFinalizer(ctx, pass.Client, pass.Object, rayv1.FinalizerRedisCleanup); !removed {
+			return err
 		}
 		if keys := describeKeys(&pass.Object.RayCluster); state.end == keysRemoved {
 			pass.Note(ctx, state.end, "removed %s", keys)

@@ -106,7 +106,7 @@ func handOverNamedClaim(ctx context.Context, pass *feature.Pass, c feature.Clust
 	}
 	pass.Request(ctx, fmt.Sprintf("cannot hand over PersistentVolumeClaim %q", name), "", func() error {
 		claim := &corev1.PersistentVolumeClaim{}
-		err := pass.Client.Fresh(ctx, client.ObjectKey{Namespace: c.Namespace, Name: name}, claim)
+		err := pass.Client.Fresh(ctx, children.Key(c, name), claim)
 		if err == nil && metav1.IsControlledBy(claim, c) {
 			err = pass.Client.Save(ctx, withoutOwner(claim, c.UID))
 		}

@@ -9,9 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/feature"
+	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
@@ -51,7 +51,7 @@ func (f *Feature) Reconcile(ctx context.Context, pass *feature.Pass, c feature.C
 
 func readOrGenerate(ctx context.Context, pass *feature.Pass, c feature.Cluster, k check) (*corev1.Secret, *diagnose.Finding) {
 	secret := &corev1.Secret{}
-	err := pass.Client.Live.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: k.secret}, secret)
+	err := pass.Client.Live.Get(ctx, children.Key(c, k.secret), secret)
 	if err == nil {
 		return secret, nil
 	}
