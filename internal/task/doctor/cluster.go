@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/raypod"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
@@ -41,7 +42,7 @@ func (g group) ready() (n int) {
 
 // live returns the Pods that are not being deleted.
 func (g group) live() []*corev1.Pod {
-	return slices.DeleteFunc(slices.Clone(g.pods), func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+	return slices.DeleteFunc(slices.Clone(g.pods), raypod.Terminating)
 }
 
 // cluster makes its findings in the order of cause and effect: the head's before the workers'.
@@ -141,11 +142,8 @@ func groupsOf(c *rayv1.RayCluster, pods []corev1.Pod) []group {
 		if pod.Labels[rayv1.LabelCluster] != c.Name || owner != nil && owner.UID != c.UID {
 			continue
 		}
-		switch name := pod.Labels[rayv1.LabelGroup]; pod.Labels[rayv1.LabelNodeType] {
-		case rayv1.NodeTypeHead:
-			byGroup[rayv1.HeadGroupName] = append(byGroup[rayv1.HeadGroupName], pod)
-		case rayv1.NodeTypeWorker:
-			byGroup[name] = append(byGroup[name], pod)
+		if raypod.IsHead(pod) || pod.Labels[rayv1.LabelNodeType] == rayv1.NodeTypeWorker {
+			byGroup[raypod.Group(pod)] = append(byGroup[raypod.Group(pod)], pod)
 		}
 	}
 	var groups []group

@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/raykeeper/raykeeper/internal/text/redact"
-
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -23,6 +21,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
+	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
 const (
@@ -141,13 +140,11 @@ func infeasible(c *rayv1.RayCluster, status string) (wanted, line string) {
 }
 
 func amounts(resources map[string]float64) string {
-	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(resources)) {
-		amount := strconv.FormatFloat(resources[name], 'f', -1, 64)
+	text := listed(resources, func(name string, amount float64) string {
 		if strings.HasSuffix(name, "memory") {
-			amount = fmt.Sprintf("%.4gGi", resources[name]/(1<<30))
+			return fmt.Sprintf("%s %.4gGi", name, amount/(1<<30))
 		}
-		parts = append(parts, name+" "+amount)
-	}
-	return cmp.Or(strings.Join(parts, ", "), "nothing that its spec states")
+		return name + " " + strconv.FormatFloat(amount, 'f', -1, 64)
+	})
+	return cmp.Or(text, "nothing that its spec states")
 }

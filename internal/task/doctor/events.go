@@ -3,19 +3,18 @@ package doctor
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/task/wait"
 )
 
 // recent is how long an event counts. KubeRay's longest wait between two tries is 1000 s.
@@ -47,7 +46,7 @@ func (e *exam) age(since time.Time) string { return duration.HumanDuration(max(e
 // KubeRay, from its ReplicaFailure condition or else its events.
 func (e *exam) refusal(ctx context.Context, kind string, object metav1.Object, conditions []metav1.Condition) {
 	var reason, text, origin string
-	if c := meta.FindStatusCondition(conditions, rayv1.ConditionReplicaFailure); c != nil && c.Status == metav1.ConditionTrue {
+	if c := wait.FirstTrue(conditions, rayv1.ConditionReplicaFailure); c != nil {
 		reason, text, origin = c.Reason, c.Message, "condition ReplicaFailure has been True for "+e.age(c.LastTransitionTime.Time)
 	} else if event := e.lastEvent(ctx, kind, object, isWarning); event != nil {
 		reason, text, origin = event.Reason, event.Message, fmt.Sprintf("event %s, %s ago", event.Reason, e.age(diagnose.SeenAt(event)))
@@ -88,12 +87,10 @@ func (e *exam) addQuotaUse(ctx context.Context, f *Finding, refusal string) {
 		if !strings.Contains(refusal, "quota: "+quota.Name+",") && !strings.Contains(refusal, "quota: "+quota.Name+":") {
 			continue
 		}
-		var uses []string
-		for _, name := range slices.Sorted(maps.Keys(quota.Status.Hard)) {
-			used, hard := quota.Status.Used[name], quota.Status.Hard[name]
-			uses = append(uses, fmt.Sprintf("%s %s of %s", name, &used, &hard))
-		}
-		lines = append(lines, fmt.Sprintf("ResourceQuota %s has used %s", quota.Name, strings.Join(uses, ", ")))
+		uses := listed(quota.Status.Hard, func(name corev1.ResourceName, hard resource.Quantity) string {
+			return fmt.Sprintf("%s %s of %s", name, new(quota.Status.Used[name]), &hard)
+		})
+		lines = append(lines, fmt.Sprintf("ResourceQuota %s has used %s", quota.Name, uses))
 	}
 	f.Evidence = append(lines, f.Evidence...)
 }

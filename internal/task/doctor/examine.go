@@ -8,19 +8,19 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"time"
-
-	"k8s.io/client-go/util/workqueue"
-
-	"github.com/raykeeper/raykeeper/internal/text/redact"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/task/doctor/install"
+	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
 const (
@@ -56,9 +56,11 @@ func Examine(ctx context.Context, config *rest.Config, target Ref) (*Report, err
 	return report, ctx.Err()
 }
 
-// view is what all examinations share.
+// view is what all examinations share. It reads from the API server, and changes nothing.
 type view struct {
-	*server
+	kube kubernetes.Interface
+	// lists has the lists of Pods and events, which are fetched once.
+	lists    sync.Map
 	now      time.Time
 	clusters []*apiclient.RayCluster
 	jobs     []*apiclient.RayJob
@@ -76,11 +78,13 @@ type exam struct {
 }
 
 func examine(ctx context.Context, config *rest.Config, target Ref, now time.Time) (*Report, error) {
-	from, err := newServer(config)
+	config = rest.CopyConfig(config)
+	config.QPS, config.Burst, config.Timeout = 100, 200, cmp.Or(config.Timeout, requestTimeout)
+	kube, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, err
 	}
-	v := &view{server: from, now: now, byKind: map[string][]metav1.Object{}, unread: map[string]error{}}
+	v := &view{kube: kube, now: now, byKind: map[string][]metav1.Object{}, unread: map[string]error{}}
 	top := exam{view: v}
 	v.clusters = load[*apiclient.RayCluster](ctx, &top, kindCluster, target)
 	v.jobs = load[*apiclient.RayJob](ctx, &top, kindJob, target)
@@ -101,16 +105,16 @@ func examine(ctx context.Context, config *rest.Config, target Ref, now time.Time
 	exams := slices.Repeat([]exam{{view: v}}, len(roots))
 	workqueue.ParallelizeUntil(ctx, parallel, len(roots), func(i int) { report.Objects[i] = exams[i].visit(ctx, roots[i]) })
 	for _, e := range append(exams, top) {
-		report.Add(e.findings, e.gaps)
+		report.add(e.findings, e.gaps)
 	}
 	// The report quotes logs and events, which may hold the secrets that the objects give.
 	redact.Of(all...).Fields(report)
 	return report, ctx.Err()
 }
 
-// Add appends the findings and gaps that the report lacks: two jobs that share a cluster repeat its
+// add appends the findings and gaps that the report lacks: two jobs that share a cluster repeat its
 // findings. Present faults come first, then past ones, then warnings.
-func (r *Report) Add(findings []Finding, gaps []Gap) {
+func (r *Report) add(findings []Finding, gaps []Gap) {
 	for _, f := range findings {
 		if !slices.ContainsFunc(r.Findings, func(have Finding) bool { return have.Object == f.Object && reflect.DeepEqual(have, f) }) {
 			r.Findings = append(r.Findings, f)
@@ -127,17 +131,13 @@ func (r *Report) Add(findings []Finding, gaps []Gap) {
 // load lists one kind, if the target's tree can hold it. The target itself is read by name, which
 // needs fewer rights.
 func load[T metav1.Object](ctx context.Context, e *exam, kind string, target Ref) []T {
-	name := ""
-	switch {
-	case target.Name == "":
-	case kind == target.Kind:
-		name = target.Name
-	case kind == kindCluster, kind == kindJob && target.Kind == kindCronJob:
-	default:
+	below := kind == kindCluster || kind == kindJob && target.Kind == kindCronJob
+	if target.Name != "" && kind != target.Kind && !below {
 		return nil
 	}
-	if target.Namespace == "" {
-		name = ""
+	name := ""
+	if kind == target.Kind && target.Namespace != "" {
+		name = target.Name
 	}
 	var list struct{ Items []T }
 	resource := strings.ToLower(kind) + "s"

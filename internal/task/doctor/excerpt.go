@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -32,3 +33,12 @@ func lastLines(prefix, text string, n int) (lines []string) {
 
 // logEvidence quotes the end of a log.
 func logEvidence(log string) []string { return lastLines("log: ", log, 3) }
+
+// listed words each entry of a map, in the order of the keys.
+func listed[K ~string, V any](entries map[K]V, word func(K, V) string) string {
+	var parts []string
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		parts = append(parts, word(key, entries[key]))
+	}
+	return strings.Join(parts, ", ")
+}

@@ -4,9 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/raykeeper/raykeeper/internal/text/redact"
-
 	"github.com/raykeeper/raykeeper/internal/task/doctor/install"
+	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
 // question asks the install to serve the target, and all that is in the tree.
@@ -42,5 +41,5 @@ func (r *Report) prepend(checked install.Report) {
 		check, why, _ := strings.Cut(note, ": ")
 		r.Unchecked = append(r.Unchecked, Gap{check, why})
 	}
-	r.Add(findings, gaps)
+	r.add(findings, gaps)
 }

@@ -8,14 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
-
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
@@ -29,7 +28,7 @@ func (e *exam) job(ctx context.Context, node *Node, job *rayv1.RayJob, mark int)
 	if managedElsewhere(node, job.Spec.ManagedBy) {
 		return
 	}
-	status := &job.Status
+	status, ended := &job.Status, rayspec.JobFinished(job.Status.JobDeploymentStatus)
 	node.State = cmp.Or(string(status.JobDeploymentStatus), "New")
 	switch status.JobDeploymentStatus {
 	case rayv1.JobDeploymentComplete, rayv1.JobDeploymentRunning:
@@ -43,7 +42,7 @@ func (e *exam) job(ctx context.Context, node *Node, job *rayv1.RayJob, mark int)
 	}
 	// A shared cluster says nothing about a job that has ended.
 	shared := job.Spec.ClusterSelector[rayv1.LabelCluster]
-	if ended(job) {
+	if ended {
 		shared = ""
 	}
 	for _, c := range e.clusters {
@@ -71,19 +70,15 @@ func (e *exam) job(ctx context.Context, node *Node, job *rayv1.RayJob, mark int)
 	if node.Health == Waiting && len(e.findings) == mark && meta.FindStatusCondition(status.Conditions, rayv1.ConditionReady) == nil {
 		e.refusal(ctx, kindJob, job, nil)
 	}
-	for i := mark; i < len(e.findings) && ended(job); i++ {
+	for i := mark; i < len(e.findings) && ended; i++ {
 		e.findings[i].Past = true
 	}
-}
-
-func ended(job *rayv1.RayJob) bool {
-	return job.Status.JobDeploymentStatus == rayv1.JobDeploymentComplete || job.Status.JobDeploymentStatus == rayv1.JobDeploymentFailed
 }
 
 // submitterPod returns the newest Pod of the job's submitter, while that can be the cause. A submitter
 // also exits with an error when the job that it follows does.
 func (e *exam) submitterPod(ctx context.Context, job *rayv1.RayJob) *corev1.Pod {
-	endedOtherwise := ended(job) && job.Status.Reason != rayv1.ReasonSubmissionFailed
+	endedOtherwise := rayspec.JobFinished(job.Status.JobDeploymentStatus) && job.Status.Reason != rayv1.ReasonSubmissionFailed
 	if rayspec.JobMode(job) != rayv1.K8sJobMode || job.Status.JobStatus == rayv1.JobFailed || endedOtherwise {
 		return nil
 	}
@@ -151,7 +146,7 @@ func (e *exam) cronJob(ctx context.Context, node *Node, cron *rayv1.RayCronJob) 
 	slices.SortStableFunc(runs, func(a, b *apiclient.RayJob) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
 	laterEnded := false
 	for _, run := range runs {
-		over := ended(&run.RayJob)
+		over := rayspec.JobFinished(run.Status.JobDeploymentStatus)
 		if !over || !laterEnded || run.DeletionTimestamp != nil {
 			node.Children = append(node.Children, e.visit(ctx, run))
 		}

@@ -9,12 +9,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/raykeeper/raykeeper/internal/text/redact"
-
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/labels"
+	resourcehelper "k8s.io/component-helpers/resource"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
 const (
@@ -223,26 +225,14 @@ func (e *exam) investigate(ctx context.Context, f *Finding, pod *corev1.Pod) {
 
 // needs says what a Pod asks of a node.
 func needs(pod *corev1.Pod) string {
-	total := corev1.ResourceList{}
-	for _, c := range pod.Spec.Containers {
-		for name, amount := range c.Resources.Requests {
-			sum := total[name]
-			sum.Add(amount)
-			total[name] = sum
-		}
-	}
-	var requests, labels []string
-	for name, amount := range total {
-		requests = append(requests, fmt.Sprintf("%s %s", name, &amount))
-	}
-	for key, value := range pod.Spec.NodeSelector {
-		labels = append(labels, key+"="+value)
-	}
-	slices.Sort(requests)
-	slices.Sort(labels)
-	text := "it requests " + cmp.Or(strings.Join(requests, ", "), "nothing")
-	if len(labels) > 0 {
-		text += ", on a node with " + strings.Join(labels, ", ")
+	withoutInit := &corev1.Pod{Spec: corev1.PodSpec{Containers: pod.Spec.Containers}}
+	requests := listed(resourcehelper.PodRequests(withoutInit, resourcehelper.PodResourcesOptions{}),
+		func(name corev1.ResourceName, amount resource.Quantity) string {
+			return fmt.Sprintf("%s %s", name, &amount)
+		})
+	text := "it requests " + cmp.Or(requests, "nothing")
+	if len(pod.Spec.NodeSelector) > 0 {
+		text += ", on a node with " + strings.ReplaceAll(labels.Set(pod.Spec.NodeSelector).String(), ",", ", ")
 	}
 	return text
 }

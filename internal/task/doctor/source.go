@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -24,27 +22,14 @@ const (
 	maxReply         = 1 << 20
 )
 
-// server reads from the API server, and changes nothing. Lists of Pods and events are fetched once.
-type server struct {
-	kube  kubernetes.Interface
-	lists sync.Map
-}
-
-func newServer(config *rest.Config) (*server, error) {
-	config = rest.CopyConfig(config)
-	config.QPS, config.Burst, config.Timeout = 100, 200, cmp.Or(config.Timeout, requestTimeout)
-	kube, err := kubernetes.NewForConfig(config)
-	return &server{kube: kube}, err
-}
-
-func once[T any](s *server, key string, fetch func() (T, error)) (T, error) {
-	stored, _ := s.lists.LoadOrStore(key, sync.OnceValues(fetch))
+func once[T any](v *view, key string, fetch func() (T, error)) (T, error) {
+	stored, _ := v.lists.LoadOrStore(key, sync.OnceValues(fetch))
 	return stored.(func() (T, error))() //nolint:forcetypeassert // Each key names its type.
 }
 
 // list decodes a list of ray.io objects. An empty namespace means all, and an empty name any.
-func (s *server) list(ctx context.Context, resource, namespace, name string, into any) error {
-	request := s.kube.CoreV1().RESTClient().Get().AbsPath("/apis", rayv1.GroupVersion.String()).
+func (v *view) list(ctx context.Context, resource, namespace, name string, into any) error {
+	request := v.kube.CoreV1().RESTClient().Get().AbsPath("/apis", rayv1.GroupVersion.String()).
 		NamespaceIfScoped(namespace, namespace != "").Resource(resource).SetHeader("Accept", "application/json")
 	if name != "" {
 		request = request.Name(name)
@@ -60,29 +45,29 @@ func (s *server) list(ctx context.Context, resource, namespace, name string, int
 	return json.Unmarshal(body, into)
 }
 
-func (s *server) pods(ctx context.Context, namespace, selector string) (*corev1.PodList, error) {
-	return once(s, "pods "+namespace+" "+selector, func() (*corev1.PodList, error) {
-		return s.kube.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+func (v *view) pods(ctx context.Context, namespace, selector string) (*corev1.PodList, error) {
+	return once(v, "pods "+namespace+" "+selector, func() (*corev1.PodList, error) {
+		return v.kube.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	})
 }
 
-func (s *server) events(ctx context.Context, namespace, kind string) (*corev1.EventList, error) {
-	return once(s, "events "+namespace+" "+kind, func() (*corev1.EventList, error) {
-		return s.kube.CoreV1().Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.kind=" + kind})
+func (v *view) events(ctx context.Context, namespace, kind string) (*corev1.EventList, error) {
+	return once(v, "events "+namespace+" "+kind, func() (*corev1.EventList, error) {
+		return v.kube.CoreV1().Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.kind=" + kind})
 	})
 }
 
-func (s *server) log(ctx context.Context, pod *corev1.Pod, container string, previous bool) (string, error) {
+func (v *view) log(ctx context.Context, pod *corev1.Pod, container string, previous bool) (string, error) {
 	options := &corev1.PodLogOptions{Container: container, Previous: previous, TailLines: new(int64(logLines))}
-	text, err := read(ctx, s.kube.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options))
+	text, err := read(ctx, v.kube.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options))
 	return string(text), err
 }
 
 // rayStatus returns what `ray status` prints.
-func (s *server) rayStatus(ctx context.Context, head *corev1.Pod, port int32) (string, error) {
+func (v *view) rayStatus(ctx context.Context, head *corev1.Pod, port int32) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, dashboardTimeout)
 	defer cancel()
-	body, err := read(ctx, s.kube.CoreV1().RESTClient().Get().Namespace(head.Namespace).Resource("pods").
+	body, err := read(ctx, v.kube.CoreV1().RESTClient().Get().Namespace(head.Namespace).Resource("pods").
 		Name(fmt.Sprint(head.Name, ":", port)).SubResource("proxy").Suffix("api/cluster_status").Param("format", "1").MaxRetries(0))
 	if err != nil {
 		return "", err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -35,18 +36,18 @@ func Ports(object client.Object, chosen map[string]int) ([]*Port, error) {
 		ports = append(ports, &Port{Name: "serve", Scheme: "http", Local: startcmd.ServePort, remote: servePort})
 	}
 	var names []string
-	byName := map[string]*Port{}
 	for _, port := range ports {
-		names, byName[port.Name] = append(names, port.Name), port
+		names = append(names, port.Name)
 	}
 	for name, local := range chosen {
+		i := slices.Index(names, name)
 		switch {
-		case byName[name] == nil:
+		case i < 0:
 			return nil, fmt.Errorf("--port %s: this session has no such port; use %s", name, strings.Join(names, " or "))
 		case local < 0 || local > 65535:
 			return nil, fmt.Errorf("--port %s=%d: use a number up to 65535, or 0 for any free port", name, local)
 		}
-		byName[name].Local = local
+		ports[i].Local = local
 	}
 	return ports, nil
 }
@@ -78,9 +79,7 @@ func (p *Port) listen() error {
 			return fmt.Errorf("%w: choose another port with --port %s=NUMBER, or 0 for any free one", err, p.Name)
 		}
 		p.listeners = append(p.listeners, listener)
-		if address, isTCP := listener.Addr().(*net.TCPAddr); isTCP {
-			p.Local = address.Port
-		}
+		p.Local = listener.Addr().(*net.TCPAddr).Port
 	}
 	return nil
 }

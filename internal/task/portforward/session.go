@@ -5,14 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"reflect"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/task/wait"
 )
 
 const (
@@ -75,10 +76,7 @@ func (s *Session) Run(ctx context.Context) error {
 			serving.Go(func() { s.offer(next) })
 		}
 		current = next
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
-		}
+		wait.Pause(ctx, pollInterval)
 	}
 	return nil
 }
@@ -117,7 +115,7 @@ func (s *Session) find(ctx context.Context) (*Head, string, error) {
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
 	// Decoding over the last reading would keep fields that have gone.
-	object, _ := reflect.New(reflect.TypeOf(s.Object).Elem()).Interface().(client.Object)
+	object := children.Blank(s.Object)
 	if err := s.Reader.Get(ctx, client.ObjectKeyFromObject(s.Object), object); apierrors.IsNotFound(err) {
 		return nil, "", fmt.Errorf("%s %w", s.Object.GetName(), errDeleted)
 	} else if err != nil {

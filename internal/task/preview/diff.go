@@ -2,7 +2,6 @@ package preview
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -83,14 +82,10 @@ func isRefusal(err error) bool {
 func (d Differ) dryRun(ctx context.Context, manifest, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	applied, strict := manifest.DeepCopy(), client.FieldValidation("Strict")
 	if !d.ServerSide {
-		if err := recordLastApplied(applied); err != nil {
-			return nil, err
-		}
+		recordLastApplied(applied)
 	}
-	modified, err := json.Marshal(applied.Object)
+	modified := encode(applied)
 	switch {
-	case err != nil:
-		return nil, err
 	case d.ServerSide && manifest.GetName() != "":
 		options := []client.PatchOption{client.DryRunAll, strict, client.FieldOwner("kubectl")}
 		if d.ForceConflicts {
@@ -101,12 +96,8 @@ func (d Differ) dryRun(ctx context.Context, manifest, live *unstructured.Unstruc
 		applied.SetResourceVersion("")
 		return applied, d.Client.Create(ctx, applied, client.DryRunAll, strict)
 	}
-	current, err := json.Marshal(live.Object)
-	if err != nil {
-		return nil, err
-	}
 	lastApplied := live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]
-	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch([]byte(lastApplied), modified, current)
+	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch([]byte(lastApplied), modified, encode(live))
 	if err != nil {
 		return nil, fmt.Errorf("merging the file with the annotation %s: %w", corev1.LastAppliedConfigAnnotation, err)
 	}
@@ -114,15 +105,18 @@ func (d Differ) dryRun(ctx context.Context, manifest, live *unstructured.Unstruc
 }
 
 // recordLastApplied adds kubectl's annotation. Without it, a file with no annotations would remove everybody's.
-func recordLastApplied(u *unstructured.Unstructured) error {
+func recordLastApplied(u *unstructured.Unstructured) {
 	annotations := map[string]string{}
 	maps.Copy(annotations, u.GetAnnotations())
 	delete(annotations, corev1.LastAppliedConfigAnnotation)
 	u.SetAnnotations(annotations)
-	text, err := u.MarshalJSON()
-	annotations[corev1.LastAppliedConfigAnnotation] = string(text)
+	annotations[corev1.LastAppliedConfigAnnotation] = string(encode(u))
 	u.SetAnnotations(annotations)
-	return err
+}
+
+func encode(u *unstructured.Unstructured) []byte {
+	text, _ := u.MarshalJSON() // It was read from JSON.
+	return text
 }
 
 func causesOf(err error) (fields []string) {

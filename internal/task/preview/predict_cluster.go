@@ -15,6 +15,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/raypod"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
@@ -91,14 +92,12 @@ func (p prediction) cluster(live, edited *apiclient.RayCluster) []Change {
 		changes = slices.Concat(changes, sizes(was, is, pods), p.templates(was, is), p.versions(is, pods))
 	}
 	before, after := was.Cluster, is.Cluster
-	if i := slices.IndexFunc(pods, isHead); i >= 0 && !is.Recreated {
+	if i := slices.IndexFunc(pods, raypod.IsHead); i >= 0 && !is.Recreated {
 		// Services keep to the ports of the running head.
 		before, after = desired.AsStarted(before, pods[i]), desired.AsStarted(after, pods[i])
 	}
 	return slices.Concat(changes, autoscaling(was.Cluster, is.Cluster), childChanges(p.otherChildren(before), p.otherChildren(after)))
 }
-
-func isHead(pod *corev1.Pod) bool { return pod.Labels[rayv1.LabelNodeType] == rayv1.NodeTypeHead }
 
 func podsAre(n int) string {
 	if n == 1 {
@@ -127,7 +126,7 @@ func sizes(was, is raycluster.Forecast, pods []*corev1.Pod) (changes consequence
 	before, after := groupsOf(&was.Cluster.Spec), groupsOf(&is.Cluster.Spec)
 	running := map[string]int{}
 	for _, pod := range pods {
-		if pod.DeletionTimestamp == nil && !isHead(pod) {
+		if pod.DeletionTimestamp == nil && !raypod.IsHead(pod) {
 			running[pod.Labels[rayv1.LabelGroup]]++
 		}
 	}
@@ -183,7 +182,7 @@ func (p prediction) templates(was, is raycluster.Forecast) (changes consequences
 // versions finds the groups whose next Pod could not join the others, since all nodes of a cluster
 // must have one version of Ray.
 func (p prediction) versions(is raycluster.Forecast, pods []*corev1.Pod) (changes consequences) {
-	at := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return isHead(pod) && pod.DeletionTimestamp == nil })
+	at := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return raypod.IsHead(pod) && pod.DeletionTimestamp == nil })
 	if at < 0 {
 		return nil
 	}

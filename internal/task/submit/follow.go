@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/ray"
 	"github.com/raykeeper/raykeeper/internal/task/wait"
 )
@@ -109,7 +110,7 @@ func (f *follower) awaitRetry(ctx context.Context, rayAnswers bool, lastError er
 		}
 		f.Waiting("reconnecting after: " + lastError.Error())
 	}
-	if !f.pause(ctx) {
+	if !wait.Pause(ctx, f.Interval) {
 		return false, wait.ErrInterrupted
 	}
 	return false, nil
@@ -142,7 +143,7 @@ func (r *Runner) operatorsVerdict(ctx context.Context, job *rayv1.RayJob, rayAns
 	case status.JobDeploymentStatus == rayv1.JobDeploymentSuspending, status.JobDeploymentStatus == rayv1.JobDeploymentSuspended:
 		return true, fmt.Errorf("job %s ended because the RayJob was suspended. Nothing submits it again, so delete the RayJob: %s",
 			id, deleteCommand(job))
-	case hasEnded(job):
+	case rayspec.JobOver(status.JobDeploymentStatus):
 		return true, fmt.Errorf("job %s did not succeed: %s", id, status.Message)
 	}
 	return false, nil
@@ -162,11 +163,6 @@ func (r *Runner) refresh(ctx context.Context, job *rayv1.RayJob) error {
 	}
 	job.Status = live.Status
 	return nil
-}
-
-func hasEnded(job *rayv1.RayJob) bool {
-	stage := job.Status.JobDeploymentStatus
-	return stage == rayv1.JobDeploymentComplete || stage == rayv1.JobDeploymentFailed || stage == rayv1.JobDeploymentValidationFailed
 }
 
 func deleteCommand(job *rayv1.RayJob) string {

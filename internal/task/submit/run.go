@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/ray"
 	"github.com/raykeeper/raykeeper/internal/task/portforward"
 	"github.com/raykeeper/raykeeper/internal/task/submit/upload"
@@ -123,19 +124,10 @@ func (r *Runner) retry(ctx context.Context, doing string, timeout time.Duration,
 			return nil
 		case ray.Refused(err):
 			return fmt.Errorf("%s: %w. Check the cluster's token, or --headers", doing, err)
-		case rejected, untrusted, apierrors.IsForbidden(err), time.Since(start) >= r.Patience, !r.pause(ctx):
+		case rejected, untrusted, apierrors.IsForbidden(err), time.Since(start) >= r.Patience, !wait.Pause(ctx, r.Interval):
 			return fmt.Errorf("%s: %w", doing, err)
 		}
 		r.Waiting(fmt.Sprintf("%s, again after: %v", doing, err))
-	}
-}
-
-func (r *Runner) pause(ctx context.Context) bool {
-	select {
-	case <-time.After(r.Interval):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 
@@ -151,7 +143,7 @@ func (r *Runner) awaitHead(ctx context.Context, job *rayv1.RayJob) (*portforward
 		stage, why := job.Status.JobDeploymentStatus, waitReason(job)
 		switch {
 		case err != nil:
-		case hasEnded(job):
+		case rayspec.JobOver(stage):
 			return nil, fmt.Errorf("RayJob %s is %s: %s", job.Name, stage, job.Status.Message)
 		case stage == rayv1.JobDeploymentWaiting, stage == rayv1.JobDeploymentRunning:
 			head, why, err = portforward.FindHead(ctx, r.Client, job)
@@ -167,7 +159,7 @@ func (r *Runner) awaitHead(ctx context.Context, job *rayv1.RayJob) (*portforward
 		case ctx.Err() == nil:
 			r.Waiting(err.Error())
 		}
-		if !r.pause(ctx) {
+		if !wait.Pause(ctx, r.Interval) {
 			return nil, fmt.Errorf("the cluster was not ready within %s (--timeout): %s", r.Timeout, last)
 		}
 	}

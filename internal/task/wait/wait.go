@@ -56,14 +56,23 @@ func Until(ctx context.Context, timeout time.Duration, show func(reason string),
 			last = reason
 			show(reason)
 		}
-		select {
-		case <-time.After(interval):
-		case <-limited.Done():
-			if ctx.Err() != nil {
-				return fmt.Errorf("stopped waiting (%w): %s", ctx.Err(), last)
-			}
-			return fmt.Errorf("timed out after %s: %s", timeout, last)
+		if !Pause(limited, interval) {
+			break
 		}
+	}
+	if ctx.Err() != nil {
+		return fmt.Errorf("stopped waiting (%w): %s", ctx.Err(), last)
+	}
+	return fmt.Errorf("timed out after %s: %s", timeout, last)
+}
+
+// Pause sleeps, and returns false if the context ends first.
+func Pause(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-time.After(duration):
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 
@@ -86,8 +95,8 @@ func Cluster(ctx context.Context, reader client.Reader, key client.ObjectKey, ti
 
 // Provisioned answers as a Look does, and is done once all the cluster's Pods have been ready.
 func Provisioned(c *rayv1.RayCluster) (done bool, reason string, err error) {
-	status := &c.Status
-	stalled := meta.FindStatusCondition(status.Conditions, rayv1.ConditionStalled)
+	status, cause := &c.Status, Cause(c)
+	stalled := FirstTrue(status.Conditions, rayv1.ConditionStalled)
 	// KubeRay writes no conditions when its feature gate for them is off.
 	readyByState := len(status.Conditions) == 0 && status.State == rayv1.ClusterReady
 	switch {
@@ -95,14 +104,11 @@ func Provisioned(c *rayv1.RayCluster) (done bool, reason string, err error) {
 		return false, "", Final(errors.New("the cluster is being deleted"))
 	case meta.IsStatusConditionTrue(status.Conditions, rayv1.ConditionProvisioned), readyByState:
 		return true, "", nil
-	case stalled != nil && stalled.Status == metav1.ConditionTrue && stalled.ObservedGeneration == c.Generation:
+	case stalled != nil && stalled.ObservedGeneration == c.Generation:
 		return false, "", Final(errors.New(sentence(stalled)))
-	}
-	cause := Cause(c)
-	if cause == nil {
+	case cause == nil:
 		return false, "the operator has yet to report the cluster as provisioned", nil
-	}
-	if cause.Reason == rayv1.ReasonNoStatus {
+	case cause.Reason == rayv1.ReasonNoStatus:
 		return false, cause.Message, nil
 	}
 	return false, fmt.Sprintf("%d of %d workers ready; %s", status.ReadyWorkerReplicas, status.DesiredWorkerReplicas, sentence(cause)), nil
@@ -131,10 +137,8 @@ func Cause(c *rayv1.RayCluster) *metav1.Condition {
 		}
 		return ready
 	}
-	for _, kind := range []string{rayv1.ConditionSuspended, rayv1.ConditionSuspending, rayv1.ConditionReplicaFailure} {
-		if meta.IsStatusConditionTrue(list, kind) {
-			return meta.FindStatusCondition(list, kind)
-		}
+	if holds := FirstTrue(list, rayv1.ConditionSuspended, rayv1.ConditionSuspending, rayv1.ConditionReplicaFailure); holds != nil {
+		return holds
 	}
 	for _, kind := range []string{rayv1.ConditionHeadPodReady, rayv1.ConditionProvisioned} {
 		if meta.IsStatusConditionFalse(list, kind) {
@@ -150,6 +154,16 @@ func Cause(c *rayv1.RayCluster) *metav1.Condition {
 		return &metav1.Condition{Reason: rayv1.ReasonStarting, Message: c.Status.Reason}
 	}
 	return Unseen()
+}
+
+// FirstTrue returns the first of these conditions that is true, or nil.
+func FirstTrue(conditions []metav1.Condition, kinds ...string) *metav1.Condition {
+	for _, kind := range kinds {
+		if meta.IsStatusConditionTrue(conditions, kind) {
+			return meta.FindStatusCondition(conditions, kind)
+		}
+	}
+	return nil
 }
 
 func sentence(c *metav1.Condition) string {
