@@ -56,7 +56,7 @@ func TestValidateAgreesWithTheLibrary(t *testing.T) {
 	t.Parallel()
 	verdicts, tried := map[bool]int{}, map[string]bool{}
 	for _, kind := range manifest.Kinds() {
-		schema := schemaOf(t, kind)
+		schema := schemaOf(kind)
 		admit := inProcess(t, schema)
 		eachTrial(kind, schema, tried, func(what string, text []byte) { verdicts[agree(t, what, text, admit)]++ })
 	}
@@ -76,7 +76,7 @@ func TestValidateAgreesWithTheAPIServer(t *testing.T) {
 	const sampleEvery = 23
 	trials, tried := 0, map[string]bool{}
 	for _, kind := range manifest.Kinds() {
-		eachTrial(kind, schemaOf(t, kind), tried, func(what string, text []byte) {
+		eachTrial(kind, schemaOf(kind), tried, func(what string, text []byte) {
 			trials++
 			if trials%sampleEvery == 0 {
 				agree(t, what, text, dryRun(t, kind, "v1"))
@@ -178,10 +178,8 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func schemaOf(t *testing.T, kind string) *crdSchema {
-	crd, err := manifest.CRD(kind)
-	check(t, err)
-	return crd.Spec.Versions[0].Schema.OpenAPIV3Schema
+func schemaOf(kind string) *crdSchema {
+	return manifest.CRD(kind).Spec.Versions[0].Schema.OpenAPIV3Schema
 }
 
 // eachTrial makes objects with right and wrong values in one field of each shape that the CRD has, so a

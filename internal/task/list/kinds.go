@@ -45,15 +45,9 @@ func amounts(s rayspec.Sums) []string {
 
 // mainCondition returns the most important of KubeRay's conditions that is true.
 func mainCondition(conditions []metav1.Condition) string {
-	for _, kind := range []string{
-		rayv1.ConditionSuspended, rayv1.ConditionSuspending, rayv1.ConditionReplicaFailure,
-		rayv1.ConditionProvisioned, rayv1.ConditionHeadPodReady,
-	} {
-		if meta.IsStatusConditionTrue(conditions, kind) {
-			return kind
-		}
-	}
-	return ""
+	holds := wait.FirstTrue(conditions, rayv1.ConditionSuspended, rayv1.ConditionSuspending, rayv1.ConditionReplicaFailure,
+		rayv1.ConditionProvisioned, rayv1.ConditionHeadPodReady)
+	return ptr.Deref(holds, metav1.Condition{}).Type
 }
 
 // Jobs lists RayJobs.
@@ -102,10 +96,8 @@ func Services(ctx context.Context, q Query) (*Table, error) {
 // requests, as after an edit that failed.
 func serviceCause(service *rayv1.RayService) metav1.Condition {
 	conditions := service.Status.Conditions
-	for _, kind := range []string{rayv1.ConditionStalled, rayv1.ConditionReconciling} {
-		if meta.IsStatusConditionTrue(conditions, kind) {
-			return unlessDeleted(service, meta.FindStatusCondition(conditions, kind))
-		}
+	if holds := wait.FirstTrue(conditions, rayv1.ConditionStalled, rayv1.ConditionReconciling); holds != nil {
+		return unlessDeleted(service, holds)
 	}
 	return notReady(service, conditions, service.Status.LastUpdateTime != nil)
 }

@@ -7,7 +7,6 @@ import (
 	"path"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	appsclient "k8s.io/client-go/kubernetes/typed/apps/v1"
 
@@ -30,21 +29,17 @@ func Operators(ctx context.Context, client appsclient.DeploymentInterface) (foun
 		return nil, fmt.Errorf("looking for the operator: %w", err)
 	}
 	for _, deployment := range deployments.Items {
-		if product, image := operatorIn(&deployment); product != "" {
-			found = append(found, Operator{product, imageVersion(image), image, deployment.Namespace, deployment.Name})
+		pod, name := &deployment.Spec.Template.Spec, deployment.Labels["app.kubernetes.io/name"]
+		product, container := install.Recognize(pod)
+		// KubeRay is also known by its label, as in KubeRay's own plugin.
+		if container == nil && (name == "kuberay-operator" || name == "kuberay") {
+			product, container = install.KubeRay, &pod.Containers[0]
+		}
+		if container != nil {
+			found = append(found, Operator{product, imageVersion(container.Image), container.Image, deployment.Namespace, deployment.Name})
 		}
 	}
 	return found, nil
-}
-
-// operatorIn also knows KubeRay by its label, as KubeRay's own plugin does.
-func operatorIn(deployment *appsv1.Deployment) (product, image string) {
-	pod := &deployment.Spec.Template.Spec
-	product, image = install.OperatorImage(pod)
-	if name := deployment.Labels["app.kubernetes.io/name"]; product == "" && (name == "kuberay-operator" || name == "kuberay") {
-		return install.KubeRay, pod.Containers[0].Image
-	}
-	return product, image
 }
 
 // imageVersion is an image's tag, or else its digest.

@@ -25,7 +25,7 @@ func (in *Input) OnlyRayJob(name string) (*rayv1.RayJob, error) {
 	if err := in.Err(); err != nil {
 		return nil, err
 	}
-	if count := len(in.Objects) + len(in.Others); count != 1 {
+	if count := len(in.Objects) + in.Skipped; count != 1 {
 		return nil, fmt.Errorf("%s holds %d objects, and must hold just one RayJob; create the others with kubectl apply", name, count)
 	}
 	for _, object := range in.Objects {

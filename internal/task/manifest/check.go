@@ -110,7 +110,7 @@ func (in *Input) Check(options desired.Options) Report {
 	}
 	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
 	return Report{
-		Valid: problems.Count(Error) == 0, Files: len(in.Files), Objects: len(in.Objects), Skipped: len(in.Others),
+		Valid: problems.Count(Error) == 0, Files: len(in.Files), Objects: len(in.Objects), Skipped: in.Skipped,
 		Errors: problems.Count(Error), Warnings: problems.Count(Warning), Problems: problems,
 	}
 }

@@ -148,3 +148,13 @@ func TestPasses(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryBuiltInSchemaCompiles(t *testing.T) {
+	for _, kind := range Kinds() {
+		for version, compile := range schemas[kind]() {
+			if compile().openAPI.Properties["spec"].Type == nil {
+				t.Errorf("%s %s has no spec", kind, version)
+			}
+		}
+	}
+}

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -38,7 +39,7 @@ func (f *fileReader) collect(root *node, syntax Problems) {
 	case isRayKind && (version == "" || closest(group, []string{rayv1.GroupVersion.Group}) != ""):
 		f.refuse(root.child("apiVersion").line, fmt.Sprintf("%q has no %s; did you mean ray.io/v1?", short(apiVersion), kind))
 	default:
-		f.in.Others = append(f.in.Others, root.mapping())
+		f.in.Skipped++
 	}
 	f.addProblems(syntax)
 }
@@ -57,6 +58,5 @@ func (f *fileReader) collectItems(items *node, apiVersion, itemKind string) {
 
 // isKustomization recognizes the one file among manifests that needs no apiVersion or kind.
 func isKustomization(file string) bool {
-	name := file[strings.LastIndexAny(file, `/\`)+1:]
-	return strings.HasPrefix(strings.ToLower(name), "kustomization.")
+	return strings.HasPrefix(strings.ToLower(filepath.Base(file)), "kustomization.")
 }

@@ -1,7 +1,7 @@
 package manifest
 
 import (
-	"fmt"
+	"cmp"
 	"strings"
 	"sync"
 
@@ -10,6 +10,7 @@ import (
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"sigs.k8s.io/yaml"
@@ -20,17 +21,12 @@ import (
 // Kinds lists the kinds of ray.io. RayCluster is first, since a bare name in a command means one.
 func Kinds() []string { return []string{"RayCluster", "RayJob", "RayService", "RayCronJob"} }
 
-// CRD returns the definition that the chart installs for one of Kinds.
-func CRD(kind string) (*apiextensionsv1.CustomResourceDefinition, error) {
+// CRD returns the definition that the chart installs for one of Kinds. It is built in, so a fault in it is a bug, and panics.
+func CRD(kind string) *apiextensionsv1.CustomResourceDefinition {
 	crd := &apiextensionsv1.CustomResourceDefinition{}
 	text, err := charts.CRDs.ReadFile("raykeeper/crds/" + strings.ToLower(kind) + "s.yaml")
-	if err == nil {
-		err = yaml.Unmarshal(text, crd)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read the built-in CRD of %s: %w", kind, err)
-	}
-	return crd, nil
+	utilruntime.Must(cmp.Or(err, yaml.Unmarshal(text, crd)))
+	return crd
 }
 
 // compiledSchema is one version of a CRD, in the forms that the API server's packages take.
@@ -41,56 +37,34 @@ type compiledSchema struct {
 }
 
 // schemas has a function for each kind, which parses its CRD on first use.
-var schemas = map[string]func() (versions, error){}
+var schemas = map[string]func() versions{}
 
 func init() {
 	for _, kind := range Kinds() {
-		schemas[kind] = sync.OnceValues(func() (versions, error) { return readVersions(kind) })
+		schemas[kind] = sync.OnceValue(func() versions { return versionsOf(kind) })
 	}
 }
 
 // versions has a function for each served version, which compiles its schema on first use.
-type versions map[string]func() (*compiledSchema, error)
+type versions map[string]func() *compiledSchema
 
-func readVersions(kind string) (versions, error) {
-	crd, err := CRD(kind)
-	if err != nil {
-		return nil, err
-	}
+func versionsOf(kind string) versions {
 	served := versions{}
-	for _, version := range crd.Spec.Versions {
-		served[version.Name] = sync.OnceValues(func() (*compiledSchema, error) { return compile(*version.Schema.OpenAPIV3Schema) })
+	for _, version := range CRD(kind).Spec.Versions {
+		served[version.Name] = sync.OnceValue(func() *compiledSchema { return mustCompile(*version.Schema.OpenAPIV3Schema) })
 	}
-	return served, nil
+	return served
 }
 
-// schemaOf fails if the version is not served.
-func schemaOf(kind, version string) (*compiledSchema, error) {
-	served, err := schemas[kind]()
-	if err != nil {
-		return nil, err
-	}
-	if served[version] == nil {
-		return nil, fmt.Errorf("ray.io has no version %q of %s; use ray.io/v1", short(version), kind)
-	}
-	return served[version]()
-}
-
-func compile(root apiextensionsv1.JSONSchemaProps) (*compiledSchema, error) {
+func mustCompile(root apiextensionsv1.JSONSchemaProps) *compiledSchema {
 	root.Properties["metadata"] = metadataSchema()
 	var internal apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&root, &internal, nil); err != nil {
-		return nil, err
-	}
+	utilruntime.Must(apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&root, &internal, nil))
 	structural, err := structuralschema.NewStructural(&internal)
-	if err != nil {
-		return nil, err
-	}
+	utilruntime.Must(err)
 	_, openAPI, err := validation.NewSchemaValidator(&internal)
-	if err != nil {
-		return nil, err
-	}
-	return &compiledSchema{structural, openAPI, cel.NewValidator(structural, true, celconfig.PerCallLimit)}, nil
+	utilruntime.Must(err)
+	return &compiledSchema{structural, openAPI, cel.NewValidator(structural, true, celconfig.PerCallLimit)}
 }
 
 // metadataSchema describes an object's own metadata. The API server checks that by decoding it, and

@@ -7,8 +7,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	kjson "k8s.io/apimachinery/pkg/util/json"
-	kyaml "sigs.k8s.io/yaml"
+	kyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
 
 // fileReader adds the documents of one file to an Input.
@@ -87,11 +86,7 @@ func (d document) read() {
 
 // readAsKubectl gives YAML the meaning that kubectl gives it, in the types of unstructured objects.
 func readAsKubectl(text string) (value any, err error) {
-	asJSON, err := kyaml.YAMLToJSON([]byte(text))
-	if err != nil {
-		return nil, err
-	}
-	err = kjson.Unmarshal(asJSON, &value)
+	err = kyaml.Unmarshal([]byte(text), &value)
 	return value, err
 }
 

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/storage/names"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -56,15 +58,15 @@ func (o *Object) String() string {
 
 // admit does what the API server does with a new object. It fails if the version is not served.
 func (o *Object) admit(syntax Problems) error {
-	schema, err := schemaOf(o.Kind, o.Version)
-	if err != nil {
-		return err
+	schema := schemas[o.Kind]()[o.Version]
+	if schema == nil {
+		return fmt.Errorf("ray.io has no version %q of %s; use ray.io/v1", short(o.Version), o.Kind)
 	}
 	for _, p := range syntax {
 		p.File, p.Object = o.File, o.String()
 		o.Problems.add(p)
 	}
-	o.applySchema(schema)
+	o.applySchema(schema())
 	// With a full list, the metadata may not have been read.
 	metadataIsRead := !o.Problems.full(Error) && !slices.ContainsFunc(o.Problems, func(p Problem) bool {
 		return p.Source == Schema && strings.HasPrefix(p.Field, "metadata")
@@ -108,14 +110,11 @@ func (o *Object) decode() error {
 
 // created returns a copy of Typed with the name and the namespace that creating it would fill in.
 func (o *Object) created() client.Object {
-	const longestPrefix = 58
 	object := o.Typed.DeepCopyObject().(client.Object)
 	if prefix := object.GetGenerateName(); object.GetName() == "" && prefix != "" {
-		object.SetName(prefix[:min(len(prefix), longestPrefix)] + "xxxxx")
+		object.SetName(prefix[:min(len(prefix), names.MaxGeneratedNameLength)] + "xxxxx")
 	}
-	if object.GetNamespace() == "" {
-		object.SetNamespace("default")
-	}
+	object.SetNamespace(cmp.Or(object.GetNamespace(), "default"))
 	return object
 }
 

@@ -37,8 +37,8 @@ type Input struct {
 	Files []string
 	// Objects are those of ray.io, valid or not, in the order of the input.
 	Objects []*Object
-	// Others are the objects of other API groups, as written and unchecked.
-	Others []map[string]any
+	// Skipped counts the objects of other API groups.
+	Skipped int
 	// Problems are those outside Objects, such as a file that cannot be read or parsed.
 	Problems Problems
 }

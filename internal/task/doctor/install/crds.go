@@ -1,15 +1,18 @@
 package install
 
 import (
-	"fmt"
+	"bytes"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
-	"sigs.k8s.io/yaml"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/charts"
+	"github.com/raykeeper/raykeeper/internal/task/manifest"
 )
 
 const applyCRDs = "Apply the CRDs of the operator's version: kubectl apply --server-side --force-conflicts -f charts/raykeeper/crds"
@@ -17,34 +20,7 @@ const applyCRDs = "Apply the CRDs of the operator's version: kubectl apply --ser
 // groupKey follows the path of workerGroupSpecs, in the list of what a CRD lacks, if that field is an atomic list.
 const groupKey = " keyed by groupName"
 
-// definition is the part of a CRD that is compared.
-type definition struct {
-	Spec struct{ Versions []version }
-}
-
-type version struct {
-	Name         string
-	Subresources struct{ Status *struct{} }
-	Schema       struct{ OpenAPIV3Schema schema }
-}
-
-type schema struct {
-	Description string
-	Properties  map[string]schema
-	Items       *schema
-	Enum        []any
-	Open        bool     `json:"x-kubernetes-preserve-unknown-fields"`
-	Keys        []string `json:"x-kubernetes-list-map-keys"`
-}
-
-func (d definition) current() version {
-	for _, v := range d.Spec.Versions {
-		if v.Name == rayv1.GroupVersion.Version {
-			return v
-		}
-	}
-	return version{}
-}
+type schema = apiextensionsv1.JSONSchemaProps
 
 // installedCRDs is what the cluster has of the ray.io CRDs.
 type installedCRDs struct {
@@ -74,7 +50,7 @@ func (q Question) optional(kind string) bool {
 
 // kindsNeeded returns the kinds whose CRDs are checked.
 func (s *snapshot) kindsNeeded(q Question, concerned []*instance) []string {
-	return slices.DeleteFunc([]string{"RayCluster", "RayJob", "RayService", "RayCronJob"}, func(kind string) bool {
+	return slices.DeleteFunc(manifest.Kinds(), func(kind string) bool {
 		unused := turnedOffInAll(concerned, kind) && !slices.Contains(q.Kinds, kind)
 		return unused || (q.optional(kind) && !s.needsOurCRDs(concerned))
 	})
@@ -135,36 +111,35 @@ func outdated(name, fix string, lacks []string) *Finding {
 	return f
 }
 
-// ourDefinition returns the CRD that this program was built with.
-func ourDefinition(kind string) (d definition, err error) {
-	text, err := charts.CRDs.ReadFile("raykeeper/crds/" + plural(kind) + ".yaml")
-	if err == nil {
-		err = yaml.Unmarshal(text, &d)
+// currentSchema returns the schema of ray.io/v1, which is empty if the CRD has none.
+func currentSchema(crd *apiextensionsv1.CustomResourceDefinition) schema {
+	if found, _ := apihelpers.GetSchemaForVersion(crd, rayv1.GroupVersion.Version); found != nil {
+		return ptr.Deref(found.OpenAPIV3Schema, schema{})
 	}
-	return d, err
+	return schema{}
 }
 
-// lacks returns what the CRD lacks of another.
-func (d definition) lacks(want definition) []string {
-	lacks := lacksOf("", want.current().Schema.OpenAPIV3Schema, d.current().Schema.OpenAPIV3Schema)
-	if d.current().Subresources.Status == nil {
-		lacks = slices.Insert(lacks, 0, "the status subresource")
+// crdLacks returns what a live CRD lacks of another.
+func crdLacks(want, live *apiextensionsv1.CustomResourceDefinition) (lacks []string) {
+	if has, _ := apihelpers.GetSubresourcesForVersion(live, rayv1.GroupVersion.Version); has == nil || has.Status == nil {
+		lacks = []string{"the status subresource"}
 	}
-	return lacks
+	return append(lacks, lacksOf("", currentSchema(want), currentSchema(live))...)
 }
 
 // lacksOf lists the fields and values that live has no place for. Only Ray's own fields have
 // descriptions: those of Kubernetes' types, such as a Pod's, come and go with its versions.
 func lacksOf(path string, want, live schema) (lacks []string) {
-	if want.Items != nil && live.Items != nil {
-		if strings.HasSuffix(path, ".workerGroupSpecs") && len(live.Keys) == 0 {
+	if want.Items != nil && live.Items != nil && live.Items.Schema != nil {
+		if strings.HasSuffix(path, ".workerGroupSpecs") && len(live.XListMapKeys) == 0 {
 			lacks = append(lacks, path+groupKey)
 		}
-		return append(lacks, lacksOf(path+"[]", *want.Items, *live.Items)...)
+		return append(lacks, lacksOf(path+"[]", *want.Items.Schema, *live.Items.Schema)...)
 	}
 	for _, value := range want.Enum {
-		if text, ok := value.(string); ok && len(live.Enum) > 0 && !slices.Contains(live.Enum, value) {
-			lacks = append(lacks, fmt.Sprintf("%s=%s", path, text))
+		admitted := slices.ContainsFunc(live.Enum, func(other apiextensionsv1.JSON) bool { return bytes.Equal(other.Raw, value.Raw) })
+		if text, err := strconv.Unquote(string(value.Raw)); err == nil && len(live.Enum) > 0 && !admitted {
+			lacks = append(lacks, path+"="+text)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(want.Properties)) {
@@ -174,7 +149,7 @@ func lacksOf(path string, want, live schema) (lacks []string) {
 		}
 		if found, present := live.Properties[name]; present {
 			lacks = append(lacks, lacksOf(below, field, found)...)
-		} else if !live.Open {
+		} else if !ptr.Deref(live.XPreserveUnknownFields, false) {
 			lacks = append(lacks, below)
 		}
 	}

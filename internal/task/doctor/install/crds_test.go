@@ -1,18 +1,15 @@
 package install
 
 import (
-	"errors"
 	"slices"
 	"testing"
+
+	"github.com/raykeeper/raykeeper/internal/task/manifest"
 )
 
 func TestWhatACRDLacks(t *testing.T) {
-	want, err1 := ourDefinition("RayJob")
-	live, err2 := ourDefinition("RayJob")
-	if err := errors.Join(err1, err2); err != nil {
-		t.Fatal(err)
-	}
-	top := live.current().Schema.OpenAPIV3Schema.Properties
+	want, live := manifest.CRD("RayJob"), manifest.CRD("RayJob")
+	top := currentSchema(live).Properties
 	cluster := top["spec"].Properties["rayClusterSpec"].Properties
 	// Each edit stays, and adds one entry or, for a field that is Kubernetes' own, none.
 	var lacks []string
@@ -36,7 +33,7 @@ func TestWhatACRDLacks(t *testing.T) {
 		if step.adds != "" {
 			lacks = slices.Insert(lacks, 0, step.adds)
 		}
-		if got := live.lacks(want); !slices.Equal(got, lacks) {
+		if got := crdLacks(want, live); !slices.Equal(got, lacks) {
 			t.Fatalf("got %q, want %q", got, lacks)
 		}
 	}

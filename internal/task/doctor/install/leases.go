@@ -67,7 +67,7 @@ func (s *snapshot) attribute(held lease, find lookups) {
 		in = &instance{Operator: operator, config: config.Default(), settingsUnknown: true}
 		in.config.LeaseNamespace = held.Namespace
 		if pod, err := find.pod(host); err == nil {
-			_, container := recognize(&pod.Spec)
+			_, container := Recognize(&pod.Spec)
 			s.configure(in, &pod.Spec, cmp.Or(container, besideProxies(&pod.Spec)), find)
 		} else if !isRaykeeper {
 			s.skip("which namespaces "+in.String()+" manages", errors.New("it runs in no Pod that you can read"))

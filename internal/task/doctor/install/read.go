@@ -10,16 +10,18 @@ import (
 	"sync/atomic"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
+	"github.com/raykeeper/raykeeper/internal/task/manifest"
+	"github.com/raykeeper/raykeeper/internal/task/wait"
 )
 
 const (
@@ -156,16 +158,12 @@ func (r *reader) readLeases(ctx context.Context, namespace string) error {
 	if doubtful := r.addLeases(first.Items, r.serverTime()); !doubtful {
 		return nil
 	}
-	select {
-	case <-time.After(renewal):
-	case <-ctx.Done():
-	}
+	wait.Pause(ctx, renewal)
 	second, err := leases.List(ctx, options)
-	if err != nil {
-		return err
+	if err == nil {
+		r.addRenewals(second.Items)
 	}
-	r.addRenewals(second.Items)
-	return nil
+	return err
 }
 
 // readCRDs finds the installed ones through discovery, which everyone may read.
@@ -193,16 +191,12 @@ func (r *reader) readCRDs(ctx context.Context, q Question, concerned []*instance
 }
 
 func (r *reader) compareCRD(ctx context.Context, kind string) error {
-	var live definition
-	if err := r.get(ctx, &live, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"+crdName(kind)); err != nil {
-		return err
+	var live apiextensionsv1.CustomResourceDefinition
+	err := r.get(ctx, &live, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"+crdName(kind))
+	if err == nil {
+		r.crds.lacks[kind] = crdLacks(manifest.CRD(kind), &live)
 	}
-	want, err := ourDefinition(kind)
-	if err != nil {
-		return err
-	}
-	r.crds.lacks[kind] = live.lacks(want)
-	return nil
+	return err
 }
 
 func (r *reader) get(ctx context.Context, into any, path string) error {

@@ -25,7 +25,7 @@ var variableReference = regexp.MustCompile(`\$\([^)]+\)`)
 
 // addDeployment returns the operator that it has added, or nil if the Deployment runs none.
 func (s *snapshot) addDeployment(d *appsv1.Deployment, find lookups) *instance {
-	product, container := recognize(&d.Spec.Template.Spec)
+	product, container := Recognize(&d.Spec.Template.Spec)
 	if container == nil {
 		return nil
 	}
@@ -35,17 +35,9 @@ func (s *snapshot) addDeployment(d *appsv1.Deployment, find lookups) *instance {
 	return in
 }
 
-// OperatorImage says which operator a Pod runs, and from which image. Both are empty if it runs none.
-func OperatorImage(pod *corev1.PodSpec) (product, image string) {
-	if product, container := recognize(pod); container != nil {
-		return product, container.Image
-	}
-	return "", ""
-}
-
-// recognize returns the container that runs an operator, or nil. The image decides which, since
+// Recognize returns the container that runs an operator, or nil. The image decides which, since
 // KubeRay's manifests may run raykeeper's.
-func recognize(pod *corev1.PodSpec) (product string, container *corev1.Container) {
+func Recognize(pod *corev1.PodSpec) (product string, container *corev1.Container) {
 	for i := range pod.Containers {
 		c := &pod.Containers[i]
 		repository, _, _ := strings.Cut(c.Image, "@")
