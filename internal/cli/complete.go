@@ -7,20 +7,20 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/task/list"
 )
 
-// offer returns the words that start with what was typed.
-func offer(typed string, words []string) ([]string, cobra.ShellCompDirective) {
-	slices.Sort(words)
-	words = slices.DeleteFunc(slices.Compact(words), func(word string) bool { return !strings.HasPrefix(word, typed) })
-	return words, cobra.ShellCompDirectiveNoFileComp
+// offer completes with those of the words that start with what was typed.
+func offer(find func(ctx context.Context, args []string, typed string) (words []string)) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		words := slices.DeleteFunc(find(cmd.Context(), args, typed), func(word string) bool { return !strings.HasPrefix(word, typed) })
+		return sets.List(sets.New(words...)), cobra.ShellCompDirectiveNoFileComp
+	}
 }
 
 // completeChoices completes a flag that takes one of a few words.
@@ -28,32 +28,25 @@ func completeChoices(cmd *cobra.Command, flag string, choices ...string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 }
 
-func (c *connection) completeContexts(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+func (c *connection) contexts(context.Context, []string, string) []string {
 	config, _ := c.loader().RawConfig()
-	return offer(typed, slices.Collect(maps.Keys(config.Contexts)))
+	return slices.Collect(maps.Keys(config.Contexts))
 }
 
-func (c *connection) completeNamespaces(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-	return offer(typed, c.names(cmd.Context(), corev1.SchemeGroupVersion.WithKind("Namespace")))
-}
-
-// completeNames completes the first argument, or a flag's value, with the names of one Ray kind.
+// completeNames completes the first argument, or a flag's value, with the names of one kind.
 func (c *connection) completeNames(kind string) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return offer(typed, c.names(cmd.Context(), rayv1.GroupVersion.WithKind(kind)))
-	}
+	return offer(func(ctx context.Context, _ []string, _ string) []string { return c.names(ctx, kind) })
 }
 
 // completeTargets completes what parseTarget reads.
 func (c *connection) completeTargets(kinds ...string) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		var words []string
+	return offer(func(ctx context.Context, _ []string, typed string) (words []string) {
 		spelling, _, hasKind := strings.Cut(typed, "/")
 		for i, kind := range kinds {
 			if hasKind && kind != kindSpelt(spelling, kinds) {
 				continue
 			}
-			for _, name := range c.names(cmd.Context(), rayv1.GroupVersion.WithKind(kind)) {
+			for _, name := range c.names(ctx, kind) {
 				switch {
 				case hasKind:
 					words = append(words, spelling+"/"+name)
@@ -64,8 +57,8 @@ func (c *connection) completeTargets(kinds ...string) cobra.CompletionFunc {
 				}
 			}
 		}
-		return offer(typed, words)
-	}
+		return words
+	})
 }
 
 // openBriefly makes clients that give up soon, since the shell blocks while it waits for completions.
@@ -74,14 +67,16 @@ func (c *connection) openBriefly() (*apiServer, error) {
 	return c.open()
 }
 
-// names gives nothing on an error, which a shell has no place to show.
-func (c *connection) names(ctx context.Context, kind schema.GroupVersionKind) (names []string) {
+// names lists a Ray kind, or Namespace. It gives nothing on an error, which a shell has no place to show.
+func (c *connection) names(ctx context.Context, kind string) (names []string) {
 	server, err := c.openBriefly()
 	if err != nil {
 		return nil
 	}
-	objects := &metav1.PartialObjectMetadataList{}
-	objects.SetGroupVersionKind(kind)
+	objects := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: rayv1.GroupVersion.String(), Kind: kind}}
+	if kind == "Namespace" {
+		objects.APIVersion = "v1"
+	}
 	if err := server.Client.List(ctx, objects, client.InNamespace(server.Namespace)); err != nil {
 		return nil
 	}

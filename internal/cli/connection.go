@@ -66,8 +66,8 @@ func addConnection(cmd *cobra.Command) *connection {
 	flags.AddFlags(cmd.PersistentFlags())
 	cmd.Flag("kubeconfig").Usage = "kubeconfig file (default: $KUBECONFIG or ~/.kube/config)"
 	c := &connection{cmd: cmd, flags: flags}
-	_ = cmd.RegisterFlagCompletionFunc("namespace", c.completeNamespaces)
-	_ = cmd.RegisterFlagCompletionFunc("context", c.completeContexts)
+	_ = cmd.RegisterFlagCompletionFunc("namespace", c.completeNames("Namespace"))
+	_ = cmd.RegisterFlagCompletionFunc("context", offer(c.contexts))
 	return c
 }
 

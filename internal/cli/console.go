@@ -33,14 +33,13 @@ func newConsole(cmd *cobra.Command, style, colour string) *console {
 	}
 }
 
-func (c *console) message(text string, paint ...func(string) string) {
+func (c *console) message(text string) { c.show(text, func(plain string) string { return plain }) }
+
+func (c *console) show(text string, paint func(string) string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.progress.stop()
-	text = c.secrets.Text(clean(text))
-	for _, colour := range paint {
-		text = colour(text)
-	}
+	text = paint(c.secrets.Text(clean(text)))
 	if c.record {
 		text = time.Now().Format(time.RFC3339) + " " + text
 	}

@@ -199,7 +199,7 @@ func createGroupCommand(conn *connection) *cobra.Command {
 			return fmt.Errorf("--ray-cluster %w", err)
 		}
 		plan.Groups[0].Name = args[0]
-		if err := plan.CheckGroup(); err != nil {
+		if _, err := plan.Spec(); err != nil {
 			return err
 		}
 		if _, err := editCluster(cmd, conn, name, scale.Append(plan.GroupFor)); err != nil {

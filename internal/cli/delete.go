@@ -43,9 +43,7 @@ func deleteCommand() *cobra.Command {
 				return objectError(err, server.Namespace)
 			}
 			names[i] = t.String()
-			if warning := found[i].Warning; warning != "" {
-				printWarnings(cmd, warning)
-			}
+			printWarnings(cmd, found[i].Warnings...)
 		}
 		if !*yes {
 			if err := confirmDeletion(cmd, fmt.Sprintf("%s in namespace %q", strings.Join(names, ", "), server.Namespace)); err != nil {
@@ -89,24 +87,22 @@ func confirmDeletion(cmd *cobra.Command, what string) error {
 	cmd.PrintErrf("Delete %s, and stop all that runs there? [y/N] ", what)
 	answers := make(chan string, 1)
 	go func() {
-		line, err := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
-		if err != nil {
-			close(answers)
-			return
-		}
-		answers <- strings.ToLower(strings.TrimSpace(line))
+		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // After an error, the line has no end.
+		answers <- strings.ToLower(line)
 	}()
+	var line string
 	select {
-	case answer, answered := <-answers:
-		if answer == "y" || answer == "yes" {
-			return nil
-		} else if answered {
-			return errors.New("the answer was not yes, so nothing was deleted")
-		}
+	case line = <-answers:
 	case <-cmd.Context().Done():
 	}
-	cmd.PrintErrln()
-	return errors.New("there was no answer, so nothing was deleted")
+	if !strings.HasSuffix(line, "\n") {
+		cmd.PrintErrln()
+		return errors.New("there was no answer, so nothing was deleted")
+	}
+	if answer := strings.TrimSpace(line); answer != "y" && answer != "yes" {
+		return errors.New("the answer was not yes, so nothing was deleted")
+	}
+	return nil
 }
 
 func deleteObject(cmd *cobra.Command, c client.Client, t target, found *remove.Target) error {

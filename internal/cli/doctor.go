@@ -8,7 +8,6 @@ import (
 	"github.com/raykeeper/raykeeper/internal/task/doctor"
 	"github.com/raykeeper/raykeeper/internal/task/doctor/bundle"
 	"github.com/raykeeper/raykeeper/internal/task/manifest"
-	"github.com/raykeeper/raykeeper/internal/version"
 )
 
 func doctorCommand() *cobra.Command {
@@ -52,7 +51,7 @@ It exits 0 if it finds no fault, 1 if it finds one, and 2 if it cannot do its wo
 		style := doctor.Style{Colour: bool(colours(cmd.OutOrStdout())), Namespaces: conn.allNamespaces, All: out.format == "wide"}
 		err = out.show(report, report.Screen(style))
 		if err == nil && *file != "" {
-			err = saveBundle(cmd, server, *file, asked, report)
+			err = saveBundle(cmd, server, *file, ref, report)
 		}
 		if err == nil && report.Faulty() {
 			return exitStatus(1)
@@ -62,17 +61,12 @@ It exits 0 if it finds no fault, 1 if it finds one, and 2 if it cannot do its wo
 	return cmd
 }
 
-func saveBundle(cmd *cobra.Command, server *apiServer, file string, asked target, report *doctor.Report) error {
-	request := bundle.Request{
-		Namespaces: []string{server.Namespace}, Operators: report.Operators, Version: version.Current,
-		Report: []byte(report.Screen(doctor.Style{Namespaces: true, All: true})),
-	}
-	if asked.Name != "" {
-		request.Roots = []string{asked.Kind + "/" + asked.Name}
-	}
-	summary, err := bundle.Write(cmd.Context(), server.Config, file, request)
+func saveBundle(cmd *cobra.Command, server *apiServer, file string, asked doctor.Ref, report *doctor.Report) error {
+	summary, err := bundle.Write(cmd.Context(), server.Config, file, bundle.Request{
+		About: asked, Operators: report.Operators, Report: []byte(report.Screen(doctor.Style{Namespaces: true, All: true})),
+	})
 	if err == nil {
-		_, err = fmt.Fprintln(cmd.ErrOrStderr(), clean(summary.String()))
+		_, err = fmt.Fprintln(cmd.ErrOrStderr(), clean(summary))
 	}
 	return err
 }

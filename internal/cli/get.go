@@ -59,9 +59,9 @@ func (l listing) command(conn *connection) *cobra.Command {
 	} else {
 		cmd.Flags().StringVarP(&cluster, "ray-cluster", "c", "", "only those of this RayCluster")
 		_ = cmd.RegisterFlagCompletionFunc("ray-cluster", conn.completeNames("RayCluster"))
-		cmd.ValidArgsFunction = func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-			return offer(typed, conn.partNames(cmd.Context(), l.list, cluster))
-		}
+		cmd.ValidArgsFunction = offer(func(ctx context.Context, _ []string, _ string) []string {
+			return conn.partNames(ctx, l.list, cluster)
+		})
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		query, err := l.query(args, cluster)

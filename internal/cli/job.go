@@ -138,11 +138,11 @@ func (s *submission) run(cmd *cobra.Command, words []string) error {
 	runner := submit.Runner{
 		Client: server.Client, Pods: portforward.Pods{Server: server.Config}, Route: route, Token: os.Getenv(desired.EnvAuthToken),
 		Timeout: s.timeout, Patience: 5 * time.Minute, Interval: time.Second,
-		Log: console, Say: func(text string) { console.message(text) }, Waiting: console.wait,
+		Log: console, Say: console.message, Waiting: console.wait,
 	}
 	err = runner.Run(cmd.Context(), plan)
 	if err == nil && plan.Follow {
-		console.message(fmt.Sprintf("Job %s succeeded.", plan.Job.Spec.JobID), console.palette.green)
+		console.show(fmt.Sprintf("Job %s succeeded.", plan.Job.Spec.JobID), console.palette.green)
 	}
 	return console.secrets.Error(err)
 }
@@ -168,12 +168,7 @@ func (s *submission) prepare(cmd *cobra.Command, words []string, status *console
 	}
 	request := s.request
 	request.Words, request.Follow = words, !s.noWait
-	if cmd.Flags().Changed("entrypoint-num-cpus") {
-		request.CPUs = &s.cpus
-	}
-	if cmd.Flags().Changed("entrypoint-num-gpus") {
-		request.GPUs = &s.gpus
-	}
+	request.CPUs, request.GPUs = ifGiven(cmd, "entrypoint-num-cpus", &s.cpus), ifGiven(cmd, "entrypoint-num-gpus", &s.gpus)
 	if s.envFile != "" {
 		text, err := os.ReadFile(s.envFile)
 		if err != nil {
@@ -181,7 +176,7 @@ func (s *submission) prepare(cmd *cobra.Command, words []string, status *console
 		}
 		request.RuntimeEnv = cmp.Or(string(text), "{}")
 	}
-	warn := func(text string) { status.message("Warning: "+text, status.palette.yellow) }
+	warn := func(text string) { status.show("Warning: "+text, status.palette.yellow) }
 	shellOperators := []string{"&&", "||", "|", ">", ">>", "<"}
 	if i := slices.IndexFunc(words, func(word string) bool { return slices.Contains(shellOperators, word) }); i > 0 {
 		warn(words[i] + " is passed on as an argument. For the shell to read it, quote the whole command as one word")

@@ -2,25 +2,16 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"sync/atomic"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/task/logs"
 	"github.com/raykeeper/raykeeper/internal/task/portforward"
-	"github.com/raykeeper/raykeeper/internal/task/wait"
 )
-
-// podsAtOnce is low, because every byte of the logs passes through the API server.
-const podsAtOnce = 4
 
 func logCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -65,7 +56,15 @@ into a directory for each Pod. The exit status is 1 if any of it could not be re
 		} else if len(sources) == 0 {
 			return fmt.Errorf("%s has no Pods of node type %q, and logs go with their Pods", args[0], *nodeType)
 		}
-		return saveRayLogs(cmd.Context(), newConsole(cmd, "auto", "auto"), server, sources, cmp.Or(*dir, object.GetName()))
+		console := newConsole(cmd, "auto", "auto")
+		defer console.progress.stop()
+		saver := logs.Saver{
+			Core: server.Typed.CoreV1(), Pods: portforward.Pods{Server: server.Config},
+			Waiting: console.progress.update, Say: console.message,
+			Note: func(text string) { console.message(oneLine(text)) },
+			Fail: func(text string) { console.show(oneLine(text), console.palette.red) },
+		}
+		return saver.Save(cmd.Context(), sources, cmp.Or(*dir, object.GetName()))
 	}
 	return cmd
 }
@@ -80,45 +79,4 @@ func printGKELink(cmd *cobra.Command, conn *connection, namespace string, cluste
 		return err
 	}
 	return printf(cmd, "%s\n", link)
-}
-
-func saveRayLogs(ctx context.Context, status *console, server *apiServer, sources []logs.Source, dir string) error {
-	if err := os.MkdirAll(dir, 0o750); err != nil {
-		return fmt.Errorf("%w; choose another --out-dir", err)
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	defer status.progress.stop()
-	saver := logs.Saver{Core: server.Typed.CoreV1(), Pods: portforward.Pods{Server: server.Config}, Root: root}
-	var group errgroup.Group
-	var incomplete atomic.Int32
-	group.SetLimit(podsAtOnce)
-	for i, source := range sources {
-		group.Go(func() error {
-			name := source.Pod.Name
-			status.progress.update(fmt.Sprintf("reading Pod %d of %d, %s", i+1, len(sources), name))
-			saved := saver.Save(ctx, source)
-			if ctx.Err() != nil {
-				return fmt.Errorf("%w; %s holds what had arrived", wait.ErrInterrupted, dir)
-			}
-			status.message(fmt.Sprintf("%s: %d files", filepath.Join(dir, name), saved.Files))
-			for _, note := range saved.Notes {
-				status.message(name + ": " + oneLine(note))
-			}
-			for _, err := range saved.Errors {
-				status.message(name+": "+oneLine(err.Error()), status.palette.red)
-			}
-			if len(saved.Errors) > 0 {
-				incomplete.Add(1)
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil || incomplete.Load() == 0 {
-		return err
-	}
-	return fmt.Errorf("the logs of %d of %d Pods are incomplete", incomplete.Load(), len(sources))
 }

@@ -83,9 +83,7 @@ func printTable(w io.Writer, rows [][]string) error {
 		for i, cell := range row {
 			row[i] = oneLine(cell)
 		}
-		if _, err := fmt.Fprintln(table, strings.Join(row, "\t")); err != nil {
-			return err
-		}
+		_, _ = fmt.Fprintln(table, strings.Join(row, "\t")) // Nothing is written before Flush.
 	}
 	return table.Flush()
 }

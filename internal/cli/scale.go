@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,25 +27,19 @@ func scaleCommand() *cobra.Command {
 	verb.AddCommand(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&size.Group, "worker-group", "w", "", "the group; may be left out if the cluster has only one")
-	flags.Int32P("replicas", "r", 0, "number of replicas")
-	flags.Int32("min-replicas", 0, "fewest replicas that the group may have")
-	flags.Int32("max-replicas", 0, "most replicas that the group may have")
-	completeGroups := func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return offer(typed, conn.partNames(cmd.Context(), list.Groups, strings.Join(args, "")))
-	}
-	_ = cmd.RegisterFlagCompletionFunc("worker-group", completeGroups)
-	given := func(flag string) *int32 {
-		if n, err := flags.GetInt32(flag); err == nil && flags.Changed(flag) {
-			return &n
-		}
-		return nil
-	}
+	replicas := flags.Int32P("replicas", "r", 0, "number of replicas")
+	fewest := flags.Int32("min-replicas", 0, "fewest replicas that the group may have")
+	most := flags.Int32("max-replicas", 0, "most replicas that the group may have")
+	_ = cmd.RegisterFlagCompletionFunc("worker-group", offer(func(ctx context.Context, args []string, _ string) []string {
+		return conn.partNames(ctx, list.Groups, strings.Join(args, ""))
+	}))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		name, err := nameOf(args[0], "RayCluster")
 		if err != nil {
 			return err
 		}
-		size.Replicas, size.Min, size.Max = given("replicas"), given("min-replicas"), given("max-replicas")
+		size.Replicas = ifGiven(cmd, "replicas", replicas)
+		size.Min, size.Max = ifGiven(cmd, "min-replicas", fewest), ifGiven(cmd, "max-replicas", most)
 		if err := size.Check(); err != nil {
 			return err
 		}

@@ -82,10 +82,7 @@ func openWithHead(ctx context.Context, conn *connection, word string) (*apiServe
 	if err != nil {
 		return nil, nil, err
 	}
-	empty, err := server.Client.Scheme().New(rayv1.GroupVersion.WithKind(named.Kind))
-	if err != nil {
-		return nil, nil, err
-	}
+	empty, _ := server.Client.Scheme().New(rayv1.GroupVersion.WithKind(named.Kind)) // The scheme has every Ray kind.
 	object := empty.(client.Object)
 	err = server.Client.Get(ctx, client.ObjectKey{Namespace: server.Namespace, Name: named.Name}, object)
 	if apierrors.IsNotFound(err) {

@@ -5,7 +5,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 
 	"golang.org/x/term"
@@ -17,9 +16,7 @@ import (
 // clean drops what would let a text command the terminal or reorder itself. Newlines and tabs stay.
 // printers.EscapeTerminal is not enough: it lets C1 controls and bidirectional overrides through.
 func clean(text string) string {
-	if strings.Contains(text, "\x1b") {
-		text = escapeSequence().ReplaceAllString(text, "")
-	}
+	text = escapeSequence.ReplaceAllString(text, "")
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
 			return -1
@@ -29,9 +26,7 @@ func clean(text string) string {
 }
 
 // escapeSequence matches ECMA-48's control sequences and operating system commands.
-var escapeSequence = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\))`)
-})
+var escapeSequence = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\))`)
 
 // oneLine makes any text fit for a cell, a warning or a line of progress. It takes out what looks like a secret.
 func oneLine(text string) string { return strings.Join(strings.Fields(redact.Text(clean(text))), " ") }

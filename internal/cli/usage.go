@@ -137,3 +137,11 @@ func atMostOneName(cmd *cobra.Command, args []string) error {
 	}
 	return oneName(cmd, args)
 }
+
+// ifGiven returns a flag's value, or nil if the command line does not have the flag.
+func ifGiven[T any](cmd *cobra.Command, flag string, value *T) *T {
+	if cmd.Flags().Changed(flag) {
+		return value
+	}
+	return nil
+}

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,11 +15,7 @@ import (
 )
 
 func validateCommand() *cobra.Command {
-	var (
-		files             []string
-		recursive, strict bool
-		options           desired.Options
-	)
+	var options desired.Options
 	cmd := &cobra.Command{
 		Use:   "validate -f FILE|DIR|-",
 		Short: "Check manifests, with no cluster",
@@ -33,25 +30,24 @@ A file may hold %d MiB and a document %d MiB, counting what their aliases stand 
 	}
 	out := addOutput(cmd, "json", "yaml")
 	flags := cmd.Flags()
-	flags.StringSliceVarP(&files, "filename", "f", nil, "a file, a directory, or - for standard input; may be repeated")
-	flags.BoolVarP(&recursive, "recursive", "R", false, "also read the directories within a directory")
-	flags.BoolVar(&strict, "strict", false, "fail on warnings too, and on input with no ray.io object")
+	given := flags.StringSliceP("filename", "f", nil, "a file, a directory, or - for standard input; may be repeated")
+	recursive := flags.BoolP("recursive", "R", false, "also read the directories within a directory")
+	strict := flags.Bool("strict", false, "fail on warnings too, and on input with no ray.io object")
 	flags.Var(&options.Gates, "feature-gates", "the operator's feature gates, as A=true,B=false")
 	flags.StringVar(&options.BatchScheduler, "batch-scheduler", "", "the operator's gang scheduler")
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		// A shell turns -f *.yaml into one flag and some arguments.
-		files = append(files, args...)
+		files := slices.Concat(*given, args)
 		if len(files) == 0 {
 			return errors.New("name what to check: -f FILE, -f DIR, or -f - for standard input")
 		}
 		if err := errors.Join(options.Gates.Check(), gang.Check(options)); err != nil {
 			return err
 		}
-		input := manifest.Read(files, recursive, cmd.InOrStdin())
-		report := input.Check(options)
-		report.Valid = report.Passes(strict)
+		report := manifest.Read(files, *recursive, cmd.InOrStdin()).Check(options)
+		report.Valid = report.Passes(*strict)
 		err := out.show(report, problemsText(report.Problems, colours(cmd.OutOrStdout())))
 		cmd.PrintErrln(validationSummary(report))
 		if err == nil && !report.Valid {

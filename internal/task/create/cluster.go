@@ -117,8 +117,8 @@ func (c *Cluster) spec() *rayv1.RayClusterSpec {
 		spec.EnableInTreeAutoscaling = new(true)
 		spec.AutoscalerOptions = &rayv1.AutoscalerOptions{Version: rayv1.AutoscalerVersion(c.Autoscaler)}
 	}
-	for i := range c.Groups {
-		spec.WorkerGroupSpecs = append(spec.WorkerGroupSpecs, c.group(&c.Groups[i]))
+	for _, g := range c.Groups {
+		spec.WorkerGroupSpecs = append(spec.WorkerGroupSpecs, c.group(&g))
 	}
 	return spec
 }

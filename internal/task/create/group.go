@@ -12,18 +12,9 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/validate"
 )
 
-// CheckGroup finds the mistakes in the first group that can be found without its cluster.
-func (c *Cluster) CheckGroup() error {
-	_, err := c.Spec()
-	return err
-}
-
 // GroupFor returns the first group, made to join a cluster. A worker joins only a head of the same
-// Ray and Python, so it runs the head's image unless another was chosen.
+// Ray and Python, so it runs the head's image unless another was chosen. Call it once Spec has passed.
 func (c *Cluster) GroupFor(cluster *rayv1.RayCluster) (group rayv1.WorkerGroupSpec, warnings []string, err error) {
-	if err := c.CheckGroup(); err != nil {
-		return group, nil, err
-	}
 	group = c.group(&c.Groups[0])
 	sameName := func(g rayv1.WorkerGroupSpec) bool { return g.GroupName == group.GroupName }
 	if slices.ContainsFunc(cluster.Spec.WorkerGroupSpecs, sameName) {

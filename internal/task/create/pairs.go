@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 // pairs is a flag of KEY=VALUE entries. pflag's own drops a value's last quote, and cannot take JSON
@@ -15,14 +17,8 @@ type pairs map[string]string
 // nextPair is a comma that starts an entry. Any other comma belongs to a value.
 var nextPair = regexp.MustCompile(`,\s*[\w./-]+=`)
 
-func (p *pairs) Type() string { return "pairs" }
-
-func (p *pairs) String() string {
-	if len(*p) == 0 {
-		return ""
-	}
-	return fmt.Sprint(map[string]string(*p))
-}
+func (p *pairs) Type() string   { return "pairs" }
+func (p *pairs) String() string { return labels.Set(*p).String() }
 
 func (p *pairs) Set(text string) error {
 	if *p == nil {

@@ -12,9 +12,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
-	"github.com/raykeeper/raykeeper/internal/model/diagnose"
-
+	"golang.org/x/sync/errgroup"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -23,7 +23,9 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/task/portforward"
+	"github.com/raykeeper/raykeeper/internal/task/wait"
 	"github.com/raykeeper/raykeeper/internal/text/shellword"
 )
 
@@ -33,6 +35,8 @@ const AllNodes = "all"
 const (
 	maxBytes   = 10 << 30
 	maxEntries = 200_000
+	// podsAtOnce is low, because every byte of the logs passes through the API server.
+	podsAtOnce = 4
 )
 
 // Source is a Pod, and the directory of Ray's logs in it, if it runs Ray.
@@ -91,41 +95,82 @@ func logDir(head *rayv1.HeadGroupSpec) string {
 type Saver struct {
 	Core corev1client.PodsGetter
 	Pods portforward.Pods
-	Root *os.Root
+	// Waiting gets the Pod that is being read, and Say what was saved of it. Note tells of what does not
+	// exist, and Fail of what was not got: those two may quote the Pod. All are called concurrently.
+	Waiting, Say, Note, Fail func(string)
 }
 
-// Saved is what came of one Pod. Notes tell of what does not exist, and Errors of what was not got.
-type Saved struct {
-	Files  int
-	Notes  []string
-	Errors []error
-}
-
-// Save gets as much as it can.
-func (s Saver) Save(ctx context.Context, source Source) (saved Saved) {
-	pod := source.Pod
-	if err := s.Root.MkdirAll(pod.Name, 0o750); err != nil {
-		return Saved{Errors: []error{err}}
+// Save gets as much as it can, and fails if that is not all.
+func (s Saver) Save(ctx context.Context, sources []Source, dir string) error {
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return fmt.Errorf("%w; choose another --out-dir", err)
 	}
-	root, err := s.Root.OpenRoot(pod.Name)
+	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return Saved{Errors: []error{err}}
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	var group errgroup.Group
+	var incomplete atomic.Int32
+	group.SetLimit(podsAtOnce)
+	for i, source := range sources {
+		group.Go(func() error {
+			name := source.Pod.Name
+			s.Waiting(fmt.Sprintf("reading Pod %d of %d, %s", i+1, len(sources), name))
+			saved := s.savePod(ctx, root, source)
+			if ctx.Err() != nil {
+				return fmt.Errorf("%w; %s holds what had arrived", wait.ErrInterrupted, dir)
+			}
+			s.Say(fmt.Sprintf("%s: %d files", filepath.Join(dir, name), saved.files))
+			for _, note := range saved.notes {
+				s.Note(name + ": " + note)
+			}
+			for _, err := range saved.errs {
+				s.Fail(name + ": " + err.Error())
+			}
+			if len(saved.errs) > 0 {
+				incomplete.Add(1)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil || incomplete.Load() == 0 {
+		return err
+	}
+	return fmt.Errorf("the logs of %d of %d Pods are incomplete", incomplete.Load(), len(sources))
+}
+
+// result is what came of one Pod.
+type result struct {
+	files int
+	notes []string
+	errs  []error
+}
+
+func (s Saver) savePod(ctx context.Context, parent *os.Root, source Source) (saved result) {
+	pod := source.Pod
+	if err := parent.MkdirAll(pod.Name, 0o750); err != nil {
+		return result{errs: []error{err}}
+	}
+	root, err := parent.OpenRoot(pod.Name)
+	if err != nil {
+		return result{errs: []error{err}}
 	}
 	defer func() { _ = root.Close() }()
 	if ray := diagnose.RayContainer(pod); source.Dir != "" && (ray == nil || ray.State.Running == nil) {
 		main := desired.RayContainer(pod).Name
-		saved.Notes = append(saved.Notes, fmt.Sprintf("container %s is not running, so Ray's log directory cannot be read", main))
+		saved.notes = append(saved.notes, fmt.Sprintf("container %s is not running, so Ray's log directory cannot be read", main))
 	} else if source.Dir != "" {
 		// This comes first, so that no file in it can replace a container's output.
 		if err := s.saveDir(ctx, root, source, &saved); err != nil {
-			saved.Errors = append(saved.Errors, fmt.Errorf("reading %s: %w", source.Dir, err))
+			saved.errs = append(saved.errs, fmt.Errorf("reading %s: %w", source.Dir, err))
 		}
 	}
 	s.saveOutputs(ctx, root, pod, &saved)
 	return saved
 }
 
-func (s Saver) saveOutputs(ctx context.Context, root *os.Root, pod *corev1.Pod, saved *Saved) {
+func (s Saver) saveOutputs(ctx context.Context, root *os.Root, pod *corev1.Pod, saved *result) {
 	save := func(name, container string, previous bool) error {
 		options := &corev1.PodLogOptions{Container: container, Previous: previous}
 		output, err := s.Core.Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
@@ -135,7 +180,7 @@ func (s Saver) saveOutputs(ctx context.Context, root *os.Root, pod *corev1.Pod, 
 		defer func() { _ = output.Close() }()
 		err = write(root, name, output)
 		if err == nil {
-			saved.Files++
+			saved.files++
 		}
 		return err
 	}
@@ -146,28 +191,28 @@ func (s Saver) saveOutputs(ctx context.Context, root *os.Root, pod *corev1.Pod, 
 		}
 		if status.State.Running != nil || status.State.Terminated != nil {
 			if err := save(name+".log", status.Name, false); err != nil {
-				saved.Errors = append(saved.Errors, fmt.Errorf("the output of container %s: %w", status.Name, err))
+				saved.errs = append(saved.errs, fmt.Errorf("the output of container %s: %w", status.Name, err))
 			}
 		}
 		if status.LastTerminationState.Terminated != nil {
 			// The node may have dropped it.
 			if err := save(name+".previous.log", status.Name, true); err != nil {
-				saved.Notes = append(saved.Notes, fmt.Sprintf("the previous output of container %s: %v", status.Name, err))
+				saved.notes = append(saved.notes, fmt.Sprintf("the previous output of container %s: %v", status.Name, err))
 			}
 		}
 	}
 }
 
-func (s Saver) saveDir(ctx context.Context, root *os.Root, source Source, saved *Saved) error {
+func (s Saver) saveDir(ctx context.Context, root *os.Root, source Source, saved *result) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	from, to := io.Pipe()
 	defer func() { _ = from.Close() }()
 	go func() { _ = to.CloseWithError(s.tar(ctx, source, to)) }()
 	files, skipped, err := unpack(root, from, limits{maxBytes, maxEntries})
-	saved.Files += files
+	saved.files += files
 	if len(skipped) > 0 {
-		saved.Notes = append(saved.Notes, fmt.Sprintf(
+		saved.notes = append(saved.notes, fmt.Sprintf(
 			"left out %d entries that are not plain files, have unsafe names or pass %d GiB, such as %q",
 			len(skipped), maxBytes>>30, skipped[0]))
 	}

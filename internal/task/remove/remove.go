@@ -15,8 +15,8 @@ import (
 
 // Target is an object that was found, and may now be deleted.
 type Target struct {
-	// Warning says why deleting the object may not do what is meant, or is empty.
-	Warning string
+	// Warnings say why deleting the object may not do what is meant.
+	Warnings []string
 
 	name   string
 	object metav1.PartialObjectMetadata
@@ -30,8 +30,8 @@ func Find(ctx context.Context, reader client.Reader, kind string, key client.Obj
 		return nil, err
 	}
 	if owner := metav1.GetControllerOf(&t.object); owner != nil && kind == "RayCluster" {
-		t.Warning = fmt.Sprintf("%s belongs to %s/%s, which may make another: to end both, delete that",
-			t.name, strings.ToLower(owner.Kind), owner.Name)
+		t.Warnings = append(t.Warnings, fmt.Sprintf("%s belongs to %s/%s, which may make another: to end both, delete that",
+			t.name, strings.ToLower(owner.Kind), owner.Name))
 	}
 	return t, nil
 }

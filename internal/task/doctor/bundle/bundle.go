@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -21,8 +20,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/task/doctor"
 	"github.com/raykeeper/raykeeper/internal/task/doctor/install"
 	"github.com/raykeeper/raykeeper/internal/text/redact"
+	"github.com/raykeeper/raykeeper/internal/version"
 )
 
 // folder holds everything in the archive.
@@ -30,29 +31,18 @@ const folder = "raykeeper-bundle"
 
 // Request says what a bundle is about.
 type Request struct {
-	// Namespaces are those to look in; "" or none means all.
-	Namespaces []string
-	// Roots are objects such as "RayJob/name", saved with what they own. None means every ray.io object.
-	Roots     []string
+	// About is saved with what it owns. No name means every ray.io object, and no namespace all of them.
+	About     doctor.Ref
 	Operators []install.Operator
 	// Report is the doctor's text. Secrets are removed from it too.
-	Report  []byte
-	Version string
+	Report []byte
 }
 
-// Summary says what was saved.
-type Summary struct {
-	Path                  string
-	Objects, Events, Logs int
-	// LeftOut says what is not in the bundle, and why.
-	LeftOut []string
-}
-
-func (s Summary) String() string {
+func (c *collection) summary(target string) string {
 	text := fmt.Sprintf("Saved %s, %s and %s in %s.",
-		diagnose.Count(s.Objects, "object"), diagnose.Count(s.Events, "event"), diagnose.Count(s.Logs, "log"), s.Path)
-	if len(s.LeftOut) > 0 {
-		text += fmt.Sprintf(" Its about.txt names %s that it lacks.", diagnose.Count(len(s.LeftOut), "thing"))
+		diagnose.Count(len(c.objects), "object"), diagnose.Count(len(c.events), "event"), diagnose.Count(len(c.logs), "log"), target)
+	if len(c.leftOut) > 0 {
+		text += fmt.Sprintf(" Its about.txt names %s that it lacks.", diagnose.Count(len(c.leftOut), "thing"))
 	}
 	return text + "\nSecrets were removed, but a program can log one that no manifest shows: look through it before you share it."
 }
@@ -60,16 +50,15 @@ func (s Summary) String() string {
 // file is one member of the archive.
 type file struct{ name, text string }
 
-// Write saves a bundle as a .tar.gz that only its owner can read. After an error, what was at the
-// path is still there.
-func Write(ctx context.Context, server *rest.Config, target string, request Request) (Summary, error) {
-	var summary Summary
-	err := replace(target, func(out io.Writer) error {
+// Write saves a bundle as a .tar.gz that only its owner can read, and says what it holds. After an
+// error, what was at the path is still there.
+func Write(ctx context.Context, server *rest.Config, target string, request Request) (summary string, err error) {
+	err = replace(target, func(out io.Writer) error {
 		found, err := collect(ctx, server, request)
 		if err != nil {
 			return err
 		}
-		summary = Summary{target, len(found.objects), len(found.events), len(found.logs), found.leftOut}
+		summary = found.summary(target)
 		files, err := found.files(request)
 		if err != nil {
 			return err
@@ -77,7 +66,7 @@ func Write(ctx context.Context, server *rest.Config, target string, request Requ
 		return errors.Join(archive(out, files), ctx.Err())
 	})
 	if err != nil {
-		return Summary{}, fmt.Errorf("--bundle %s: %w", target, err)
+		return "", fmt.Errorf("--bundle %s: %w", target, err)
 	}
 	return summary, nil
 }
@@ -92,7 +81,7 @@ func (c *collection) files(request Request) ([]file, error) {
 	scrubber := secrets.Scrubber()
 
 	about := fmt.Sprintf("raykeeper %s\nKubernetes %s\nsaved at %s\n\n",
-		request.Version, cmp.Or(c.server, "unknown"), time.Now().UTC().Format(time.RFC3339))
+		version.Current, cmp.Or(c.server, "unknown"), time.Now().UTC().Format(time.RFC3339))
 	about += fmt.Sprintf("%s stands for a value that was taken out. A log has at most its last %d lines and %d KiB.\n",
 		redact.Removed, logLines, logBytes>>10)
 	if len(c.leftOut) > 0 {
@@ -150,10 +139,9 @@ func replace(target string, write func(io.Writer) error) error {
 		return errors.New("that is no regular file: give a name such as bundle.tar.gz")
 	}
 	temporary, err := os.CreateTemp(filepath.Dir(target), ".raykeeper-bundle-*")
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("cannot write in %s: %w", filepath.Dir(target), failure.Err)
-	} else if err != nil {
-		return err
+	if err != nil {
+		// The wrapper only adds the temporary file's name.
+		return fmt.Errorf("cannot write in %s: %w", filepath.Dir(target), cmp.Or(errors.Unwrap(err), err))
 	}
 	err = errors.Join(write(temporary), temporary.Sync(), temporary.Close())
 	if err == nil {

@@ -4,33 +4,32 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"slices"
-	"strings"
 	"time"
-
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
+	"github.com/raykeeper/raykeeper/internal/task/doctor"
 	"github.com/raykeeper/raykeeper/internal/task/doctor/install"
 )
 
 const (
 	requestTimeout = 30 * time.Second
-	pageSize       = 500
 	mostEvents     = 2000
 )
 
@@ -69,23 +68,17 @@ func collect(ctx context.Context, server *rest.Config, request Request) (c *coll
 		return nil, fmt.Errorf("reaching the cluster: %w", err)
 	}
 
-	namespaces := sets.List(sets.New(request.Namespaces...))
-	if len(namespaces) == 0 || namespaces[0] == metav1.NamespaceAll {
-		namespaces = []string{metav1.NamespaceAll}
-	}
 	for _, operator := range request.Operators {
 		c.operator(ctx, operator)
 	}
 	operators, notes := len(c.objects), len(c.leftOut)
 	var rays []object
-	for _, namespace := range namespaces {
-		for _, name := range []string{"raycronjobs", "rayservices", "rayjobs", "rayclusters"} {
-			rays = slices.AppendSeq(rays, c.list(ctx, rayv1.GroupVersion.WithResource(name), namespace, metav1.ListOptions{}))
-		}
+	for _, name := range []string{"raycronjobs", "rayservices", "rayjobs", "rayclusters"} {
+		c.each(ctx, rayv1.GroupVersion.WithResource(name), request.About.Namespace, everything, func(o object) { rays = append(rays, o) })
 	}
 	// If one of these could not be read, its secrets would not be known in a log.
 	unknownSecrets := len(c.leftOut) > notes
-	c.workloads(ctx, rays, request.Roots)
+	c.workloads(ctx, rays, request.About)
 	c.seen = append(slices.DeleteFunc(rays, func(o object) bool { return c.saved[o.GetUID()] }), c.objects...)
 	if unknownSecrets {
 		c.leftOut = append(c.leftOut, "all events and logs: they may quote secrets of the objects that could not be read")
@@ -96,29 +89,22 @@ func collect(ctx context.Context, server *rest.Config, request Request) (c *coll
 	return c, ctx.Err()
 }
 
-// list reads every page, and notes a failure. A kind that the cluster does not have is no failure.
-func (c *collection) list(
-	ctx context.Context, resource schema.GroupVersionResource, namespace string, options metav1.ListOptions,
-) iter.Seq[object] {
-	return func(yield func(object) bool) {
-		for options.Limit = pageSize; ; {
-			page, err := c.dynamic.Resource(resource).Namespace(namespace).List(ctx, options)
-			if err != nil {
-				if !apierrors.IsNotFound(err) {
-					c.leaveOut(resource.Resource+" in "+cmp.Or(namespace, "all namespaces"), err)
-				}
-				return
-			}
-			for i := range page.Items {
-				if !yield(&page.Items[i]) {
-					return
-				}
-			}
-			options.Continue = page.GetContinue()
-			if options.Continue == "" {
-				return
-			}
-		}
+// everything selects every object.
+var everything metav1.ListOptions
+
+// each visits the objects page by page, and notes a failure. A kind that the cluster does not have is no failure.
+func (c *collection) each(
+	ctx context.Context, kind schema.GroupVersionResource, namespace string, only metav1.ListOptions, visit func(object),
+) {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return c.dynamic.Resource(kind).Namespace(namespace).List(ctx, options)
+	})
+	err := pages.EachListItem(ctx, only, func(item runtime.Object) error {
+		visit(item.(object)) // The dynamic client lists nothing else.
+		return nil
+	})
+	if err != nil && !apierrors.IsNotFound(err) {
+		c.leaveOut(kind.Resource+" in "+cmp.Or(namespace, "all namespaces"), err)
 	}
 }
 
@@ -148,21 +134,16 @@ func named(name string) metav1.ListOptions {
 }
 
 func (c *collection) operator(ctx context.Context, operator install.Operator) {
-	for lease := range c.list(ctx, resource("coordination.k8s.io", "leases"), operator.Namespace, named(rbac.LeaseName)) {
-		c.save(lease)
-	}
+	c.each(ctx, resource("coordination.k8s.io", "leases"), operator.Namespace, named(rbac.LeaseName), c.save)
 	if operator.Name == "" {
 		return
 	}
-	for deployment := range c.list(ctx, resource("apps", "deployments"), operator.Namespace, named(operator.Name)) {
+	c.each(ctx, resource("apps", "deployments"), operator.Namespace, named(operator.Name), func(deployment object) {
 		c.save(deployment)
 		if selector, _, _ := unstructured.NestedStringMap(deployment.Object, "spec", "selector", "matchLabels"); len(selector) > 0 {
-			options := metav1.ListOptions{LabelSelector: labels.FormatLabels(selector)}
-			for pod := range c.list(ctx, resource("", "pods"), operator.Namespace, options) {
-				c.save(pod)
-			}
+			c.each(ctx, resource("", "pods"), operator.Namespace, metav1.ListOptions{LabelSelector: labels.FormatLabels(selector)}, c.save)
 		}
-	}
+	})
 }
 
 // childKinds are what a ray.io object may own or be limited by. Owners come before what they own.
@@ -174,31 +155,27 @@ var childKinds = []schema.GroupVersionResource{
 	resource("", "resourcequotas"), resource("", "limitranges"),
 }
 
-// workloads saves the roots, all that belongs to them, and the limits of their namespaces. In rays,
-// owners come before what they own.
-func (c *collection) workloads(ctx context.Context, rays []object, roots []string) {
+// workloads saves what was asked for, all that belongs to it, and the limits of its namespaces.
+// In rays, owners come before what they own.
+func (c *collection) workloads(ctx context.Context, rays []object, root doctor.Ref) {
 	namespaces := sets.New[string]()
 	for _, o := range rays {
-		isRoot := func(root string) bool { return strings.EqualFold(root, o.GetKind()+"/"+o.GetName()) }
-		if len(roots) == 0 || slices.ContainsFunc(roots, isRoot) {
+		if root.Name == "" || o.GetKind() == root.Kind && o.GetName() == root.Name {
 			c.save(o)
 			namespaces.Insert(o.GetNamespace())
 		}
 	}
 	for _, namespace := range sets.List(namespaces) {
-		clusters := map[string]bool{}
-		c.saveRelated(slices.Values(rays), namespace, clusters)
-		for _, kind := range childKinds {
-			c.saveRelated(c.list(ctx, kind, namespace, metav1.ListOptions{}), namespace, clusters)
-		}
+		c.related(ctx, rays, namespace)
 	}
 }
 
-// saveRelated saves the candidates that belong to a saved object, and adds to clusters those that they are or select.
-func (c *collection) saveRelated(candidates iter.Seq[object], namespace string, clusters map[string]bool) {
-	for o := range candidates {
+// related saves the objects of a namespace that belong to a saved object, or to a cluster that one selects.
+func (c *collection) related(ctx context.Context, rays []object, namespace string) {
+	clusters := map[string]bool{}
+	consider := func(o object) {
 		if o.GetNamespace() != namespace || (!c.saved[o.GetUID()] && !c.belongs(o, clusters)) {
-			continue
+			return
 		}
 		c.save(o)
 		selected, _, _ := unstructured.NestedString(o.Object, "spec", "clusterSelector", rayv1.LabelCluster)
@@ -207,6 +184,12 @@ func (c *collection) saveRelated(candidates iter.Seq[object], namespace string, 
 		} else if selected != "" {
 			clusters[selected] = true
 		}
+	}
+	for _, o := range rays {
+		consider(o)
+	}
+	for _, kind := range childKinds {
+		c.each(ctx, kind, namespace, everything, consider)
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/raykeeper/raykeeper/internal/task/doctor"
 )
 
 // pages is keyed by the resource and the token of the page.
@@ -37,7 +39,7 @@ func TestEventsAreReadOnlyWhenAllSecretsAreKnown(t *testing.T) {
 			w.Header().Set("Content-Type", "application/json")
 			_, _ = fmt.Fprintf(w, `{"apiVersion": "v1", %s}`, cmp.Or(pages[page], `"kind": "List"`))
 		}))
-		c, err := collect(t.Context(), &rest.Config{Host: server.URL}, Request{Namespaces: []string{"ml"}})
+		c, err := collect(t.Context(), &rest.Config{Host: server.URL}, Request{About: doctor.Ref{Namespace: "ml"}})
 		server.Close()
 		if err != nil {
 			t.Fatal(err)

@@ -7,10 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime"
-
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
 	"github.com/raykeeper/raykeeper/internal/text/redact"
@@ -37,7 +35,7 @@ func (c *collection) readEventsIn(ctx context.Context, namespace string) {
 			owners = append(owners, o.GetName()+"-")
 		}
 	}
-	for o := range c.list(ctx, resource("", "events"), namespace, metav1.ListOptions{}) {
+	c.each(ctx, resource("", "events"), namespace, everything, func(o object) {
 		var e corev1.Event
 		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &e) // The API server has checked its types.
 		about := e.InvolvedObject
@@ -46,7 +44,7 @@ func (c *collection) readEventsIn(ctx context.Context, namespace string) {
 		if c.saved[about.UID] || former || about.Name == rbac.LeaseName {
 			c.events = append(c.events, &e)
 		}
-	}
+	})
 }
 
 func lastSeen(e event) time.Time {
