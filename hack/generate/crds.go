@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"maps"
 	"reflect"
 
@@ -18,23 +17,18 @@ import (
 var kinds = []any{rayv1.RayCluster{}, rayv1.RayJob{}, rayv1.RayService{}, rayv1.RayCronJob{}}
 
 // crds returns the CRDs, and the page that describes their fields.
-func crds() (files, error) {
+func crds() files {
 	// The "dangerous" types are floats, such as entrypointNumCpus. Without the second option
 	// the API server would prune the labels and annotations of Pod templates.
-	out, err := controllerGen("crd:allowDangerousTypes=true,generateEmbeddedObjectMeta=true", "api/v1")
-	if err != nil {
-		return nil, err
-	}
+	out := controllerGen("crd:allowDangerousTypes=true,generateEmbeddedObjectMeta=true", "api/v1")
 	definitions := map[string]apiextensionsv1.CustomResourceDefinition{}
 	for _, document := range bytes.Split(out, []byte("\n---\n")) {
 		var crd apiextensionsv1.CustomResourceDefinition
-		if err := yaml.Unmarshal(document, &crd); err != nil {
-			return nil, fmt.Errorf("read controller-gen's CRDs: %w", err)
-		}
+		check(yaml.Unmarshal(document, &crd), "read controller-gen's CRDs")
 		definitions[crd.Spec.Names.Kind] = crd
 	}
 	if len(definitions) != len(kinds) {
-		return nil, errors.New("the list of kinds in hack/generate/crds.go does not match api/v1")
+		check(errors.New("the list of kinds in hack/generate/crds.go does not match api/v1"))
 	}
 	generated, sections := files{}, apiSections{}
 	for _, kind := range kinds {
@@ -47,14 +41,10 @@ func crds() (files, error) {
 		if t.Name() != "RayCronJob" {
 			serveOlderVersion(&crd.Spec)
 		}
-		generated[crdDir+"/"+crd.Spec.Names.Plural+".yaml"], err = marshalCRD(crd)
-		if err != nil {
-			return nil, err
-		}
+		generated[crdDir+"/"+crd.Spec.Names.Plural+".yaml"] = marshalCRD(crd)
 	}
-	reference, err := page("api", sections)
-	maps.Copy(generated, reference)
-	return generated, err
+	maps.Copy(generated, page("api", sections))
+	return generated
 }
 
 // serveOlderVersion adds v1alpha1 as a copy of v1, so that it needs no conversion and prunes nothing.
@@ -65,27 +55,22 @@ func serveOlderVersion(spec *apiextensionsv1.CustomResourceDefinitionSpec) {
 }
 
 // marshalCRD leaves out the status, which GitOps tools would see as drift.
-func marshalCRD(crd apiextensionsv1.CustomResourceDefinition) ([]byte, error) {
-	text, err := yaml.Marshal(map[string]any{
+func marshalCRD(crd apiextensionsv1.CustomResourceDefinition) []byte {
+	text := must(yaml.Marshal(map[string]any{
 		"apiVersion": crd.APIVersion,
 		"kind":       crd.Kind,
 		"metadata":   map[string]any{"name": crd.Name},
 		"spec":       crd.Spec,
-	})
-	if err != nil {
-		return nil, err
-	}
+	}))
 	var document yamlv3.Node
-	if err := yamlv3.Unmarshal(text, &document); err != nil {
-		return nil, err
-	}
+	check(yamlv3.Unmarshal(text, &document))
 	foldEmbeddedTypes(&document)
 	// `helm show crds` joins files as they are, so each starts its own document.
 	out := bytes.NewBufferString("---\n" + header)
 	encoder := yamlv3.NewEncoder(out)
 	encoder.SetIndent(2)
-	err = errors.Join(encoder.Encode(&document), encoder.Close())
-	return out.Bytes(), err
+	check(errors.Join(encoder.Encode(&document), encoder.Close()))
+	return out.Bytes()
 }
 
 // foldEmbeddedTypes puts each set of properties that has no description on one line, and reports

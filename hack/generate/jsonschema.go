@@ -28,18 +28,15 @@ type ownSchema interface{ schema() jsonSchema }
 //
 // The schemas admit some values in the wrong type, such as a quoted number. The keywords x-meaning
 // and x-unused tell read_values.tpl what to make of those.
-type schemaWriter struct {
-	definitions jsonSchema
-	err         error
-}
+type schemaWriter struct{ definitions jsonSchema }
 
 // strictSchema returns the schema of T.
-func strictSchema[T any]() (jsonSchema, error) {
+func strictSchema[T any]() jsonSchema {
 	w := &schemaWriter{definitions: jsonSchema{}}
 	root := w.object(reflect.TypeFor[T]())
 	root["type"], root["definitions"] = "object", w.definitions
 	root["$schema"], root["$comment"] = "http://json-schema.org/draft-07/schema#", strings.Trim(header, "# \n")
-	return root, w.err
+	return root
 }
 
 // typed admits null too: it is how a values file removes a default, and what a key with only comments under it holds.
@@ -102,7 +99,7 @@ func (w *schemaWriter) of(t reflect.Type) jsonSchema {
 		}
 		return w.reference(t)
 	default:
-		w.err = fmt.Errorf("no schema for the type %s", t)
+		check(fmt.Errorf("no schema for the type %s", t))
 		return nil
 	}
 }
@@ -148,9 +145,7 @@ func (w *schemaWriter) field(parent reflect.Type, field reflect.StructField) jso
 		return jsonSchema{"x-unused": why}
 	}
 	var keywords jsonSchema
-	if err := yaml.Unmarshal([]byte("{"+field.Tag.Get("schema")+"}"), &keywords); err != nil {
-		w.err = fmt.Errorf("the tag of %s: %w", field.Name, err)
-	}
+	check(yaml.Unmarshal([]byte("{"+field.Tag.Get("schema")+"}"), &keywords), "the tag of "+field.Name)
 	schema := extended(w.of(field.Type), keywords)
 	// Within Kubernetes' own types, an empty value can mean something: emptyDir: {} does.
 	kind := field.Type.Kind()
@@ -175,9 +170,8 @@ func isForeign(t reflect.Type) bool {
 	return t.PkgPath() != "" && t.PkgPath() != reflect.TypeFor[schemaWriter]().PkgPath()
 }
 
+// extended adds keywords to a schema that was just made.
 func extended(schema, keywords jsonSchema) jsonSchema {
-	all := jsonSchema{}
-	maps.Copy(all, schema)
-	maps.Copy(all, keywords)
-	return all
+	maps.Copy(schema, keywords)
+	return schema
 }

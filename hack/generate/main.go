@@ -18,7 +18,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 )
 
 const (
@@ -31,47 +30,53 @@ const (
 type files map[string][]byte
 
 func main() {
-	check := flag.Bool("check", false, "change nothing, and fail if a generated file is stale")
+	checkOnly := flag.Bool("check", false, "change nothing, and fail if a generated file is stale")
 	flag.Parse()
-	if err := run(*check); err != nil {
-		fmt.Fprintln(os.Stderr, "generate:", err)
+	want := generateAll()
+	paths := must(stale(os.DirFS("."), want))
+	if *checkOnly && len(paths) > 0 {
+		check(fmt.Errorf("these files do not match the source; run `make generate`:\n  %s", strings.Join(paths, "\n  ")))
+	}
+	for _, path := range paths {
+		if content, ok := want[path]; ok {
+			check(os.MkdirAll(filepath.Dir(path), 0o755))
+			check(os.WriteFile(path, content, 0o644))
+		} else {
+			check(os.Remove(path))
+		}
+	}
+}
+
+// check ends the program at an error, and says what it was about. Nothing is written until every
+// generator has ended, so one that fails has nothing to undo.
+func check(err error, about ...string) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "generate:", strings.Join(append(about, err.Error()), ": "))
 		os.Exit(1)
 	}
 }
 
-var generators = []func() (files, error){
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+var generators = []func() files{
 	deepCopies, crds, protos, rules, valuesSchemas,
 	annotationsPage, commandsPage, flagsPage, helmValuesPage, metricsPage, permissionsPage, reasonsPage,
 }
 
 // generateAll runs the generators side by side, since the slow ones wait for other programs.
-func generateAll() (files, error) {
-	results, errs := make([]files, len(generators)), make([]error, len(generators))
-	var running sync.WaitGroup
-	for i, generate := range generators {
-		running.Go(func() { results[i], errs[i] = generate() })
+func generateAll() files {
+	results := make(chan files)
+	for _, generate := range generators {
+		go func() { results <- generate() }()
 	}
-	running.Wait()
 	all := files{}
-	for _, result := range results {
-		maps.Copy(all, result)
+	for range generators {
+		maps.Copy(all, <-results)
 	}
-	return all, errors.Join(errs...)
-}
-
-func run(check bool) error {
-	want, err := generateAll()
-	if err != nil {
-		return err
-	}
-	paths, err := stale(os.DirFS("."), want)
-	if err != nil {
-		return err
-	}
-	if check && len(paths) > 0 {
-		return fmt.Errorf("these files do not match the source; run `make generate`:\n  %s", strings.Join(paths, "\n  "))
-	}
-	return write(paths, want)
+	return all
 }
 
 // stale lists the files that differ from want or are missing, and those left over in a generated folder.
@@ -87,47 +92,30 @@ func stale(tree fs.FS, want files) ([]string, error) {
 		}
 	}
 	for _, dir := range []string{crdDir, rulesDir} {
-		present, err := fs.Glob(tree, dir+"/*.yaml")
-		if err != nil {
-			return nil, err
-		}
+		present := must(fs.Glob(tree, dir+"/*.yaml"))
 		paths = append(paths, slices.DeleteFunc(present, func(path string) bool { return want[path] != nil })...)
 	}
 	slices.Sort(paths)
 	return paths, nil
 }
 
-func write(paths []string, want files) error {
-	var errs []error
-	for _, path := range paths {
-		if content, ok := want[path]; ok {
-			errs = append(errs, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644))
-		} else {
-			errs = append(errs, os.Remove(path))
-		}
+func deepCopies() files {
+	return files{
+		"api/v1/zz_generated.deepcopy.go":       controllerGen("object", "api/v1"),
+		"api/v1alpha1/zz_generated.deepcopy.go": controllerGen("object", "api/v1alpha1"),
 	}
-	return errors.Join(errs...)
-}
-
-func deepCopies() (files, error) {
-	generated := files{}
-	for _, dir := range []string{"api/v1", "api/v1alpha1"} {
-		source, err := controllerGen("object", dir)
-		if err != nil {
-			return nil, err
-		}
-		generated[dir+"/zz_generated.deepcopy.go"] = source
-	}
-	return generated, nil
 }
 
 // controllerGen returns what one of controller-gen's generators makes of a package.
-func controllerGen(generator, dir string) ([]byte, error) {
-	cmd := exec.Command("go", "tool", "controller-gen", generator, "paths=./"+dir, "output:stdout")
-	cmd.Stderr = os.Stderr
+func controllerGen(generator, dir string) []byte {
+	return goTool(generator+" on "+dir, nil, "controller-gen", generator, "paths=./"+dir, "output:stdout")
+}
+
+// goTool returns the output of one of the tools in go.mod. An error names the tool and its task.
+func goTool(task string, input []byte, command ...string) []byte {
+	cmd := exec.Command("go", append([]string{"tool"}, command...)...)
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), os.Stderr
 	out, err := cmd.Output()
-	if err != nil {
-		return nil, fmt.Errorf("controller-gen %s on %s: %w", generator, dir, err)
-	}
-	return out, nil
+	check(err, command[0]+" "+task)
+	return out
 }

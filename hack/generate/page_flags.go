@@ -34,7 +34,7 @@ func flagRows(flags *pflag.FlagSet) (rows []flagRow) {
 	return rows
 }
 
-func flagsPage() (files, error) {
+func flagsPage() files {
 	keyOfFlag := map[string]string{}
 	for _, key := range config.FileKeys {
 		keyOfFlag[key.Flag] = key.Name
@@ -59,7 +59,7 @@ func (c commandSection) Examples() string {
 	return strings.TrimSpace(strings.ReplaceAll("\n"+c.Example, "\n  ", "\n"))
 }
 
-func commandsPage() (files, error) {
+func commandsPage() files {
 	var sections []commandSection
 	// Only kubectl's connection flags are persistent, and the page lists them once.
 	connection := pflag.NewFlagSet("connection", pflag.ContinueOnError)

@@ -24,26 +24,16 @@ type reasonSection struct {
 
 type reasonEntry struct{ Value, Meaning, Fix string }
 
-func reasonsPage() (files, error) {
+func reasonsPage() files {
 	var sources []*ast.File
 	for _, folder := range reasonFolders {
-		paths, _ := filepath.Glob(folder + "/*.go") // The pattern is well formed.
-		for _, path := range paths {
-			if strings.HasSuffix(path, "_test.go") {
-				continue
+		for _, path := range must(filepath.Glob(folder + "/*.go")) {
+			if !strings.HasSuffix(path, "_test.go") {
+				sources = append(sources, must(parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)))
 			}
-			source, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)
-			if err != nil {
-				return nil, err
-			}
-			sources = append(sources, source)
 		}
 	}
-	sections, err := reasonSections(sources)
-	if err != nil {
-		return nil, err
-	}
-	return page("reasons", sections)
+	return page("reasons", must(reasonSections(sources)))
 }
 
 func reasonSections(sources []*ast.File) (sections []reasonSection, err error) {

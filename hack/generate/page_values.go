@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -21,21 +20,12 @@ type chartSection struct {
 
 type valueRow struct{ Key, Default, Comment string }
 
-func helmValuesPage() (files, error) {
+func helmValuesPage() files {
 	sections := map[string]chartSection{}
-	for chart, schemaOf := range chartSchemas {
-		schema, err := schemaOf()
-		if err != nil {
-			return nil, err
-		}
-		text, err := os.ReadFile("charts/" + chart + "/values.yaml")
-		if err != nil {
-			return nil, err
-		}
+	for chart, schema := range chartSchemas() {
+		text := must(os.ReadFile("charts/" + chart + "/values.yaml"))
 		values, err := readValueRows(text)
-		if err != nil {
-			return nil, fmt.Errorf("the values of %s: %w", chart, err)
-		}
+		check(err, "the values of "+chart)
 		section := chartSection{Values: values, Notes: freeComments(string(text)), Unused: map[string][]string{}}
 		section.findUnused("", schema, schema["definitions"].(jsonSchema))
 		sections[chart] = section
@@ -48,33 +38,26 @@ func readValueRows(text []byte) ([]valueRow, error) {
 	if err := yamlv3.Unmarshal(text, &document); err != nil {
 		return nil, err
 	}
-	return valueRows("", document.Content[0])
+	return valueRows("", document.Content[0]), nil
 }
 
 // valueRows gives each key the comment above it. A mapping with no comment inside stays one row.
-func valueRows(prefix string, mapping *yamlv3.Node) (rows []valueRow, err error) {
+func valueRows(prefix string, mapping *yamlv3.Node) (rows []valueRow) {
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		key, value := pair[0], pair[1]
 		paragraphs := strings.Split(key.HeadComment+"\n", "\n\n")
 		row := valueRow{Key: prefix + key.Value, Comment: oneLine(uncommented(paragraphs[len(paragraphs)-1]))}
 		if value.Kind != yamlv3.MappingNode || !holdsComment(value) {
-			row.Default, err = flowStyle(value)
-			if err != nil {
-				return nil, err
-			}
+			row.Default = flowStyle(value)
 			rows = append(rows, row)
 			continue
 		}
 		if row.Comment != "" {
 			rows = append(rows, row)
 		}
-		below, err := valueRows(row.Key+".", value)
-		if err != nil {
-			return nil, err
-		}
-		rows = append(rows, below...)
+		rows = append(rows, valueRows(row.Key+".", value)...)
 	}
-	return rows, nil
+	return rows
 }
 
 var commentMark = regexp.MustCompile(`(?m)^ *# ?`)
@@ -96,18 +79,13 @@ func holdsComment(node *yamlv3.Node) bool {
 }
 
 // flowStyle writes a value on one line, with its anchors resolved.
-func flowStyle(node *yamlv3.Node) (string, error) {
+func flowStyle(node *yamlv3.Node) string {
 	var value any
 	var resolved yamlv3.Node
-	if err := node.Decode(&value); err != nil {
-		return "", err
-	}
-	if err := resolved.Encode(value); err != nil {
-		return "", err
-	}
+	check(node.Decode(&value))
+	check(resolved.Encode(value))
 	resolved.Style |= yamlv3.FlowStyle
-	text, err := yamlv3.Marshal(&resolved)
-	return oneLine(string(text)), err
+	return oneLine(string(must(yamlv3.Marshal(&resolved))))
 }
 
 // findUnused collects the keys that the schema marks with x-unused.

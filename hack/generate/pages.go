@@ -24,7 +24,7 @@ import (
 var pageTemplates embed.FS
 
 // page fills the template of that name.
-func page(name string, data any) (files, error) {
+func page(name string, data any) files {
 	file := name + ".md.tmpl"
 	functions := template.FuncMap{
 		"header":    tableHeader,
@@ -38,17 +38,12 @@ func page(name string, data any) (files, error) {
 			return fmt.Sprintf(format, source, file)
 		},
 	}
-	parsed, err := template.New(file).Funcs(functions).Option("missingkey=error").ParseFS(pageTemplates, "pages/"+file)
-	if err != nil {
-		return nil, err
-	}
+	parsed := must(template.New(file).Funcs(functions).Option("missingkey=error").ParseFS(pageTemplates, "pages/"+file))
 	var text bytes.Buffer
-	if err := parsed.Execute(&text, data); err != nil {
-		return nil, err
-	}
+	check(parsed.Execute(&text, data))
 	// Templates may then leave blank lines wherever that makes them easier to read.
 	tidy := blankLines.ReplaceAll(bytes.TrimSpace(text.Bytes()), []byte("\n\n"))
-	return files{"docs/reference/" + name + ".md": append(tidy, '\n')}, nil
+	return files{"docs/reference/" + name + ".md": append(tidy, '\n')}
 }
 
 var (
@@ -107,7 +102,7 @@ func textsOf(items any) (texts []string) {
 	return texts
 }
 
-func annotationsPage() (files, error) {
+func annotationsPage() files {
 	return page("annotations", map[string][]annotation.Entry{
 		"Annotations": annotation.Table,
 		"Labels":      annotation.Labels,
@@ -115,7 +110,7 @@ func annotationsPage() (files, error) {
 	})
 }
 
-func permissionsPage() (files, error) {
+func permissionsPage() files {
 	return page("permissions", map[string]any{
 		"Watched": rbac.Permissions(rbac.WatchedNamespaces),
 		"Own":     rbac.Permissions(rbac.OwnNamespace),
@@ -123,15 +118,10 @@ func permissionsPage() (files, error) {
 	})
 }
 
-func metricsPage() (files, error) {
-	text, err := os.ReadFile("charts/raykeeper/monitoring/alerts.yaml")
-	if err != nil {
-		return nil, err
-	}
+func metricsPage() files {
+	text := must(os.ReadFile("charts/raykeeper/monitoring/alerts.yaml"))
 	var alerts struct{ Groups []struct{ Rules []alert } }
-	if err := yaml.Unmarshal(text, &alerts); err != nil {
-		return nil, fmt.Errorf("the chart's alerts: %w", err)
-	}
+	check(yaml.Unmarshal(text, &alerts), "the chart's alerts")
 	isKubeRays := func(m metrics.Metric) bool { return strings.HasPrefix(m.Name, "kuberay_") }
 	isOurs := func(m metrics.Metric) bool { return !isKubeRays(m) }
 	return page("metrics", map[string]any{

@@ -12,7 +12,7 @@ import (
 
 // rules gives the chart a list of RBAC rules per scope, and one per feature that is off by default.
 // Each rule stands under its reason.
-func rules() (files, error) {
+func rules() files {
 	generated := files{}
 	for name, scope := range map[string]rbac.Scope{
 		"watched-namespaces": rbac.WatchedNamespaces,
@@ -23,15 +23,12 @@ func rules() (files, error) {
 			if slices.Contains(rbac.OptIn, p.Feature) {
 				path = rulesDir + "/" + string(p.Feature) + ".yaml"
 			}
-			rule, err := yaml.Marshal([]rbacv1.PolicyRule{p.Rule()})
-			if err != nil {
-				return nil, err
-			}
+			rule := must(yaml.Marshal([]rbacv1.PolicyRule{p.Rule()}))
 			if generated[path] == nil {
 				generated[path] = []byte(header)
 			}
 			generated[path] = fmt.Appendf(generated[path], "# %s: to %s.\n%s", p.Feature, p.Reason, rule)
 		}
 	}
-	return generated, nil
+	return generated
 }

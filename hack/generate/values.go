@@ -3,7 +3,6 @@ package main
 import (
 	_ "embed"
 	"encoding/json"
-	"errors"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,29 +11,22 @@ import (
 //go:embed read_values.tpl
 var readValues string
 
-var chartSchemas = map[string]func() (jsonSchema, error){
-	"raykeeper":   strictSchema[operatorValues],
-	"ray-cluster": strictSchema[clusterValues],
+func chartSchemas() map[string]jsonSchema {
+	return map[string]jsonSchema{"raykeeper": strictSchema[operatorValues](), "ray-cluster": strictSchema[clusterValues]()}
 }
 
 // valuesSchemas gives each chart the schema of its values, which reaches into Kubernetes' own types,
 // and the templates that read the values by it.
-func valuesSchemas() (files, error) {
+func valuesSchemas() files {
 	generated := files{}
-	for chart, schemaOf := range chartSchemas {
-		schema, schemaErr := schemaOf()
-		indented, indentedErr := json.MarshalIndent(schema, "", "  ")
-		compact, compactErr := json.Marshal(schema)
-		if err := errors.Join(schemaErr, indentedErr, compactErr); err != nil {
-			return nil, err
-		}
+	for chart, schema := range chartSchemas() {
 		// Each chart has its own names, since the charts under one parent share them.
 		templates := "{{/* " + strings.Trim(header, "# \n") + " */}}\n\n" + strings.ReplaceAll(readValues, "CHART", chart)
-		generated["charts/"+chart+"/values.schema.json"] = append(indented, '\n')
-		generated["charts/"+chart+"/files/schema.json"] = append(compact, '\n')
+		generated["charts/"+chart+"/values.schema.json"] = append(must(json.MarshalIndent(schema, "", "  ")), '\n')
+		generated["charts/"+chart+"/files/schema.json"] = append(must(json.Marshal(schema)), '\n')
 		generated["charts/"+chart+"/templates/_values.tpl"] = []byte(templates)
 	}
-	return generated, nil
+	return generated
 }
 
 // commonValues are the keys that both charts have.
