@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"testing/fstest"
 	"time"
 )
 
@@ -24,19 +26,12 @@ var modified = time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)
 // contents are the files of an archive.
 type contents struct{ license, cli, operator []byte }
 
-func (r release) writeArchive(platform string) (err error) {
+func (r release) writeArchive(platform string) error {
 	system, arch, _ := strings.Cut(platform, "/")
-	var files contents
-	files.license, err = os.ReadFile("LICENSE")
-	if err != nil {
-		return err
-	}
-	files.cli, err = r.build("raykeeper", system, arch)
-	if err != nil {
-		return err
-	}
-	files.operator, err = r.build("raykeeper-operator", system, arch)
-	if err != nil {
+	license, licenseErr := os.ReadFile("LICENSE")
+	cli, cliErr := r.build("raykeeper", system, arch)
+	operator, operatorErr := r.build("raykeeper-operator", system, arch)
+	if err := cmp.Or(licenseErr, cliErr, operatorErr); err != nil {
 		return err
 	}
 	pack, extension := packTar, "tar.gz"
@@ -44,7 +39,7 @@ func (r release) writeArchive(platform string) (err error) {
 		pack, extension = packZip, "zip"
 	}
 	var archive bytes.Buffer
-	if err := pack(&archive, files); err != nil {
+	if err := pack(&archive, contents{license, cli, operator}); err != nil {
 		return err
 	}
 	name := fmt.Sprintf("raykeeper_%s_%s_%s.%s", r.version, system, arch, extension)
@@ -63,45 +58,32 @@ func (r release) build(program, system, arch string) ([]byte, error) {
 	return os.ReadFile(file)
 }
 
-func packTar(w io.Writer, files contents) (err error) {
+func archived(mode fs.FileMode, content []byte) *fstest.MapFile {
+	return &fstest.MapFile{Data: content, Mode: mode, ModTime: modified}
+}
+
+// tree returns the files by name. The programs' names end in suffix.
+func (c contents) tree(suffix string, alias *fstest.MapFile) fs.FS {
+	tree := fstest.MapFS{
+		"LICENSE":                     archived(0o644, c.license),
+		"raykeeper" + suffix:          archived(0o755, c.cli),
+		"raykeeper-operator" + suffix: archived(0o755, c.operator),
+	}
+	for _, name := range aliases {
+		tree[name+suffix] = alias
+	}
+	return tree
+}
+
+func packTar(w io.Writer, files contents) error {
 	compressed := gzip.NewWriter(w)
 	archive := tar.NewWriter(compressed)
-	add := func(header tar.Header, content []byte) {
-		header.ModTime, header.Size = modified, int64(len(content))
-		if err == nil {
-			err = archive.WriteHeader(&header)
-		}
-		if err == nil {
-			_, err = archive.Write(content)
-		}
-	}
-	add(tar.Header{Name: "LICENSE", Mode: 0o644}, files.license)
-	add(tar.Header{Name: "raykeeper", Mode: 0o755}, files.cli)
-	add(tar.Header{Name: "raykeeper-operator", Mode: 0o755}, files.operator)
-	for _, alias := range aliases {
-		add(tar.Header{Name: alias, Mode: 0o755, Typeflag: tar.TypeSymlink, Linkname: "raykeeper"}, nil)
-	}
-	return errors.Join(err, archive.Close(), compressed.Close())
+	link := archived(fs.ModeSymlink|0o755, []byte("raykeeper"))
+	return errors.Join(archive.AddFS(files.tree("", link)), archive.Close(), compressed.Close())
 }
 
 // packZip holds copies, since a link on Windows takes a privilege.
-func packZip(w io.Writer, files contents) (err error) {
+func packZip(w io.Writer, files contents) error {
 	archive := zip.NewWriter(w)
-	add := func(name string, mode fs.FileMode, content []byte) {
-		header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: modified}
-		header.SetMode(mode)
-		var file io.Writer
-		if err == nil {
-			file, err = archive.CreateHeader(header)
-		}
-		if err == nil {
-			_, err = file.Write(content)
-		}
-	}
-	add("LICENSE", 0o644, files.license)
-	for _, name := range append([]string{"raykeeper"}, aliases...) {
-		add(name+".exe", 0o755, files.cli)
-	}
-	add("raykeeper-operator.exe", 0o755, files.operator)
-	return errors.Join(err, archive.Close())
+	return errors.Join(archive.AddFS(files.tree(".exe", archived(0o755, files.cli))), archive.Close())
 }

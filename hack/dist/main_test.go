@@ -1,11 +1,15 @@
 package main
 
 import (
+	"archive/tar"
 	"archive/zip"
 	"bytes"
+	"compress/gzip"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -56,5 +60,28 @@ func TestZipHasTheBinaryUnderEachName(t *testing.T) {
 		if got, err := fs.ReadFile(archive, name); string(got) != want {
 			t.Errorf("%s: got %q, %v, want %q", name, got, err, want)
 		}
+	}
+}
+
+func TestTarLinksTheOtherNamesToTheBinary(t *testing.T) {
+	var packed bytes.Buffer
+	if err := packTar(&packed, contents{license: []byte("license"), cli: []byte("binary"), operator: []byte("operator")}); err != nil {
+		t.Fatal(err)
+	}
+	plain, err := gzip.NewReader(&packed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	archive := tar.NewReader(plain)
+	for h, err := archive.Next(); err == nil; h, err = archive.Next() {
+		got = append(got, fmt.Sprintf("%s %o %d %d %s", h.Name, h.Mode, h.ModTime.UTC().Year(), h.Size, h.Linkname))
+	}
+	want := []string{
+		"LICENSE 644 1980 7 ", "kubectl-ray 755 1980 0 raykeeper", "kubectl_complete-ray 755 1980 0 raykeeper",
+		"raykeeper 755 1980 6 ", "raykeeper-operator 755 1980 8 ",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -90,14 +90,12 @@ func buildImage(version string, platform v1.Platform, binary []byte) (v1.Image, 
 func binaryLayer(binary []byte) (v1.Layer, error) {
 	var content bytes.Buffer
 	archive := tar.NewWriter(&content)
-	if err := archive.WriteHeader(&tar.Header{Name: program, Mode: 0o555, Size: int64(len(binary))}); err != nil {
-		return nil, err
-	}
+	headerErr := archive.WriteHeader(&tar.Header{Name: program, Mode: 0o555, Size: int64(len(binary))})
 	_, err := archive.Write(binary)
 	for _, alias := range aliases {
 		err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: alias, Typeflag: tar.TypeSymlink, Linkname: program, Mode: 0o777}))
 	}
-	if err := errors.Join(err, archive.Close()); err != nil {
+	if err := errors.Join(headerErr, err, archive.Close()); err != nil {
 		return nil, err
 	}
 	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content.Bytes())), nil }
