@@ -20,7 +20,7 @@ import (
 func (r *run) finished() {
 	r.operator += " --enable-metrics" // As in the chart, and it adds series for each job.
 	empty, _ := r.peaks("empty")
-	cron := &rayv1.RayCronJob{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "minutely"}}
+	cron := &rayv1.RayCronJob{ObjectMeta: named("minutely")}
 	spec := `{"schedule":"* * * * *","suspend":true,
 "jobTemplate":{"entrypoint":"python work.py","shutdownAfterJobFinishes":true,"rayClusterSpec":` + clusterSpec(1, "") + "}}"
 	r.must(json.Unmarshal([]byte(spec), &cron.Spec))

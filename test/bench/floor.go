@@ -8,6 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
 // floor times the fewest writes that any operator needs, sent by a client that does nothing else:
@@ -25,20 +28,15 @@ func (r *run) floor(clusters, workers int) {
 	pods, readyBefore, start := clusters*(workers+1), r.kubelet.ready.Load(), time.Now()
 	r.parallel(clusters, func(i int) {
 		r.createCluster(name(i), workers)
-		service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: name(i)}, Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone}}
-		_, err := r.core.Services(namespace).Create(r.ctx, service, metav1.CreateOptions{})
-		r.must(err)
+		r.create(&corev1.Service{ObjectMeta: named(name(i)), Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone}})
 	})
 	r.parallel(pods, func(i int) {
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name(i)}, Spec: *models.Items[0].Spec.DeepCopy()}
-		_, err := r.core.Pods(namespace).Create(r.ctx, pod, metav1.CreateOptions{})
-		r.must(err)
+		r.create(&corev1.Pod{ObjectMeta: named(name(i)), Spec: *models.Items[0].Spec.DeepCopy()})
 	})
 	r.until("the floor's Pods", func() bool { return r.kubelet.ready.Load()-readyBefore >= int64(pods) })
 	r.parallel(clusters, func(i int) {
-		_, err := r.resource("rayclusters").Namespace(namespace).Patch(r.ctx, name(i), types.MergePatchType,
-			[]byte(`{"status":{"state":"ready"}}`), metav1.PatchOptions{}, "status")
-		r.must(err)
+		ready := client.RawPatch(types.MergePatchType, []byte(`{"status":{"state":"ready"}}`))
+		r.must(r.admin.Status().Patch(r.ctx, &rayv1.RayCluster{ObjectMeta: named(name(i))}, ready))
 	})
 	r.out["floor_s"] = time.Since(start).Seconds()
 }

@@ -60,10 +60,9 @@ func (r *run) connect(config *rest.Config) {
 	binary := rest.CopyConfig(config)
 	binary.ContentType = runtime.ContentTypeProtobuf
 	r.dynamic, r.core = dynamic.NewForConfigOrDie(config), corev1client.NewForConfigOrDie(binary)
-	kinds := runtime.NewScheme()
-	r.must(errors.Join(scheme.AddToScheme(kinds), rayv1.AddToScheme(kinds)))
+	r.must(rayv1.AddToScheme(scheme.Scheme))
 	var err error
-	r.admin, err = client.New(config, client.Options{Scheme: kinds})
+	r.admin, err = client.New(config, client.Options{})
 	r.must(err)
 	account := r.installRoles()
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 3600))}}

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +19,8 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"k8s.io/client-go/util/workqueue"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
@@ -168,16 +169,14 @@ func (r *run) create(objects ...client.Object) {
 
 // createRay creates a ray.io object from the JSON of its spec.
 func (r *run) createRay(kind, namespace, name, spec string) {
-	const manifest = `{"apiVersion":"ray.io/v1","kind":%q,"metadata":{"name":%q},"spec":%s}`
+	const manifest = `{"apiVersion":"ray.io/v1","kind":%q,"metadata":{"namespace":%q,"name":%q},"spec":%s}`
 	var object unstructured.Unstructured
-	r.must(object.UnmarshalJSON(fmt.Appendf(nil, manifest, kind, name, spec)))
-	_, err := r.resource(strings.ToLower(kind)+"s").Namespace(namespace).Create(r.ctx, &object, metav1.CreateOptions{})
-	r.must(err)
+	r.must(object.UnmarshalJSON(fmt.Appendf(nil, manifest, kind, namespace, name, spec)))
+	r.create(&object)
 }
 
-func (r *run) resource(plural string) dynamic.NamespaceableResourceInterface {
-	return r.dynamic.Resource(rayv1.GroupVersion.WithResource(plural))
-}
+// named returns the metadata of an object in the scenario's namespace.
+func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }
 
 // follow keeps the objects of a ray.io kind in a store, so that waiting for them costs no request.
 func (r *run) follow(plural string) cache.Store {
@@ -206,15 +205,6 @@ func (r *run) until(what string, done func() bool) {
 
 // parallel calls do for 0 to n-1, 16 at a time, and starts no more after a failure.
 func (r *run) parallel(n int, do func(int)) {
-	var calls sync.WaitGroup
-	slots := make(chan struct{}, 16)
-	for i := 0; i < n && r.ctx.Err() == nil; i++ {
-		slots <- struct{}{}
-		calls.Go(func() {
-			defer func() { <-slots }()
-			do(i)
-		})
-	}
-	calls.Wait()
+	workqueue.ParallelizeUntil(r.ctx, 16, n, do)
 	r.must(r.ctx.Err())
 }

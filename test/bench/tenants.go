@@ -38,7 +38,7 @@ func (r *run) greedyNative() {
 // exceedQuota takes the field that holds each group's size, and any further fields of the spec.
 func (r *run) exceedQuota(sizeField, more string) {
 	const gpus = "requests.nvidia.com/gpu"
-	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "gpus"}}
+	quota := &corev1.ResourceQuota{ObjectMeta: named("gpus")}
 	quota.Spec.Hard = corev1.ResourceList{gpus: resource.MustParse("4")}
 	r.create(quota)
 	quota.Status = corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard, Used: corev1.ResourceList{gpus: resource.MustParse("0")}}
