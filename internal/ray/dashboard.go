@@ -88,11 +88,7 @@ func (d *dashboard) open(ctx context.Context, method, path string, body []byte) 
 		request.Header.Set("Content-Type", "application/json")
 	}
 	request.Host = cmp.Or(d.header.Get("Host"), request.Host)
-	transport := d.relay
-	if transport == nil {
-		transport = d.transport
-	}
-	reply, err := transport.RoundTrip(request)
+	reply, err := cmp.Or[http.RoundTripper](d.relay, d.transport).RoundTrip(request)
 	if err != nil {
 		return nil, &url.Error{Op: method, URL: d.base + path, Err: err}
 	}

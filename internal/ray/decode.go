@@ -25,14 +25,20 @@ func decodeState(in *gcspb.State) *State {
 		}
 	}
 	for _, gang := range in.GetGangs() {
-		if gang := decodeGang(gang); len(gang.Bundles) > 0 {
+		if gang := DecodeGang(gang); len(gang.Bundles) > 0 {
 			state.Gangs = append(state.Gangs, gang)
 		}
 	}
-	for _, floor := range in.GetFloors() {
-		state.Floor = append(state.Floor, decodeDemands(floor.GetDemands())...)
-	}
+	state.Floor = DecodeFloors(in.GetFloors())
 	return state
+}
+
+// DecodeFloors reads floors from the wire, as one list. It is exported for package raytest.
+func DecodeFloors(in []*gcspb.Floor) (demands []Demand) {
+	for _, floor := range in {
+		demands = append(demands, decodeDemands(floor.GetDemands())...)
+	}
+	return demands
 }
 
 func decodeNode(in *gcspb.Node) Node {
@@ -80,7 +86,8 @@ func decodeDemands(in []*gcspb.Demand) []Demand {
 	return demands
 }
 
-func decodeGang(in *gcspb.Gang) Gang {
+// DecodeGang reads a gang from the wire. It is exported for package raytest.
+func DecodeGang(in *gcspb.Gang) Gang {
 	bundles := in.GetBundles()
 	if alternatives := in.GetAlternatives(); len(alternatives) > 0 && len(alternatives[0].GetBundles()) > 0 {
 		bundles = alternatives[0].GetBundles()

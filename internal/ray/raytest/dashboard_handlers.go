@@ -1,11 +1,11 @@
 package raytest
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -73,7 +73,7 @@ func (d *Dashboard) version(string, []byte) (int, any) {
 }
 
 func (d *Dashboard) submit(_ string, body []byte) (int, any) {
-	d.submissions = append(d.submissions, bytes.Clone(body))
+	d.submissions = append(d.submissions, body)
 	var request struct {
 		ID         string  `json:"submission_id"`
 		Entrypoint *string `json:"entrypoint"`
@@ -94,10 +94,7 @@ func (d *Dashboard) get(id string, _ []byte) (int, any) {
 		return unknownJob(id)
 	}
 	if job.Status == "FAILED" && job.ExitCode != nil && job.Log != "" {
-		lines := strings.SplitAfter(job.Log, "\n")
-		if lines[len(lines)-1] == "" {
-			lines = lines[:len(lines)-1]
-		}
+		lines := slices.Collect(strings.Lines(job.Log))
 		job.Message += ", last available logs (truncated to 20,000 chars):\n" + strings.Join(lines[max(len(lines)-10, 0):], "")
 	}
 	return http.StatusOK, map[string]any{

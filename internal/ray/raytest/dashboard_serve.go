@@ -1,7 +1,6 @@
 package raytest
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"io"
@@ -87,7 +86,7 @@ func (d *Dashboard) proxyHealth(w http.ResponseWriter, _ *http.Request) {
 
 func (d *Dashboard) deploy(_ string, body []byte) (int, any) {
 	s := &d.serving
-	s.deploys = append(s.deploys, bytes.Clone(body))
+	s.deploys = append(s.deploys, body)
 	if s.rejection != "" {
 		return http.StatusBadRequest, s.rejection
 	}

@@ -32,14 +32,7 @@ func readReport(r *gcspb.Report) ray.Report {
 	report.Infeasible.Demands = gcspb.Each(r.GetInfeasibleRequests(), func(r *gcspb.Request) ray.Demand {
 		return ray.Demand{Request: ray.DecodeRequest(r), Count: 1}
 	})
-	report.Infeasible.Gangs = gcspb.Each(r.GetInfeasibleGangs(), func(g *gcspb.Gang) ray.Gang {
-		return ray.Gang{Details: g.GetDetails(), Bundles: gcspb.Each(g.GetBundles(), ray.DecodeRequest)}
-	})
-	for _, floor := range r.GetInfeasibleFloors() {
-		for _, d := range floor.GetDemands() {
-			demand := ray.Demand{Request: ray.DecodeRequest(d.GetRequest()), Count: d.GetCount()}
-			report.Infeasible.Floor = append(report.Infeasible.Floor, demand)
-		}
-	}
+	report.Infeasible.Gangs = gcspb.Each(r.GetInfeasibleGangs(), ray.DecodeGang)
+	report.Infeasible.Floor = ray.DecodeFloors(r.GetInfeasibleFloors())
 	return report
 }

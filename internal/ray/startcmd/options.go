@@ -3,6 +3,7 @@ package startcmd
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -82,11 +83,7 @@ func Choices(name string) []string {
 
 // HeadOnly reports whether a worker that is given the option exits.
 func HeadOnly(name string) bool {
-	switch name {
-	case "head", "port", "redis-shard-ports", "include-dashboard", "system-config":
-		return true
-	}
-	return false
+	return slices.Contains([]string{"head", "port", "redis-shard-ports", "include-dashboard", "system-config"}, name)
 }
 
 // IsName reports whether name has the form of an option's name, and so means nothing to a shell.

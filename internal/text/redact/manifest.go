@@ -50,11 +50,10 @@ func Of(objects ...any) *Scrubber {
 // Manifest returns a copy of an object with Redacted for each secret, wherever it recurs. The copy has
 // no status and no last applied configuration. All else stays, so the same children follow from it.
 func Manifest(object map[string]any) map[string]any {
-	first := newWalker()
-	first.object(object)
-	second := newWalker()
-	second.known = first.sought()
-	return second.object(object)
+	w := newWalker()
+	w.object(object)
+	w.known = w.sought()
+	return w.object(object)
 }
 
 // Variables replaces the secrets in an object's environment variables, in place.

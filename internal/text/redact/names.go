@@ -99,11 +99,7 @@ func equalsAny(text string, words ...string) bool {
 
 // identity reports whether a field names an object or a kind.
 func identity(key string) bool {
-	switch key {
-	case "apiVersion", "kind", "name", "namespace", "uid", "jobId":
-		return true
-	}
-	return strings.HasSuffix(key, "Name")
+	return strings.HasSuffix(key, "Name") || slices.Contains([]string{"apiVersion", "kind", "name", "namespace", "uid", "jobId"}, key)
 }
 
 func isUpper(c byte) bool        { return c >= 'A' && c <= 'Z' }

@@ -5,6 +5,7 @@ package shellword
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -131,21 +132,17 @@ func oneWord(value string) (string, *syntax.Word) {
 		if !ok || len(call.Args) != 3 || call.Args[2].Lit() != after[1:] {
 			continue
 		}
-		if word := call.Args[1]; int(word.End().Offset()) == len(before)+len(source) && !needsExtGlob(word) {
+		if word := call.Args[1]; int(word.End().Offset()) == len(before)+len(source) && !slices.ContainsFunc(word.Parts, isExtGlob) {
 			return source, word
 		}
 	}
 	return "", nil
 }
 
-// needsExtGlob finds patterns such as @(a|b), which are a syntax error in a non-interactive bash.
-func needsExtGlob(word *syntax.Word) bool {
-	for _, part := range word.Parts {
-		if _, ok := part.(*syntax.ExtGlob); ok {
-			return true
-		}
-	}
-	return false
+// isExtGlob finds patterns such as @(a|b), which are a syntax error in a non-interactive bash.
+func isExtGlob(part syntax.WordPart) bool {
+	_, ok := part.(*syntax.ExtGlob)
+	return ok
 }
 
 func expands(parts []syntax.WordPart) bool {
