@@ -21,9 +21,13 @@ func runCluster(args []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	rays, err := parseRays(*versions)
-	if err != nil {
-		return 0, err
+	var rays []programs.Env
+	for version := range strings.SplitSeq(*versions, ",") {
+		env, err := programs.Ray(strings.TrimSpace(version))
+		if err != nil {
+			return 0, fmt.Errorf("--ray: %w", err)
+		}
+		rays = append(rays, env)
 	}
 	operator, err := findOperator(*operatorFlag)
 	if err != nil {
@@ -53,18 +57,6 @@ func runCluster(args []string) (int, error) {
 	spec.Env["LAB_DIR"], spec.Env["LAB_AUDIT_LOG"] = logs, filepath.Join(logs, plane.AuditLog)
 	spec.Env["RAY_USAGE_STATS_ENABLED"] = "0"
 	return sandbox.Run(spec)
-}
-
-func parseRays(versions string) ([]programs.Env, error) {
-	var envs []programs.Env
-	for version := range strings.SplitSeq(versions, ",") {
-		env, err := programs.Ray(strings.TrimSpace(version))
-		if err != nil {
-			return nil, fmt.Errorf("--ray: %w", err)
-		}
-		envs = append(envs, env)
-	}
-	return envs, nil
 }
 
 // findOperator only warns of a missing default, since the lab is of use without the operator.

@@ -7,11 +7,11 @@
 package container
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
 	"os"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -59,13 +59,10 @@ func Start(pod *namespace.Set, spec Spec, output io.Writer) (*Container, error) 
 		return nil, err
 	}
 	defer failure.Close()
-	encoded, err := json.Marshal(spec)
-	if err != nil {
-		return nil, errors.Join(err, writer.Close())
-	}
+	encoded, _ := json.Marshal(spec) // It holds only text, numbers and booleans.
 	cmd := sandbox.Self(InitCommand)
 	cmd.Env = []string{}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(string(encoded)), output, output
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(encoded), output, output
 	cmd.ExtraFiles = []*os.File{writer}
 	cmd.SysProcAttr = spec.identity()
 	cmd.SysProcAttr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID
@@ -79,8 +76,7 @@ func Start(pod *namespace.Set, spec Spec, output io.Writer) (*Container, error) 
 	}
 	c := &Container{spec: spec, process: cmd.Process, done: make(chan struct{})}
 	go func() {
-		_ = cmd.Wait()
-		c.status = sandbox.ExitStatus(cmd.ProcessState.Sys().(syscall.WaitStatus))
+		c.status, _ = sandbox.Wait(cmd)
 		close(c.done)
 	}()
 	return c, nil

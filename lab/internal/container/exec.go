@@ -38,14 +38,14 @@ func (c *Container) Exec(ctx context.Context, command []string, streams Streams)
 	if err := namespace.OnThread(func() error { return c.startInside(cmd) }); err != nil {
 		return 0, err
 	}
-	done := make(chan struct{})
+	done := make(chan int, 1)
 	go func() {
-		_ = cmd.Wait()
-		close(done)
+		status, _ := sandbox.Wait(cmd)
+		done <- status
 	}()
 	select {
-	case <-done:
-		return sandbox.ExitStatus(cmd.ProcessState.Sys().(syscall.WaitStatus)), nil
+	case status := <-done:
+		return status, nil
 	case <-ctx.Done():
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 		return 0, ctx.Err()

@@ -8,10 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/url"
 	"os"
 	"strconv"
 	"time"
+
+	"k8s.io/utils/ptr"
 )
 
 // stamp starts every stored line. It has a fixed width.
@@ -80,13 +83,9 @@ func Copy(ctx context.Context, out io.Writer, path string, o Options) error {
 			return err
 		}
 	}
-	left := int64(1 << 62)
-	if o.LimitBytes != nil {
-		left = *o.LimitBytes
-	}
-	lines := &follower{reader: bufio.NewReader(file), until: o.Follow}
-	for left > 0 {
-		line, err := lines.next(ctx)
+	lines := bufio.NewReader(file)
+	for left := ptr.Deref(o.LimitBytes, math.MaxInt64); left > 0; {
+		line, err := o.nextLine(ctx, lines)
 		if len(line) < len(stamp) {
 			return err
 		}
@@ -119,28 +118,23 @@ func seekTail(file *os.File, count int64) error {
 	return err
 }
 
-type follower struct {
-	reader *bufio.Reader
-	until  <-chan struct{}
-}
-
-// next returns the next line, or nothing at the end of the log.
-func (f *follower) next(ctx context.Context) ([]byte, error) {
+// nextLine returns the next line, or nothing at the end of the log.
+func (o *Options) nextLine(ctx context.Context, lines *bufio.Reader) ([]byte, error) {
 	var line []byte
 	for {
-		part, err := f.reader.ReadBytes('\n')
+		part, err := lines.ReadBytes('\n')
 		line = append(line, part...)
 		if !errors.Is(err, io.EOF) {
 			return line, err
 		}
-		if f.until == nil {
+		if o.Follow == nil {
 			return line, nil
 		}
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
-		case <-f.until:
-			f.until = nil
+		case <-o.Follow:
+			o.Follow = nil
 		case <-time.After(100 * time.Millisecond):
 		}
 	}

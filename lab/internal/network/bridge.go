@@ -16,7 +16,7 @@ import (
 
 // Bridge joins the nodes to the sandbox. Nobody has a default route, so a call to the outside fails at once.
 type Bridge struct {
-	link netlink.Link
+	lab segment
 	// Router holds the Services' addresses apart from the sandbox, where the user's command may listen on any port.
 	Router *Host
 
@@ -29,26 +29,22 @@ type Bridge struct {
 func NewBridge() (*Bridge, error) {
 	plane := netip.MustParseAddr(PlaneIP)
 	b := &Bridge{last: plane, used: map[netip.Addr]bool{plane: true}}
-	b.link = newBridgeLink(plane)
-	if err := netlink.LinkAdd(b.link); err != nil {
+	b.lab = segment{link: newBridgeLink(plane), do: func(f func() error) error { return f() }}
+	if err := netlink.LinkAdd(b.lab.link); err != nil {
 		return nil, fmt.Errorf("making a bridge: %w: load the kernel's modules with: sudo modprobe -a bridge veth", err)
 	}
 	// The proxy opens many short connections to few addresses.
-	if err := errors.Join(configure(b.link, plane), setInNamespace("tcp_tw_reuse", "1")); err != nil {
+	if err := errors.Join(configure(b.lab.link, plane), setInNamespace("tcp_tw_reuse", "1")); err != nil {
 		return nil, err
 	}
 	var err error
-	b.Router, err = b.attach(b.segment(), "router", configure)
+	b.Router, err = b.attach(b.lab, "router", configure)
 	return b, err
 }
 
 // newBridgeLink sets a hardware address. Without one, a bridge borrows it from its ports, which come and go.
 func newBridgeLink(ip netip.Addr) netlink.Link {
 	return &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: "lab0", HardwareAddr: mac(ip)}}
-}
-
-func (b *Bridge) segment() segment {
-	return segment{link: b.link, do: func(f func() error) error { return f() }}
 }
 
 // allocate goes round the range, so that a new Pod does not take over the address of one just deleted.

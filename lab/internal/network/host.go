@@ -83,6 +83,15 @@ func (h *Host) Dial(ctx context.Context, address string) (conn net.Conn, err err
 	return conn, err
 }
 
+// Listen opens a TCP port of the host.
+func (h *Host) Listen(address string) (listener net.Listener, err error) {
+	err = h.Do(func() error {
+		listener, err = net.Listen("tcp4", address)
+		return err
+	})
+	return listener, err
+}
+
 // Close takes the host off the network.
 func (h *Host) Close() {
 	_ = h.upstream.do(func() error { return netlink.LinkDel(h.cable) })

@@ -19,7 +19,7 @@ type Machine struct {
 func (b *Bridge) NewMachine() (*Machine, error) {
 	m := &Machine{}
 	var err error
-	m.Host, err = b.attach(b.segment(), "node", func(eth netlink.Link, ip netip.Addr) error {
+	m.Host, err = b.attach(b.lab, "node", func(eth netlink.Link, ip netip.Addr) error {
 		m.pods = newBridgeLink(ip)
 		if err := netlink.LinkAdd(m.pods); err != nil {
 			return err

@@ -86,17 +86,13 @@ func (s *services) apply(t *table) {
 		if s.listeners[front] != nil {
 			continue
 		}
-		err := s.router.Do(func() error {
-			listener, err := net.Listen("tcp4", front)
-			if err == nil {
-				s.listeners[front] = listener
-				go s.accept(front, listener)
-			}
-			return err
-		})
+		listener, err := s.router.Listen(front)
 		if err != nil {
 			log.Printf("Service address %s: %v", front, err)
+			continue
 		}
+		s.listeners[front] = listener
+		go s.accept(front, listener)
 	}
 }
 
@@ -138,11 +134,9 @@ func proxy(client *net.TCPConn, backend string) {
 // pump copies one direction. After a failed write it leaves the other direction to deliver what it has.
 func pump(to, from *net.TCPConn) {
 	_, err := io.Copy(struct{ io.Writer }{to}, struct{ io.Reader }{from})
-	var failed *net.OpError
-	switch {
-	case err == nil:
+	if err == nil {
 		_ = to.CloseWrite()
-	case errors.As(err, &failed) && failed.Op == "read":
+	} else if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "read" {
 		reset(to)
 	}
 }

@@ -39,16 +39,7 @@ func (r *runner) prepare(ctx context.Context) (launch, string, error) {
 	if err != nil {
 		return launch{}, reasonPull, fmt.Errorf("failed to pull image %q: %w", c.Image, err)
 	}
-	source := r.pod.source(ctx)
-	variables, err := source.Variables(c)
-	if err != nil {
-		return launch{}, reasonConfig, err
-	}
-	spec, err := containerSpec(source, c, img, variables)
-	if err != nil {
-		return launch{}, reasonConfig, err
-	}
-	spec.Mounts, err = r.mounts(c, img, variables)
+	spec, err := r.configure(r.pod.source(ctx), c, img)
 	if err != nil {
 		return launch{}, reasonConfig, err
 	}
@@ -58,7 +49,11 @@ func (r *runner) prepare(ctx context.Context) (launch, string, error) {
 	return launch{reference: c.Image, spec: spec}, "", nil
 }
 
-func containerSpec(source podenv.Source, c *corev1.Container, img image.Image, variables map[string]string) (container.Spec, error) {
+func (r *runner) configure(source podenv.Source, c *corev1.Container, img image.Image) (container.Spec, error) {
+	variables, err := source.Variables(c)
+	if err != nil {
+		return container.Spec{}, err
+	}
 	pod := source.Pod
 	shared := ptr.Deref(pod.Spec.SecurityContext, corev1.PodSecurityContext{})
 	own := ptr.Deref(c.SecurityContext, corev1.SecurityContext{})
@@ -89,7 +84,8 @@ func containerSpec(source podenv.Source, c *corev1.Container, img image.Image, v
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		spec.Env = append(spec.Env, name+"="+env[name])
 	}
-	return spec, nil
+	spec.Mounts, err = r.mounts(c, img, variables)
+	return spec, err
 }
 
 func (r *runner) mounts(c *corev1.Container, img image.Image, variables map[string]string) ([]container.Mount, error) {
@@ -110,4 +106,4 @@ func (r *runner) mounts(c *corev1.Container, img image.Image, variables map[stri
 	return append(mounts, container.Mount{Source: r.messageFile(), Target: filepath.Join("/", c.TerminationMessagePath)}), nil
 }
 
-func (r *runner) messageFile() string { return filepath.Join(r.pod.dir, r.spec().Name+".message") }
+func (r *runner) messageFile() string { return filepath.Join(r.pod.dir, r.name+".message") }

@@ -77,10 +77,8 @@ func (p *pod) resume(object *corev1.Pod) {
 	p.facts.startTime = *object.Status.StartTime
 	p.facts.initialized = isTrue(object, corev1.PodInitialized)
 	for _, stored := range slices.Concat(object.Status.InitContainerStatuses, object.Status.ContainerStatuses) {
-		for _, r := range p.runners {
-			if r.status.Name == stored.Name {
-				r.status = afterPowerCut(stored)
-			}
+		if r := p.runner(stored.Name); r != nil {
+			r.status = afterPowerCut(stored)
 		}
 		if stored.ContainerID != "" && object.Spec.RestartPolicy == corev1.RestartPolicyNever {
 			p.endRunning()

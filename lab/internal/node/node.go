@@ -45,7 +45,6 @@ func newNode(f *fleet, object *corev1.Node) *node {
 		fleet: f, name: object.Name, dir: filepath.Join(f.State, string(object.UID)),
 		events:   f.broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "kubelet", Host: object.Name}),
 		versions: make(chan *corev1.Node, 16), podsChanged: make(chan struct{}, 1),
-		pods: map[types.UID]*pod{},
 	}
 	n.latest.Store(object)
 	n.versions <- object
@@ -98,7 +97,7 @@ func (n *node) syncPods() {
 		object := item.(*corev1.Pod)
 		p := n.pods[object.UID]
 		if p == nil {
-			p = newPod(n.power, n, object)
+			p = newPod(n, object)
 			p.observe(object)
 			n.podTasks.Go(func() { p.manage(p.power) })
 		} else if p.object() != object {

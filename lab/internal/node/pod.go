@@ -46,8 +46,7 @@ type pod struct {
 	facts facts
 }
 
-// newPod takes a context that ends when the node is switched off.
-func newPod(ctx context.Context, n *node, object *corev1.Pod) *pod {
+func newPod(n *node, object *corev1.Pod) *pod {
 	dir := filepath.Join(n.dir, string(object.UID))
 	p := &pod{
 		node: n, api: n.Client.CoreV1().Pods(object.Namespace), dir: dir,
@@ -55,11 +54,11 @@ func newPod(ctx context.Context, n *node, object *corev1.Pod) *pod {
 		volumes: volume.NewSet(filepath.Join(dir, "volumes"), n.Client, object),
 		changed: make(chan struct{}, 1), requested: make(chan struct{}, 1),
 		facts: facts{startTime: now(), hostIP: n.machine.IP.String()},
-		power: ctx,
+		power: n.power,
 	}
-	p.running, p.endRunning = context.WithCancel(ctx)
-	p.grace, p.endGrace = context.WithCancel(ctx)
-	p.exists, p.markGone = context.WithCancel(ctx)
+	p.running, p.endRunning = context.WithCancel(p.power)
+	p.grace, p.endGrace = context.WithCancel(p.power)
+	p.exists, p.markGone = context.WithCancel(p.power)
 	for i, spec := range slices.Concat(object.Spec.InitContainers, object.Spec.Containers) {
 		p.runners = append(p.runners, newRunner(p, object, i, spec))
 	}

@@ -31,22 +31,22 @@ func (r *runner) runOnce(ctx context.Context, l launch) *corev1.ContainerStateTe
 	if r.status.ContainerID != "" {
 		count++
 	}
-	id := fmt.Sprintf("lab://%s/%s.%d", p.object().UID, r.spec().Name, count)
+	id := fmt.Sprintf("lab://%s/%s.%d", p.object().UID, r.name, count)
 	end := &corev1.ContainerStateTerminated{StartedAt: now(), ContainerID: id}
 	var process *container.Container
-	file, err := os.Create(p.logFile(end.ContainerID))
+	file, err := os.Create(p.logFile(id))
 	if err == nil {
 		defer file.Close()
 		process, err = container.Start(p.host.Set, l.spec, &logs.Writer{To: file})
 	}
 	begin := func() {
 		r.process, r.oomKilled = process, false
-		r.status.ContainerID, r.status.RestartCount = end.ContainerID, count
+		r.status.ContainerID, r.status.RestartCount = id, count
 		r.status.Image, r.status.ImageID = l.reference, "lab://"+l.reference
 		setState(&r.status, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: end.StartedAt}})
 	}
 	if err != nil {
-		p.warn("Failed", "Error: failed to start container %q: %v", r.spec().Name, err)
+		p.warn("Failed", "Error: failed to start container %q: %v", r.name, err)
 		end.ExitCode, end.Reason, end.Message = 128, "StartError", err.Error()
 		p.update(func() { begin(); r.finish(end) })
 		return end
@@ -54,7 +54,7 @@ func (r *runner) runOnce(ctx context.Context, l launch) *corev1.ContainerStateTe
 	defer context.AfterFunc(p.power, func() { process.Signal(syscall.SIGKILL) })()
 	p.update(begin)
 	wake(p.requested)
-	p.inform("Started", "Started container %s", r.spec().Name)
+	p.inform("Started", "Started container %s", r.name)
 	r.monitor(ctx, process, l.reference)
 	end.ExitCode = int32(process.Wait())
 	end.Message = r.terminationMessage(end)
@@ -166,7 +166,7 @@ func (r *runner) terminate(grace, alive context.Context, process *container.Cont
 	if r.pod.power.Err() != nil {
 		return
 	}
-	r.pod.inform("Killing", "Stopping container %s", target.Container.Name)
+	r.pod.inform("Killing", "Stopping container %s", r.name)
 	grace, cancel := context.WithCancel(grace)
 	defer cancel()
 	defer context.AfterFunc(alive, cancel)()

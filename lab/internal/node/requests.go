@@ -81,7 +81,7 @@ func (p *pod) oomKill(name string) (bool, error) {
 
 func (p *pod) runner(name string) *runner {
 	for _, r := range p.runners {
-		if r.spec().Name == name {
+		if r.name == name {
 			return r
 		}
 	}

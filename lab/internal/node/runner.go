@@ -24,6 +24,7 @@ const (
 // runner starts and restarts one container of a Pod.
 type runner struct {
 	pod   *pod
+	name  string
 	index int
 	init  bool
 	// started is closed when the container has first started and passed its startup probe.
@@ -38,7 +39,7 @@ type runner struct {
 }
 
 func newRunner(p *pod, object *corev1.Pod, index int, spec corev1.Container) *runner {
-	r := &runner{pod: p, index: index, init: index < len(object.Spec.InitContainers), started: make(chan struct{})}
+	r := &runner{pod: p, name: spec.Name, index: index, init: index < len(object.Spec.InitContainers), started: make(chan struct{})}
 	r.markStarted = sync.OnceFunc(func() { close(r.started) })
 	waiting := &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}
 	if len(object.Spec.InitContainers) > 0 {
@@ -82,8 +83,8 @@ func (r *runner) supervise(ctx context.Context) bool {
 		if backOff > 0 {
 			object := r.pod.object()
 			name := fmt.Sprintf("%s_%s(%s)", object.Name, object.Namespace, object.UID)
-			r.wait("CrashLoopBackOff", fmt.Sprintf("back-off %s restarting failed container=%s pod=%s", backOff, r.spec().Name, name))
-			r.pod.warn("BackOff", "Back-off restarting failed container %s in pod %s", r.spec().Name, name)
+			r.wait("CrashLoopBackOff", fmt.Sprintf("back-off %s restarting failed container=%s pod=%s", backOff, r.name, name))
+			r.pod.warn("BackOff", "Back-off restarting failed container %s in pod %s", r.name, name)
 			probe.Sleep(ctx, backOff-time.Second)
 		}
 		backOff = min(max(2*backOff, firstBackOff), maxBackOff)

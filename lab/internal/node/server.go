@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"net"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/raykeeper/raykeeper/lab/internal/logs"
@@ -24,11 +22,7 @@ func (n *node) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var listener net.Listener
-	err = n.machine.Do(func() error {
-		listener, err = tls.Listen("tcp4", net.JoinHostPort(n.machine.IP.String(), strconv.Itoa(port)), config)
-		return err
-	})
+	listener, err := n.machine.Listen(fmt.Sprint(n.machine.IP, ":", port))
 	if err != nil {
 		return err
 	}
@@ -41,7 +35,7 @@ func (n *node) serve(ctx context.Context) error {
 	})
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
 	go func() {
-		if err := server.Serve(listener); ctx.Err() == nil {
+		if err := server.Serve(tls.NewListener(listener, config)); ctx.Err() == nil {
 			n.Fail(fmt.Errorf("the server of node %s stopped: %w", n.name, err))
 		}
 	}()
@@ -84,13 +78,13 @@ func (r *runner) serveLogs(w http.ResponseWriter, request *http.Request) error {
 	id, previous := status.ContainerID, query.Get("previous") == "true"
 	switch last := status.LastTerminationState.Terminated; {
 	case previous && last == nil:
-		return fmt.Errorf("previous terminated container %q in pod %q not found", status.Name, r.pod.object().Name)
+		return fmt.Errorf("previous terminated container %q in pod %q not found", r.name, r.pod.object().Name)
 	case previous:
 		id, process = last.ContainerID, nil
 	case id == "" && status.State.Terminated != nil:
-		return fmt.Errorf("container %q in pod %q is terminated", status.Name, r.pod.object().Name)
+		return fmt.Errorf("container %q in pod %q is terminated", r.name, r.pod.object().Name)
 	case id == "":
-		return fmt.Errorf("container %q in pod %q is waiting to start: %s", status.Name, r.pod.object().Name, status.State.Waiting.Reason)
+		return fmt.Errorf("container %q in pod %q is waiting to start: %s", r.name, r.pod.object().Name, status.State.Waiting.Reason)
 	}
 	var out io.Writer = w
 	if query.Get("follow") == "true" && process != nil {

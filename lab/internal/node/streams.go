@@ -32,9 +32,9 @@ func (r *runner) serveExec(w http.ResponseWriter, request *http.Request) error {
 	}
 	process := r.running()
 	if process == nil {
-		return fmt.Errorf("container not found (%q)", r.spec().Name)
+		return fmt.Errorf("container not found (%q)", r.name)
 	}
-	remotecommand.ServeExec(w, request, executor{process}, r.pod.object().Name, "", r.spec().Name, request.URL.Query()["command"],
+	remotecommand.ServeExec(w, request, executor{process}, r.pod.object().Name, "", r.name, request.URL.Query()["command"],
 		options, streamIdleTimeout, streamCreationTimeout, remotecommand.SupportedStreamingProtocols)
 	return nil
 }

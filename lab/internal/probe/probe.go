@@ -106,15 +106,6 @@ func (t Target) exec(ctx context.Context, command []string) error {
 	return err
 }
 
-func (t Target) client() *http.Client {
-	return &http.Client{Transport: &http.Transport{
-		DialContext:       func(ctx context.Context, _, address string) (net.Conn, error) { return t.Dial(ctx, address) },
-		DisableKeepAlives: true,
-		// Like the kubelet's, this client checks no certificate.
-		TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
-	}}
-}
-
 func (t Target) get(ctx context.Context, get *corev1.HTTPGetAction) error {
 	url := strings.ToLower(string(get.Scheme)) + "://" + t.address(get.Host, get.Port) + "/" + strings.TrimPrefix(get.Path, "/")
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
@@ -125,7 +116,13 @@ func (t Target) get(ctx context.Context, get *corev1.HTTPGetAction) error {
 		request.Header.Add(header.Name, header.Value)
 	}
 	request.Host = request.Header.Get("Host")
-	response, err := t.client().Do(request)
+	client := &http.Client{Transport: &http.Transport{
+		DialContext:       func(ctx context.Context, _, address string) (net.Conn, error) { return t.Dial(ctx, address) },
+		DisableKeepAlives: true,
+		// Like the kubelet's, this client checks no certificate.
+		TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
+	}}
+	response, err := client.Do(request)
 	if err != nil {
 		return err
 	}

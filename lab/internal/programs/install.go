@@ -97,16 +97,11 @@ func runLocked(lock *os.File, program string, args ...string) ([]byte, error) {
 }
 
 func showProgress(progress io.Writer, name string) (stop func()) {
-	start, ticker, done := time.Now(), time.NewTicker(10*time.Second), make(chan struct{})
+	start, ticker := time.Now(), time.NewTicker(10*time.Second)
 	go func() {
-		for {
-			select {
-			case <-ticker.C:
-				fmt.Fprintf(progress, "lab: still installing %s (%s)\n", name, time.Since(start).Round(time.Second))
-			case <-done:
-				return
-			}
+		for range ticker.C {
+			fmt.Fprintf(progress, "lab: still installing %s (%s)\n", name, time.Since(start).Round(time.Second))
 		}
 	}()
-	return func() { done <- struct{}{} }
+	return ticker.Stop
 }

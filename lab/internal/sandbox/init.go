@@ -163,7 +163,7 @@ func reap(command, service int) (int, error) {
 		case err != nil:
 			return 0, err
 		case pid == command:
-			return ExitStatus(status), nil
+			return exitStatus(status), nil
 		case pid == service:
 			return 0, errors.New("the cluster stopped before the command ended")
 		}

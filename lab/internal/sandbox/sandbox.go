@@ -57,6 +57,7 @@ func Run(spec Spec) (int, error) {
 	defer signalPipe.Close()
 	defer writer.Close()
 	signals := make(chan os.Signal, 4)
+	defer close(signals)
 	signal.Notify(signals, forwarded...)
 	defer signal.Stop(signals)
 
@@ -64,25 +65,26 @@ func Run(spec Spec) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	done := make(chan error, 1)
-	go func() { done <- cmd.Wait() }()
-	for {
-		select {
-		case sig := <-signals:
+	go func() {
+		for sig := range signals {
 			if !sentByTerminal(sig) {
 				_, _ = writer.Write([]byte{byte(sig.(syscall.Signal))})
 			}
-		case err := <-done:
-			if cmd.ProcessState == nil {
-				return 0, err
-			}
-			return ExitStatus(cmd.ProcessState.Sys().(syscall.WaitStatus)), nil
 		}
-	}
+	}()
+	return Wait(cmd)
 }
 
-// ExitStatus returns the status that a shell would report.
-func ExitStatus(status syscall.WaitStatus) int {
+// Wait waits for cmd to end, and returns its exit status.
+func Wait(cmd *exec.Cmd) (int, error) {
+	if err := cmd.Wait(); cmd.ProcessState == nil {
+		return 0, err
+	}
+	return exitStatus(cmd.ProcessState.Sys().(syscall.WaitStatus)), nil
+}
+
+// exitStatus returns the status that a shell would report.
+func exitStatus(status syscall.WaitStatus) int {
 	if status.Signaled() {
 		return 128 + int(status.Signal())
 	}
@@ -107,10 +109,7 @@ func checkVisible(spec Spec) error {
 }
 
 func startInit(spec Spec, signalPipe *os.File) (*exec.Cmd, error) {
-	encoded, err := json.Marshal(spec)
-	if err != nil {
-		return nil, err
-	}
+	encoded, _ := json.Marshal(spec) // It holds only text.
 	start := func(attr *syscall.SysProcAttr) (*exec.Cmd, error) {
 		cmd := Self(InitCommand)
 		cmd.Env = append(os.Environ(), specVariable+"="+string(encoded))

@@ -1,6 +1,7 @@
 package volume
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,8 +12,6 @@ import (
 	"github.com/raykeeper/raykeeper/lab/internal/podenv"
 )
 
-type tokenSource func(*corev1.ServiceAccountTokenProjection) (string, error)
-
 // projector collects the files of one volume.
 type projector struct {
 	source podenv.Source
@@ -20,14 +19,14 @@ type projector struct {
 	files  payload
 }
 
-func project(source podenv.Source, volume corev1.Volume, token tokenSource) (payload, error) {
+func project(ctx context.Context, source podenv.Source, volume corev1.Volume, tokens *tokens) (payload, error) {
 	projected := asProjected(volume)
 	if projected == nil {
 		return nil, errors.New("the lab supports only emptyDir, configMap, secret, downwardAPI and projected volumes")
 	}
 	p := projector{source: source, mode: ptr.Deref(projected.DefaultMode, 0o644), files: payload{}}
 	for _, from := range projected.Sources {
-		if err := p.add(from, token); err != nil {
+		if err := p.add(ctx, from, tokens); err != nil {
 			return nil, err
 		}
 	}
@@ -57,7 +56,7 @@ func asProjected(v corev1.Volume) *corev1.ProjectedVolumeSource {
 	return &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{from}, DefaultMode: mode}
 }
 
-func (p projector) add(from corev1.VolumeProjection, token tokenSource) error {
+func (p projector) add(ctx context.Context, from corev1.VolumeProjection, tokens *tokens) error {
 	switch {
 	case from.ConfigMap != nil:
 		data, err := p.source.ConfigMapData(from.ConfigMap.Name, from.ConfigMap.Optional, true)
@@ -75,7 +74,7 @@ func (p projector) add(from corev1.VolumeProjection, token tokenSource) error {
 	case from.DownwardAPI != nil:
 		return p.addFields(from.DownwardAPI.Items)
 	case from.ServiceAccountToken != nil:
-		text, err := token(from.ServiceAccountToken)
+		text, err := tokens.get(ctx, from.ServiceAccountToken)
 		p.put(from.ServiceAccountToken.Path, text, nil)
 		return err
 	}

@@ -19,8 +19,7 @@ import (
 
 // Set is the volumes of one Pod.
 type Set struct {
-	dir    string
-	client kubernetes.Interface
+	dir string
 
 	mu      sync.Mutex
 	written map[string]payload
@@ -29,7 +28,7 @@ type Set struct {
 
 // NewSet returns the volumes of a Pod, to be kept in dir. [Set.Sync] makes them.
 func NewSet(dir string, client kubernetes.Interface, pod *corev1.Pod) *Set {
-	return &Set{dir: dir, client: client, written: map[string]payload{}, tokens: newTokens(client, pod)}
+	return &Set{dir: dir, written: map[string]payload{}, tokens: newTokens(client, pod)}
 }
 
 // Sync brings the volumes up to date. A volume that fails keeps its files, and holds up no other.
@@ -78,7 +77,7 @@ func (s *Set) syncOne(ctx context.Context, source podenv.Source, volume corev1.V
 	if volume.EmptyDir != nil {
 		return os.MkdirAll(dir, 0o777)
 	}
-	files, err := project(source, volume, func(p *corev1.ServiceAccountTokenProjection) (string, error) { return s.tokens.get(ctx, p) })
+	files, err := project(ctx, source, volume, s.tokens)
 	if err != nil {
 		return err
 	}
@@ -98,7 +97,7 @@ func (s *Set) RotateTokens(ctx context.Context, source podenv.Source) error {
 	waiting, ctx := ctx, context.WithoutCancel(ctx)
 	s.mu.Lock()
 	old := s.tokens
-	s.tokens = newTokens(s.client, source.Pod)
+	s.tokens = newTokens(old.client, source.Pod)
 	if err := s.sync(ctx, source, hasToken); err != nil {
 		defer s.mu.Unlock()
 		unused := s.tokens
