@@ -10,6 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
+	"github.com/raykeeper/raykeeper/internal/model/lookup"
+
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/raykeeper/raykeeper/internal/text/spelling"
@@ -46,6 +50,11 @@ type Entry struct {
 	Meaning string
 }
 
+// Of returns the entry of a key, or the zero Entry if the table has none.
+func Of(key string) Entry {
+	return ptr.Deref(lookup.Find(Table, func(entry Entry) bool { return entry.Key == key }), Entry{})
+}
+
 // Kinds returns the kinds that the key may stand on.
 func (e Entry) Kinds() []Kind { return slices.Concat(e.On, e.Via) }
 
@@ -70,18 +79,14 @@ func Errors(kind Kind, annotations map[string]string) (errs field.ErrorList) {
 // Warning says why a key under Prefix has no effect on this kind, or returns "". A key that the
 // operator writes is never warned of, since manifests are often exported from live objects.
 func Warning(kind Kind, key string) string {
-	if !strings.HasPrefix(key, Prefix) {
+	switch entry := Of(key); {
+	case !strings.HasPrefix(key, Prefix), entry.Written, slices.Contains(entry.Kinds(), kind):
 		return ""
-	}
-	i := slices.IndexFunc(Table, func(entry Entry) bool { return entry.Key == key })
-	if i < 0 {
+	case entry.Key == "":
 		return "is not an annotation that raykeeper knows, so it has no effect; " + suggestion(key)
+	default:
+		return fmt.Sprintf("has no effect on a %s; move it to a %s, or remove it", kind, anyOf(entry.Kinds()))
 	}
-	entry := Table[i]
-	if entry.Written || slices.Contains(entry.Kinds(), kind) {
-		return ""
-	}
-	return fmt.Sprintf("has no effect on a %s; move it to a %s, or remove it", kind, anyOf(entry.Kinds()))
 }
 
 // suggestion compares names without their prefixes, so that it finds KubeRay's keys too.

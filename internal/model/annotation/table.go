@@ -2,8 +2,13 @@ package annotation
 
 import rayv1 "github.com/raykeeper/raykeeper/api/v1"
 
-// clusterOwners hand their annotations down to the RayClusters that they create.
-var clusterOwners = []Kind{RayJob, RayService}
+// owners gives, for a kind, those that create it and hand their annotations down.
+var owners = map[Kind][]Kind{RayCluster: {RayJob, RayService}, RayJob: {RayCronJob}}
+
+// setting declares a key that users set, with what applies without it. The owners of the first kind hand it down.
+func setting(key string, values Type, byDefault string, on ...Kind) Entry {
+	return Entry{Key: key, On: on, Via: owners[on[0]], Type: values, Default: byDefault}
+}
 
 // written declares a key that the operator or its chart writes.
 func written(key string, on ...Kind) Entry { return Entry{Key: key, Written: true, On: on} }
@@ -15,74 +20,38 @@ func (e Entry) means(meaning string) Entry {
 
 // Table declares the annotations, in the order of the reference page.
 var Table = []Entry{
-	{
-		Key: rayv1.AnnotationAutoscaler, On: []Kind{RayCluster}, Via: clusterOwners,
-		Type: oneOf(rayv1.AutoscalerNative, rayv1.AutoscalerSidecar), Default: "`sidecar`",
-		Meaning: "Who scales a cluster that has `enableInTreeAutoscaling`: the operator, or Ray's sidecar. Under " +
+	setting(rayv1.AnnotationAutoscaler, oneOf(rayv1.AutoscalerNative, rayv1.AutoscalerSidecar), "`sidecar`", RayCluster).means(
+		"Who scales a cluster that has `enableInTreeAutoscaling`: the operator, or Ray's sidecar. Under " +
 			"`--default-autoscaler=native` the operator writes it on each new cluster that has none and needs no " +
-			"sidecar. On a Pod it records the mode that the Pod was made for. See docs/autoscaling.md.",
-	},
-	{
-		Key: rayv1.AnnotationLogTail, On: []Kind{RayJob}, Via: []Kind{RayCronJob},
-		Type: boolean, Default: "`true`",
-		Meaning: "With `false`, the end of a failed job's log is left out of `status.lastFailure`.",
-	},
-	{
-		Key: rayv1.AnnotationHistoryLimit, On: []Kind{RayCronJob},
-		Type: jobCount, Default: "All stay",
-		Meaning: "How many finished jobs stay. `Complete`, `Failed` and `ValidationFailed` jobs count together. Deleting " +
-			"a job also deletes a cluster that it kept.",
-	},
-	{
-		Key: rayv1.AnnotationInitializingTimeout, On: []Kind{RayService},
-		Type: duration, Default: "No limit",
-		Meaning: "Gives up on a service that has not served within this time, and deletes its clusters.",
-	},
-	{
-		Key: rayv1.AnnotationMatchSize, On: []Kind{RayService},
-		Type: boolean, Default: "`true`",
-		Meaning: "With `false`, traffic may move to a new cluster that is smaller than the old one, as when quota cannot " +
-			"hold two of full size.",
-	},
-	{
-		Key: rayv1.AnnotationServeService, On: []Kind{RayCluster}, Via: clusterOwners,
-		Type: unchecked("`true`"), Default: "Off",
-		Meaning: "Gives the cluster the Service `<cluster>-serve-svc`, which needs a port named `serve`.",
-	},
-	{
-		Key: rayv1.AnnotationOverwriteCommand, On: []Kind{RayCluster, PodTemplate}, Via: clusterOwners,
-		Type: unchecked("`true`"), Default: "Off",
-		Meaning: "Leaves the Ray container's `command` and `args` alone. They can run the generated line as " +
-			"`$KUBERAY_GEN_RAY_START_CMD`.",
-	},
-	{
-		Key: rayv1.AnnotationKeepHeadLost, On: []Kind{RayCluster}, Via: clusterOwners,
-		Type: unchecked("`true`"), Default: "Off",
-		Meaning: "The head of a provisioned cluster is not replaced. The operator sets it on a `SidecarMode` job's " +
-			"cluster.",
-	},
-	{
-		Key: rayv1.AnnotationResize, On: []Kind{RayCluster}, Via: clusterOwners,
-		Type: unchecked("Ray's JSON"), Default: "Off",
-		Meaning: "Has the sidecar of Ray 2.56 or later resize Pods in place. Its Role then allows `patch` on `pods` and " +
-			"`pods/resize`, for every Pod of the namespace.",
-	},
-	{
-		Key: rayv1.AnnotationDeletionTimeout, On: []Kind{RayCluster}, Via: clusterOwners,
-		Type: unchecked("Seconds"), Default: "300",
-		Meaning: "How long a deleted cluster waits for its keys to leave Redis.",
-	},
-	{
-		Key: rayv1.AnnotationFaultTolerance, On: []Kind{RayCluster}, Via: clusterOwners,
-		Type: unchecked("`true`"), Default: "Off",
-		Meaning: "The older way to turn on GCS fault tolerance. Cannot be combined with `gcsFaultToleranceOptions`.",
-	},
-	{
-		Key: rayv1.AnnotationStorageNamespace, On: []Kind{RayCluster}, Via: clusterOwners,
-		Type: unchecked("Text"), Default: "The cluster's UID",
-		Meaning: "The older way to choose the GCS's namespace in Redis. Cannot be combined with " +
-			"`gcsFaultToleranceOptions`.",
-	},
+			"sidecar. On a Pod it records the mode that the Pod was made for. See docs/autoscaling.md."),
+	setting(rayv1.AnnotationLogTail, boolean, "`true`", RayJob).means(
+		"With `false`, the end of a failed job's log is left out of `status.lastFailure`."),
+	setting(rayv1.AnnotationHistoryLimit, jobCount, "All stay", RayCronJob).means(
+		"How many finished jobs stay. `Complete`, `Failed` and `ValidationFailed` jobs count together. Deleting " +
+			"a job also deletes a cluster that it kept."),
+	setting(rayv1.AnnotationInitializingTimeout, duration, "No limit", RayService).means(
+		"Gives up on a service that has not served within this time, and deletes its clusters."),
+	setting(rayv1.AnnotationMatchSize, boolean, "`true`", RayService).means(
+		"With `false`, traffic may move to a new cluster that is smaller than the old one, as when quota cannot " +
+			"hold two of full size."),
+	setting(rayv1.AnnotationServeService, unchecked("`true`"), "Off", RayCluster).means(
+		"Gives the cluster the Service `<cluster>-serve-svc`, which needs a port named `serve`."),
+	setting(rayv1.AnnotationOverwriteCommand, unchecked("`true`"), "Off", RayCluster, PodTemplate).means(
+		"Leaves the Ray container's `command` and `args` alone. They can run the generated line as " +
+			"`$KUBERAY_GEN_RAY_START_CMD`."),
+	setting(rayv1.AnnotationKeepHeadLost, unchecked("`true`"), "Off", RayCluster).means(
+		"The head of a provisioned cluster is not replaced. The operator sets it on a `SidecarMode` job's " +
+			"cluster."),
+	setting(rayv1.AnnotationResize, unchecked("Ray's JSON"), "Off", RayCluster).means(
+		"Has the sidecar of Ray 2.56 or later resize Pods in place. Its Role then allows `patch` on `pods` and " +
+			"`pods/resize`, for every Pod of the namespace."),
+	setting(rayv1.AnnotationDeletionTimeout, unchecked("Seconds"), "300", RayCluster).means(
+		"How long a deleted cluster waits for its keys to leave Redis."),
+	setting(rayv1.AnnotationFaultTolerance, unchecked("`true`"), "Off", RayCluster).means(
+		"The older way to turn on GCS fault tolerance. Cannot be combined with `gcsFaultToleranceOptions`."),
+	setting(rayv1.AnnotationStorageNamespace, unchecked("Text"), "The cluster's UID", RayCluster).means(
+		"The older way to choose the GCS's namespace in Redis. Cannot be combined with " +
+			"`gcsFaultToleranceOptions`."),
 
 	written(rayv1.AnnotationInherited, RayCluster, RayJob, RayService, RayCronJob).means(
 		"KubeRay ran this object, with this spec. It is removed when the spec is edited."),

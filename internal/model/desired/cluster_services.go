@@ -74,15 +74,8 @@ func stableHeadService(meta metav1.ObjectMeta, owner string, cluster *rayv1.RayC
 // HeadSelector returns the selector for a head Pod with the given labels. A running head keeps its
 // labels when the template changes, so its Service must follow the Pod.
 func HeadSelector(podLabels map[string]string) map[string]string {
-	selector := map[string]string{}
-	for _, key := range []string{
-		rayv1.LabelCluster, rayv1.LabelNodeType, rayv1.LabelIdentifier, rayv1.LabelAppName, rayv1.LabelCreatedBy,
-	} {
-		if value, set := podLabels[key]; set {
-			selector[key] = value
-		}
-	}
-	return selector
+	keys := []string{rayv1.LabelCluster, rayv1.LabelNodeType, rayv1.LabelIdentifier, rayv1.LabelAppName, rayv1.LabelCreatedBy}
+	return only(podLabels, func(key string) bool { return slices.Contains(keys, key) })
 }
 
 func serveService(c *rayv1.RayCluster) *corev1.Service {

@@ -4,6 +4,10 @@ import (
 	"path"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
+	"github.com/raykeeper/raykeeper/internal/model/lookup"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -40,30 +44,22 @@ func bash(login bool) []string {
 	return []string{"/bin/bash", "-c", "--"}
 }
 
-// rayContainer returns the template's first container, or an empty one if it has none.
-func rayContainer(template *corev1.PodTemplateSpec) *corev1.Container {
-	if len(template.Spec.Containers) == 0 {
+// firstContainer returns the container in which a template runs Ray, or an empty one if it has none.
+func firstContainer(pod *corev1.PodSpec) *corev1.Container {
+	if len(pod.Containers) == 0 {
 		return &corev1.Container{}
 	}
-	return &template.Spec.Containers[0]
-}
-
-// find returns the first item that matches, or nil.
-func find[T any](list []T, matches func(T) bool) *T {
-	if i := slices.IndexFunc(list, matches); i >= 0 {
-		return &list[i]
-	}
-	return nil
+	return &pod.Containers[0]
 }
 
 // mountAt returns the container's mount at a directory, or nil.
 func mountAt(container *corev1.Container, dir string) *corev1.VolumeMount {
-	return find(container.VolumeMounts, func(m corev1.VolumeMount) bool { return path.Clean(m.MountPath) == dir })
+	return lookup.Find(container.VolumeMounts, func(m corev1.VolumeMount) bool { return path.Clean(m.MountPath) == dir })
 }
 
 // headContainer returns the Ray container of the head's template.
 func headContainer(c *rayv1.RayCluster) *corev1.Container {
-	return rayContainer(&c.Spec.HeadGroupSpec.Template)
+	return firstContainer(&c.Spec.HeadGroupSpec.Template.Spec)
 }
 
 // mount mounts a volume in a container. The Pod gets the volume unless it has one of that name.
@@ -74,8 +70,8 @@ func mount(pod *corev1.PodSpec, container *corev1.Container, at corev1.VolumeMou
 	}
 }
 
-// allContainers returns the Pod's init containers, and then its others.
-func allContainers(pod *corev1.PodSpec) (all []*corev1.Container) {
+// AllContainers returns the Pod's init containers, and then its others.
+func AllContainers(pod *corev1.PodSpec) (all []*corev1.Container) {
 	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
 		for i := range containers {
 			all = append(all, &containers[i])
@@ -100,4 +96,32 @@ func (b *podBuilder) scriptContainer(name string, args ...string) corev1.Contain
 
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}
+}
+
+// restrictions returns a container's security context without the privileges that it grants, which no
+// container of the operator's needs. Given the Ray container's, an added container passes the same
+// admission policies.
+func restrictions(context *corev1.SecurityContext) *corev1.SecurityContext {
+	if context == nil {
+		return nil
+	}
+	context = context.DeepCopy()
+	if ptr.Deref(context.Privileged, false) {
+		context.Privileged = nil
+	}
+	context.ProcMount = nil
+	if context.Capabilities != nil {
+		context.Capabilities.Add = nil
+	}
+	return context
+}
+
+// podRestrictions returns a Pod's security context without its sysctls, which another node may not allow.
+func podRestrictions(context *corev1.PodSecurityContext) *corev1.PodSecurityContext {
+	if context == nil {
+		return nil
+	}
+	context = context.DeepCopy()
+	context.Sysctls = nil
+	return context
 }

@@ -27,13 +27,7 @@ func ScheduledJob(cron *rayv1.RayCronJob, tick time.Time) *rayv1.RayJob {
 
 // InheritedFromCron returns the annotations that a RayCronJob passes on to its jobs.
 func InheritedFromCron(cron *rayv1.RayCronJob) map[string]string {
-	inherited := map[string]string{}
-	for _, entry := range annotation.Table {
-		if value, set := cron.Annotations[entry.Key]; set && slices.Contains(entry.Via, annotation.RayCronJob) {
-			inherited[entry.Key] = value
-		}
-	}
-	return merged(inherited)
+	return only(cron.Annotations, func(key string) bool { return slices.Contains(annotation.Of(key).Via, annotation.RayCronJob) })
 }
 
 // TickOf returns the tick that a RayJob was made for, or the zero time if its name is not a tick's.

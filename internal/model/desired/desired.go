@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -106,18 +107,20 @@ func newUnstructured(kind schema.GroupVersionKind, meta metav1.ObjectMeta, spec 
 // PassedOn returns the annotations that an object hands to a child. Those left out describe the
 // object itself, and can hold its whole manifest or Serve config.
 func PassedOn(annotations map[string]string) map[string]string {
-	passed := without(annotations, corev1.LastAppliedConfigAnnotation)
-	maps.DeleteFunc(passed, func(key, _ string) bool { return strings.HasPrefix(key, annotation.Prefix) })
-	return merged(passed)
+	return only(annotations, func(key string) bool {
+		return key != corev1.LastAppliedConfigAnnotation && !strings.HasPrefix(key, annotation.Prefix)
+	})
 }
 
-// without returns a new map that lacks the keys; nil if nothing is left.
+// only returns a new map with the keys that are wanted; nil if there are none.
+func only(entries map[string]string, wanted func(key string) bool) map[string]string {
+	kept := maps.Clone(entries)
+	maps.DeleteFunc(kept, func(key, _ string) bool { return !wanted(key) })
+	return merged(kept)
+}
+
 func without(entries map[string]string, keys ...string) map[string]string {
-	rest := maps.Clone(entries)
-	for _, key := range keys {
-		delete(rest, key)
-	}
-	return merged(rest)
+	return only(entries, func(key string) bool { return !slices.Contains(keys, key) })
 }
 
 // orEmpty lets an absent part of a spec be read as an empty one.

@@ -3,6 +3,7 @@ package desired
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -114,3 +115,11 @@ func lastVariable(container *corev1.Container, name string) *corev1.EnvVar {
 	}
 	return nil
 }
+
+// Hidden reports whether only the container knows a variable's value.
+func Hidden(variable corev1.EnvVar) bool {
+	return variable.ValueFrom != nil || strings.Contains(variable.Value, "$(")
+}
+
+// IsOn reads a variable as Ray reads its switches.
+func IsOn(value string) bool { return value == "1" || isTrue(value) }

@@ -39,7 +39,7 @@ func WorkerGroup(g *rayv1.WorkerGroupSpec, annotations map[string]string) Group 
 }
 
 func newGroup(name string, template *corev1.PodTemplateSpec, node startcmd.Node, annotations map[string]string) Group {
-	node.Container = rayContainer(template)
+	node.Container = firstContainer(&template.Spec)
 	node.Overwrite = isTrue(annotations[rayv1.AnnotationOverwriteCommand]) ||
 		isTrue(template.Annotations[rayv1.AnnotationOverwriteCommand])
 	return Group{Name: name, Template: template, Node: node}

@@ -1,8 +1,6 @@
 package desired
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"reflect"
 	"strings"
@@ -47,8 +45,7 @@ var defaults = map[string]any{
 func SpecHash(spec *rayv1.RayClusterSpec) string {
 	// Maps, lists and scalars always encode, and with sorted keys.
 	text, _ := json.Marshal(canonicalSpec(spec))
-	sum := sha256.Sum256(text)
-	return HashVersion + hex.EncodeToString(sum[:16])
+	return HashVersion + digest(string(text), 16)
 }
 
 func canonicalSpec(spec *rayv1.RayClusterSpec) any {

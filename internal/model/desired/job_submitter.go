@@ -43,7 +43,7 @@ var submitterProgram string
 // OwnSubmitter reports whether the job is submitted by a command of the user's.
 func OwnSubmitter(job *rayv1.RayJob) bool {
 	template := job.Spec.SubmitterPodTemplate
-	return rayspec.JobMode(job) == rayv1.K8sJobMode && template != nil && len(rayContainer(template).Command) > 0
+	return rayspec.JobMode(job) == rayv1.K8sJobMode && template != nil && len(firstContainer(&template.Spec).Command) > 0
 }
 
 // SubmitterJob returns the Job that submits job.Status.JobID to this Ray session of the cluster.
@@ -87,7 +87,7 @@ func submitterTemplate(job *rayv1.RayJob, head *corev1.PodTemplateSpec) *corev1.
 	submitter := &pod.Containers[0]
 	submitter.Name = cmp.Or(submitter.Name, rayv1.SubmitterContainer)
 	if submitter.Image == "" {
-		ray := rayContainer(head)
+		ray := firstContainer(&head.Spec)
 		submitter.Image = ray.Image
 		submitter.ImagePullPolicy = cmp.Or(submitter.ImagePullPolicy, ray.ImagePullPolicy)
 		if len(pod.ImagePullSecrets) == 0 {
@@ -101,7 +101,7 @@ func submitterTemplate(job *rayv1.RayJob, head *corev1.PodTemplateSpec) *corev1.
 
 func addSubmitterSidecar(job *rayv1.RayJob, c *rayv1.RayCluster, o Options) {
 	head := &c.Spec.HeadGroupSpec.Template
-	ray := rayContainer(head)
+	ray := firstContainer(&head.Spec)
 	sidecar := corev1.Container{
 		Name:            rayv1.SubmitterContainer,
 		Image:           ray.Image,

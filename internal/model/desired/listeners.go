@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/raykeeper/raykeeper/internal/model/lookup"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -87,7 +89,7 @@ func (g Group) hidesDashboard() bool {
 // for a login. A container need not declare its port, so on an exposed head any other container counts as
 // such a proxy. Guessing wrong would open Ray to the outside.
 func (g Group) listenerFor(listeners []listener, name string, number int32) (*listener, bool) {
-	server := find(listeners, func(l listener) bool { return slices.Contains(l.names, name) })
+	server := lookup.Find(listeners, func(l listener) bool { return slices.Contains(l.names, name) })
 	if server == nil || server.port == number {
 		return nil, false
 	}

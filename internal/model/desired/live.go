@@ -1,8 +1,11 @@
 package desired
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
+
+	"github.com/raykeeper/raykeeper/internal/model/lookup"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -18,24 +21,11 @@ var mainVariables = []string{startcmd.EnvCommand, "RAY_CLOUD_INSTANCE_ID", "RAY_
 // be the first, as it is in a template: a service mesh puts its proxy there. A Pod without
 // containers gives an empty one.
 func RayContainer(pod *corev1.Pod) *corev1.Container {
-	containers := pod.Spec.Containers
-	if len(containers) == 0 {
-		return &corev1.Container{}
+	main := lookup.Find(pod.Spec.Containers, containerNamed(pod.Annotations[rayv1.AnnotationRayContainer]))
+	for i := 0; main == nil && i < len(mainVariables); i++ {
+		main = lookup.Find(pod.Spec.Containers, func(c corev1.Container) bool { return hasEnv(&c, mainVariables[i]) })
 	}
-	recorded := pod.Annotations[rayv1.AnnotationRayContainer]
-	for i := range containers {
-		if containers[i].Name == recorded {
-			return &containers[i]
-		}
-	}
-	for _, variable := range mainVariables {
-		for i := range containers {
-			if hasEnv(&containers[i], variable) {
-				return &containers[i]
-			}
-		}
-	}
-	return &containers[0]
+	return cmp.Or(main, firstContainer(&pod.Spec))
 }
 
 // StartEnv returns the variable from which AsStarted reads a head's ports. A cache that trims Pods must keep it.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/raykeeper/raykeeper/internal/model/lookup"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -80,7 +82,7 @@ func serviceType(custom *corev1.Service, head *rayv1.HeadGroupSpec) corev1.Servi
 // retargeted returns the ports of a user's Service. A port that targets the declared or the default port of
 // one of Ray's servers keeps its number, but is pointed at the port that the server was given.
 func retargeted(c *rayv1.RayCluster, custom *corev1.Service) []corev1.ServicePort {
-	head, ports := headOf(c), completedPorts(custom)
+	head, ports := headOf(c), CustomPorts(custom)
 	listeners := head.listeners(ServeProxy(c.Annotations))
 	for i := range ports {
 		port, target := &ports[i], ports[i].TargetPort.IntVal
@@ -98,20 +100,14 @@ func retargeted(c *rayv1.RayCluster, custom *corev1.Service) []corev1.ServicePor
 
 // declaredPort returns the number of the container's port of this name, or else the fallback.
 func declaredPort(container *corev1.Container, name string, fallback int32) int32 {
-	for _, p := range container.Ports {
-		if p.Name == name {
-			return p.ContainerPort
-		}
+	if port := lookup.Find(container.Ports, func(p corev1.ContainerPort) bool { return p.Name == name }); port != nil {
+		return port.ContainerPort
 	}
 	return fallback
 }
 
-// CustomPorts returns the ports of a custom headService, each with a name, protocol and target.
-func CustomPorts(head *rayv1.HeadGroupSpec) []corev1.ServicePort {
-	return completedPorts(head.HeadService)
-}
-
-func completedPorts(custom *corev1.Service) []corev1.ServicePort {
+// CustomPorts returns the ports of a user's Service, which may be nil, each with a name, protocol and target.
+func CustomPorts(custom *corev1.Service) []corev1.ServicePort {
 	var ports []corev1.ServicePort
 	for _, p := range orEmpty(custom).Spec.Ports {
 		ports = append(ports, completed(*p.DeepCopy()))

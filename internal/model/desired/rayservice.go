@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 
+	"github.com/raykeeper/raykeeper/internal/model/lookup"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -74,11 +76,6 @@ func ServiceServeService(svc *rayv1.RayService, cluster *rayv1.RayCluster, _ Opt
 	return service
 }
 
-// CustomServePorts returns the ports of spec.serveService, each with a name, protocol and target.
-func CustomServePorts(svc *rayv1.RayService) []corev1.ServicePort {
-	return completedPorts(svc.Spec.ServeService)
-}
-
 // replacedPorts lets a custom port stand in for the generated one of its name. The other custom
 // ports count only if none is generated.
 func replacedPorts(generated, custom []corev1.ServicePort) []corev1.ServicePort {
@@ -86,7 +83,7 @@ func replacedPorts(generated, custom []corev1.ServicePort) []corev1.ServicePort 
 		return custom
 	}
 	for i := range generated {
-		if own := find(custom, func(p corev1.ServicePort) bool { return p.Name == generated[i].Name }); own != nil {
+		if own := lookup.Find(custom, func(p corev1.ServicePort) bool { return p.Name == generated[i].Name }); own != nil {
 			generated[i] = *own
 		}
 	}

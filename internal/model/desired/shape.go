@@ -39,8 +39,8 @@ func (g Group) Shape() NodeShape {
 			shape.setAll(variable.Value)
 		}
 	}
-	if slice, known := tpuSliceOf(g.Template.Spec.NodeSelector); known && shape.Resources["TPU"] > 0 {
-		shape.addSlice(slice)
+	if shape.Resources["TPU"] > 0 {
+		shape.addSlice(g.Template.Spec.NodeSelector)
 	}
 	return shape
 }

@@ -25,34 +25,24 @@ var tpuKinds = map[string]struct {
 	"tpu7x":                {"v7x", 2},
 }
 
-// tpuSlice is a kind of slice, such as the 16 cores of generation v4 in the topology 2x2x2.
-type tpuSlice struct {
-	generation, topology string
-	cores                uint64
-}
-
-func tpuSliceOf(selector map[string]string) (slice tpuSlice, known bool) {
+// addSlice adds what Ray detects on the hosts of the slice that a node selector names, if it names one, and
+// what work for a slice selects on. What the group states itself stays.
+func (s *NodeShape) addSlice(selector map[string]string) {
 	kind, known := tpuKinds[selector[labelTPUKind]]
 	sides := strings.Split(selector[labelTPUTopology], "x")
 	if !known || len(sides) > 3 {
-		return tpuSlice{}, false
+		return
 	}
-	slice = tpuSlice{generation: kind.generation, topology: selector[labelTPUTopology], cores: kind.coresPerChip}
+	cores := kind.coresPerChip
 	for _, side := range sides {
 		chips, err := strconv.ParseUint(side, 10, 16)
 		if err != nil {
-			return tpuSlice{}, false
+			return
 		}
-		slice.cores *= chips
+		cores *= chips
 	}
-	return slice, true
-}
-
-// addSlice adds what Ray detects on the hosts of a slice, and what work for a slice selects on.
-// What the group states itself stays.
-func (s *NodeShape) addSlice(slice tpuSlice) {
-	podType := fmt.Sprintf("%s-%d", slice.generation, slice.cores)
-	accelerator := "TPU-" + strings.ToUpper(slice.generation)
+	podType := fmt.Sprintf("%s-%d", kind.generation, cores)
+	accelerator := "TPU-" + strings.ToUpper(kind.generation)
 	if head := "TPU-" + podType + "-head"; s.Resources[head] == 0 {
 		s.FirstHost = map[string]float64{head: 1}
 	}
@@ -63,6 +53,6 @@ func (s *NodeShape) addSlice(slice tpuSlice) {
 	s.Labels = merged(map[string]string{
 		"ray.io/accelerator-type": accelerator,
 		"ray.io/tpu-pod-type":     podType,
-		"ray.io/tpu-topology":     slice.topology,
+		"ray.io/tpu-topology":     selector[labelTPUTopology],
 	}, s.Labels)
 }

@@ -74,13 +74,13 @@ func passwordVariable(c *rayv1.RayCluster, g Group) string {
 	if password := orEmpty(c.Spec.GCSFaultToleranceOptions).RedisPassword; g.Head && password != nil {
 		return password.Value
 	}
-	return orEmpty(lastVariable(rayContainer(g.Template), EnvRedisPassword)).Value
+	return orEmpty(lastVariable(firstContainer(&g.Template.Spec), EnvRedisPassword)).Value
 }
 
 // variablePassword returns a group's REDIS_PASSWORD as the container would get it. It is not plain if it
 // refers to another variable.
 func variablePassword(c *rayv1.RayCluster, g Group) (password string, plain bool) {
-	value, ray := passwordVariable(c, g), rayContainer(g.Template)
+	value, ray := passwordVariable(c, g), firstContainer(&g.Template.Spec)
 	plain = value != ""
 	password = expansion.ReplaceAllStringFunc(value, func(match string) string {
 		if match == "$$" {
@@ -107,7 +107,7 @@ func (b *podBuilder) concealPasswords() {
 	if _, plain := variablePassword(b.cluster, b.group); plain {
 		value, reference := passwordVariable(b.cluster, b.group), b.fromRedisSecret(EnvRedisPassword, variableKey(b.group))
 		// Other containers may have a copy: the one that waits for the GCS does.
-		for _, container := range allContainers(&b.pod.Spec) {
+		for _, container := range AllContainers(&b.pod.Spec) {
 			if own := lastVariable(container, EnvRedisPassword); own != nil && own.Value == value {
 				setEnv(container, *reference.DeepCopy())
 			}

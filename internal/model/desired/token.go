@@ -45,12 +45,12 @@ func AuthOf(pod *corev1.Pod) Auth { return authIn(RayContainer(pod).Env) }
 
 func authIn(env []corev1.EnvVar) (auth Auth) {
 	for _, variable := range env {
-		hidden := variable.ValueFrom != nil || strings.Contains(variable.Value, "$(")
+		hidden := Hidden(variable)
 		switch variable.Name {
 		case EnvAuthMode:
 			auth.On = hidden || variable.Value != "" && !strings.EqualFold(variable.Value, string(rayv1.AuthDisabled))
 		case EnvKubernetesTokens:
-			auth.Kubernetes = variable.Value == "1" || isTrue(variable.Value)
+			auth.Kubernetes = IsOn(variable.Value)
 		case EnvAuthToken:
 			auth.Secret, auth.Key, auth.Literal = "", "", ""
 			if from := variable.ValueFrom; from != nil && from.SecretKeyRef != nil {
@@ -130,7 +130,7 @@ func (b *podBuilder) addToken() {
 	if !auth.On {
 		return
 	}
-	for _, container := range allContainers(&b.pod.Spec) {
+	for _, container := range AllContainers(&b.pod.Spec) {
 		callsRay := container == b.ray() || slices.Contains(tokenUsers, container.Name)
 		// A user who sets Ray's variables without authOptions can set them in every container but the submitter.
 		if container.Name == rayv1.SubmitterContainer || wanted && callsRay {

@@ -76,7 +76,7 @@ func trimHeadService(head *rayv1.HeadGroupSpec) {
 		spec := &head.HeadService.Spec
 		// The type keeps an empty headService in the hash: it makes the Service not headless.
 		spec.Type = serviceType(custom, head)
-		spec.Selector, spec.Ports = nil, completedPorts(custom)
+		spec.Selector, spec.Ports = nil, CustomPorts(custom)
 	}
 	dropDefault(&head.ServiceType, corev1.ServiceTypeClusterIP)
 }

@@ -76,7 +76,9 @@ func ContainerFault(pod *corev1.Pod, status *corev1.ContainerStatus) *Finding {
 		cause := Quote(waiting.Reason + ": " + waiting.Message)
 		switch waiting.Reason {
 		case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError", "RegistryUnavailable":
-			message := fmt.Sprintf("container %q cannot pull image %q: %s", status.Name, image(pod, status), cause)
+			// The spec comes first, since a status names the image only once the runtime knows it.
+			image := cmp.Or(ContainerSpec(pod, status.Name), &corev1.Container{Image: status.Image}).Image
+			message := fmt.Sprintf("container %q cannot pull image %q: %s", status.Name, image, cause)
 			return &Finding{rayv1.ReasonImagePullFailed, message,
 				"Check the image's name and tag, and imagePullSecrets. A Pod keeps its image: delete it after the edit."}
 		case "CreateContainerConfigError", "CreateContainerError", "RunContainerError":
@@ -141,12 +143,4 @@ func readLog(pod *corev1.Pod, container string) string {
 
 func describe(pod *corev1.Pod) string {
 	return fmt.Sprintf("kubectl -n %s describe pod %s", pod.Namespace, pod.Name)
-}
-
-// image returns a container's image. It prefers the spec, since a status names the image only once the runtime knows it.
-func image(pod *corev1.Pod, status *corev1.ContainerStatus) string {
-	if c := ContainerSpec(pod, status.Name); c != nil {
-		return c.Image
-	}
-	return status.Image
 }

@@ -2,6 +2,10 @@ package diagnose
 
 import (
 	"slices"
+	"strconv"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/lookup"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -50,12 +54,7 @@ func Succeeded(pod *corev1.Pod) bool {
 
 // PodCondition returns one of a Pod's conditions, or nil.
 func PodCondition(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCondition {
-	for i := range pod.Status.Conditions {
-		if pod.Status.Conditions[i].Type == kind {
-			return &pod.Status.Conditions[i]
-		}
-	}
-	return nil
+	return lookup.Find(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind })
 }
 
 // Restarts counts how often Ray's container has been restarted in the Pod.
@@ -73,12 +72,7 @@ func RayContainer(pod *corev1.Pod) *corev1.ContainerStatus {
 
 // Container returns the status of the named container, or nil.
 func Container(pod *corev1.Pod, name string) *corev1.ContainerStatus {
-	for i := range pod.Status.ContainerStatuses {
-		if pod.Status.ContainerStatuses[i].Name == name {
-			return &pod.Status.ContainerStatuses[i]
-		}
-	}
-	return nil
+	return lookup.Find(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name == name })
 }
 
 // Statuses returns the statuses of all of a Pod's containers, the init containers first.
@@ -88,10 +82,29 @@ func Statuses(pod *corev1.Pod) []corev1.ContainerStatus {
 
 // ContainerSpec returns the named container or init container, or nil.
 func ContainerSpec(pod *corev1.Pod, name string) *corev1.Container {
-	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		if c.Name == name {
-			return &c
+	all := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
+	return lookup.Find(all, func(c corev1.Container) bool { return c.Name == name })
+}
+
+// MaxFailedStarts is how often a RayJob's head may fail to start before the attempt fails.
+const MaxFailedStarts = 4
+
+// FailedStarts counts the failed starts of a head that is down now, those of the Pods before it
+// included. It is 0 while a start is under way, since that one may succeed.
+func FailedStarts(head *corev1.Pod) int {
+	failures := 0
+	if PodDead(head) {
+		failures = 1
+	}
+	for _, status := range containersToCheck(head) {
+		backingOff := status.State.Waiting != nil && status.State.Waiting.Reason == "CrashLoopBackOff"
+		if backingOff || status.State.Terminated != nil {
+			failures = max(failures, int(status.RestartCount)+1)
 		}
 	}
-	return nil
+	if failures == 0 {
+		return 0
+	}
+	earlier, _ := strconv.Atoi(head.Annotations[rayv1.AnnotationFailedStarts])
+	return earlier + failures
 }

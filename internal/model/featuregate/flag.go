@@ -45,8 +45,7 @@ func (Set) Type() string { return "gates" }
 func (s Set) Check() error {
 	var errs []error
 	for _, gate := range slices.Sorted(maps.Keys(s)) {
-		entry, known := lookUp(gate)
-		if !known {
+		if entry := gate.entry(); entry == nil {
 			errs = append(errs, fmt.Errorf("--feature-gates: %q is unknown: choose among %v", gate, Names()))
 		} else if entry.Fixed != "" && s[gate] == entry.Off {
 			errs = append(errs, fmt.Errorf("--feature-gates: %s=%t is not supported, since %s: remove it", gate, s[gate], entry.Fixed))

@@ -1,7 +1,7 @@
 // Package featuregate names KubeRay's feature gates, and says which are on.
 package featuregate
 
-import "slices"
+import "github.com/raykeeper/raykeeper/internal/model/lookup"
 
 // Gate is the name of a feature gate.
 type Gate string
@@ -55,13 +55,8 @@ func Names() (names []Gate) {
 	return names
 }
 
-func lookUp(gate Gate) (entry Entry, known bool) {
-	i := slices.IndexFunc(Table, func(e Entry) bool { return e.Gate == gate })
-	if i < 0 {
-		return Entry{}, false
-	}
-	return Table[i], true
-}
+// entry is nil for an unknown gate.
+func (g Gate) entry() *Entry { return lookup.Find(Table, func(e Entry) bool { return e.Gate == g }) }
 
 // Set holds the gates that were set. The zero value gives the defaults.
 type Set map[Gate]bool
@@ -71,6 +66,6 @@ func (s Set) On(gate Gate) bool {
 	if on, set := s[gate]; set {
 		return on
 	}
-	entry, _ := lookUp(gate)
-	return !entry.Off
+	entry := gate.entry()
+	return entry == nil || !entry.Off
 }

@@ -89,10 +89,8 @@ func (s size) spec() map[string]any {
 // requests returns what a scheduler will count for the Pod.
 func requests(spec *corev1.PodSpec) corev1.ResourceList {
 	pod := &corev1.Pod{Spec: *spec.DeepCopy()}
-	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i := range containers {
-			containers[i].Resources.Requests = rayspec.Requests(containers[i].Resources)
-		}
+	for _, container := range desired.AllContainers(&pod.Spec) {
+		container.Resources.Requests = rayspec.Requests(container.Resources)
 	}
 	if whole := pod.Spec.Resources; whole != nil {
 		// The limit of a whole Pod stands in only for what none of its containers requests.

@@ -28,7 +28,7 @@ func (c clusterCheck) checkAutoscaler() {
 	env := c.head.Container.Env
 	if i := envIndex(env, desired.EnvAutoscalerV2); i >= 0 {
 		at := c.head.variable(i)
-		on := isOn(env[i].Value)
+		on := desired.IsOn(env[i].Value)
 		if on && c.autoscaler == "" {
 			at.forbid(
 				desired.EnvAutoscalerV2 + " needs an autoscaler; set enableInTreeAutoscaling, or remove the variable")
@@ -54,7 +54,7 @@ func checkAutoscalerOptions(options *rayv1.AutoscalerOptions, path place) {
 		path.field("idleTimeoutSeconds").invalid(idle, "must be 0 or more")
 	}
 	if i := envIndex(options.Env, desired.EnvAutoscalerCommand); i >= 0 {
-		path.field("env").index(i).forbid(
+		path.item("env", i).forbid(
 			"the operator sets " + desired.EnvAutoscalerCommand + "; remove it, and use command and args")
 	}
 	if options.Resources != nil {

@@ -31,7 +31,7 @@ func (c clusterCheck) checkCollector() {
 	}
 	for i, variable := range options.Env {
 		if slices.Contains(desired.CollectorVariables, variable.Name) {
-			at.field("env").index(i).forbid("the operator sets " + variable.Name + "; remove it")
+			at.item("env", i).forbid("the operator sets " + variable.Name + "; remove it")
 		}
 	}
 	checkCollectorBackend(options.Env, at.field("env"))

@@ -26,16 +26,22 @@ func CronJob(cronJob *rayv1.RayCronJob) field.ErrorList {
 		spec.field("timeZone").invalid(*cronJob.Spec.TimeZone, err.Error())
 	}
 	spec.refuse(annotation.Errors(annotation.RayCronJob, cronJob.Annotations)...)
-	newJobCheck(&cronJob.Spec.JobTemplate, desired.InheritedFromCron(cronJob), spec.field("jobTemplate")).check()
+	newJobCheck(templateJob(cronJob), spec.field("jobTemplate")).check()
 	return spec.errors()
 }
 
 // CronJobWarnings returns the notes that each RayJob of a RayCronJob would get, and those on its own annotations.
 func CronJobWarnings(cronJob *rayv1.RayCronJob) []Note {
-	job := &rayv1.RayJob{ObjectMeta: cronJob.ObjectMeta, Spec: cronJob.Spec.JobTemplate}
-	job.Annotations = desired.InheritedFromCron(cronJob)
+	job := templateJob(cronJob)
 	ofJobs := moved(slices.Concat(JobUnsupported(job), JobWarnings(job)), "jobTemplate")
 	return append(ofJobs, CronJobOwnWarnings(cronJob)...)
+}
+
+// templateJob views a RayCronJob as one of its RayJobs.
+func templateJob(cronJob *rayv1.RayCronJob) *rayv1.RayJob {
+	job := &rayv1.RayJob{ObjectMeta: cronJob.ObjectMeta, Spec: cronJob.Spec.JobTemplate}
+	job.Annotations = desired.InheritedFromCron(cronJob)
+	return job
 }
 
 // CronJobOwnWarnings returns the notes that none of its RayJobs would show.

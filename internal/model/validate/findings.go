@@ -56,6 +56,10 @@ func newSpec() place { return place{field.NewPath("spec"), &findings{}} }
 func (p place) field(name string, more ...string) place {
 	return place{p.path.Child(name, more...), p.findings}
 }
+
+// item is the place of one item of a list field.
+func (p place) item(list string, i int) place { return p.field(list).index(i) }
+
 func (p place) index(i int) place    { return place{p.path.Index(i), p.findings} }
 func (p place) key(key string) place { return place{p.path.Key(key), p.findings} }
 
@@ -80,6 +84,13 @@ func checkChoice[T ~string](at place, value T, choices ...T) bool {
 		at.refuse(field.NotSupported(at.path, string(value), choices))
 	}
 	return known
+}
+
+// checkAtLeast refuses a number that is set, and too low.
+func checkAtLeast(at place, value *int32, least int32) {
+	if value != nil && *value < least {
+		at.invalidf(*value, "must be %d or more; raise or remove it", least)
+	}
 }
 
 func (p place) warn(message string) {

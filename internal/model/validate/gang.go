@@ -27,26 +27,19 @@ var schedulerLabels = map[string][]string{
 func checkGang(object *metav1.ObjectMeta, o desired.Options, spec place) {
 	switch gang.Scheduler(o) {
 	case gang.Volcano:
-		checkTopology(object.Labels, spec)
+		if mode, set := object.Labels[gang.LabelTopologyMode]; set {
+			checkChoice(spec.label(gang.LabelTopologyMode), mode, "hard", "soft")
+		}
+		tier, set := object.Labels[gang.LabelTopologyTier]
+		if _, ok := annotation.ParseCount(tier); set && !ok {
+			spec.label(gang.LabelTopologyTier).invalid(tier, "must be the number of a tier, such as 1")
+		}
 	case gang.YuniKorn:
-		checkTaskGroups(object.Annotations[gang.AnnotationTaskGroups], spec)
-	}
-}
-
-func checkTopology(labels map[string]string, spec place) {
-	if mode, set := labels[gang.LabelTopologyMode]; set {
-		checkChoice(spec.label(gang.LabelTopologyMode), mode, "hard", "soft")
-	}
-	tier, set := labels[gang.LabelTopologyTier]
-	if _, ok := annotation.ParseCount(tier); set && !ok {
-		spec.label(gang.LabelTopologyTier).invalid(tier, "must be the number of a tier, such as 1")
-	}
-}
-
-func checkTaskGroups(text string, spec place) {
-	if _, err := gang.TaskGroupNames(text); text != "" && err != nil {
-		spec.annotation(gang.AnnotationTaskGroups).invalidf(omitted,
-			"must be a JSON list of task groups (%s); correct it, or remove it to have one written", shortened(err.Error()))
+		text := object.Annotations[gang.AnnotationTaskGroups]
+		if _, err := gang.TaskGroupNames(text); text != "" && err != nil {
+			spec.annotation(gang.AnnotationTaskGroups).invalidf(omitted,
+				"must be a JSON list of task groups (%s); correct it, or remove it to have one written", shortened(err.Error()))
+		}
 	}
 }
 
@@ -111,11 +104,7 @@ func (c clusterCheck) warnGangLabel(scheduler string) {
 
 // JobGangWarnings is GangWarnings for a RayJob.
 func JobGangWarnings(job *rayv1.RayJob, o desired.Options) []Note {
-	c := &rayv1.RayCluster{ObjectMeta: job.ObjectMeta}
-	if ownsCluster(&job.Spec) {
-		c.Spec = *job.Spec.RayClusterSpec
-	}
-	return moved(GangWarnings(c, o), "rayClusterSpec")
+	return moved(GangWarnings(ownCluster(job), o), "rayClusterSpec")
 }
 
 // ServiceGangWarnings is GangWarnings for a RayService.

@@ -37,7 +37,7 @@ func (g gates) checkCluster(spec *rayv1.RayClusterSpec, path place) {
 	g.need(featuregate.HistoryServer, spec.HistoryServerOptions != nil, path.field("historyServerOptions"))
 	for i := range spec.WorkerGroupSpecs {
 		suspended := ptr.Deref(spec.WorkerGroupSpecs[i].Suspend, false)
-		g.need(featuregate.JobDeletionPolicy, suspended, path.field("workerGroupSpecs").index(i).field("suspend"))
+		g.need(featuregate.JobDeletionPolicy, suspended, path.item("workerGroupSpecs", i).field("suspend"))
 	}
 }
 

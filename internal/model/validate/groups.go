@@ -32,24 +32,24 @@ func (g group) param(name string) place { return g.field("rayStartParams", name)
 func (g group) pod() place { return g.field("template", "spec") }
 
 // container is the place of the Ray container.
-func (g group) container() place { return g.pod().field("containers").index(0) }
+func (g group) container() place { return g.pod().item("containers", 0) }
 
 // ports is the place of the Ray container's ports.
 func (g group) ports() place { return g.container().field("ports") }
 
 // variable is the place of one of the Ray container's environment variables.
-func (g group) variable(i int) place { return g.container().field("env").index(i) }
+func (g group) variable(i int) place { return g.container().item("env", i) }
 
 // containers yields the template's containers and then its init containers, each with its place.
 func (g group) containers(yield func(*corev1.Container, place) bool) {
 	pod := &g.Template.Spec
 	for i := range pod.Containers {
-		if !yield(&pod.Containers[i], g.pod().field("containers").index(i)) {
+		if !yield(&pod.Containers[i], g.pod().item("containers", i)) {
 			return
 		}
 	}
 	for i := range pod.InitContainers {
-		if !yield(&pod.InitContainers[i], g.pod().field("initContainers").index(i)) {
+		if !yield(&pod.InitContainers[i], g.pod().item("initContainers", i)) {
 			return
 		}
 	}
@@ -57,6 +57,10 @@ func (g group) containers(yield func(*corev1.Container, place) bool) {
 
 func envIndex(env []corev1.EnvVar, name string) int {
 	return slices.IndexFunc(env, func(e corev1.EnvVar) bool { return e.Name == name })
+}
+
+func volumeIndex(volumes []corev1.Volume, name string) int {
+	return slices.IndexFunc(volumes, func(v corev1.Volume) bool { return v.Name == name })
 }
 
 func containerIndex(containers []corev1.Container, name string) int {
@@ -67,6 +71,13 @@ func containerIndex(containers []corev1.Container, name string) int {
 func forbidContainer(containers []corev1.Container, name string, at place, why string) {
 	if i := containerIndex(containers, name); i >= 0 {
 		at.index(i).field("name").invalid(name, why)
+	}
+}
+
+// forbidVolume refuses a volume that has the name of one that the operator adds.
+func (g group) forbidVolume(name, why string) {
+	if i := volumeIndex(g.Template.Spec.Volumes, name); i >= 0 {
+		g.pod().item("volumes", i).field("name").invalid(name, why)
 	}
 }
 

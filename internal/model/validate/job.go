@@ -31,10 +31,8 @@ type jobCheck struct {
 	place
 }
 
-func newJobCheck(spec *rayv1.RayJobSpec, annotations map[string]string, at place) jobCheck {
-	job := &rayv1.RayJob{Spec: *spec}
-	job.Annotations = annotations
-	return jobCheck{RayJobSpec: spec, job: job, mode: rayspec.JobMode(job), place: at}
+func newJobCheck(job *rayv1.RayJob, at place) jobCheck {
+	return jobCheck{&job.Spec, job, rayspec.JobMode(job), at}
 }
 
 // submits reports whether the request is made from the spec, and not by the user.
@@ -47,6 +45,15 @@ func (j jobCheck) shared() bool { return len(j.ClusterSelector) > 0 }
 // ownsCluster reports whether the job runs on a cluster that is made from its spec.
 func ownsCluster(spec *rayv1.RayJobSpec) bool {
 	return spec.RayClusterSpec != nil && len(spec.ClusterSelector) == 0
+}
+
+// ownCluster views the job as the cluster that is made from it. The spec is empty if there is none.
+func ownCluster(job *rayv1.RayJob) *rayv1.RayCluster {
+	c := &rayv1.RayCluster{ObjectMeta: job.ObjectMeta}
+	if ownsCluster(&job.Spec) {
+		c.Spec = *job.Spec.RayClusterSpec
+	}
+	return c
 }
 
 // cluster is only for a job that has a rayClusterSpec.
@@ -62,7 +69,7 @@ func JobUnder(job *rayv1.RayJob, o desired.Options) field.ErrorList {
 	spec := newSpec()
 	gates{o.Gates}.checkJob(&job.Spec, spec)
 	checkOwnerName(job.Name, spec)
-	newJobCheck(&job.Spec, job.Annotations, spec).check()
+	newJobCheck(job, spec).check()
 	checkGang(&job.ObjectMeta, o, spec)
 	return spec.errors()
 }
@@ -107,15 +114,10 @@ func (j jobCheck) checkID() {
 }
 
 func (j jobCheck) checkLifecycle() {
-	atLeast := func(name string, value *int32, least int32) {
-		if value != nil && *value < least {
-			j.field(name).invalidf(*value, "must be %d or more; raise or remove it", least)
-		}
-	}
-	atLeast("backoffLimit", j.BackoffLimit, 0)
-	atLeast("ttlSecondsAfterFinished", &j.TTLSecondsAfterFinished, 0)
-	atLeast("activeDeadlineSeconds", j.ActiveDeadlineSeconds, 1)
-	atLeast("preRunningDeadlineSeconds", j.PreRunningDeadlineSeconds, 1)
+	checkAtLeast(j.field("backoffLimit"), j.BackoffLimit, 0)
+	checkAtLeast(j.field("ttlSecondsAfterFinished"), &j.TTLSecondsAfterFinished, 0)
+	checkAtLeast(j.field("activeDeadlineSeconds"), j.ActiveDeadlineSeconds, 1)
+	checkAtLeast(j.field("preRunningDeadlineSeconds"), j.PreRunningDeadlineSeconds, 1)
 	if j.Suspend && !j.ShutdownAfterJobFinishes {
 		j.field("suspend").forbid("needs a cluster that ends with the job; set shutdownAfterJobFinishes: true")
 	}

@@ -1,19 +1,15 @@
 package validate
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 )
 
 func (j jobCheck) checkSubmitterJob() {
-	if config := j.SubmitterConfig; config != nil && ptr.Deref(config.BackoffLimit, 0) < 0 {
-		j.field("submitterConfig", "backoffLimit").invalid(*config.BackoffLimit,
-			"must be 0 or more; raise or remove it")
+	if config := j.SubmitterConfig; config != nil {
+		checkAtLeast(j.field("submitterConfig", "backoffLimit"), config.BackoffLimit, 0)
 	}
 	template, path := j.SubmitterPodTemplate, j.field("submitterPodTemplate")
 	if template == nil {
@@ -51,9 +47,7 @@ func (j jobCheck) checkSubmitterSidecar() {
 	}
 	const taken = "is the name that SidecarMode gives its own; choose another"
 	forbidContainer(pod.Containers, rayv1.SubmitterContainer, path.field("containers"), taken)
-	if i := slices.IndexFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == desired.SubmitterVolume }); i >= 0 {
-		path.field("volumes").index(i).field("name").invalid(desired.SubmitterVolume, taken)
-	}
+	head.forbidVolume(desired.SubmitterVolume, taken)
 }
 
 // submitterSettings returns the fields that are set, of those that describe a submitter Pod.

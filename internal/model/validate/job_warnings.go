@@ -16,7 +16,7 @@ import (
 // JobWarnings returns what is accepted, but surely not what the user meant. It includes the
 // warnings on the job's own cluster.
 func JobWarnings(job *rayv1.RayJob) []Note {
-	j := newJobCheck(&job.Spec, job.Annotations, newSpec())
+	j := newJobCheck(job, newSpec())
 	j.warnIgnoredRequest()
 	j.warnIgnoredSettings()
 	if j.submits() {
@@ -24,20 +24,17 @@ func JobWarnings(job *rayv1.RayJob) []Note {
 		j.warnRuntimeEnvKeys(env)
 		j.warnSubmitterVariables(env)
 	}
-	j.warnDashboardPort()
-	j.notes = append(j.notes, embeddedNotes(job, clusterSpecWarnings)...)
+	if ownsCluster(&job.Spec) {
+		j.warnDashboardPort()
+		j.notes = append(j.notes, moved(clusterSpecWarnings(ownCluster(job)), "rayClusterSpec")...)
+	}
 	warnAnnotations(annotation.RayJob, job.Annotations, j.top("metadata"))
 	return j.notes[:min(len(j.notes), MaxNotes)]
 }
 
 // JobUnsupported returns Unsupported's notes on the job's own cluster.
-func JobUnsupported(job *rayv1.RayJob) []Note { return embeddedNotes(job, Unsupported) }
-
-func embeddedNotes(job *rayv1.RayJob, find func(*rayv1.RayCluster) []Note) []Note {
-	if !ownsCluster(&job.Spec) {
-		return nil
-	}
-	return moved(find(&rayv1.RayCluster{ObjectMeta: job.ObjectMeta, Spec: *job.Spec.RayClusterSpec}), "rayClusterSpec")
+func JobUnsupported(job *rayv1.RayJob) []Note {
+	return moved(Unsupported(ownCluster(job)), "rayClusterSpec")
 }
 
 func (j jobCheck) warnIgnoredRequest() {
@@ -107,10 +104,8 @@ func (j jobCheck) warnSubmitterVariables(env map[string]any) {
 			submitterOnly[variable.Name] = true
 		}
 	}
-	if ownsCluster(j.RayJobSpec) {
-		for _, variable := range j.cluster().head.Container.Env {
-			delete(submitterOnly, variable.Name)
-		}
+	for _, variable := range desired.HeadGroup(&ownCluster(j.job).Spec, nil).Container.Env {
+		delete(submitterOnly, variable.Name)
 	}
 	// Ray sets these for every driver.
 	delete(submitterOnly, "RAY_ADDRESS")
@@ -164,7 +159,7 @@ func usedVariables(script string) []string {
 
 // warnDashboardPort warns of a head Service that hides the dashboard from the submitter. A headless one hides no port.
 func (j jobCheck) warnDashboardPort() {
-	if j.mode != rayv1.K8sJobMode || !ownsCluster(j.RayJobSpec) {
+	if j.mode != rayv1.K8sJobMode {
 		return
 	}
 	c := j.cluster()

@@ -3,9 +3,6 @@ package validate
 import (
 	"cmp"
 	"fmt"
-	"strings"
-
-	corev1 "k8s.io/api/core/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
@@ -31,8 +28,12 @@ func NativeObstacle(c *rayv1.RayCluster) *Note {
 		return obstacle(at, fmt.Sprintf("needs Ray 2.%d or later, not %s", nativeSince, shortened(version)), "upgrade Ray")
 	}
 	for i, variable := range head.Container.Env {
-		if problem := nativeEnvProblem(variable); problem != "" {
-			return obstacle(head.variable(i), problem, "remove "+variable.Name)
+		// The worst is assumed of a value that only the container knows.
+		switch hidden, on, fix := desired.Hidden(variable), desired.IsOn(variable.Value), "remove "+variable.Name; {
+		case variable.Name == "RAY_USE_TLS" && (hidden || on):
+			return obstacle(head.variable(i), "has no certificate for a GCS that uses TLS", fix)
+		case variable.Name == desired.EnvAutoscalerV2 && !hidden && !on:
+			return obstacle(head.variable(i), "needs version 2 of Ray's autoscaler protocol, which this turns off", fix)
 		}
 	}
 	if problem := nativeAuthProblem(c); problem != "" {
@@ -47,21 +48,6 @@ func NativeObstacle(c *rayv1.RayCluster) *Note {
 	}
 	return nil
 }
-
-// nativeEnvProblem assumes the worst of a value that only the container knows.
-func nativeEnvProblem(variable corev1.EnvVar) string {
-	hidden := variable.ValueFrom != nil || strings.Contains(variable.Value, "$(")
-	switch {
-	case variable.Name == "RAY_USE_TLS" && (hidden || isOn(variable.Value)):
-		return "has no certificate for a GCS that uses TLS"
-	case variable.Name == desired.EnvAutoscalerV2 && !hidden && !isOn(variable.Value):
-		return "needs version 2 of Ray's autoscaler protocol, which this turns off"
-	}
-	return ""
-}
-
-// isOn reads a variable as Ray reads its switches.
-func isOn(value string) bool { return value == "1" || strings.EqualFold(value, "true") }
 
 // Unsupported returns a note for each field that is set but has no effect under the cluster's autoscaler.
 func Unsupported(c *rayv1.RayCluster) []Note {

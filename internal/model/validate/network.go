@@ -23,7 +23,7 @@ func (c clusterCheck) checkNetwork() {
 	head := &c.Spec.HeadGroupSpec
 	checkServiceType(head.ServiceType, c.head.field("serviceType"))
 	checkAnnotations(c.Spec.HeadServiceAnnotations, c.field("headServiceAnnotations"))
-	checkCustomService(head.HeadService, desired.CustomPorts(head), c.head.field("headService"))
+	checkCustomService(head.HeadService, c.head.field("headService"))
 	checkIngress(head, c.head.field("ingressOptions"))
 	if rayspec.WantsServeService(c.Annotations) && len(desired.ServePorts(c.RayCluster)) == 0 {
 		c.head.ports().require("the annotation " + rayv1.AnnotationServeService +
@@ -31,13 +31,13 @@ func (c clusterCheck) checkNetwork() {
 	}
 }
 
-func checkCustomService(service *corev1.Service, ports []corev1.ServicePort, path place) {
+func checkCustomService(service *corev1.Service, path place) {
 	if service == nil {
 		return
 	}
 	checkServiceType(service.Spec.Type, path.field("spec", "type"))
 	checkMetadata(&service.ObjectMeta, path)
-	checkPorts(ports, path.field("spec", "ports"))
+	checkPorts(desired.CustomPorts(service), path.field("spec", "ports"))
 	if service.Name != "" && len(validation.IsDNS1035Label(service.Name)) > 0 {
 		path.field("metadata", "name").invalid(service.Name, "must have at most 63 characters, "+dnsLabelRule)
 	}

@@ -34,7 +34,7 @@ func (c clusterCheck) checkNetworkPolicy() {
 		}
 	}
 	for i := range policy.WorkerGroups {
-		entry, entryPath := &policy.WorkerGroups[i], at.field("workerGroups").index(i)
+		entry, entryPath := &policy.WorkerGroups[i], at.item("workerGroups", i)
 		if !known[entry.GroupName] {
 			entryPath.field("groupName").invalid(entry.GroupName,
 				"names no group in workerGroupSpecs; correct it, or remove the entry")
@@ -56,12 +56,12 @@ func checkNetworkRules(policy *rayv1.NetworkPolicy, rules *rayv1.NetworkRules, p
 		path.field("egressRules").forbid(fmt.Sprintf(open, policy.Mode, "outgoing"))
 	}
 	for i, rule := range rules.IngressRules {
-		at := path.field("ingressRules").index(i)
+		at := path.item("ingressRules", i)
 		checkPeers(rule.From, at.field("from"))
 		checkPolicyPorts(rule.Ports, at.field("ports"))
 	}
 	for i, rule := range rules.EgressRules {
-		at := path.field("egressRules").index(i)
+		at := path.item("egressRules", i)
 		checkPeers(rule.To, at.field("to"))
 		checkPolicyPorts(rule.Ports, at.field("ports"))
 	}
@@ -77,7 +77,7 @@ func (c clusterCheck) warnNetworkPolicy() {
 	const noDNS = "no rule allows DNS, so workers cannot find the head; " + addDNS
 	for i := range policy.WorkerGroups {
 		if !allowsEgress(&policy.WorkerGroups[i].NetworkRules, reachesDNS) {
-			at.field("workerGroups").index(i).field("egressRules").warn(noDNS)
+			at.item("workerGroups", i).field("egressRules").warn(noDNS)
 		}
 	}
 	if len(c.Spec.WorkerGroupSpecs) > len(policy.WorkerGroups) && !allowsEgress(policy.Worker, reachesDNS) {

@@ -39,7 +39,7 @@ func checkIPBlock(block *networkingv1.IPBlock, path place) {
 	}
 	for i, text := range block.Except {
 		if part, err := netip.ParsePrefix(text); err != nil || !whole.Contains(part.Addr()) || part.Bits() <= whole.Bits() {
-			path.field("except").index(i).invalid(text, "must be a smaller CIDR within "+block.CIDR)
+			path.item("except", i).invalid(text, "must be a smaller CIDR within "+block.CIDR)
 		}
 	}
 }

@@ -95,7 +95,7 @@ func checkServeService(svc *rayv1.RayService, path place) {
 		return
 	}
 	known := len(path.errs)
-	checkCustomService(custom, desired.CustomServePorts(svc), path)
+	checkCustomService(custom, path)
 	if custom.Name == svc.Name+"-head-svc" {
 		path.field("metadata", "name").invalid(custom.Name, "is the name of the head Service; choose a different name")
 	}

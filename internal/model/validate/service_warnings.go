@@ -53,7 +53,7 @@ func ServiceUnsupported(svc *rayv1.RayService) []Note {
 func warnServing(svc *rayv1.RayService, spec place) {
 	cluster := newCluster(svc)
 	proxy := desired.ServeProxy(cluster.Annotations)
-	ownPorts := !rayspec.Incremental(svc) && len(desired.CustomServePorts(svc)) > 0
+	ownPorts := !rayspec.Incremental(svc) && len(desired.CustomPorts(svc.Spec.ServeService)) > 0
 	switch {
 	case serveconfig.Absent(svc.Spec.ServeConfigV2):
 		spec.field("serveConfigV2").warn(
@@ -94,7 +94,7 @@ func warnServeService(svc *rayv1.RayService, path place) {
 		path.field("spec", "publishNotReadyAddresses").warn(
 			"sends requests to workers that have no Serve proxy; remove it")
 	}
-	for i, port := range desired.CustomServePorts(svc) {
+	for i, port := range desired.CustomPorts(custom) {
 		if !slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Name == port.Name }) {
 			path.field("spec", "ports").index(i).warn(
 				`is left out; give it the name of one of the head's ports "serve" or "serve-*"`)
@@ -114,7 +114,7 @@ func warnFixedAddress(svc *rayv1.RayService, path place) {
 	}
 	for i, p := range custom.Spec.Ports {
 		if p.NodePort != 0 {
-			path.field("ports").index(i).field("nodePort").warn(message)
+			path.item("ports", i).field("nodePort").warn(message)
 		}
 	}
 }

@@ -136,7 +136,7 @@ func checkEmbedded(options *rayv1.GCSFaultToleranceOptions, at place) {
 		at.field("size").invalid(storage.Size.String(), "must be above 0, such as 1Gi")
 	}
 	for i, mode := range storage.AccessModes {
-		checkChoice(at.field("accessModes").index(i), mode,
+		checkChoice(at.item("accessModes", i), mode,
 			corev1.ReadWriteOnce, corev1.ReadWriteOncePod, corev1.ReadWriteMany, corev1.ReadOnlyMany)
 	}
 	if path.IsAbs(storage.SubPath) || slices.Contains(strings.Split(storage.SubPath, "/"), "..") {
@@ -150,12 +150,12 @@ func (g group) checkStorageClashes() {
 		"; remove this, and name a claim of your own in gcsFaultToleranceOptions.storage.claimName"
 	for i, volume := range g.Template.Spec.Volumes {
 		if volume.Name == desired.StorageVolume {
-			g.pod().field("volumes").index(i).forbid(why)
+			g.pod().item("volumes", i).forbid(why)
 		}
 	}
 	for i, mount := range g.Container.VolumeMounts {
 		if mount.Name == desired.StorageVolume || path.Clean(mount.MountPath) == desired.StoragePath {
-			g.container().field("volumeMounts").index(i).forbid(why)
+			g.container().item("volumeMounts", i).forbid(why)
 		}
 	}
 }

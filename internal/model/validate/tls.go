@@ -19,19 +19,11 @@ func (c clusterCheck) checkTLS() {
 	}
 	for _, g := range c.groups {
 		pod, podPath := &g.Template.Spec, g.pod()
-		for i, volume := range pod.Volumes {
-			if volume.Name == desired.TLSVolume {
-				podPath.field("volumes").index(i).field("name").invalid(volume.Name, setByTLS)
-			}
-		}
-		for i := range pod.InitContainers {
-			if name := pod.InitContainers[i].Name; name == desired.TLSWaitContainerName {
-				podPath.field("initContainers").index(i).field("name").invalid(name, setByTLS)
-			}
-		}
+		g.forbidVolume(desired.TLSVolume, setByTLS)
+		forbidContainer(pod.InitContainers, desired.TLSWaitContainerName, podPath.field("initContainers"), setByTLS)
 		for i := range pod.Containers {
 			if container := &pod.Containers[i]; i == 0 || (g.Head && container.Name == rayv1.AutoscalerContainer) {
-				checkTLSClashes(container.Env, container.VolumeMounts, podPath.field("containers").index(i))
+				checkTLSClashes(container.Env, container.VolumeMounts, podPath.item("containers", i))
 			}
 		}
 	}
@@ -41,12 +33,12 @@ func (c clusterCheck) checkTLS() {
 func checkTLSClashes(env []corev1.EnvVar, mounts []corev1.VolumeMount, container place) {
 	for i, variable := range env {
 		if envIndex(desired.TLSEnv(), variable.Name) >= 0 {
-			container.field("env").index(i).field("name").invalid(variable.Name, setByTLS)
+			container.item("env", i).field("name").invalid(variable.Name, setByTLS)
 		}
 	}
 	for i, mount := range mounts {
 		if strings.HasPrefix(path.Clean(mount.MountPath)+"/", desired.TLSPath+"/") {
-			container.field("volumeMounts").index(i).field("mountPath").invalid(mount.MountPath, setByTLS)
+			container.item("volumeMounts", i).field("mountPath").invalid(mount.MountPath, setByTLS)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package validate
 
 import (
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -88,8 +87,8 @@ func (g group) warnPod(volumes []corev1.Volume) {
 			at.field("image").warn(podRefused + "the container has no image; name one")
 		}
 		for i, mount := range c.VolumeMounts {
-			if !slices.ContainsFunc(volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }) {
-				at.field("volumeMounts").index(i).field("name").warnf(
+			if volumeIndex(volumes, mount.Name) < 0 {
+				at.item("volumeMounts", i).field("name").warnf(
 					podRefused+"it has no volume %q; add that to volumes", shortened(mount.Name))
 			}
 		}

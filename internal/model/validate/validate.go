@@ -49,7 +49,7 @@ func newClusterCheck(c *rayv1.RayCluster, at place) clusterCheck {
 	groups := []group{{Group: desired.HeadGroup(&c.Spec, c.Annotations), place: at.field("headGroupSpec")}}
 	for i := range min(len(c.Spec.WorkerGroupSpecs), MaxGroups) {
 		g := &c.Spec.WorkerGroupSpecs[i]
-		groups = append(groups, group{desired.WorkerGroup(g, c.Annotations), at.field("workerGroupSpecs").index(i), g})
+		groups = append(groups, group{desired.WorkerGroup(g, c.Annotations), at.item("workerGroupSpecs", i), g})
 	}
 	scaling := cmp.Or(c.Spec.AutoscalerOptions, &rayv1.AutoscalerOptions{})
 	return clusterCheck{c, at, groups[0], groups, rayspec.AutoscalerMode(c), scaling}
