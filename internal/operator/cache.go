@@ -3,6 +3,8 @@ package operator
 import (
 	"errors"
 
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -26,12 +28,13 @@ import (
 
 const rayPodSelector = rayv1.LabelCluster + "," + rayv1.LabelNodeType + " in (" + rayv1.NodeTypeHead + "," + rayv1.NodeTypeWorker + ")"
 
-func newScheme() (*runtime.Scheme, error) {
+func newScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(
+	builder := runtime.SchemeBuilder{
 		batchv1.AddToScheme, corev1.AddToScheme, networkingv1.AddToScheme, rbacv1.AddToScheme, apiclient.AddToScheme,
-	)
-	return scheme, builder.AddToScheme(scheme)
+	}
+	utilruntime.Must(builder.AddToScheme(scheme))
+	return scheme
 }
 
 // newCache returns the watches, and a client that reads from them. The manager's own cache stays empty.

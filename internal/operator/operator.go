@@ -41,9 +41,7 @@ func Run(ctx context.Context, server *rest.Config, c config.Config) error {
 	o.server = o.permissions.Config()
 	o.server.QPS = -1
 	o.endpoints.registry = prometheus.NewRegistry()
-	if err := o.endpoints.registry.Register(o.permissions); err != nil {
-		return err
-	}
+	o.endpoints.registry.MustRegister(o.permissions)
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return o.permissions.Run(ctx) })
@@ -76,20 +74,14 @@ func (o *operator) lead(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := o.endpoints.registry.Register(metrics.HeldBack(candidate.Rivals)); err != nil {
-		return err
-	}
+	o.endpoints.registry.MustRegister(metrics.HeldBack(candidate.Rivals))
 	return candidate.Run(ctx, o.runManager)
 }
 
 // runManager runs the controllers until ctx ends. Each call starts from new watches, so it sees all
 // that another operator did in between.
 func (o *operator) runManager(ctx context.Context, options manager.Options) error {
-	scheme, err := newScheme()
-	if err != nil {
-		return err
-	}
-	options.Scheme = scheme
+	options.Scheme = newScheme()
 	options.Metrics.BindAddress = "0"
 	options.Controller.SkipNameValidation = new(true) // An earlier manager has used the same names.
 	mgr, err := manager.New(limited(o.server, o.config), options)

@@ -54,9 +54,9 @@ type Config struct {
 	Clock clock.Clock
 	Log   Logging
 
-	// Flags that only Load reads.
-	file                                string
-	enableBatchScheduler, forcedUpgrade bool
+	// Settings that only Load reads.
+	file                                          string
+	enableBatchScheduler, forcedUpgrade, webhooks bool
 }
 
 // Logging says where log lines go, and in what format. An empty encoder is the one of the --zap flags.
@@ -76,42 +76,40 @@ func Default() Config {
 
 // AddFlags binds the flags. Those that KubeRay has too have the same names.
 func (c *Config) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&c.MetricsAddr, "metrics-addr", c.MetricsAddr, `address of /metrics; "0" for none`)
-	flags.StringVar(&c.ProbeAddr, "health-probe-bind-address", c.ProbeAddr,
-		`address of /healthz and /readyz; "0" for none`)
-	flags.BoolVar(&c.LeaderElection, "enable-leader-election", c.LeaderElection,
-		"act only while holding the Lease "+rbac.LeaseName)
-	flags.StringVar(&c.LeaseNamespace, "leader-election-namespace", c.LeaseNamespace,
+	bind(flags.StringVar, &c.MetricsAddr, "metrics-addr", `address of /metrics; "0" for none`)
+	bind(flags.StringVar, &c.ProbeAddr, "health-probe-bind-address", `address of /healthz and /readyz; "0" for none`)
+	bind(flags.BoolVar, &c.LeaderElection, "enable-leader-election", "act only while holding the Lease "+rbac.LeaseName)
+	bind(flags.StringVar, &c.LeaseNamespace, "leader-election-namespace",
 		"namespace of the Lease (default: the operator's own, or the kubeconfig's)")
-	flags.StringSliceVar(&c.Namespaces, "watch-namespace", c.Namespaces,
-		"namespaces to manage, separated by commas (default: all)")
-	flags.IntVar(&c.Concurrency, "reconcile-concurrency", c.Concurrency,
+	bind(flags.StringSliceVar, &c.Namespaces, "watch-namespace", "namespaces to manage, separated by commas (default: all)")
+	bind(flags.IntVar, &c.Concurrency, "reconcile-concurrency",
 		"objects of each kind to work on at once in one namespace; twice as many in all")
-	flags.Float32Var(&c.QPS, "qps", c.QPS,
-		"most requests per second to the API server (default: as its flow control allows)")
-	flags.StringVar(&c.DefaultAutoscaler, "default-autoscaler", c.DefaultAutoscaler,
+	bind(flags.Float32Var, &c.QPS, "qps", "most requests per second to the API server (default: as its flow control allows)")
+	bind(flags.StringVar, &c.DefaultAutoscaler, "default-autoscaler",
 		"autoscaler of new clusters that do not choose one: sidecar or native")
-	flags.IntVar(&c.Burst, "burst", c.Burst, "requests that may exceed --qps at once")
-	flags.StringVar(&c.file, "config", "", "a "+configVersion+" "+configKind+" file, whose keys win over flags")
+	bind(flags.IntVar, &c.Burst, "burst", "requests that may exceed --qps at once")
+	bind(flags.StringVar, &c.file, "config", "a "+configVersion+" "+configKind+" file, whose keys win over flags")
 	flags.Var(&c.Pods.Gates, "feature-gates", "KubeRay's feature gates, as A=true,B=false")
-	flags.BoolVar(&c.KubeRayMetrics, "enable-metrics", c.KubeRayMetrics, "also export the kuberay_* metrics")
-	flags.BoolVar(&c.UseProxy, "use-kubernetes-proxy", c.UseProxy, "call Ray through the API server")
-	flags.StringVar(&c.Pods.BatchScheduler, "batch-scheduler", c.Pods.BatchScheduler,
+	bind(flags.BoolVar, &c.KubeRayMetrics, "enable-metrics", "also export the kuberay_* metrics")
+	bind(flags.BoolVar, &c.UseProxy, "use-kubernetes-proxy", "call Ray through the API server")
+	bind(flags.StringVar, &c.Pods.BatchScheduler, "batch-scheduler",
 		"gang scheduler of all Ray Pods: volcano, yunikorn, kai-scheduler or scheduler-plugins")
-	flags.BoolVar(&c.enableBatchScheduler, "enable-batch-scheduler", false,
-		"the old way to say --batch-scheduler=volcano")
-	flags.BoolVar(&c.forcedUpgrade, "forced-cluster-upgrade", false, "no effect, as in KubeRay")
-	flags.StringSliceVar(&c.UnusedFeatures, "unused-features", c.UnusedFeatures,
+	bind(flags.BoolVar, &c.enableBatchScheduler, "enable-batch-scheduler", "the old way to say --batch-scheduler=volcano")
+	bind(flags.BoolVar, &c.forcedUpgrade, "forced-cluster-upgrade", "no effect, as in KubeRay")
+	bind(flags.StringSliceVar, &c.UnusedFeatures, "unused-features",
 		"features whose permissions were left out on purpose, separated by commas")
-	flags.StringSliceVar(&c.IgnoreLeasesIn, "ignore-leases-in", c.IgnoreLeasesIn,
+	bind(flags.StringSliceVar, &c.IgnoreLeasesIn, "ignore-leases-in",
 		"namespaces whose Ray operators never hold this one back, separated by commas")
-	flags.StringToStringVar(&c.Pods.Operator.Labels, "operator-pod-labels", c.Pods.Operator.Labels,
+	bind(flags.StringToStringVar, &c.Pods.Operator.Labels, "operator-pod-labels",
 		"labels by which a cluster's NetworkPolicy admits the operator's Pods")
-	flags.StringVar(&c.Log.StdoutEncoder, "log-stdout-encoder", c.Log.StdoutEncoder,
-		"log format: json (default) or console")
-	flags.StringVar(&c.Log.File, "log-file-path", c.Log.File, "also log to this file, which is rotated")
-	flags.StringVar(&c.Log.FileEncoder, "log-file-encoder", c.Log.FileEncoder,
-		"format of that file: json (default) or console")
+	bind(flags.StringVar, &c.Log.StdoutEncoder, "log-stdout-encoder", "log format: json (default) or console")
+	bind(flags.StringVar, &c.Log.File, "log-file-path", "also log to this file, which is rotated")
+	bind(flags.StringVar, &c.Log.FileEncoder, "log-file-encoder", "format of the log file: json (default) or console")
+}
+
+// bind defines a flag whose default is the setting's present value.
+func bind[T any](define func(*T, string, T, string), setting *T, name, help string) {
+	define(setting, name, *setting, help)
 }
 
 // Load completes the flags from the environment and the --config file. Its notes name the settings
@@ -150,38 +148,33 @@ func (c *Config) resolveBatchScheduler() error {
 
 // Check returns every reason to refuse the settings.
 func (c *Config) Check() error {
-	errs := []error{
+	invalidDefaults, domain, mode := validate.PodDefaults(c.Pods.Defaults).ToAggregate(), c.Pods.ClusterDomain, c.DefaultAutoscaler
+	return errors.Join(
 		c.Pods.Gates.Check(), gang.Check(c.Pods), checkFeatures(c.UnusedFeatures),
 		checkNamespaces("--watch-namespace", c.Namespaces), checkNamespaces("--ignore-leases-in", c.IgnoreLeasesIn),
 		checkEncoder("--log-stdout-encoder", c.Log.StdoutEncoder), checkEncoder("--log-file-encoder", c.Log.FileEncoder),
 		metavalidation.ValidateLabels(c.Pods.Operator.Labels, field.NewPath("--operator-pod-labels")).ToAggregate(),
+		errorIf(invalidDefaults != nil, "--config %s: %w", c.file, invalidDefaults),
+		errorIf(c.LeaseNamespace != "" && notNamespace(c.LeaseNamespace),
+			"--leader-election-namespace is %q: give the name of one namespace", c.LeaseNamespace),
+		errorIf(domain != "" && len(validation.IsDNS1123Subdomain(strings.TrimSuffix(domain, "."))) > 0,
+			"CLUSTER_DOMAIN is %q: give a domain name such as cluster.local", domain),
+		errorIf(mode != rayv1.AutoscalerSidecar && mode != rayv1.AutoscalerNative,
+			"--default-autoscaler is %q: choose sidecar or native", mode),
+		errorIf(c.Concurrency < 1, "--reconcile-concurrency is %d: give 1 or more", c.Concurrency),
+		errorIf(c.QPS < 0 || c.Burst < 1, "--qps is %v and --burst is %d: give 0 or more, and 1 or more", c.QPS, c.Burst),
+	)
+}
+
+func errorIf(wrong bool, format string, args ...any) error {
+	if !wrong {
+		return nil
 	}
-	if invalid := validate.PodDefaults(c.Pods.Defaults); len(invalid) > 0 {
-		errs = append(errs, fmt.Errorf("--config %s: %w", c.file, invalid.ToAggregate()))
-	}
-	if c.LeaseNamespace != "" && notNamespace(c.LeaseNamespace) {
-		errs = append(errs, fmt.Errorf("--leader-election-namespace is %q: give the name of one namespace", c.LeaseNamespace))
-	}
-	if domain := c.Pods.ClusterDomain; domain != "" && len(validation.IsDNS1123Subdomain(strings.TrimSuffix(domain, "."))) > 0 {
-		errs = append(errs, fmt.Errorf("CLUSTER_DOMAIN is %q: give a domain name such as cluster.local", domain))
-	}
-	if mode := c.DefaultAutoscaler; mode != rayv1.AutoscalerSidecar && mode != rayv1.AutoscalerNative {
-		errs = append(errs, fmt.Errorf("--default-autoscaler is %q: choose sidecar or native", mode))
-	}
-	if c.Concurrency < 1 {
-		errs = append(errs, fmt.Errorf("--reconcile-concurrency is %d: give 1 or more", c.Concurrency))
-	}
-	if c.QPS < 0 || c.Burst < 1 {
-		errs = append(errs, fmt.Errorf("--qps is %v and --burst is %d: give 0 or more, and 1 or more", c.QPS, c.Burst))
-	}
-	return errors.Join(errs...)
+	return fmt.Errorf(format, args...)
 }
 
 func checkEncoder(flag, encoder string) error {
-	if encoder != "" && encoder != "json" && encoder != "console" {
-		return fmt.Errorf("%s is %q: choose json or console", flag, encoder)
-	}
-	return nil
+	return errorIf(encoder != "" && encoder != "json" && encoder != "console", "%s is %q: choose json or console", flag, encoder)
 }
 
 func checkNamespaces(flag string, names []string) error {

@@ -60,7 +60,7 @@ var FileKeys = []FileKey{
 	{"probeAddr", "health-probe-bind-address", "Address of `/healthz` and `/readyz`."},
 	{"logStdoutEncoder", "log-stdout-encoder", "Log format: `json` or `console`."},
 	{"logFile", "log-file-path", "Also log to this file. It is rotated at 100 MB, and three old files stay."},
-	{"logFileEncoder", "log-file-encoder", "Format of that file: `json` or `console`."},
+	{"logFileEncoder", "log-file-encoder", "Format of the log file: `json` or `console`."},
 	{"defaultPodLabels", "", "Labels for new heads and workers. A manifest's own label of the same name wins."},
 	{"defaultPodAnnotations", "", "Annotations for new heads and workers. A manifest's own annotation of the same name wins."},
 	{"defaultContainerEnvs", "", "Variables for the Ray container of new Pods. A manifest's own variable of the same name wins."},

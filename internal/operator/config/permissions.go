@@ -11,8 +11,7 @@ import (
 // Install says which permissions an operator with these settings needs.
 func (c *Config) Install() rbac.Install {
 	install := rbac.Install{Namespaces: c.Namespaces, Own: c.LeaseNamespace}
-	on := c.Pods.Gates.On
-	gangs := func(feature rbac.Feature) bool { return slices.Contains(gang.Features(c.Pods), feature) }
+	on, gangs := c.Pods.Gates.On, gang.Features(c.Pods)
 	for feature, used := range map[rbac.Feature]bool{
 		rbac.LeaderElection:   c.LeaderElection,
 		rbac.HoldBack:         c.LeaderElection,
@@ -24,9 +23,9 @@ func (c *Config) Install() rbac.Install {
 		rbac.RedisCleanup:     !c.Pods.NoRedisCleanup,
 		rbac.Routes:           !c.Pods.IngressOnOpenShift,
 		rbac.Proxy:            c.UseProxy,
-		rbac.Volcano:          gangs(rbac.Volcano),
-		rbac.SchedulerPlugins: gangs(rbac.SchedulerPlugins),
-		rbac.Workloads:        gangs(rbac.Workloads),
+		rbac.Volcano:          slices.Contains(gangs, rbac.Volcano),
+		rbac.SchedulerPlugins: slices.Contains(gangs, rbac.SchedulerPlugins),
+		rbac.Workloads:        slices.Contains(gangs, rbac.Workloads),
 	} {
 		if !used {
 			install.Off = append(install.Off, feature)

@@ -30,7 +30,7 @@ import (
 type Candidate struct {
 	lease  *ownLease
 	finder *rivalFinder
-	rivals atomic.Pointer[[]Rival]
+	rivals atomic.Value // of []Rival
 }
 
 // RunManager adds its own settings to options that set up the election, and runs that manager until ctx ends.
@@ -73,10 +73,8 @@ func NewCandidate(server *rest.Config, c config.Config) (*Candidate, error) {
 
 // Rivals returns the operators that hold this one back at present.
 func (c *Candidate) Rivals() []Rival {
-	if rivals := c.rivals.Load(); rivals != nil {
-		return *rivals
-	}
-	return nil
+	rivals, _ := c.rivals.Load().([]Rival)
+	return rivals
 }
 
 // Run runs a manager whenever there is no rival, and stops it when one appears. It returns when ctx
@@ -145,7 +143,7 @@ func (c *Candidate) runUntilRival(ctx context.Context, run RunManager) error {
 // report stores the rivals, and puts each change in the log and in an event.
 func (c *Candidate) report(ctx context.Context, rivals []Rival) {
 	before := c.Rivals()
-	c.rivals.Store(&rivals)
+	c.rivals.Store(rivals)
 	for _, rival := range rivals {
 		if !slices.Contains(before, rival) {
 			log.FromContext(ctx).Error(nil, rival.message(), "namespace", rival.Namespace, "holder", rival.Holder)

@@ -102,10 +102,8 @@ func parseScope(list string) scope {
 		return scope{}
 	}
 	names := strings.Split(list, ",")
-	for _, name := range names {
-		if len(validation.IsDNS1123Label(name)) > 0 {
-			return scope{whyUnknown: "its --watch-namespace is no plain list of names"}
-		}
+	if slices.ContainsFunc(names, func(name string) bool { return len(validation.IsDNS1123Label(name)) > 0 }) {
+		return scope{whyUnknown: "its --watch-namespace is no plain list of names"}
 	}
 	return scope{namespaces: names}
 }

@@ -38,17 +38,16 @@ var (
 // objectMetrics lists what Objects collects. It is complete once the package is initialized.
 var objectMetrics []Metric
 
-func gauge(name, help string, labels ...string) *prometheus.Desc {
-	return declare(Metric{name, Gauge, labels, help})
+// family is a metric that Objects collects.
+type family struct {
+	Metric
+	described *prometheus.Desc
 }
 
-func counter(name, help string, labels ...string) *prometheus.Desc {
-	return declare(Metric{name, Counter, labels, help})
-}
-
-func declare(m Metric) *prometheus.Desc {
+func declare(kind, name, help string, labels ...string) *family {
+	m := Metric{name, kind, labels, help}
 	objectMetrics = append(objectMetrics, m)
-	return m.desc()
+	return &family{m, m.desc()}
 }
 
 // Catalog returns every raykeeper_* and kuberay_* metric, by name.

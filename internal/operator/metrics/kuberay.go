@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -35,19 +34,18 @@ var (
 		"Whether a RayService is moving to a new cluster.", "condition")
 )
 
-func kubeRayGauge(name, help string, labels ...string) *prometheus.Desc {
-	return gauge(name, help, append([]string{"name", "namespace", "uid"}, labels...)...)
+func kubeRayGauge(name, help string, labels ...string) *family {
+	return declare(Gauge, name, help, append([]string{"name", "namespace", "uid"}, labels...)...)
 }
 
-func (s scrape) objectGauge(object metav1.Object, desc *prometheus.Desc, value float64, labels ...string) {
-	s.gauge(desc, value, append([]string{object.GetName(), object.GetNamespace(), string(object.GetUID())}, labels...)...)
+func (s scrape) objectGauge(object metav1.Object, f *family, value float64, labels ...string) {
+	s.send(f, value, append([]string{object.GetName(), object.GetNamespace(), string(object.GetUID())}, labels...)...)
 }
 
 func (s scrape) kubeRayCluster(c *rayv1.RayCluster) {
 	s.objectGauge(c, clusterInfo, 1, cmp.Or(c.Labels[rayv1.LabelOriginKind], "None"))
 	s.objectGauge(c, clusterProvisioned, 1, isTrue(c.Status.Conditions, rayv1.ConditionProvisioned))
-	done := meta.FindStatusCondition(c.Status.Conditions, rayv1.ConditionProvisioned)
-	if done != nil && done.Status == metav1.ConditionTrue {
+	if done := ifTrue(c.Status.Conditions, rayv1.ConditionProvisioned); done != nil {
 		s.objectGauge(c, provisionTime, secondsBetween(c.CreationTimestamp.Time, done.LastTransitionTime.Time))
 	}
 }

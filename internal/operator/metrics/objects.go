@@ -7,6 +7,8 @@ package metrics
 import (
 	"context"
 
+	dto "github.com/prometheus/client_model/go"
+
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,13 +20,13 @@ import (
 )
 
 var (
-	objectCount = gauge("raykeeper_objects",
+	objectCount = declare(Gauge, "raykeeper_objects",
 		"Objects that this operator manages.", "kind", "namespace", "state")
-	notReady = gauge("raykeeper_objects_not_ready",
+	notReady = declare(Gauge, "raykeeper_objects_not_ready",
 		"Objects that are not as their spec asks, by reason.", "kind", "namespace", "state", "reason")
-	whyNotReady = gauge("raykeeper_object_not_ready",
+	whyNotReady = declare(Gauge, "raykeeper_object_not_ready",
 		"1 for each object that is not as its spec asks.", "kind", "namespace", "name", "state", "reason")
-	endpoints = gauge("raykeeper_service_endpoints",
+	endpoints = declare(Gauge, "raykeeper_service_endpoints",
 		"Ready Pods that take a RayService's requests.", "namespace", "name")
 )
 
@@ -49,7 +51,7 @@ func (objects) Describe(out chan<- *prometheus.Desc) {
 }
 
 func (o objects) Collect(out chan<- prometheus.Metric) {
-	s := scrape{out: out, counts: map[bucket]int{}, shared: newSharedParts()}
+	s := scrape{out: out, counts: map[bucket]int{}, pairs: map[string]*dto.LabelPair{}}
 	each(o.source, func(c *apiclient.RayCluster) {
 		if o.kubeRay {
 			s.kubeRayCluster(&c.RayCluster)
@@ -73,7 +75,7 @@ func (o objects) Collect(out chan<- prometheus.Metric) {
 		}
 		if rayv1.ManagedHere(v.Spec.ManagedBy) {
 			s.object("RayService", v, serviceState(v.Status.Conditions))
-			s.gauge(endpoints, float64(v.Status.NumServeEndpoints), v.Namespace, v.Name)
+			s.send(endpoints, float64(v.Status.NumServeEndpoints), v.Namespace, v.Name)
 		}
 	})
 	each(o.source, func(c *apiclient.RayCronJob) { s.object("RayCronJob", c, cronState(&c.Status)) })
@@ -97,7 +99,8 @@ func each[T any, P interface {
 type scrape struct {
 	out    chan<- prometheus.Metric
 	counts map[bucket]int
-	shared sharedParts
+	// pairs holds the last pair that was made for each label name.
+	pairs map[string]*dto.LabelPair
 }
 
 type bucket struct {
@@ -108,7 +111,7 @@ type bucket struct {
 func (s scrape) object(kind string, object metav1.Object, current objectState) {
 	s.counts[bucket{kind, object.GetNamespace(), current}]++
 	if current.state != stateReady {
-		s.gauge(whyNotReady, 1, kind, object.GetNamespace(), object.GetName(), current.state, current.reason)
+		s.send(whyNotReady, 1, kind, object.GetNamespace(), object.GetName(), current.state, current.reason)
 	}
 }
 
@@ -116,27 +119,12 @@ func (s scrape) totals() {
 	byState := map[bucket]int{}
 	for b, n := range s.counts {
 		if b.state != stateReady {
-			s.gauge(notReady, float64(n), b.kind, b.namespace, b.state, b.reason)
+			s.send(notReady, float64(n), b.kind, b.namespace, b.state, b.reason)
 		}
 		b.reason = ""
 		byState[b] += n
 	}
 	for b, n := range byState {
-		s.gauge(objectCount, float64(n), b.kind, b.namespace, b.state)
-	}
-}
-
-func (s scrape) gauge(desc *prometheus.Desc, value float64, labels ...string) {
-	s.send(desc, prometheus.GaugeValue, value, labels...)
-}
-
-func (s scrape) send(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
-	// Only a label that is not UTF-8 is refused, and that must cost no other series.
-	metric, err := prometheus.NewConstMetric(desc, kind, value, labels...)
-	if err == nil {
-		metric, err = s.shared.share(metric)
-	}
-	if err == nil {
-		s.out <- metric
+		s.send(objectCount, float64(n), b.kind, b.namespace, b.state)
 	}
 }

@@ -1,7 +1,6 @@
 package metrics
 
 import (
-	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -12,22 +11,22 @@ import (
 )
 
 var (
-	workers = gauge("raykeeper_cluster_workers",
+	workers = declare(Gauge, "raykeeper_cluster_workers",
 		"Worker Pods of a RayCluster: desired, ready, min and max.", "namespace", "name", "count")
-	autoscalerReady = gauge("raykeeper_autoscaler_ready",
+	autoscalerReady = declare(Gauge, "raykeeper_autoscaler_ready",
 		"1 if a RayCluster's AutoscalerReady condition is true, 0 if it is false.", "namespace", "name", "mode", "reason")
 
-	pendingWork = gauge("raykeeper_autoscaler_pending_requests",
+	pendingWork = declare(Gauge, "raykeeper_autoscaler_pending_requests",
 		"Tasks, actors and bundles that wait for resources.", "namespace", "name")
-	infeasibleWork = gauge("raykeeper_autoscaler_infeasible_requests",
+	infeasibleWork = declare(Gauge, "raykeeper_autoscaler_infeasible_requests",
 		"Tasks, actors and bundles that no worker group can hold.", "namespace", "name")
-	gcsErrors = counter("raykeeper_autoscaler_gcs_errors_total",
+	gcsErrors = declare(Counter, "raykeeper_autoscaler_gcs_errors_total",
 		"Rounds in which the GCS gave no usable answer.", "namespace", "name")
-	groupBlocked = gauge("raykeeper_autoscaler_group_blocked",
+	groupBlocked = declare(Gauge, "raykeeper_autoscaler_group_blocked",
 		"1 while work waits for a group that may not grow.", "namespace", "name", "group", "reason")
-	replicasAdded = counter("raykeeper_autoscaler_replicas_added_total",
+	replicasAdded = declare(Counter, "raykeeper_autoscaler_replicas_added_total",
 		"Replicas that the native autoscaler has added.", "namespace", "name", "group")
-	replicasGone = counter("raykeeper_autoscaler_replicas_removed_total",
+	replicasGone = declare(Counter, "raykeeper_autoscaler_replicas_removed_total",
 		"Replicas that the native autoscaler has removed.", "namespace", "name", "group")
 )
 
@@ -36,15 +35,15 @@ func init() { ctrlmetrics.Registry.MustRegister(autoscaler.RoundTime) }
 var statusValue = map[metav1.ConditionStatus]float64{metav1.ConditionTrue: 1, metav1.ConditionFalse: 0}
 
 func (s scrape) scaling(c *rayv1.RayCluster) {
-	s.gauge(workers, float64(c.Status.DesiredWorkerReplicas), c.Namespace, c.Name, "desired")
-	s.gauge(workers, float64(c.Status.ReadyWorkerReplicas), c.Namespace, c.Name, "ready")
+	s.send(workers, float64(c.Status.DesiredWorkerReplicas), c.Namespace, c.Name, "desired")
+	s.send(workers, float64(c.Status.ReadyWorkerReplicas), c.Namespace, c.Name, "ready")
 	if health := meta.FindStatusCondition(c.Status.Conditions, rayv1.ConditionAutoscalerReady); health != nil {
 		// Unknown has no value: a sidecar that cannot be watched may well work.
 		if ready, known := statusValue[health.Status]; known {
-			s.gauge(autoscalerReady, ready, c.Namespace, c.Name, rayspec.AutoscalerMode(c), labelValue(health.Reason))
+			s.send(autoscalerReady, ready, c.Namespace, c.Name, rayspec.AutoscalerMode(c), labelValue(health.Reason))
 		}
-		s.gauge(workers, float64(c.Status.MinWorkerReplicas), c.Namespace, c.Name, "min")
-		s.gauge(workers, float64(c.Status.MaxWorkerReplicas), c.Namespace, c.Name, "max")
+		s.send(workers, float64(c.Status.MinWorkerReplicas), c.Namespace, c.Name, "min")
+		s.send(workers, float64(c.Status.MaxWorkerReplicas), c.Namespace, c.Name, "max")
 	}
 	if reading, native := autoscaler.ReadMeter(c.UID); native {
 		s.native(c, reading)
@@ -52,23 +51,23 @@ func (s scrape) scaling(c *rayv1.RayCluster) {
 }
 
 func (s scrape) native(c *rayv1.RayCluster, r autoscaler.Reading) {
-	s.send(gcsErrors, prometheus.CounterValue, float64(r.GCSErrors), c.Namespace, c.Name)
+	s.send(gcsErrors, float64(r.GCSErrors), c.Namespace, c.Name)
 	if r.DemandKnown {
-		s.gauge(pendingWork, r.Pending, c.Namespace, c.Name)
-		s.gauge(infeasibleWork, r.Infeasible, c.Namespace, c.Name)
+		s.send(pendingWork, r.Pending, c.Namespace, c.Name)
+		s.send(infeasibleWork, r.Infeasible, c.Namespace, c.Name)
 	}
 	for i, g := range r.Groups {
 		// A repeated series would fail the whole scrape.
 		if r.Group(g.Name) != &r.Groups[i] {
 			continue
 		}
-		s.send(replicasAdded, prometheus.CounterValue, float64(g.Added), c.Namespace, c.Name, g.Name)
-		s.send(replicasGone, prometheus.CounterValue, float64(g.Removed), c.Namespace, c.Name, g.Name)
+		s.send(replicasAdded, float64(g.Added), c.Namespace, c.Name, g.Name)
+		s.send(replicasGone, float64(g.Removed), c.Namespace, c.Name, g.Name)
 		if r.DemandKnown && g.Full {
-			s.gauge(groupBlocked, 1, c.Namespace, c.Name, g.Name, "MaxReplicas")
+			s.send(groupBlocked, 1, c.Namespace, c.Name, g.Name, "MaxReplicas")
 		}
 		if r.DemandKnown && g.BackedOff {
-			s.gauge(groupBlocked, 1, c.Namespace, c.Name, g.Name, rayv1.ReasonGroupBackedOff)
+			s.send(groupBlocked, 1, c.Namespace, c.Name, g.Name, rayv1.ReasonGroupBackedOff)
 		}
 	}
 }

@@ -28,13 +28,7 @@ type objectState struct{ state, reason string }
 
 // stateOf reads Stalled and Reconciling first: a RayService is Ready while its old cluster serves.
 func stateOf(conditions []metav1.Condition) objectState {
-	ifTrue := func(kind string) *metav1.Condition {
-		if c := meta.FindStatusCondition(conditions, kind); c != nil && c.Status == metav1.ConditionTrue {
-			return c
-		}
-		return nil
-	}
-	stalled, reconciling := ifTrue(rayv1.ConditionStalled), ifTrue(rayv1.ConditionReconciling)
+	stalled, reconciling := ifTrue(conditions, rayv1.ConditionStalled), ifTrue(conditions, rayv1.ConditionReconciling)
 	cause := cmp.Or(stalled, reconciling, meta.FindStatusCondition(conditions, rayv1.ConditionReady))
 	if cause == nil {
 		return objectState{stateProgressing, rayv1.ReasonNoStatus}
@@ -55,9 +49,17 @@ func stateOf(conditions []metav1.Condition) objectState {
 	}
 }
 
+// ifTrue returns a condition if it is True, and otherwise nil.
+func ifTrue(conditions []metav1.Condition, kind string) *metav1.Condition {
+	if c := meta.FindStatusCondition(conditions, kind); c != nil && c.Status == metav1.ConditionTrue {
+		return c
+	}
+	return nil
+}
+
 func serviceState(conditions []metav1.Condition) objectState {
 	current := stateOf(conditions)
-	if ready := meta.FindStatusCondition(conditions, rayv1.ConditionReady); ready != nil && ready.Reason == rayv1.ReasonNoEndpoints {
+	if diagnose.ReadyReason(conditions) == rayv1.ReasonNoEndpoints {
 		current.state = stateDown
 	}
 	return current
