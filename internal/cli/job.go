@@ -75,7 +75,7 @@ The cluster outlives the job, unless --ttl-seconds-after-finished or the file sa
 	flags.StringVar(&s.headers, "headers", "", "HTTP headers for the dashboard, as a JSON object")
 	flags.StringVar(&s.verify, "verify", "", "for an https address: true, false, or a file or directory of trusted certificates")
 	flags.StringVar(&s.style, "log-style", "auto", "this command's own messages: auto, pretty, or record for lines with the time")
-	flags.StringVar(&s.colour, "log-color", "auto", "colour in those messages: auto, true or false")
+	flags.StringVar(&s.colour, "log-color", "auto", "colour in this command's own messages: auto, true or false")
 	flags.DurationVar(&s.timeout, "timeout", 10*time.Minute, "how long to wait for the cluster before deleting the RayJob; 0 is for ever")
 	flags.BoolVar(&s.noWait, "no-wait", false, "end once the job is submitted")
 	flags.BoolVar(&s.dryRun, "dry-run", false, "check everything and print the RayJob, but create nothing")
