@@ -35,14 +35,9 @@ func flagRows(flags *pflag.FlagSet) (rows []flagRow) {
 }
 
 func flagsPage() files {
-	keyOfFlag := map[string]string{}
-	for _, key := range config.FileKeys {
-		keyOfFlag[key.Flag] = key.Name
-	}
 	return page("flags", map[string]any{
 		"Flags":     flagRows(operator.Flags()),
-		"KeyOfFlag": keyOfFlag,
-		"FileKeys":  config.FileKeys,
+		"KeyOfFlag": config.KeysByFlag(),
 		"Variables": config.Variables,
 		"Gates":     featuregate.Table,
 	})

@@ -69,7 +69,7 @@ func (o *observation) stableServices() []*corev1.Service {
 	needed := !rayspec.Incremental(o.service) && !o.proxyless(&o.active)
 	// A serve Service that is no longer needed stays, since clients may know its address.
 	if needed || o.hasService(desired.StableServeName(o.service)) {
-		services = append(services, desired.ServiceServeService(o.service, cluster, o.options))
+		services = append(services, desired.ServiceServeService(o.service, cluster))
 	}
 	return services
 }

@@ -97,11 +97,11 @@ type List[T any, P pointerTo[T]] struct {
 	Items           []T `json:"items"`
 }
 
-// These are the lists that controllers read.
-type (
-	RayClusterList = List[RayCluster, *RayCluster]
-	RayJobList     = List[RayJob, *RayJob]
-)
+// RayClusterList is a List of RayClusters.
+type RayClusterList = List[RayCluster, *RayCluster]
+
+// RayJobList is a List of RayJobs.
+type RayJobList = List[RayJob, *RayJob]
 
 // DeepCopyObject implements runtime.Object.
 func (l *List[T, P]) DeepCopyObject() runtime.Object {

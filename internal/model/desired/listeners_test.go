@@ -152,7 +152,7 @@ func TestServeOptionsReachProbesAndServices(t *testing.T) {
 		}
 		equal(t, what, targets(pod.Spec.Containers[0].ReadinessProbe), probe)
 		equal(t, what, pod.Labels[rayv1.LabelServe], fmt.Sprint(tt.probe != 0))
-		equal(t, what, routesOf(desired.ServiceServeService(svc, c, defaults)), tt.routes)
+		equal(t, what, routesOf(desired.ServiceServeService(svc, c)), tt.routes)
 		equal(t, what, desired.SpecHash(&c.Spec), desired.SpecHash(&svc.Spec.RayClusterConfig))
 	}
 }

@@ -58,7 +58,7 @@ func StableServeName(svc *rayv1.RayService) string {
 }
 
 // ServiceServeService returns the Service that sends the service's requests to the cluster's proxies.
-func ServiceServeService(svc *rayv1.RayService, cluster *rayv1.RayCluster, _ Options) *corev1.Service {
+func ServiceServeService(svc *rayv1.RayService, cluster *rayv1.RayCluster) *corev1.Service {
 	custom := orEmpty(svc.Spec.ServeService.DeepCopy())
 	service := &corev1.Service{
 		ObjectMeta: serviceChildMeta(svc, StableServeName(svc), custom.Labels, map[string]string{rayv1.LabelServe: svc.Name + "-serve"}),

@@ -74,7 +74,7 @@ func TestServiceHeadService(t *testing.T) {
 func TestServiceServeService(t *testing.T) {
 	svc := newService()
 	c := desired.ServiceCluster(svc, "shop-1")
-	service := desired.ServiceServeService(svc, c, defaults)
+	service := desired.ServiceServeService(svc, c)
 	expectChild(t, service, "shop-serve-svc", texts{rayv1.LabelServe: "shop-serve"})
 	equal(t, "spec", &service.Spec, decode[corev1.ServiceSpec](t, `{type: ClusterIP,
   selector: {ray.io/cluster: shop-1, ray.io/serve: "true"},
@@ -86,7 +86,7 @@ func TestServiceServeService(t *testing.T) {
   metadata: {name: front, namespace: other, labels: {a: b, ray.io/cluster: x}, annotations: {c: d}},
   spec: {selector: {e: f}, ports: [{name: other, port: 1}, {name: serve, port: 80, targetPort: 8000, nodePort: 30080}]}}`)
 	before := svc.DeepCopy()
-	service = desired.ServiceServeService(svc, c, defaults)
+	service = desired.ServiceServeService(svc, c)
 	expectChild(t, service, "front", texts{rayv1.LabelServe: "shop-serve", "a": "b"})
 	equal(t, "annotations", service.Annotations, texts{"c": "d"})
 	equal(t, "custom spec", &service.Spec, decode[corev1.ServiceSpec](t, `{type: NodePort,
@@ -96,7 +96,7 @@ func TestServiceServeService(t *testing.T) {
 	equal(t, "argument", svc, before)
 
 	headRay(c).Ports = []corev1.ContainerPort{{Name: "dashboard", ContainerPort: 8265}}
-	equal(t, "with no generated port", desired.ServiceServeService(svc, c, defaults).Spec.Ports[0].Name, "other")
+	equal(t, "with no generated port", desired.ServiceServeService(svc, c).Spec.Ports[0].Name, "other")
 }
 
 func TestProxyPort(t *testing.T) {

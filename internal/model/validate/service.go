@@ -103,7 +103,7 @@ func checkServeService(svc *rayv1.RayService, path place) {
 		return
 	}
 	taken := map[string]string{}
-	for _, p := range desired.ServiceServeService(svc, newCluster(svc), desired.Options{}).Spec.Ports {
+	for _, p := range desired.ServiceServeService(svc, newCluster(svc)).Spec.Ports {
 		number := fmt.Sprint(p.Port, p.Protocol)
 		if other, clash := taken[number]; clash {
 			path.field("spec", "ports").invalidf(p.Port,

@@ -80,7 +80,7 @@ func warnServeService(svc *rayv1.RayService, path place) {
 		return
 	}
 	cluster := newCluster(svc)
-	service := desired.ServiceServeService(svc, cluster, desired.Options{})
+	service := desired.ServiceServeService(svc, cluster)
 	warnNamespace(cluster.Namespace, custom.Namespace, path.field("metadata"))
 	for _, key := range keys(custom.Labels) {
 		if service.Labels[key] != custom.Labels[key] {

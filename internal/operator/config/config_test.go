@@ -4,12 +4,11 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/spf13/pflag"
 
 	"github.com/raykeeper/raykeeper/internal/model/featuregate"
@@ -158,24 +157,17 @@ func TestRefusedSettingsAreNamed(t *testing.T) {
 	}
 }
 
-func TestFileKeysListsEveryKey(t *testing.T) {
-	c, flags := Default(), pflag.NewFlagSet("", pflag.ContinueOnError)
-	c.AddFlags(flags)
-	listed := []string{"apiVersion", "kind"}
-	for _, key := range FileKeys {
-		listed = append(listed, key.Name)
-		if key.Flag != "" && flags.Lookup(key.Flag) == nil {
-			t.Errorf("%s names --%s, which is no flag", key.Name, key.Flag)
-		}
+func TestTheReferenceListsEveryKeyOfTheFile(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/reference/flags.md")
+	if err != nil {
+		t.Fatal(err)
 	}
-	var read []string
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[configFile]()) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-			read = append(read, name)
+		// A key whose tag names no real flag is in no row.
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if !slices.Contains([]string{"", "apiVersion", "kind"}, key) && !strings.Contains(string(page), "| `"+key+"` |") {
+			t.Errorf("no table has the key %s", key)
 		}
-	}
-	if diff := cmp.Diff(read, listed, cmpopts.SortSlices(strings.Compare)); diff != "" {
-		t.Errorf("FileKeys (-read +listed):\n%s", diff)
 	}
 }
 

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"sigs.k8s.io/json"
@@ -17,56 +18,40 @@ const (
 )
 
 // configFile is KubeRay's Configuration. Its pointers lead into a Config, so an absent key changes nothing.
+// The tag "flag" names the flag that a key wins over.
 type configFile struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 
-	MetricsAddr          *string  `json:"metricsAddr"`
-	ProbeAddr            *string  `json:"probeAddr"`
-	LeaderElection       *bool    `json:"enableLeaderElection"`
-	LeaseNamespace       *string  `json:"leaderElectionNamespace"`
-	Concurrency          *int     `json:"reconcileConcurrency"`
-	QPS                  *float32 `json:"qps"`
-	Burst                *int     `json:"burst"`
-	KubeRayMetrics       *bool    `json:"enableMetrics"`
-	UseProxy             *bool    `json:"useKubernetesProxy"`
-	BatchScheduler       *string  `json:"batchScheduler"`
-	EnableBatchScheduler *bool    `json:"enableBatchScheduler"`
-	LogFile              *string  `json:"logFile"`
-	LogFileEncoder       *string  `json:"logFileEncoder"`
-	LogStdoutEncoder     *string  `json:"logStdoutEncoder"`
+	MetricsAddr          *string  `json:"metricsAddr" flag:"metrics-addr"`
+	ProbeAddr            *string  `json:"probeAddr" flag:"health-probe-bind-address"`
+	LeaderElection       *bool    `json:"enableLeaderElection" flag:"enable-leader-election"`
+	LeaseNamespace       *string  `json:"leaderElectionNamespace" flag:"leader-election-namespace"`
+	Concurrency          *int     `json:"reconcileConcurrency" flag:"reconcile-concurrency"`
+	QPS                  *float32 `json:"qps" flag:"qps"`
+	Burst                *int     `json:"burst" flag:"burst"`
+	KubeRayMetrics       *bool    `json:"enableMetrics" flag:"enable-metrics"`
+	UseProxy             *bool    `json:"useKubernetesProxy" flag:"use-kubernetes-proxy"`
+	BatchScheduler       *string  `json:"batchScheduler" flag:"batch-scheduler"`
+	EnableBatchScheduler *bool    `json:"enableBatchScheduler" flag:"enable-batch-scheduler"`
+	LogFile              *string  `json:"logFile" flag:"log-file-path"`
+	LogFileEncoder       *string  `json:"logFileEncoder" flag:"log-file-encoder"`
+	LogStdoutEncoder     *string  `json:"logStdoutEncoder" flag:"log-stdout-encoder"`
 
-	WatchNamespace *string `json:"watchNamespace"`
+	WatchNamespace *string `json:"watchNamespace" flag:"watch-namespace"`
 	DeleteJobs     bool    `json:"deleteRayJobAfterJobFinishes"`
 	desired.PodDefaults
 }
 
-// FileKey is a key of the --config file. Flag names the flag that it wins over, if there is one.
-type FileKey struct{ Name, Flag, Help string }
-
-// FileKeys lists every key of the --config file beside apiVersion and kind.
-var FileKeys = []FileKey{
-	{"watchNamespace", "watch-namespace", "Namespaces to manage, separated by commas. Empty means all."},
-	{"enableLeaderElection", "enable-leader-election", "Act only while holding the Lease."},
-	{"leaderElectionNamespace", "leader-election-namespace", "Namespace of the Lease."},
-	{"reconcileConcurrency", "reconcile-concurrency", "Objects of each kind to work on at once in one namespace."},
-	{"qps", "qps", "Most requests per second to the API server."},
-	{"burst", "burst", "Requests that may exceed `qps` at once."},
-	{"batchScheduler", "batch-scheduler", "Gang scheduler of all Ray Pods."},
-	{"enableBatchScheduler", "enable-batch-scheduler", "The old way to say `batchScheduler: volcano`."},
-	{"useKubernetesProxy", "use-kubernetes-proxy", "Call Ray through the API server."},
-	{"metricsAddr", "metrics-addr", "Address of `/metrics`."},
-	{"enableMetrics", "enable-metrics", "Also export the `kuberay_*` metrics."},
-	{"probeAddr", "health-probe-bind-address", "Address of `/healthz` and `/readyz`."},
-	{"logStdoutEncoder", "log-stdout-encoder", "Log format: `json` or `console`."},
-	{"logFile", "log-file-path", "Also log to this file. It is rotated at 100 MB, and three old files stay."},
-	{"logFileEncoder", "log-file-encoder", "Format of the log file: `json` or `console`."},
-	{"defaultPodLabels", "", "Labels for new heads and workers. A manifest's own label of the same name wins."},
-	{"defaultPodAnnotations", "", "Annotations for new heads and workers. A manifest's own annotation of the same name wins."},
-	{"defaultContainerEnvs", "", "Variables for the Ray container of new Pods. A manifest's own variable of the same name wins."},
-	{"headSidecarContainers", "", "Containers to add to new heads. A manifest's own container of the same name wins."},
-	{"workerSidecarContainers", "", "Containers to add to new workers. A manifest's own container of the same name wins."},
-	{"deleteRayJobAfterJobFinishes", "", "No effect, as in KubeRay. True is refused without `DELETE_RAYJOB_CR_AFTER_JOB_FINISHES=true`."},
+// KeysByFlag returns, for each flag that has one, its key in the --config file.
+func KeysByFlag() map[string]string {
+	keys := map[string]string{}
+	for field := range reflect.TypeFor[configFile]().Fields() {
+		if flag := field.Tag.Get("flag"); flag != "" {
+			keys[flag] = field.Tag.Get("json")
+		}
+	}
+	return keys
 }
 
 // readFile takes the settings of --config, which win over flags. It comes after readEnvironment,

@@ -115,7 +115,7 @@ func (s Settings) routesOf(svc *rayv1.RayService, cluster *rayv1.RayCluster) []c
 	if desired.Proxyless(cluster) {
 		return asCreated(head)
 	}
-	return asCreated(head, desired.ServiceServeService(svc, cluster, s.Options))
+	return asCreated(head, desired.ServiceServeService(svc, cluster))
 }
 
 func (s Settings) withCluster(objects []client.Object, c *rayv1.RayCluster) []client.Object {
