@@ -18,9 +18,8 @@ import (
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )

@@ -10,12 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
 	"github.com/raykeeper/raykeeper/internal/model/lookup"
-
-	"k8s.io/apimachinery/pkg/util/validation/field"
-
 	"github.com/raykeeper/raykeeper/internal/text/spelling"
 )
 

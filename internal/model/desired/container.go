@@ -4,14 +4,12 @@ import (
 	"path"
 	"slices"
 
-	"k8s.io/utils/ptr"
-
-	"github.com/raykeeper/raykeeper/internal/model/lookup"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/lookup"
 )
 
 // cpuAndMemory returns a new list with these two amounts.

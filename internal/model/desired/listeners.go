@@ -5,12 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/raykeeper/raykeeper/internal/model/lookup"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/lookup"
 	"github.com/raykeeper/raykeeper/internal/ray/serveconfig"
 	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
 	"github.com/raykeeper/raykeeper/internal/text/shellword"

@@ -5,11 +5,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/raykeeper/raykeeper/internal/model/lookup"
-
 	corev1 "k8s.io/api/core/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/lookup"
 	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
 )
 

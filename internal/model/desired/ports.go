@@ -6,12 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/raykeeper/raykeeper/internal/model/lookup"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/lookup"
 	"github.com/raykeeper/raykeeper/internal/ray/serveconfig"
 	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
 )

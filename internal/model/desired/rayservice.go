@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 
-	"github.com/raykeeper/raykeeper/internal/model/lookup"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/lookup"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/ray/serveconfig"
 	"github.com/raykeeper/raykeeper/internal/ray/startcmd"

@@ -4,12 +4,11 @@ import (
 	"slices"
 	"strconv"
 
-	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/model/lookup"
-
 	corev1 "k8s.io/api/core/v1"
 
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/lookup"
 )
 
 // PodReady reports whether a Pod runs, is ready and is not being deleted.

@@ -8,13 +8,10 @@ import (
 	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/raykeeper/raykeeper/internal/text/redact"
-
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
@@ -22,6 +19,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
 	"github.com/raykeeper/raykeeper/internal/model/validate"
+	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
 // sidecar examines Ray's own autoscaler, if the head has one, and returns the end of its log.

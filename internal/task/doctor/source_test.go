@@ -11,12 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"k8s.io/client-go/rest"
-
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )

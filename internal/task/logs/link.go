@@ -16,13 +16,17 @@ func GKELink(kubeContext, namespace string, clusters []string, nodeType string) 
 		return "", fmt.Errorf("--link gke needs a context named gke_PROJECT_LOCATION_CLUSTER, and this one is %q; "+
 			"choose one with --context", kubeContext)
 	}
+	quoted := make([]string, len(clusters))
+	for i, name := range clusters {
+		quoted[i] = fmt.Sprintf("%q", name)
+	}
 	label := func(key string) string { return fmt.Sprintf("labels.%q", "k8s-pod/"+strings.ReplaceAll(key, ".", "_")) }
 	filters := []string{
 		`resource.type="k8s_container"`,
 		fmt.Sprintf("resource.labels.location=%q", parts[2]),
 		fmt.Sprintf("resource.labels.cluster_name=%q", parts[3]),
 		fmt.Sprintf("resource.labels.namespace_name=%q", namespace),
-		fmt.Sprintf(`%s=("%s")`, label(rayv1.LabelCluster), strings.Join(clusters, `" OR "`)),
+		fmt.Sprintf("%s=(%s)", label(rayv1.LabelCluster), strings.Join(quoted, " OR ")),
 	}
 	if nodeType != AllNodes {
 		filters = append(filters, fmt.Sprintf("%s=%q", label(rayv1.LabelNodeType), nodeType))

@@ -14,11 +14,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/ray"

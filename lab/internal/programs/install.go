@@ -97,11 +97,16 @@ func runLocked(lock *os.File, program string, args ...string) ([]byte, error) {
 }
 
 func showProgress(progress io.Writer, name string) (stop func()) {
-	start, ticker := time.Now(), time.NewTicker(10*time.Second)
+	start, ticker, done := time.Now(), time.NewTicker(10*time.Second), make(chan struct{})
 	go func() {
-		for range ticker.C {
-			fmt.Fprintf(progress, "lab: still installing %s (%s)\n", name, time.Since(start).Round(time.Second))
+		for {
+			select {
+			case <-ticker.C:
+				fmt.Fprintf(progress, "lab: still installing %s (%s)\n", name, time.Since(start).Round(time.Second))
+			case <-done:
+				return
+			}
 		}
 	}()
-	return ticker.Stop
+	return func() { done <- struct{}{} }
 }

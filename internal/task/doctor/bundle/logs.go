@@ -10,10 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/client-go/util/workqueue"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/util/workqueue"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
-
 	"k8s.io/client-go/rest"
 
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"

@@ -5,15 +5,13 @@ import (
 	"errors"
 	"strings"
 
-	"k8s.io/utils/ptr"
-
-	"github.com/raykeeper/raykeeper/internal/model/diagnose"
-
 	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
