@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/lookup"
@@ -94,32 +93,4 @@ func (b *podBuilder) scriptContainer(name string, args ...string) corev1.Contain
 
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}
-}
-
-// restrictions returns a container's security context without the privileges that it grants, which no
-// container of the operator's needs. Given the Ray container's, an added container passes the same
-// admission policies.
-func restrictions(context *corev1.SecurityContext) *corev1.SecurityContext {
-	if context == nil {
-		return nil
-	}
-	context = context.DeepCopy()
-	if ptr.Deref(context.Privileged, false) {
-		context.Privileged = nil
-	}
-	context.ProcMount = nil
-	if context.Capabilities != nil {
-		context.Capabilities.Add = nil
-	}
-	return context
-}
-
-// podRestrictions returns a Pod's security context without its sysctls, which another node may not allow.
-func podRestrictions(context *corev1.PodSecurityContext) *corev1.PodSecurityContext {
-	if context == nil {
-		return nil
-	}
-	context = context.DeepCopy()
-	context.Sysctls = nil
-	return context
 }

@@ -74,6 +74,16 @@ func (c Conditions) NotReady(cause Finding) {
 	c.Show(rayv1.ConditionStalled, true, stalled)
 }
 
+// FirstTrue returns the first of these conditions that is True, or nil.
+func FirstTrue(conditions []metav1.Condition, kinds ...string) *metav1.Condition {
+	for _, kind := range kinds {
+		if c := meta.FindStatusCondition(conditions, kind); c != nil && c.Status == metav1.ConditionTrue {
+			return c
+		}
+	}
+	return nil
+}
+
 // ReadyReason returns the reason of the Ready condition, or "" if there is none.
 func ReadyReason(conditions []metav1.Condition) string {
 	if ready := meta.FindStatusCondition(conditions, rayv1.ConditionReady); ready != nil {

@@ -45,8 +45,7 @@ func Group(group string, pods []*corev1.Pod, want int) *Finding {
 	if group != rayv1.HeadGroupName {
 		f.Message = fmt.Sprintf("%d of %s ready; %s", ready, Count(want, "Pod"), f.Message)
 	}
-	f.Message = Subject(group) + ": " + f.Message
-	return &f
+	return new(f.About(Subject(group)))
 }
 
 func severity(f Finding) int {

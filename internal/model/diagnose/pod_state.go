@@ -2,11 +2,9 @@ package diagnose
 
 import (
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 
-	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/lookup"
 )
@@ -83,27 +81,4 @@ func Statuses(pod *corev1.Pod) []corev1.ContainerStatus {
 func ContainerSpec(pod *corev1.Pod, name string) *corev1.Container {
 	all := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
 	return lookup.Find(all, func(c corev1.Container) bool { return c.Name == name })
-}
-
-// MaxFailedStarts is how often a RayJob's head may fail to start before the attempt fails.
-const MaxFailedStarts = 4
-
-// FailedStarts counts the failed starts of a head that is down now, those of the Pods before it
-// included. It is 0 while a start is under way, since that one may succeed.
-func FailedStarts(head *corev1.Pod) int {
-	failures := 0
-	if PodDead(head) {
-		failures = 1
-	}
-	for _, status := range containersToCheck(head) {
-		backingOff := status.State.Waiting != nil && status.State.Waiting.Reason == "CrashLoopBackOff"
-		if backingOff || status.State.Terminated != nil {
-			failures = max(failures, int(status.RestartCount)+1)
-		}
-	}
-	if failures == 0 {
-		return 0
-	}
-	earlier, _ := strconv.Atoi(head.Annotations[rayv1.AnnotationFailedStarts])
-	return earlier + failures
 }

@@ -1,7 +1,11 @@
 package validate
 
 import (
+	"fmt"
+	"slices"
 	"testing"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
@@ -19,6 +23,19 @@ func TestTLSErrors(t *testing.T) {
 		{spec: on, pod: "initContainers: [{name: wait-for-tls-ip-san}]"}:             atPod + "initContainers[0].name",
 		{spec: on + ", autoscalerOptions: {env: [{name: RAY_USE_TLS, value: '0'}]}"}: "spec.autoscalerOptions.env[0].name",
 	})
+}
+
+func TestEveryNameThatClashesWithTLSIsReported(t *testing.T) {
+	for list, name := range map[string]string{"volumes": "ray-tls", "initContainers": "wait-for-tls-ip-san"} {
+		m := manifest{spec: "tlsOptions: {enabled: true}", pod: fmt.Sprintf("%s: [{name: %s}, {name: %[2]s}]", list, name)}
+		errs := Cluster(m.cluster(t))
+		for i := range 2 {
+			at := fmt.Sprintf("%stemplate.spec.%s[%d].name", atHead, list, i)
+			if !slices.ContainsFunc(errs, func(e *field.Error) bool { return e.Field == at && e.Detail == setByTLS }) {
+				t.Errorf("no clash is reported at %s: %v", at, errs)
+			}
+		}
+	}
 }
 
 func TestNetworkPolicyErrors(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
+
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
@@ -28,12 +30,8 @@ func NativeObstacle(c *rayv1.RayCluster) *Note {
 		return obstacle(at, fmt.Sprintf("needs Ray 2.%d or later, not %s", nativeSince, shortened(version)), "upgrade Ray")
 	}
 	for i, variable := range head.Container.Env {
-		// The worst is assumed of a value that only the container knows.
-		switch hidden, on, fix := desired.Hidden(variable), desired.IsOn(variable.Value), "remove "+variable.Name; {
-		case variable.Name == "RAY_USE_TLS" && (hidden || on):
-			return obstacle(head.variable(i), "has no certificate for a GCS that uses TLS", fix)
-		case variable.Name == desired.EnvAutoscalerV2 && !hidden && !on:
-			return obstacle(head.variable(i), "needs version 2 of Ray's autoscaler protocol, which this turns off", fix)
+		if problem := nativeEnvProblem(variable); problem != "" {
+			return obstacle(head.variable(i), problem, "remove "+variable.Name)
 		}
 	}
 	if problem := nativeAuthProblem(c); problem != "" {
@@ -47,6 +45,18 @@ func NativeObstacle(c *rayv1.RayCluster) *Note {
 			"cannot find a GCS whose port is chosen in the container", "write a number")
 	}
 	return nil
+}
+
+// nativeEnvProblem assumes the worst of a value that only the container knows.
+func nativeEnvProblem(variable corev1.EnvVar) string {
+	hidden := desired.Hidden(variable)
+	switch {
+	case variable.Name == "RAY_USE_TLS" && (hidden || desired.IsOn(variable.Value)):
+		return "has no certificate for a GCS that uses TLS"
+	case variable.Name == desired.EnvAutoscalerV2 && !hidden && !desired.IsOn(variable.Value):
+		return "needs version 2 of Ray's autoscaler protocol, which this turns off"
+	}
+	return ""
 }
 
 // Unsupported returns a note for each field that is set but has no effect under the cluster's autoscaler.

@@ -19,8 +19,16 @@ func (c clusterCheck) checkTLS() {
 	}
 	for _, g := range c.groups {
 		pod, podPath := &g.Template.Spec, g.pod()
-		g.forbidVolume(desired.TLSVolume, setByTLS)
-		forbidContainer(pod.InitContainers, desired.TLSWaitContainerName, podPath.field("initContainers"), setByTLS)
+		for i, volume := range pod.Volumes {
+			if volume.Name == desired.TLSVolume {
+				podPath.item("volumes", i).field("name").invalid(volume.Name, setByTLS)
+			}
+		}
+		for i := range pod.InitContainers {
+			if name := pod.InitContainers[i].Name; name == desired.TLSWaitContainerName {
+				podPath.item("initContainers", i).field("name").invalid(name, setByTLS)
+			}
+		}
 		for i := range pod.Containers {
 			if container := &pod.Containers[i]; i == 0 || (g.Head && container.Name == rayv1.AutoscalerContainer) {
 				checkTLSClashes(container.Env, container.VolumeMounts, podPath.item("containers", i))

@@ -148,33 +148,38 @@ func (c *Config) resolveBatchScheduler() error {
 
 // Check returns every reason to refuse the settings.
 func (c *Config) Check() error {
-	invalidDefaults, domain, mode := validate.PodDefaults(c.Pods.Defaults).ToAggregate(), c.Pods.ClusterDomain, c.DefaultAutoscaler
-	return errors.Join(
+	errs := []error{
 		c.Pods.Gates.Check(), gang.Check(c.Pods), checkFeatures(c.UnusedFeatures),
 		checkNamespaces("--watch-namespace", c.Namespaces), checkNamespaces("--ignore-leases-in", c.IgnoreLeasesIn),
 		checkEncoder("--log-stdout-encoder", c.Log.StdoutEncoder), checkEncoder("--log-file-encoder", c.Log.FileEncoder),
 		metavalidation.ValidateLabels(c.Pods.Operator.Labels, field.NewPath("--operator-pod-labels")).ToAggregate(),
-		errorIf(invalidDefaults != nil, "--config %s: %w", c.file, invalidDefaults),
-		errorIf(c.LeaseNamespace != "" && notNamespace(c.LeaseNamespace),
-			"--leader-election-namespace is %q: give the name of one namespace", c.LeaseNamespace),
-		errorIf(domain != "" && len(validation.IsDNS1123Subdomain(strings.TrimSuffix(domain, "."))) > 0,
-			"CLUSTER_DOMAIN is %q: give a domain name such as cluster.local", domain),
-		errorIf(mode != rayv1.AutoscalerSidecar && mode != rayv1.AutoscalerNative,
-			"--default-autoscaler is %q: choose sidecar or native", mode),
-		errorIf(c.Concurrency < 1, "--reconcile-concurrency is %d: give 1 or more", c.Concurrency),
-		errorIf(c.QPS < 0 || c.Burst < 1, "--qps is %v and --burst is %d: give 0 or more, and 1 or more", c.QPS, c.Burst),
-	)
-}
-
-func errorIf(wrong bool, format string, args ...any) error {
-	if !wrong {
-		return nil
 	}
-	return fmt.Errorf(format, args...)
+	if invalid := validate.PodDefaults(c.Pods.Defaults); len(invalid) > 0 {
+		errs = append(errs, fmt.Errorf("--config %s: %w", c.file, invalid.ToAggregate()))
+	}
+	if c.LeaseNamespace != "" && notNamespace(c.LeaseNamespace) {
+		errs = append(errs, fmt.Errorf("--leader-election-namespace is %q: give the name of one namespace", c.LeaseNamespace))
+	}
+	if domain := c.Pods.ClusterDomain; domain != "" && len(validation.IsDNS1123Subdomain(strings.TrimSuffix(domain, "."))) > 0 {
+		errs = append(errs, fmt.Errorf("CLUSTER_DOMAIN is %q: give a domain name such as cluster.local", domain))
+	}
+	if mode := c.DefaultAutoscaler; mode != rayv1.AutoscalerSidecar && mode != rayv1.AutoscalerNative {
+		errs = append(errs, fmt.Errorf("--default-autoscaler is %q: choose sidecar or native", mode))
+	}
+	if c.Concurrency < 1 {
+		errs = append(errs, fmt.Errorf("--reconcile-concurrency is %d: give 1 or more", c.Concurrency))
+	}
+	if c.QPS < 0 || c.Burst < 1 {
+		errs = append(errs, fmt.Errorf("--qps is %v and --burst is %d: give 0 or more, and 1 or more", c.QPS, c.Burst))
+	}
+	return errors.Join(errs...)
 }
 
 func checkEncoder(flag, encoder string) error {
-	return errorIf(encoder != "" && encoder != "json" && encoder != "console", "%s is %q: choose json or console", flag, encoder)
+	if encoder != "" && encoder != "json" && encoder != "console" {
+		return fmt.Errorf("%s is %q: choose json or console", flag, encoder)
+	}
+	return nil
 }
 
 func checkNamespaces(flag string, names []string) error {

@@ -4,11 +4,13 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/spf13/pflag"
 
 	"github.com/raykeeper/raykeeper/internal/model/featuregate"
@@ -162,12 +164,26 @@ func TestTheReferenceListsEveryKeyOfTheFile(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// A key follows its flag in the table of flags, or begins a row in the table of keys without one.
+	keyCell := regexp.MustCompile("(?m)^\\| (?:`--[^`]+` \\| )?`([a-z]\\w*)` \\|")
+	listed := []string{"apiVersion", "kind"}
+	for _, cell := range keyCell.FindAllStringSubmatch(string(page), -1) {
+		listed = append(listed, cell[1])
+	}
+	c, flags := Default(), pflag.NewFlagSet("", pflag.ContinueOnError)
+	c.AddFlags(flags)
+	var read []string
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[configFile]()) {
-		// A key whose tag names no real flag is in no row.
 		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if !slices.Contains([]string{"", "apiVersion", "kind"}, key) && !strings.Contains(string(page), "| `"+key+"` |") {
-			t.Errorf("no table has the key %s", key)
+		if key != "" {
+			read = append(read, key)
 		}
+		if flag := field.Tag.Get("flag"); flag != "" && flags.Lookup(flag) == nil {
+			t.Errorf("%s names --%s, which is no flag", key, flag)
+		}
+	}
+	if diff := cmp.Diff(read, listed, cmpopts.SortSlices(strings.Compare)); diff != "" {
+		t.Errorf("keys of the config file (-read +listed):\n%s", diff)
 	}
 }
 

@@ -30,7 +30,7 @@ import (
 type Candidate struct {
 	lease  *ownLease
 	finder *rivalFinder
-	rivals atomic.Value // of []Rival
+	rivals atomic.Pointer[[]Rival]
 }
 
 // RunManager adds its own settings to options that set up the election, and runs that manager until ctx ends.
@@ -73,8 +73,10 @@ func NewCandidate(server *rest.Config, c config.Config) (*Candidate, error) {
 
 // Rivals returns the operators that hold this one back at present.
 func (c *Candidate) Rivals() []Rival {
-	rivals, _ := c.rivals.Load().([]Rival)
-	return rivals
+	if rivals := c.rivals.Load(); rivals != nil {
+		return *rivals
+	}
+	return nil
 }
 
 // Run runs a manager whenever there is no rival, and stops it when one appears. It returns when ctx
@@ -143,7 +145,7 @@ func (c *Candidate) runUntilRival(ctx context.Context, run RunManager) error {
 // report stores the rivals, and puts each change in the log and in an event.
 func (c *Candidate) report(ctx context.Context, rivals []Rival) {
 	before := c.Rivals()
-	c.rivals.Store(rivals)
+	c.rivals.Store(&rivals)
 	for _, rival := range rivals {
 		if !slices.Contains(before, rival) {
 			log.FromContext(ctx).Error(nil, rival.message(), "namespace", rival.Namespace, "holder", rival.Holder)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
 // The names and labels are KubeRay's, so that its dashboards and alerts keep working.
@@ -45,7 +46,7 @@ func (s scrape) objectGauge(object metav1.Object, f *family, value float64, labe
 func (s scrape) kubeRayCluster(c *rayv1.RayCluster) {
 	s.objectGauge(c, clusterInfo, 1, cmp.Or(c.Labels[rayv1.LabelOriginKind], "None"))
 	s.objectGauge(c, clusterProvisioned, 1, isTrue(c.Status.Conditions, rayv1.ConditionProvisioned))
-	if done := ifTrue(c.Status.Conditions, rayv1.ConditionProvisioned); done != nil {
+	if done := diagnose.FirstTrue(c.Status.Conditions, rayv1.ConditionProvisioned); done != nil {
 		s.objectGauge(c, provisionTime, secondsBetween(c.CreationTimestamp.Time, done.LastTransitionTime.Time))
 	}
 }

@@ -1,10 +1,6 @@
 package metrics
 
 import (
-	"slices"
-	"strings"
-	"unicode/utf8"
-
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 )
@@ -15,23 +11,26 @@ var one = &dto.Gauge{Value: new(1.0)}
 // send exports one series. It shares what it can with the series before it: a scrape has them all in
 // memory at once, and neighbours repeat most of their labels and values.
 func (s scrape) send(f *family, value float64, labels ...string) {
-	out := &series{desc: f.described, labels: make([]*dto.LabelPair, len(labels)), gauge: one}
-	for i, name := range f.Labels {
-		if !utf8.ValidString(labels[i]) {
-			return // Prometheus would refuse it, and that must cost no other series.
-		}
-		if recent := s.pairs[name]; recent == nil || recent.GetValue() != labels[i] {
-			s.pairs[name] = &dto.LabelPair{Name: &f.Labels[i], Value: new(labels[i])}
-		}
-		out.labels[i] = s.pairs[name]
-	}
-	slices.SortFunc(out.labels, func(a, b *dto.LabelPair) int { return strings.Compare(a.GetName(), b.GetName()) })
+	kind := prometheus.GaugeValue
 	if f.Type == Counter {
-		out.gauge, out.counter = nil, &dto.Counter{Value: new(value)}
-	} else if value != 1 {
-		out.gauge = &dto.Gauge{Value: new(value)}
+		kind = prometheus.CounterValue
 	}
-	s.out <- out
+	// A series that Prometheus refuses, as for a label that is not UTF-8, must cost no other series.
+	var parts dto.Metric
+	metric, err := prometheus.NewConstMetric(f.described, kind, value, labels...)
+	if err != nil || metric.Write(&parts) != nil {
+		return
+	}
+	for i, pair := range parts.Label {
+		if recent := s.pairs[pair.GetName()]; recent != nil && recent.GetValue() == pair.GetValue() {
+			parts.Label[i] = recent
+		}
+		s.pairs[pair.GetName()] = parts.Label[i]
+	}
+	if parts.Gauge.GetValue() == 1 {
+		parts.Gauge = one
+	}
+	s.out <- &series{f.described, parts.Label, parts.Gauge, parts.Counter}
 }
 
 // series is a gauge or a counter.

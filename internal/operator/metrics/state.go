@@ -28,7 +28,8 @@ type objectState struct{ state, reason string }
 
 // stateOf reads Stalled and Reconciling first: a RayService is Ready while its old cluster serves.
 func stateOf(conditions []metav1.Condition) objectState {
-	stalled, reconciling := ifTrue(conditions, rayv1.ConditionStalled), ifTrue(conditions, rayv1.ConditionReconciling)
+	stalled := diagnose.FirstTrue(conditions, rayv1.ConditionStalled)
+	reconciling := diagnose.FirstTrue(conditions, rayv1.ConditionReconciling)
 	cause := cmp.Or(stalled, reconciling, meta.FindStatusCondition(conditions, rayv1.ConditionReady))
 	if cause == nil {
 		return objectState{stateProgressing, rayv1.ReasonNoStatus}
@@ -47,14 +48,6 @@ func stateOf(conditions []metav1.Condition) objectState {
 	default:
 		return objectState{stateProgressing, reason}
 	}
-}
-
-// ifTrue returns a condition if it is True, and otherwise nil.
-func ifTrue(conditions []metav1.Condition, kind string) *metav1.Condition {
-	if c := meta.FindStatusCondition(conditions, kind); c != nil && c.Status == metav1.ConditionTrue {
-		return c
-	}
-	return nil
 }
 
 func serviceState(conditions []metav1.Condition) objectState {

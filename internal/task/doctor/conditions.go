@@ -13,7 +13,6 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
-	"github.com/raykeeper/raykeeper/internal/task/wait"
 	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
@@ -42,7 +41,7 @@ var conditionRules = []struct {
 // conditions adds what the operator says of an object, unless a finding since the mark covers it.
 func (e *exam) conditions(ctx context.Context, object Ref, list []metav1.Condition, mark int) {
 	// A RayService's Ready only says whether it serves. The other two hold the cause.
-	explained := wait.FirstTrue(list, rayv1.ConditionStalled, rayv1.ConditionReconciling) != nil
+	explained := diagnose.FirstTrue(list, rayv1.ConditionStalled, rayv1.ConditionReconciling) != nil
 	for _, rule := range conditionRules {
 		c := meta.FindStatusCondition(list, rule.name)
 		if c == nil || c.Status != rule.bad || rule.name == rayv1.ConditionReady && explained {

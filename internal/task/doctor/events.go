@@ -14,7 +14,6 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
-	"github.com/raykeeper/raykeeper/internal/task/wait"
 )
 
 // recent is how long an event counts. KubeRay's longest wait between two tries is 1000 s.
@@ -46,7 +45,7 @@ func (e *exam) age(since time.Time) string { return duration.HumanDuration(max(e
 // KubeRay, from its ReplicaFailure condition or else its events.
 func (e *exam) refusal(ctx context.Context, kind string, object metav1.Object, conditions []metav1.Condition) {
 	var reason, text, origin string
-	if c := wait.FirstTrue(conditions, rayv1.ConditionReplicaFailure); c != nil {
+	if c := diagnose.FirstTrue(conditions, rayv1.ConditionReplicaFailure); c != nil {
 		reason, text, origin = c.Reason, c.Message, "condition ReplicaFailure has been True for "+e.age(c.LastTransitionTime.Time)
 	} else if event := e.lastEvent(ctx, kind, object, isWarning); event != nil {
 		reason, text, origin = event.Reason, event.Message, fmt.Sprintf("event %s, %s ago", event.Reason, e.age(diagnose.SeenAt(event)))

@@ -12,6 +12,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/task/wait"
 )
@@ -45,7 +46,7 @@ func amounts(s rayspec.Sums) []string {
 
 // mainCondition returns the most important of KubeRay's conditions that is true.
 func mainCondition(conditions []metav1.Condition) string {
-	holds := wait.FirstTrue(conditions, rayv1.ConditionSuspended, rayv1.ConditionSuspending, rayv1.ConditionReplicaFailure,
+	holds := diagnose.FirstTrue(conditions, rayv1.ConditionSuspended, rayv1.ConditionSuspending, rayv1.ConditionReplicaFailure,
 		rayv1.ConditionProvisioned, rayv1.ConditionHeadPodReady)
 	return ptr.Deref(holds, metav1.Condition{}).Type
 }
@@ -96,7 +97,7 @@ func Services(ctx context.Context, q Query) (*Table, error) {
 // requests, as after an edit that failed.
 func serviceCause(service *rayv1.RayService) metav1.Condition {
 	conditions := service.Status.Conditions
-	if holds := wait.FirstTrue(conditions, rayv1.ConditionStalled, rayv1.ConditionReconciling); holds != nil {
+	if holds := diagnose.FirstTrue(conditions, rayv1.ConditionStalled, rayv1.ConditionReconciling); holds != nil {
 		return unlessDeleted(service, holds)
 	}
 	return notReady(service, conditions, service.Status.LastUpdateTime != nil)

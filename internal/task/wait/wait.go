@@ -96,7 +96,7 @@ func Cluster(ctx context.Context, reader client.Reader, key client.ObjectKey, ti
 // Provisioned answers as a Look does, and is done once all the cluster's Pods have been ready.
 func Provisioned(c *rayv1.RayCluster) (done bool, reason string, err error) {
 	status, cause := &c.Status, Cause(c)
-	stalled := FirstTrue(status.Conditions, rayv1.ConditionStalled)
+	stalled := diagnose.FirstTrue(status.Conditions, rayv1.ConditionStalled)
 	// KubeRay writes no conditions when its feature gate for them is off.
 	readyByState := len(status.Conditions) == 0 && status.State == rayv1.ClusterReady
 	switch {
@@ -137,7 +137,7 @@ func Cause(c *rayv1.RayCluster) *metav1.Condition {
 		}
 		return ready
 	}
-	if holds := FirstTrue(list, rayv1.ConditionSuspended, rayv1.ConditionSuspending, rayv1.ConditionReplicaFailure); holds != nil {
+	if holds := diagnose.FirstTrue(list, rayv1.ConditionSuspended, rayv1.ConditionSuspending, rayv1.ConditionReplicaFailure); holds != nil {
 		return holds
 	}
 	for _, kind := range []string{rayv1.ConditionHeadPodReady, rayv1.ConditionProvisioned} {
@@ -154,16 +154,6 @@ func Cause(c *rayv1.RayCluster) *metav1.Condition {
 		return &metav1.Condition{Reason: rayv1.ReasonStarting, Message: c.Status.Reason}
 	}
 	return Unseen()
-}
-
-// FirstTrue returns the first of these conditions that is true, or nil.
-func FirstTrue(conditions []metav1.Condition, kinds ...string) *metav1.Condition {
-	for _, kind := range kinds {
-		if meta.IsStatusConditionTrue(conditions, kind) {
-			return meta.FindStatusCondition(conditions, kind)
-		}
-	}
-	return nil
 }
 
 func sentence(c *metav1.Condition) string {
