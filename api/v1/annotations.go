@@ -7,6 +7,15 @@ const (
 	AnnotationHistoryLimit = "raykeeper.io/history-limit"
 	AnnotationMatchSize    = "raykeeper.io/match-size"
 
+	AnnotationGracefulExit   = "raykeeper.io/graceful-exit"
+	AnnotationUpdate         = "raykeeper.io/update"
+	AnnotationMaxSurge       = "raykeeper.io/max-surge"
+	AnnotationMaxUnavailable = "raykeeper.io/max-unavailable"
+	AnnotationDrainTimeout   = "raykeeper.io/drain-timeout"
+	AnnotationProtect        = "raykeeper.io/protect"
+	AnnotationIdleTimeout    = "raykeeper.io/idle-timeout"
+	AnnotationIdleAction     = "raykeeper.io/idle-action"
+
 	AnnotationOverwriteCommand    = "ray.io/overwrite-container-cmd"
 	AnnotationServeService        = "ray.io/enable-serve-service"
 	AnnotationKeepHeadLost        = "ray.io/disable-provisioned-head-restart"
@@ -25,8 +34,32 @@ const (
 	AutoscalerNative = "native"
 )
 
-// Annotations that the operator writes. The same table describes them.
+// Values of the annotations that say how a live cluster changes.
 const (
+	// UpdateManual leaves outdated Pods running, and UpdateRolling replaces them.
+	UpdateManual  = "manual"
+	UpdateRolling = "rolling"
+	// ProtectNone lets any Pod be evicted, and ProtectBusy only one that holds no work.
+	ProtectNone = "none"
+	ProtectBusy = "busy"
+	// IdleNever is the idle timeout of a cluster that has none.
+	IdleNever = "never"
+	// IdleSuspend takes an idle cluster's Pods, and IdleDelete the cluster itself.
+	IdleSuspend = "suspend"
+	IdleDelete  = "delete"
+	// SuspendedIdle and SuspendedByRequest are the values of AnnotationSuspended.
+	SuspendedIdle      = "idle"
+	SuspendedByRequest = "requested"
+	// RestartNow ends a value of AnnotationRestart that does not wait for jobs.
+	RestartNow = " now"
+)
+
+// Annotations that the operator or the command line writes. The same table describes them.
+const (
+	AnnotationSuspended = "raykeeper.io/suspended"
+	AnnotationRestart   = "raykeeper.io/restart"
+	AnnotationDrains    = "raykeeper.io/drains"
+
 	AnnotationInherited      = "raykeeper.io/inherited"
 	AnnotationManagedKeys    = "raykeeper.io/managed-keys"
 	AnnotationManages        = "raykeeper.io/manages"

@@ -43,6 +43,7 @@ var podSteps = []func(*podBuilder){
 	(*podBuilder).addCollector,
 	(*podBuilder).addToken,
 	(*podBuilder).addTLS,
+	(*podBuilder).addGracefulExit,
 	(*podBuilder).addDefaultSidecars,
 }
 

@@ -1,0 +1,70 @@
+"""Drain one node of Ray, and have Serve leave it. The arguments are the GCS, the node and the deadline."""
+
+import gc
+import glob
+import importlib
+import sys
+import time
+from typing import Any
+
+ray = importlib.import_module("ray")
+address, node, deadline_ms = sys.argv[1], sys.argv[2], int(float(sys.argv[3]) * 1000)
+PREEMPTION = 2
+# Services take this many seconds to stop sending new connections to a Pod.
+ENDPOINT_DELAY = 3
+
+
+def runs(title: bytes) -> bool:
+    for path in glob.glob("/proc/[0-9]*/cmdline"):
+        try:
+            with open(path, "rb") as file:
+                if file.read().startswith(title):
+                    return True
+        except OSError:
+            pass
+    return False
+
+
+# Serve can move replicas off draining nodes, but never asks Ray which those are. This runs in its controller.
+def announce_drain(controller: Any) -> None:
+    cache = controller.cluster_node_info_cache
+    draining = cache.get_draining_nodes()
+    draining = {n: draining[n] for n in cache.get_alive_node_ids() if n in draining}
+    draining[node] = deadline_ms
+    cache.get_draining_nodes = draining.copy
+
+
+# This runs in the node's proxy. A client that keeps its connection then opens the next to another Pod.
+def end_keep_alive(_proxy: Any) -> None:
+    server = importlib.import_module("uvicorn").Server
+    for found in gc.get_objects():
+        if type(found) is server:
+            found.config.encoded_headers.append((b"connection", b"close"))
+
+
+def has_requests(proxy: Any) -> bool:
+    return any(p and p._ongoing_requests for p in (proxy.http_proxy, proxy.grpc_proxy))
+
+
+def call(actor: Any, function: Any) -> Any:
+    return ray.get(actor.__ray_call__.remote(function))
+
+
+def leave_serve() -> None:
+    earliest = time.time() + ENDPOINT_DELAY
+    ray.init(address, namespace="_ray_internal_raykeeper", log_to_driver=False, logging_level="ERROR")
+    controller = ray.get_actor("SERVE_CONTROLLER_ACTOR", "serve")
+    call(controller, announce_drain)
+    proxy = ray.get(controller.get_proxies.remote()).get(node)
+    if proxy is None:
+        return
+    call(proxy, end_keep_alive)
+    # Serve itself would keep the proxy for 30 s, which is the whole of a default grace period.
+    while time.time() < earliest or runs(b"ray::ServeReplica") or call(proxy, has_requests):
+        time.sleep(0.2)
+    ray.kill(proxy)
+
+
+ray._raylet.GcsClient(address=address).drain_node(node, PREEMPTION, "its Pod is being deleted", deadline_ms)
+if runs(b"ray::ServeReplica") or runs(b"ray::ProxyActor"):
+    leave_serve()
