@@ -25,8 +25,20 @@ const (
 	ConditionDeferred = "Deferred"
 )
 
-// Conditions of a RayCluster. KubeRay writes all but the first two as well.
+// Conditions of a RayCluster. KubeRay writes those from `HeadPodReady` on as well.
 const (
+	// ConditionUpToDate means that every Pod was made from the present spec, or from one that gives the same Pod.
+	// While it is False, it counts the outdated Pods and names the fields that differ.
+	ConditionUpToDate = "UpToDate"
+	// ConditionDraining means that workers which are being replaced take no new work. It names the work that they
+	// still hold. Present only when True.
+	ConditionDraining = "Draining"
+	// ConditionProtected means that all of `raykeeper.io/protect: busy` works. While it is False, it says which part
+	// does not. Present only with that annotation.
+	ConditionProtected = "Protected"
+	// ConditionIdle means that the cluster has no work, and is then dated by its last activity. It is Unknown while
+	// the head does not answer. Present only with `raykeeper.io/idle-timeout`.
+	ConditionIdle = "Idle"
 	// ConditionAutoscalerReady means that the autoscaler works. It also says why work waits, and has no bearing
 	// on `Ready`. A job's cluster with no autoscaler has it only while work there cannot start.
 	ConditionAutoscalerReady = "AutoscalerReady"

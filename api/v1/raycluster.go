@@ -24,6 +24,8 @@ import (
 // +kubebuilder:printcolumn:name="ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="autoscaler",type=string,JSONPath=`.status.conditions[?(@.type=="AutoscalerReady")].reason`
+// +kubebuilder:printcolumn:name="outdated",type=string,JSONPath=`.status.conditions[?(@.type=="UpToDate")].message`
+// +kubebuilder:printcolumn:name="last activity",type=date,JSONPath=`.status.conditions[?(@.reason=="NoActivity")].lastTransitionTime`
 // +kubebuilder:printcolumn:name="message",type=string,JSONPath=".status.reason"
 type RayCluster struct {
 	metav1.TypeMeta   `json:",inline"`

@@ -101,6 +101,38 @@ const (
 	ReasonSubmitterEnded = "SubmitterEnded"
 )
 
+// Changes to a live cluster. A rollout that a fault stops has the reason of that fault, such as `ImagePullFailed`.
+// Fix: None.
+const (
+	// ReasonUpToDate means that no Pod is outdated. In `UpToDate`.
+	ReasonUpToDate = "PodsUpToDate"
+	// ReasonOutdated means that Pods predate an edit, and nothing replaces them. In `UpToDate`.
+	// Fix: Set `raykeeper.io/update: rolling`, or run `raykeeper rollout restart`.
+	ReasonOutdated = "PodsOutdated"
+	// ReasonRollingOut means that outdated workers are being replaced. In `Ready` and `UpToDate`.
+	ReasonRollingOut = "RollingOut"
+	// ReasonHeadUpdatePending means that the head is replaced once no job or driver runs. New RayJobs wait
+	// meanwhile, with the same reason. In `Ready` and `UpToDate`.
+	// Fix: Wait, or run `raykeeper rollout restart --now`.
+	ReasonHeadUpdatePending = "HeadUpdatePending"
+	// ReasonNoRoomToSurge means that a group is at `maxReplicas`, beyond which Ray's sidecar removes workers.
+	// Fix: Raise `maxReplicas`, or set `raykeeper.io/max-unavailable`.
+	ReasonNoRoomToSurge = "NoRoomToSurge"
+	// ReasonWaitingForWork means that draining workers still hold tasks, actors or objects. In `Draining`.
+	ReasonWaitingForWork = "WaitingForWork"
+	// ReasonBusyPodsCovered means that the PodDisruptionBudget follows the work. In `Protected`.
+	ReasonBusyPodsCovered = "BusyPodsCovered"
+	// ReasonNodesUnreadable means that the operator cannot see cordons, so no worker leaves a node by itself. In `Protected`.
+	// Fix: Install the operator for all namespaces, with the right to list and watch Nodes.
+	ReasonNodesUnreadable = "NodesUnreadable"
+	// ReasonActive means that the cluster has work. In `Idle`.
+	ReasonActive = "Active"
+	// ReasonNoActivity means that the idle timeout is running, or has passed. In `Idle`.
+	ReasonNoActivity = "NoActivity"
+	// ReasonActivityUnknown means that the head does not run, or has yet to answer. In `Idle`.
+	ReasonActivityUnknown = "ActivityUnknown"
+)
+
 // Autoscaling. These are in `AutoscalerReady`, which `kubectl get raycluster` shows under `AUTOSCALER`.
 // A sidecar that does not run gives the reason of its container, such as `CrashLoop`, and makes the head unready.
 // `PermissionDenied` and `NameClash` here mean that the operator cannot keep the sidecar's Role, binding or

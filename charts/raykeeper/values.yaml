@@ -32,6 +32,8 @@ leaderElectionEnabled: true
 reconcileConcurrency: 16
 # sidecar or native: the autoscaler of new clusters without the annotation raykeeper.io/autoscaler.
 defaultAutoscaler: sidecar
+# Annotations for new objects that lack them, such as {raykeeper.io/update: rolling}. Existing objects are left alone.
+defaultAnnotations: {}
 # Namespaces to serve. Empty means all, or with singleNamespaceInstall the release's.
 watchNamespace: []
 # Namespaces whose Ray operators never hold this one back. See docs/operations.md.

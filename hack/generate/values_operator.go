@@ -34,6 +34,7 @@ type operatorSettings struct {
 	LeaderElectionEnabled bool
 	ReconcileConcurrency  int    `required:"true" schema:"minimum: 1"`
 	DefaultAutoscaler     string `schema:"enum: [sidecar, native]"`
+	DefaultAnnotations    map[string]any
 	WatchNamespace        namespaceList
 	IgnoreLeasesIn        []namespaceName `schema:"uniqueItems: true"`
 	UseKubernetesProxy    bool

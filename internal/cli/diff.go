@@ -20,7 +20,7 @@ func diffCommand() *cobra.Command {
 		Use:   "diff -f FILE",
 		Short: "Say what applying a manifest would do to the live object, and which field is the cause",
 		Long: `Say what kubectl apply would lead to: nothing, create, update in place, new Pods only, scale,
-needs a restart, replace Pods, stop, start a new cluster, or refused.
+rolling update, needs a restart, replace Pods, stop, start a new cluster, or refused.
 
 Nothing is changed on the server. Like kubectl diff it sends a dry run, which takes the right to patch the object.
 Exits 0 for nothing, 1 for anything else, and 2 if it could not tell.`,

@@ -55,7 +55,8 @@ func withCommands(root *cobra.Command) *cobra.Command {
 	root.SilenceUsage, root.SilenceErrors = true, true
 	root.AddCommand(
 		createCommand(), deleteCommand(), diffCommand(), doctorCommand(), getCommand(), jobCommand(), logCommand(),
-		optionsCommand(), renderCommand(), scaleCommand(), sessionCommand(), validateCommand(), versionCommand(),
+		optionsCommand(), renderCommand(), resumeCommand(), rolloutCommand(), scaleCommand(), sessionCommand(), suspendCommand(),
+		validateCommand(), versionCommand(),
 	)
 	return root
 }

@@ -10,6 +10,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/task/lifecycle"
 	"github.com/raykeeper/raykeeper/internal/task/portforward"
 )
 
@@ -23,7 +24,8 @@ func sessionCommand() *cobra.Command {
 		Long: `Forward ports on localhost to the head of a RayCluster, RayJob or RayService until Ctrl-C:
 the dashboard (8265), and Ray Client (10001) for a cluster or Serve (8000) for a service.
 
-The ports stay open when the head is replaced or a service moves to a new cluster, and lead to the new head.`,
+The ports stay open when the head is replaced or a service moves to a new cluster, and lead to the new head.
+A cluster that its idle timeout or the command suspend has suspended is woken.`,
 		Example: `  raykeeper session demo
   raykeeper session rayservice/shop --port dashboard=18265,serve=0`,
 		Args: cobra.ExactArgs(1),
@@ -42,6 +44,11 @@ The ports stay open when the head is replaced or a service moves to a new cluste
 			return err
 		}
 		console := newConsole(cmd, "auto", "auto")
+		if woken, err := lifecycle.WakeFor(cmd.Context(), server.Client, object); err != nil {
+			return err
+		} else if woken != "" {
+			console.message(fmt.Sprintf("Waking RayCluster %s, which was suspended.", woken))
+		}
 		first := true
 		defer console.progress.stop()
 		session := portforward.Session{

@@ -6,9 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/spf13/cobra"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
@@ -60,4 +64,29 @@ func objectError(err error, namespace string) error {
 		return fmt.Errorf("%w: create it, or choose another with -n", err)
 	}
 	return fmt.Errorf("%w in namespace %q: check the name, or choose the namespace with -n", err, namespace)
+}
+
+// onCluster completes a command that takes one RayCluster, acts on it, and prints the result after its name.
+func onCluster(cmd *cobra.Command, conn *connection, act func(*apiServer, *rayv1.RayCluster) (result string, err error)) *cobra.Command {
+	cmd.Args, cmd.ValidArgsFunction = oneName, conn.completeNames("RayCluster")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		name, err := nameOf(args[0], "RayCluster")
+		if err != nil {
+			return err
+		}
+		server, err := conn.open()
+		if err != nil {
+			return err
+		}
+		var cluster rayv1.RayCluster
+		if err := server.Client.Get(cmd.Context(), client.ObjectKey{Namespace: server.Namespace, Name: name}, &cluster); err != nil {
+			return objectError(err, server.Namespace)
+		}
+		result, err := act(server, &cluster)
+		if err != nil {
+			return err
+		}
+		return printf(cmd, "raycluster.ray.io/%s %s\n", name, result)
+	}
+	return cmd
 }

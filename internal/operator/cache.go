@@ -3,20 +3,30 @@ package operator
 import (
 	"errors"
 
+	appsv1 "k8s.io/api/apps/v1"
+	policyv1 "k8s.io/api/policy/v1"
+
 	batchv1 "k8s.io/api/batch/v1"
+
 	corev1 "k8s.io/api/core/v1"
+
 	networkingv1 "k8s.io/api/networking/v1"
+
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
 	toolscache "k8s.io/client-go/tools/cache"
+
 	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/disruption"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/raypod"
 	"github.com/raykeeper/raykeeper/internal/controller/rayjob"
 	"github.com/raykeeper/raykeeper/internal/controller/takeover"
@@ -30,7 +40,8 @@ const rayPodSelector = rayv1.LabelCluster + "," + rayv1.LabelNodeType + " in (" 
 func newScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	builder := runtime.SchemeBuilder{
-		batchv1.AddToScheme, corev1.AddToScheme, networkingv1.AddToScheme, rbacv1.AddToScheme, apiclient.AddToScheme,
+		appsv1.AddToScheme, batchv1.AddToScheme, corev1.AddToScheme, networkingv1.AddToScheme, policyv1.AddToScheme,
+		rbacv1.AddToScheme, apiclient.AddToScheme,
 	}
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme
@@ -68,6 +79,8 @@ func cachePolicy(c config.Config, kind schema.GroupVersionKind) (labels.Selector
 	case kind == corev1.SchemeGroupVersion.WithKind("Pod"):
 		rayPods, err := labels.Parse(rayPodSelector)
 		return rayPods, trimming(raypod.Trim), err
+	case kind == corev1.SchemeGroupVersion.WithKind("Node"):
+		return labels.Everything(), trimming(disruption.TrimNode), nil
 	case kind == batchv1.SchemeGroupVersion.WithKind("Job"):
 		submitters, err := labels.Parse(rayv1.LabelCreatedBy + "=" + rayv1.CreatedBy + ",!" + rayv1.LabelRetired)
 		return submitters, trimming(rayjob.TrimSubmitter), err

@@ -44,6 +44,7 @@ func addControllers(mgr manager.Manager, c config.Config, permits *permissions.M
 		Concurrency: c.Concurrency,
 	}
 	off := c.Install().Off
+	shared.Off, shared.DefaultAnnotations = off, c.DefaultAnnotations
 	shared.Inquirer = children.Inquirer{
 		Live:   client.Live,
 		Events: !slices.Contains(off, rbac.PodEvents),

@@ -1,7 +1,11 @@
 // Package ray holds clients for Ray's own APIs. It knows no Kubernetes.
 package ray
 
-import "time"
+import (
+	"fmt"
+	"slices"
+	"time"
+)
 
 // Resources maps Ray's names, such as CPU, GPU and memory, to amounts.
 type Resources map[string]float64
@@ -20,6 +24,15 @@ type State struct {
 	Gangs []Gang
 	// Floor is what the last call of request_resources asked for: capacity to have in all, busy or not.
 	Floor []Demand
+}
+
+// BelongsTo returns an error unless the state has a live node for this head Pod. A GCS answers before it lists its
+// head, and another cluster's GCS may have taken over the address.
+func (s *State) BelongsTo(head string) error {
+	if !slices.ContainsFunc(s.Nodes, func(node Node) bool { return node.Pod == head && node.Status != NodeDead }) {
+		return fmt.Errorf("it lists no node for Pod %s", head)
+	}
+	return nil
 }
 
 // NodeID identifies a node. It is an array because an id of any other length crashes the GCS.

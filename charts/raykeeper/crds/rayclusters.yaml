@@ -58,6 +58,12 @@ spec:
         - jsonPath: .status.conditions[?(@.type=="AutoscalerReady")].reason
           name: autoscaler
           type: string
+        - jsonPath: .status.conditions[?(@.type=="UpToDate")].message
+          name: outdated
+          type: string
+        - jsonPath: .status.conditions[?(@.reason=="NoActivity")].lastTransitionTime
+          name: last activity
+          type: date
         - jsonPath: .status.reason
           name: message
           type: string
@@ -668,6 +674,12 @@ spec:
         - jsonPath: .status.conditions[?(@.type=="AutoscalerReady")].reason
           name: autoscaler
           type: string
+        - jsonPath: .status.conditions[?(@.type=="UpToDate")].message
+          name: outdated
+          type: string
+        - jsonPath: .status.conditions[?(@.reason=="NoActivity")].lastTransitionTime
+          name: last activity
+          type: date
         - jsonPath: .status.reason
           name: message
           type: string

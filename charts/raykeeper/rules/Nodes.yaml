@@ -6,3 +6,11 @@
   - nodes
   verbs:
   - get
+# Nodes: to move the workers of a protected cluster off a cordoned node.
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch

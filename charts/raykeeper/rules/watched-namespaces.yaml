@@ -8,7 +8,7 @@
   - get
   - list
   - watch
-# RayCluster: to mark a cluster that KubeRay ran.
+# RayCluster: to record drains and idle suspensions, and mark a cluster that KubeRay ran.
 - apiGroups:
   - ray.io
   resources:
@@ -143,6 +143,37 @@
   - events
   verbs:
   - list
+# Revisions: to remember the specs that Pods were made from, to tell which are outdated.
+- apiGroups:
+  - apps
+  resources:
+  - controllerrevisions
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - delete
+# Protection: to keep the busy Pods of a protected cluster from being evicted.
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - delete
+# IdleDeletion: to delete an idle cluster that asks for that.
+- apiGroups:
+  - ray.io
+  resources:
+  - rayclusters
+  verbs:
+  - delete
 # RayJob: to see which jobs are wanted, record each attempt's head, and delete jobs whose time is up.
 - apiGroups:
   - ray.io

@@ -9,6 +9,9 @@
 {{- with .Values.defaultAutoscaler }}
 - --default-autoscaler={{ . }}
 {{- end }}
+{{- range $key, $value := .Values.defaultAnnotations }}
+- {{ printf "--default-annotations=%s=%v" $key $value | quote }}
+{{- end }}
 {{- with include "raykeeper.namespaces" . }}
 - --watch-namespace={{ . }}
 {{- end }}

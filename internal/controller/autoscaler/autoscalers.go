@@ -78,7 +78,7 @@ func staticFault(view View, mode string) *diagnose.Finding {
 }
 
 func headRuns(head *corev1.Pod) bool {
-	return head != nil && head.DeletionTimestamp == nil && head.Status.PodIP != "" && rayRuns(head)
+	return head != nil && head.DeletionTimestamp == nil && head.Status.PodIP != "" && diagnose.RayRuns(head)
 }
 
 // headFault returns a mismatch between the head and the wanted mode, or a fault of its sidecar's container, or nil.
@@ -111,11 +111,6 @@ func headFault(head *corev1.Pod, mode string) *diagnose.Finding {
 
 func replaceHead(head *corev1.Pod) string {
 	return raywatch.ReplaceHead(client.ObjectKeyFromObject(head))
-}
-
-func rayRuns(pod *corev1.Pod) bool {
-	status := diagnose.RayContainer(pod)
-	return status != nil && status.State.Running != nil
 }
 
 // Watches reports whether Sync needs a full view of the cluster, and not only its head. It does for an

@@ -216,7 +216,7 @@ func (r round) describeReplica(cause planner.Cause, replica planner.Replica) dia
 			continue
 		}
 		pod := r.view.Replicas[cause.Group][cause.Replica][i]
-		if f := diagnose.Pod(pod); f.Fault() || !rayRuns(pod) {
+		if f := diagnose.Pod(pod); f.Fault() || !diagnose.RayRuns(pod) {
 			return f
 		}
 		return describeUnlisted(pod)

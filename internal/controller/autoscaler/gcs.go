@@ -2,8 +2,6 @@ package autoscaler
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
@@ -35,8 +33,7 @@ func (c *connection) Close() {
 	}
 }
 
-// readState refuses a state without the head's node. A GCS answers before it lists its head, and
-// another cluster's GCS may have taken over the address.
+// readState refuses a state that is not that of the view's head.
 func (c *connection) readState(ctx context.Context, view View) (*ray.State, error) {
 	if err := c.connect(view); err != nil {
 		return nil, err
@@ -45,11 +42,7 @@ func (c *connection) readState(ctx context.Context, view View) (*ray.State, erro
 	if err != nil {
 		return nil, err
 	}
-	isHead := func(node ray.Node) bool { return node.Pod == view.Head.Name && node.Status != ray.NodeDead }
-	if !slices.ContainsFunc(state.Nodes, isHead) {
-		return nil, fmt.Errorf("it lists no node for Pod %s", view.Head.Name)
-	}
-	return state, nil
+	return state, state.BelongsTo(view.Head.Name)
 }
 
 // proxyNote completes a fix that asks for a route to the GCS.

@@ -220,7 +220,7 @@ func (r *inputRound) replica(pods []*corev1.Pod) (replica planner.Replica, fault
 		case r.died[pod.Name] && endedByItsNode(pod):
 			// The controller replaces it, and its end says nothing about the group.
 			continue
-		case rayRuns(pod):
+		case diagnose.RayRuns(pod):
 			waited := r.unlistedFor(pod)
 			if r.died[pod.Name] && waited >= lostAfter {
 				lost = true

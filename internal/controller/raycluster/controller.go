@@ -13,7 +13,9 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/autoscaler"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/activity"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/autoscaling"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/disruption"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/expose"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/feature"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/netpolicy"
@@ -25,6 +27,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/token"
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
 // newFeatures lists what a cluster has besides its Pods. They run in this order, before any Pod is created.
@@ -48,6 +51,8 @@ type controller struct {
 	tracker           pods.Tracker
 	dashboards        expose.Dashboard
 	autoscalers       *autoscaler.Autoscalers
+	activity          activity.Watchers
+	nodes             disruption.Nodes
 }
 
 // Setup adds the controller. defaultAutoscaler is the mode of new clusters that choose none.
@@ -59,7 +64,12 @@ func Setup(s reconcile.Shared, defaultAutoscaler string) error {
 	c := &controller{Shared: s, defaultAutoscaler: defaultAutoscaler}
 	c.autoscalers = &autoscaler.Autoscalers{Client: s.Client, Heads: s.Heads, Logs: logs, Events: s.Events, Clock: clock.RealClock{}}
 	podEvents := s.Watches.Kind(&corev1.Pod{}, c.tracker.Handler())
-	return reconcile.Add(s, c, podEvents, s.Watches.Children(kind, &corev1.Pod{}), c.autoscalers)
+	c.activity.Heads = s.Heads
+	c.nodes = disruption.Nodes{Watches: s.Watches, Off: slices.Contains(s.Off, rbac.Nodes)}
+	return reconcile.Add(s, c,
+		podEvents, s.Watches.Children(kind, &corev1.Pod{}, &corev1.Node{}), c.autoscalers, &c.activity,
+		c.nodes.Events(c.tracker.ClustersOn), s.Watches.OnceRead(&apiclient.RayJob{}, activity.RayJobEvents()),
+	)
 }
 
 // Manages implements reconcile.Controller. A cluster that is being deleted needs passes only for its keys in Redis.
@@ -72,6 +82,7 @@ func (c *controller) Manages(object *apiclient.RayCluster) bool {
 func (c *controller) Release(_ context.Context, key client.ObjectKey, _ *apiclient.RayCluster) error {
 	c.tracker.Forget(key)
 	c.autoscalers.Stop(key)
+	c.activity.Stop(key)
 	return nil
 }
 
@@ -88,7 +99,11 @@ func (c *controller) Reconcile(ctx context.Context, skeleton *reconcile.Pass, ob
 	seen := state.observe(object, c.Options, pass.Now)
 	if object.DeletionTimestamp != nil {
 		c.autoscalers.Stop(client.ObjectKeyFromObject(object))
+		c.activity.Stop(client.ObjectKeyFromObject(object))
 		return state.finalize(ctx, pass, seen)
+	}
+	if err := c.observeChanges(ctx, pass, state, &seen); err != nil {
+		return err
 	}
 
 	plan := pods.MakePlan(seen.Observed)
@@ -105,6 +120,7 @@ func (c *controller) Reconcile(ctx context.Context, skeleton *reconcile.Pass, ob
 
 	// The status counts the Pods that this pass has just created and deleted.
 	seen.Observed = state.pods.Observe(seen.Cluster, seen.Refusal)
+	seen.Moves = seen.changes.plan.Moves
 	done.cause = state.pods.Explain(ctx, pass, seen.Observed, plan.Phase)
 	done.autoscaler = c.syncAutoscaler(object, seen, done)
 	return state.report(ctx, pass, seen, done)
@@ -140,7 +156,7 @@ func (c *controller) syncAutoscaler(object *apiclient.RayCluster, seen observed,
 	// The watcher gets a copy of its own, since storing the status changes this one's version.
 	view := autoscaler.View{Cluster: new(*object), Head: seen.Pods.Head(), SpecHash: seen.Options.SpecHash, Refused: done.RefusedGroups}
 	if view.Head != nil && c.autoscalers.Watches(seen.RayCluster) {
-		autoscaling.AddWorkers(&view, seen.Cluster)
+		autoscaling.AddWorkers(&view, seen.Cluster, seen.Moves)
 	}
 	return autoscaling.Combine(c.autoscalers.Sync(view), done.features, seen.nextAutoscaler)
 }

@@ -13,6 +13,7 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/autoscaling"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/feature"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/rollout"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
@@ -30,10 +31,11 @@ func (s *state) report(ctx context.Context, pass *feature.Pass, seen observed, d
 		return err
 	}
 	s.reported = time.Now()
+	rollout.Announce(ctx, pass, old.Conditions, status.Conditions)
 	if lost := newLoss(old, status); lost != nil {
 		pass.Warn(ctx, lost.Reason, "%s", lost.Message)
 	}
-	for _, fault := range newFaults(seen, done, status, pass.Blocked) {
+	for _, fault := range newFaults(seen, done, status) {
 		if fault.Reason == rayv1.ReasonInvalidSpec {
 			fault.Reason = "InvalidRayClusterSpec" // That is KubeRay's name for the event.
 		}
@@ -43,14 +45,14 @@ func (s *state) report(ctx context.Context, pass *feature.Pass, seen observed, d
 }
 
 // newFaults returns what the new status shows and the old does not. Blocked steps and lost Pods have events of their own.
-func newFaults(seen observed, done outcome, status *rayv1.RayClusterStatus, blocked []diagnose.Finding) (faults []diagnose.Finding) {
-	old, cause := seen.Status.Conditions, ptr.Deref(done.cause, diagnose.Finding{})
+func newFaults(seen observed, done outcome, status *rayv1.RayClusterStatus) (faults []diagnose.Finding) {
+	old, cause := seen.Status.Conditions, ptr.Deref(done.readyCause(seen), diagnose.Finding{})
 	lost := ptr.Deref(newLoss(&seen.Status, status), metav1.Condition{})
-	announced := slices.Contains(blocked, cause) || cause.Reason == lost.Reason || cause.Reason == diagnose.ReadyReason(old)
-	if done.cause != nil && cause.Fault() && !announced {
+	announced := slices.Contains(done.blocked, cause) || cause.Reason == lost.Reason || cause.Reason == diagnose.ReadyReason(old)
+	if cause.Reason != "" && cause.Fault() && !announced {
 		faults = append(faults, cause)
 	}
-	if f := autoscaling.NewFault(old, done.autoscaler); f != nil && !slices.Contains(blocked, *f) && f.Reason != cause.Reason {
+	if f := autoscaling.NewFault(old, done.autoscaler); f != nil && !slices.Contains(done.blocked, *f) && f.Reason != cause.Reason {
 		faults = append(faults, *f)
 	}
 	for condition, f := range map[string]*diagnose.Finding{
@@ -64,13 +66,14 @@ func newFaults(seen observed, done outcome, status *rayv1.RayClusterStatus, bloc
 	return faults
 }
 
-// onlyProgress reports whether a cluster was starting, or new, and still is starting.
+// onlyProgress reports whether a cluster was starting, or new, and still is starting. The same goes for rolling out.
 func onlyProgress(old, status *rayv1.RayClusterStatus) bool {
-	if diagnose.ReadyReason(status.Conditions) != rayv1.ReasonStarting || newLoss(old, status) != nil {
+	reason := diagnose.ReadyReason(status.Conditions)
+	if (reason != rayv1.ReasonStarting && reason != rayv1.ReasonRollingOut) || newLoss(old, status) != nil {
 		return false
 	}
-	wasStarting := diagnose.ReadyReason(old.Conditions) == rayv1.ReasonStarting && old.ObservedGeneration == status.ObservedGeneration
-	return len(old.Conditions) == 0 || (wasStarting && !equality.Semantic.DeepEqual(old, status))
+	asBefore := diagnose.ReadyReason(old.Conditions) == reason && old.ObservedGeneration == status.ObservedGeneration
+	return len(old.Conditions) == 0 || (asBefore && !equality.Semantic.DeepEqual(old, status))
 }
 
 // newLoss returns the loss of a Pod that status has and old has not, or nil.

@@ -9,21 +9,26 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/autoscaler"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/autoscaling"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/feature"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/idle"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/pods"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/rediscleanup"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/revision"
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/controller/takeover"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
 // state is what the controller keeps about one cluster between passes. Losing it is safe.
 type state struct {
-	pods     pods.Keeper
-	features []feature.Feature
-	cleanup  rediscleanup.Cleanup
+	pods      pods.Keeper
+	features  []feature.Feature
+	cleanup   rediscleanup.Cleanup
+	revisions revision.Store
+	idle      idle.Timer
 
 	// Hashing and judging a large spec is costly, so each result is kept with the version that it is for.
 	hash             string
@@ -35,13 +40,18 @@ type state struct {
 }
 
 func (c *controller) newState() *state {
-	return &state{pods: pods.Keeper{Tracker: &c.tracker, Inquirer: c.Inquirer}, features: c.newFeatures(), reported: time.Now()}
+	return &state{
+		pods: pods.Keeper{Tracker: &c.tracker, Inquirer: c.Inquirer}, features: c.newFeatures(),
+		revisions: revision.Store{Off: slices.Contains(c.Off, rbac.Revisions)}, reported: time.Now(),
+	}
 }
 
 // observed is the input of a pass.
 type observed struct {
 	pods.Observed
 	verdict reconcile.Verdict
+	// changes is empty while the spec is refused.
+	changes changes
 	// nextAutoscaler is the mode that the cluster asks for while its head runs the other one.
 	nextAutoscaler string
 	// staysSuspended means that only the takeover from KubeRay keeps the cluster suspended.
@@ -78,6 +88,8 @@ type outcome struct {
 	features []feature.Result
 	// deferred lists what the features left undone because KubeRay would have.
 	deferred []string
+	// blocked holds what refused the steps of the pass.
+	blocked []diagnose.Finding
 	// cause is why the cluster is not ready, or nil.
 	cause      *diagnose.Finding
 	autoscaler *autoscaler.Health
@@ -88,12 +100,13 @@ type outcome struct {
 func (s *state) apply(ctx context.Context, pass *feature.Pass, seen observed, plan pods.Plan) outcome {
 	done := outcome{phase: plan.Phase}
 	if seen.Refusal == nil {
+		done.features = s.applyChanges(ctx, pass, seen.changes)
 		for _, f := range s.features {
 			done.features = append(done.features, f.Reconcile(ctx, pass, seen.Cluster))
 		}
 	}
 	hold := slices.ContainsFunc(done.features, func(r feature.Result) bool { return r.HoldsPods })
 	done.Outcome = s.pods.Apply(ctx, pass, seen.Observed, plan, hold)
-	done.deferred = pass.Deferred
+	done.deferred, done.blocked = pass.Deferred, pass.Blocked
 	return done
 }

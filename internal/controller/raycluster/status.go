@@ -3,6 +3,7 @@ package raycluster
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/feature"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/pods"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/raypod"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/rollout"
 	"github.com/raykeeper/raykeeper/internal/controller/takeover"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
@@ -54,7 +56,7 @@ func (t tally) readyMessage() string {
 
 // nextStatus is the cluster's status after a pass. It is pure.
 func nextStatus(seen observed, done outcome) *rayv1.RayClusterStatus {
-	status, counted := podStatus(seen.Cluster, done.cause)
+	status, counted := podStatus(seen.Cluster, done.readyCause(seen))
 	if seen.Refusal == nil {
 		totals := rayspec.Totals(seen.RayCluster)
 		status.DesiredWorkerReplicas, status.MinWorkerReplicas, status.MaxWorkerReplicas = totals.Desired, totals.Min, totals.Max
@@ -83,6 +85,17 @@ func nextStatus(seen observed, done outcome) *rayv1.RayClusterStatus {
 		status.State = ""
 	}
 	return status
+}
+
+// readyCause is the cause that Ready gives. KubeRay's fields go by the Pods alone, and do not wait for a rollout.
+func (done outcome) readyCause(seen observed) *diagnose.Finding {
+	// Of the steps that can be refused, only the creation of workers stops a rollout.
+	isCause := func(f diagnose.Finding) bool { return done.cause != nil && f == *done.cause }
+	elsewhere := slices.ContainsFunc(done.blocked, isCause) && !slices.ContainsFunc(slices.Collect(maps.Values(done.RefusedGroups)), isCause)
+	if done.phase != pods.Running || elsewhere {
+		return done.cause
+	}
+	return rollout.Explain(seen.changes.Observed, seen.changes.plan, done.cause)
 }
 
 // podStatus is the stored status with what the Pods say, and with the cause of not being ready, if any.

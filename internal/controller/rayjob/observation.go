@@ -6,6 +6,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
@@ -89,10 +90,16 @@ func (o *observation) suspendWanted() bool { return o.job.Spec.Suspend && shared
 
 // clusterUsable reports whether a job may start on the cluster. A sidecar does not wait for workers.
 func (o *observation) clusterUsable() bool {
-	if o.cluster == nil || o.head == nil || !diagnose.PodReady(o.head) {
+	if o.cluster == nil || o.head == nil || !diagnose.PodReady(o.head) || o.heldBack() {
 		return false
 	}
 	return o.cluster.Status.State == rayv1.ClusterReady || o.mode() == rayv1.SidecarMode
+}
+
+// heldBack reports whether the cluster is about to lose its head, so that no job may begin on it.
+func (o *observation) heldBack() bool {
+	suspending := meta.IsStatusConditionTrue(o.cluster.Status.Conditions, rayv1.ConditionSuspending)
+	return suspending || rayspec.Suspended(o.cluster) || rayspec.HeadUpdatePending(o.cluster)
 }
 
 // otherSession reports whether the reply comes from another run of Ray than the attempt's.

@@ -75,6 +75,10 @@ func (p *planner) initializing() {
 	case p.failOnFailedStarts():
 	case p.cluster == nil:
 		p.missingCluster()
+	case p.heldBack():
+		// The cluster waits for the jobs that have this address.
+		p.status.DashboardURL = ""
+		p.unreadyCluster()
 	case !p.clusterUsable():
 		p.unreadyCluster()
 	case p.mode() == rayv1.InteractiveMode:

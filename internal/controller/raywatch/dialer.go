@@ -86,6 +86,9 @@ func (h *Head) Jobs(address string) *ray.Jobs { return ray.NewJobs(address, h.op
 // Serve returns a client of the dashboard at the Pod's IP:PORT.
 func (h *Head) Serve(address string) *ray.Serve { return ray.NewServe(address, h.options...) }
 
+// Work returns a client of the dashboard at the Pod's IP:PORT.
+func (h *Head) Work(address string) *ray.Work { return ray.NewWork(address, h.options...) }
+
 // GCS returns a client of the GCS at the Pod's IP:PORT. It always connects directly.
 func (h *Head) GCS(address string) (*ray.GCS, error) { return ray.DialGCS(address, h.options...) }
 

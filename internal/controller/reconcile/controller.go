@@ -21,6 +21,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/kube/permissions"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
 // Controller is the part of a pass that differs between kinds. O is one of apiclient's four kinds.
@@ -46,6 +47,10 @@ type Shared struct {
 	Heads    *raywatch.Dialer
 	Inquirer children.Inquirer
 	Options  desired.Options
+	// Off lists the features whose permissions this install does without.
+	Off []rbac.Feature
+	// DefaultAnnotations are written on new objects that lack them.
+	DefaultAnnotations map[string]string
 	// Concurrency is how many objects of one kind in one namespace are worked on at once.
 	Concurrency int
 	// Clock gives each pass its time. If it is nil, the real clock does.

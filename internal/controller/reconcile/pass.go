@@ -56,6 +56,9 @@ func (p *Pass) TryQuietly(step string, do func() *diagnose.Finding) *diagnose.Fi
 	return finding
 }
 
+// RetryNow ends the back-off of every step. It is for a change that may have removed what refused them.
+func (p *Pass) RetryNow() { p.memory.retries.reset() }
+
 // Block adds a finding, which may be nil, to Blocked. It is for a cause whose end brings a pass by itself.
 func (p *Pass) Block(finding *diagnose.Finding) {
 	if finding != nil {

@@ -87,6 +87,9 @@ func (r *runner[O]) run(ctx context.Context, key client.ObjectKey) (due time.Tim
 	pass := r.begin(object)
 	wrote, err := takeover.Sync(ctx, r.Client, object, r.kind)
 	if !wrote && err == nil {
+		wrote, err = r.writeDefaults(ctx, object)
+	}
+	if !wrote && err == nil {
 		err = r.kind.Reconcile(ctx, pass, object)
 	}
 	if !wrote && err == nil {

@@ -41,6 +41,16 @@ type RayJob struct {
 	Summary *Summary `json:"-"`
 }
 
+// UsedCluster names the cluster that the job waits for or runs on, or is empty if there is none now.
+func (o *RayJob) UsedCluster() string {
+	switch o.Status.JobDeploymentStatus {
+	case rayv1.JobDeploymentInitializing, rayv1.JobDeploymentWaiting, rayv1.JobDeploymentRunning:
+		return o.Status.RayClusterName
+	default:
+		return ""
+	}
+}
+
 // Summary tells what a finished job needs, without its spec.
 type Summary struct {
 	// UpToDate means that its status and its annotations need no write.

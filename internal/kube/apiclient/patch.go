@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Change sets one field, named by a JSON pointer.
+// Change sets one field, named by a JSON pointer. Without a Value it removes the field.
 type Change struct {
 	Path  string
 	Value any
@@ -21,6 +22,16 @@ type Change struct {
 // Annotation is the change that gives an object one more annotation.
 func Annotation(object client.Object, key, value string) Change {
 	return Change{"/metadata/annotations", labels.Merge(object.GetAnnotations(), labels.Set{key: value})}
+}
+
+// SetAnnotation is PatchFields for one annotation of an object that has some. An empty value removes it. No other is
+// written, so the object may be a copy that the caller has edited.
+func (c *Client) SetAnnotation(ctx context.Context, object client.Object, key, value string) error {
+	change := Change{Path: "/metadata/annotations/" + strings.ReplaceAll(key, "/", "~1")}
+	if value != "" {
+		change.Value = value
+	}
+	return c.PatchFields(ctx, object, change)
 }
 
 type step struct {
@@ -115,7 +126,11 @@ func (c *Client) patchPod(ctx context.Context, pod *corev1.Pod, part, key, value
 
 func (c *Client) prepare(object client.Object, steps []step, changes ...Change) (*metav1.PartialObjectMetadata, client.Patch, error) {
 	for _, change := range changes {
-		steps = append(steps, step{"add", change.Path, change.Value})
+		op := "add"
+		if change.Value == nil {
+			op = "remove"
+		}
+		steps = append(steps, step{op, change.Path, change.Value})
 	}
 	body, err := json.Marshal(steps)
 	if err != nil {

@@ -19,8 +19,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// ControllerIndex is the one field that a list can select by: the UID of an object's controller.
-const ControllerIndex = "controller"
+// The fields that a list can select by.
+const (
+	// ControllerIndex is the UID of an object's controller.
+	ControllerIndex = "controller"
+	// usedIndex is the namespace and name of the cluster that a clusterUser uses.
+	usedIndex = "uses"
+)
+
+// clusterUser is an object that may need a RayCluster of its namespace. The name is empty while it needs none.
+type clusterUser interface{ UsedCluster() string }
 
 var indexers = toolscache.Indexers{
 	toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc,
@@ -30,6 +38,18 @@ var indexers = toolscache.Indexers{
 		}
 		return nil, nil
 	},
+	usedIndex: func(object any) ([]string, error) {
+		if user, is := object.(clusterUser); is && user.UsedCluster() != "" {
+			return []string{metadata(object).GetNamespace() + "/" + user.UsedCluster()}, nil
+		}
+		return nil, nil
+	},
+}
+
+// UsersOf selects the objects that use a cluster.
+func UsersOf(cluster metav1.Object) client.ListOption {
+	using := fields.OneTermEqualSelector(usedIndex, cluster.GetNamespace()+"/"+cluster.GetName())
+	return &client.ListOptions{Namespace: cluster.GetNamespace(), FieldSelector: using}
 }
 
 // ChildrenOf selects the objects that owner controls.
@@ -166,11 +186,12 @@ func (s *Set) Each(ctx context.Context, like client.ObjectList, visit func(clien
 func candidates(store toolscache.Indexer, query *client.ListOptions) ([]any, error) {
 	switch {
 	case query.FieldSelector != nil:
-		uid, found := query.FieldSelector.RequiresExactMatch(ControllerIndex)
-		if !found || len(query.FieldSelector.Requirements()) > 1 {
-			return nil, fmt.Errorf("the cache cannot select by %q", query.FieldSelector)
+		for _, index := range []string{ControllerIndex, usedIndex} {
+			if value, found := query.FieldSelector.RequiresExactMatch(index); found && len(query.FieldSelector.Requirements()) == 1 {
+				return store.ByIndex(index, value)
+			}
 		}
-		return store.ByIndex(ControllerIndex, uid)
+		return nil, fmt.Errorf("the cache cannot select by %q", query.FieldSelector)
 	case query.Namespace != "":
 		return store.ByIndex(toolscache.NamespaceIndex, query.Namespace)
 	default:

@@ -63,7 +63,7 @@ func (s *Set) Start(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		}
-		if sub.like == nil {
+		if sub.like == nil || sub.lazy {
 			continue
 		}
 		kind, err := s.server.GroupVersionKindFor(sub.like)
@@ -129,7 +129,7 @@ func (s *Set) subscribers(like client.Object) (all []*subscription, named bool) 
 	for _, sub := range s.subscriptions {
 		if same(sub.like) || (sub.like == nil && !slices.ContainsFunc(sub.except, same)) {
 			all = append(all, sub)
-			named = named || sub.like != nil
+			named = named || (sub.like != nil && !sub.lazy)
 		}
 	}
 	return all, named

@@ -24,6 +24,8 @@ type subscription struct {
 	// like is an object of the one kind, or nil for every kind but those in except.
 	like   client.Object
 	except []client.Object
+	// lazy means that the subscription does not start the kind's watch.
+	lazy   bool
 	handle handler.EventHandler
 	// bound is closed once the controller has started, and has given its context and its queue.
 	bound chan struct{}
@@ -47,6 +49,11 @@ func (s *Set) subscribe(sub *subscription) source.Source {
 // Kind is the source of the events of one kind, which is then watched from the start.
 func (s *Set) Kind(like client.Object, handle handler.EventHandler) source.Source {
 	return s.subscribe(&subscription{like: like, handle: handle})
+}
+
+// OnceRead is the source of the events of one kind, which is watched only once something has read it.
+func (s *Set) OnceRead(like client.Object, handle handler.EventHandler) source.Source {
+	return s.subscribe(&subscription{like: like, lazy: true, handle: handle})
 }
 
 // Children wakes the owners of a ray.io kind when an object of any watched kind changes.

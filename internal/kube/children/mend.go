@@ -3,8 +3,12 @@ package children
 import (
 	"cmp"
 
+	policyv1 "k8s.io/api/policy/v1"
+
 	corev1 "k8s.io/api/core/v1"
+
 	networkingv1 "k8s.io/api/networking/v1"
+
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -23,6 +27,8 @@ func mendBody(have, want client.Object) bool {
 		have.Spec = *spec
 	case *networkingv1.NetworkPolicy:
 		have.Spec = *want.(*networkingv1.NetworkPolicy).Spec.DeepCopy()
+	case *policyv1.PodDisruptionBudget:
+		have.Spec = *want.(*policyv1.PodDisruptionBudget).Spec.DeepCopy()
 	case *unstructured.Unstructured:
 		have.Object["spec"] = want.(*unstructured.Unstructured).DeepCopy().Object["spec"]
 	case *rbacv1.Role:

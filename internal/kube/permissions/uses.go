@@ -49,7 +49,11 @@ func jobUses(spec *rayv1.RayJobSpec, annotations map[string]string, n rbac.Need)
 
 func clusterUses(spec *rayv1.RayClusterSpec, annotations map[string]string, n rbac.Need) bool {
 	switch n.Feature {
-	case rbac.Clusters, rbac.Volcano, rbac.SchedulerPlugins, rbac.Workloads:
+	case rbac.Protection:
+		return rayspec.Protected(annotations)
+	case rbac.IdleDeletion:
+		return annotations[rayv1.AnnotationIdleAction] == rayv1.IdleDelete
+	case rbac.Clusters, rbac.Revisions, rbac.Volcano, rbac.SchedulerPlugins, rbac.Workloads:
 		return true
 	case rbac.Autoscaling, rbac.RoleRepair:
 		return rayspec.Autoscaled(spec) && (n.Resource == "rayclusters" || rayspec.ModeOf(spec, annotations) != rayv1.AutoscalerNative)

@@ -6,6 +6,7 @@ package annotation
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/lookup"
 	"github.com/raykeeper/raykeeper/internal/text/spelling"
 )
@@ -69,6 +71,23 @@ func Errors(kind Kind, annotations map[string]string) (errs field.ErrorList) {
 		}
 		if err := entry.Type.check(Path(entry.Key), value); err != nil {
 			errs = append(errs, err)
+		}
+	}
+	return errs
+}
+
+// DefaultErrors returns the reasons to refuse the annotations that an operator is to write on new objects.
+func DefaultErrors(defaults map[string]string, at *field.Path) (errs field.ErrorList) {
+	for _, key := range slices.Sorted(maps.Keys(defaults)) {
+		switch entry := Of(key); {
+		case entry.Key == "" || entry.Written:
+			errs = append(errs, field.Forbidden(at.Key(key), "is not an annotation that users set; "+suggestion(key)))
+		case key == rayv1.AnnotationAutoscaler:
+			errs = append(errs, field.Forbidden(at.Key(key), "does not suit every cluster; set --default-autoscaler instead"))
+		case entry.Type.check != nil:
+			if err := entry.Type.check(at.Key(key), defaults[key]); err != nil {
+				errs = append(errs, err)
+			}
 		}
 	}
 	return errs

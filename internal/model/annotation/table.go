@@ -24,6 +24,22 @@ var Table = []Entry{
 		"Who scales a cluster that has `enableInTreeAutoscaling`: the operator, or Ray's sidecar. Under " +
 			"`--default-autoscaler=native` the operator writes it on each new cluster that has none and needs no " +
 			"sidecar. On a Pod it records the mode that the Pod was made for. See docs/autoscaling.md."),
+	setting(rayv1.AnnotationGracefulExit, boolean, "`true`", RayCluster).means(
+		"With `false`, new workers get no `preStop` hook of the operator's, so a deleted one stops at once."),
+	setting(rayv1.AnnotationUpdate, oneOf(rayv1.UpdateRolling, rayv1.UpdateManual), "`manual`", RayCluster).means(
+		"With `rolling`, outdated Pods are replaced without ending their work. See docs/changes.md."),
+	setting(rayv1.AnnotationMaxUnavailable, share, "0", RayCluster).means(
+		"How many of a group's replicas may be missing while they are replaced. A percentage is rounded down."),
+	setting(rayv1.AnnotationMaxSurge, share, "`25%`", RayCluster).means(
+		"How many replicas a group may have beyond `replicas` while they are replaced. A percentage is rounded up."),
+	setting(rayv1.AnnotationDrainTimeout, duration, "`1h`", RayCluster).means(
+		"How long a worker that is being replaced, or any Pod on a cordoned node, may take to finish its work."),
+	setting(rayv1.AnnotationProtect, oneOf(rayv1.ProtectBusy, rayv1.ProtectNone), "`none`", RayCluster).means(
+		"With `busy`, a PodDisruptionBudget covers the Pods that hold work, and workers leave a cordoned node."),
+	setting(rayv1.AnnotationIdleTimeout, durationOrNever, "`never`", RayCluster).means(
+		"How long a cluster may have no work before `raykeeper.io/idle-action` is taken. A RayService's cluster is never idle."),
+	setting(rayv1.AnnotationIdleAction, oneOf(rayv1.IdleSuspend, rayv1.IdleDelete), "`suspend`", RayCluster).means(
+		"Whether an idle cluster loses its Pods, or is deleted."),
 	setting(rayv1.AnnotationLogTail, boolean, "`true`", RayJob).means(
 		"With `false`, the end of a failed job's log is left out of `status.lastFailure`."),
 	setting(rayv1.AnnotationHistoryLimit, jobCount, "All stay", RayCronJob).means(
@@ -57,6 +73,15 @@ var Table = []Entry{
 		"KubeRay ran this object, with this spec. It is removed when the spec is edited."),
 	written(rayv1.AnnotationKubeRayVersion, RayCluster, "Pod").means(
 		"Tells KubeRay, should it take over, to keep the object and write its own hashes."),
+	written(rayv1.AnnotationSuspended, RayCluster).means(
+		"The cluster has no Pods, whatever `spec.suspend` says: `idle` after its idle timeout, or `requested` by " +
+			"`raykeeper suspend`. Removing it wakes the cluster."),
+	written(rayv1.AnnotationRestart, RayCluster, "Pod").means(
+		"When `raykeeper rollout restart` was run, followed by ` now` if it does not wait. Pods that lack the " +
+			"cluster's value are replaced."),
+	written(rayv1.AnnotationDrains, RayCluster).means(
+		"Since when each replica has been draining, and each node of the cluster cordoned. It is stored before Ray is " +
+			"asked to drain."),
 	written(rayv1.AnnotationAttempt, RayJob).means(
 		"The head's Pod, restart count and Ray session that the present attempt belongs to. It is stored before " +
 			"anything is submitted."),
@@ -73,8 +98,8 @@ var Table = []Entry{
 		"Serve's ports and proxy location, where they are not Ray's defaults. Probes and Services follow it."),
 	written(rayv1.AnnotationRetireAt, RayCluster).means(
 		"When a service's cluster that takes no new traffic will be deleted, in RFC 3339. A time in 1970 means at once."),
-	written(rayv1.AnnotationSpecHash, "Pod").means(
-		"The versioned hash of the spec that the Pod was made from."),
+	written(rayv1.AnnotationSpecHash, "Pod", "ControllerRevision").means(
+		"The versioned hash of the spec that the Pod was made from, or that the revision holds."),
 	written(rayv1.AnnotationRayContainer, "Pod").means(
 		"The container that runs Ray, since admission may reorder containers."),
 	written(rayv1.AnnotationFailedStarts, "Pod").means(
@@ -103,6 +128,8 @@ var Table = []Entry{
 
 // Labels declares the labels under Prefix.
 var Labels = []Entry{
+	written(rayv1.LabelBusy, "Pod").means(
+		"Under `raykeeper.io/protect: busy`, `true` while the cluster's PodDisruptionBudget covers the Pod."),
 	written(rayv1.LabelRetired, "Job").means(
 		"The submitter has ended. Its Job stays for its log, and leaves the operator's cache."),
 	written(rayv1.LabelSubmitsTo, "Pod").means(

@@ -6,7 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
 // Type is the set of values that a key takes.
@@ -59,6 +62,16 @@ var duration = Type{
 	},
 }
 
+var durationOrNever = Type{
+	Values: duration.Values + ", or `never`",
+	check: func(at *field.Path, value string) *field.Error {
+		if value == rayv1.IdleNever || ParseDuration(value) > 0 {
+			return nil
+		}
+		return field.Invalid(at, value, `must be a time above zero, such as "2h" or "30m", or "never"; correct or remove it`)
+	},
+}
+
 // ParseDuration reads a duration such as 10m, or a number of seconds. It returns 0 for any other
 // text, and for a negative time.
 func ParseDuration(value string) time.Duration {
@@ -67,4 +80,24 @@ func ParseDuration(value string) time.Duration {
 	}
 	parsed, _ := time.ParseDuration(value)
 	return max(parsed, 0)
+}
+
+var share = Type{
+	Values: "A number of replicas, or a percentage such as `25%`",
+	check: func(at *field.Path, value string) *field.Error {
+		if _, ok := ParseShare(value); ok {
+			return nil
+		}
+		return field.Invalid(at, value, `must be a whole number of replicas, such as "2", or a percentage up to "100%"; correct or remove it`)
+	},
+}
+
+// ParseShare reads a whole number, or a percentage from 0% to 100%.
+func ParseShare(value string) (parsed intstr.IntOrString, ok bool) {
+	digits, isPercentage := strings.CutSuffix(value, "%")
+	n, ok := ParseCount(digits)
+	if isPercentage {
+		return intstr.FromString(value), ok && n <= 100
+	}
+	return intstr.FromInt(n), ok
 }

@@ -78,7 +78,7 @@ func headCallers(c *rayv1.RayCluster, o Options) []networkingv1.NetworkPolicyIng
 		return rules
 	}
 	ports := []int32{dashboard}
-	if rayspec.Autoscaled(&c.Spec) {
+	if rayspec.Autoscaled(&c.Spec) || rayspec.MayDrain(c) {
 		ports = append(ports, GCSPort(c))
 	}
 	if ofRayService(c) {

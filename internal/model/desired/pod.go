@@ -85,6 +85,9 @@ func (b *podBuilder) ray() *corev1.Container { return &b.pod.Spec.Containers[0] 
 
 func (b *podBuilder) setMetadata() {
 	ours := map[string]string{rayv1.AnnotationSpecHash: b.options.specHash(b.cluster), rayv1.AnnotationRayContainer: b.ray().Name}
+	if restart := b.cluster.Annotations[rayv1.AnnotationRestart]; restart != "" {
+		ours[rayv1.AnnotationRestart] = restart
+	}
 	if b.group.Overwrite {
 		ours[rayv1.AnnotationOverwriteCommand] = "true"
 	}

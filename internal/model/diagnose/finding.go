@@ -45,7 +45,7 @@ var (
 		rayv1.ReasonAwaitingSubmission, rayv1.ReasonJobPending, rayv1.ReasonJobRunning, rayv1.ReasonRetrying, rayv1.ReasonStopping,
 		rayv1.ReasonEnding,
 		rayv1.ReasonServeDeploying, rayv1.ReasonProxiesStarting, rayv1.ReasonShiftingTraffic,
-		rayv1.ReasonCertificatePending,
+		rayv1.ReasonCertificatePending, rayv1.ReasonRollingOut, rayv1.ReasonHeadUpdatePending,
 	}
 	final = []string{
 		rayv1.ReasonInvalidSpec, rayv1.ReasonNotImplemented, rayv1.ReasonHeadLost,
@@ -99,4 +99,13 @@ func Abridge(message string) string {
 		message = message[:front] + " [...] " + message[len(message)-back:]
 	}
 	return strings.ToValidUTF8(message, "")
+}
+
+// Some lists the first three of some names, and counts the others.
+func Some(names []string) string {
+	const shown = 3
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }

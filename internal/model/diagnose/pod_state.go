@@ -82,3 +82,9 @@ func ContainerSpec(pod *corev1.Pod, name string) *corev1.Container {
 	all := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
 	return lookup.Find(all, func(c corev1.Container) bool { return c.Name == name })
 }
+
+// RayRuns reports whether Ray's container runs, as far as the Pod's status knows.
+func RayRuns(pod *corev1.Pod) bool {
+	status := RayContainer(pod)
+	return status != nil && status.State.Running != nil
+}

@@ -49,3 +49,6 @@ func LoggedMismatch(log string) string {
 	}
 	return ""
 }
+
+// FixOutdated is the fix for Pods that an edit has not reached.
+const FixOutdated = "To have them replaced without ending their work, set the annotation " + rayv1.AnnotationUpdate + " to rolling."

@@ -4,7 +4,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
@@ -26,7 +25,7 @@ func Kinds(o desired.Options) []schema.GroupVersionKind {
 // ClusterObjects returns the objects that must exist before the cluster's Pods, in that order.
 // outside counts, by group, the Pods for which Outside holds; it may be nil.
 func ClusterObjects(c *rayv1.RayCluster, outside map[string]int, o desired.Options) []desired.Partial {
-	if ptr.Deref(c.Spec.Suspend, false) || !formsGang(c, o) {
+	if rayspec.Suspended(c) || !formsGang(c, o) {
 		return nil
 	}
 	switch Scheduler(o) {

@@ -5,7 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	podresource "k8s.io/component-helpers/resource"
-	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
@@ -45,7 +44,7 @@ type size struct {
 // sizeOf returns the size of a cluster's gang. It leaves out the workers that an autoscaler adds, since the
 // others must not wait for them.
 func sizeOf(c *rayv1.RayCluster, outside map[string]int, o desired.Options) (s size) {
-	if ptr.Deref(c.Spec.Suspend, false) {
+	if rayspec.Suspended(c) {
 		return s
 	}
 	replicas := rayspec.Replicas

@@ -27,3 +27,13 @@ func Replicas(g *rayv1.WorkerGroupSpec) int32 {
 	}
 	return min(max(ptr.Deref(g.Replicas, 0), MinReplicas(g)), MaxReplicas(g))
 }
+
+// Group returns the worker group of this name, or nil.
+func Group(spec *rayv1.RayClusterSpec, name string) *rayv1.WorkerGroupSpec {
+	for i := range spec.WorkerGroupSpecs {
+		if spec.WorkerGroupSpecs[i].GroupName == name {
+			return &spec.WorkerGroupSpecs[i]
+		}
+	}
+	return nil
+}

@@ -17,6 +17,9 @@ const (
 	Events         Feature = "Events"
 	PodEvents      Feature = "PodEvents"
 	Nodes          Feature = "Nodes"
+	Revisions      Feature = "Revisions"
+	Protection     Feature = "Protection"
+	IdleDeletion   Feature = "IdleDeletion"
 	LeaderElection Feature = "LeaderElection"
 
 	RedisCleanup     Feature = "RedisCleanup"
@@ -43,7 +46,7 @@ const manage = "get list watch create update delete"
 var table = []Permission{
 	// RayClusters, RayJobs, RayServices and RayCronJobs.
 	Clusters.needs("get list watch", "rayclusters.ray.io", "see which clusters are wanted"),
-	Clusters.needs("patch", "rayclusters.ray.io", "mark a cluster that KubeRay ran"),
+	Clusters.needs("patch", "rayclusters.ray.io", "record drains and idle suspensions, and mark a cluster that KubeRay ran"),
 	Clusters.needs("patch", "rayclusters.ray.io/status", "report the state of a cluster"),
 	Clusters.needs("update", "rayclusters.ray.io/finalizers",
 		"set blockOwnerDeletion on a cluster's children, where the API server checks owner references"),
@@ -63,6 +66,10 @@ var table = []Permission{
 	Events.needs("create patch", "events.events.k8s.io", "record what it did and what went wrong"),
 	PodEvents.needs("list", "events", "say why a Pod does not start, as when a volume's ConfigMap is missing"),
 	Nodes.needs("get", "nodes", "say that a Pod which was still starting has lost its node"),
+	Nodes.needs("list watch", "nodes", "move the workers of a protected cluster off a cordoned node"),
+	Revisions.needs(manage, "controllerrevisions.apps", "remember the specs that Pods were made from, to tell which are outdated"),
+	Protection.needs(manage, "poddisruptionbudgets.policy", "keep the busy Pods of a protected cluster from being evicted"),
+	IdleDeletion.needs("delete", "rayclusters.ray.io", "delete an idle cluster that asks for that"),
 	Jobs.needs("get list watch patch delete", "rayjobs.ray.io",
 		"see which jobs are wanted, record each attempt's head, and delete jobs whose time is up"),
 	Jobs.needs("update", "rayjobs.ray.io/finalizers", "set blockOwnerDeletion on a job's children"),

@@ -118,6 +118,7 @@ func (c clusterCheck) check() {
 	}
 	c.checkNetwork()
 	c.refuse(annotation.Errors(annotation.RayCluster, c.Annotations)...)
+	c.checkChanges()
 	c.checkAutoscaler()
 	c.checkFaultTolerance()
 	c.checkCollector()

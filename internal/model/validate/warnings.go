@@ -38,6 +38,7 @@ func clusterSpecWarnings(cluster *rayv1.RayCluster) []Note {
 	c.warnNetworkPolicy()
 	c.warnAuth()
 	c.warnFaultTolerance()
+	c.warnChanges()
 	for _, g := range c.groups {
 		if len(c.notes) >= MaxNotes || g.tooManyParams() {
 			break

@@ -18,6 +18,7 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/rayjob"
 	"github.com/raykeeper/raykeeper/internal/controller/rayservice"
+	"github.com/raykeeper/raykeeper/internal/model/annotation"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/gang"
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
@@ -42,8 +43,10 @@ type Config struct {
 	Pods  desired.Options
 	// DefaultAutoscaler is the mode of new autoscaled clusters that do not choose one.
 	DefaultAutoscaler string
-	Jobs              rayjob.Settings
-	Services          rayservice.Settings
+	// DefaultAnnotations are written on new objects that lack them.
+	DefaultAnnotations map[string]string
+	Jobs               rayjob.Settings
+	Services           rayservice.Settings
 	// UseProxy sends calls to Ray through the API server.
 	UseProxy bool
 	// KubeRayMetrics adds the metrics that have KubeRay's names.
@@ -87,6 +90,8 @@ func (c *Config) AddFlags(flags *pflag.FlagSet) {
 	bind(flags.Float32Var, &c.QPS, "qps", "most requests per second to the API server (default: as its flow control allows)")
 	bind(flags.StringVar, &c.DefaultAutoscaler, "default-autoscaler",
 		"autoscaler of new clusters that do not choose one: sidecar or native")
+	bind(flags.StringToStringVar, &c.DefaultAnnotations, "default-annotations",
+		"annotations for new objects that lack them, as KEY=VALUE,KEY=VALUE")
 	bind(flags.IntVar, &c.Burst, "burst", "requests that may exceed --qps at once")
 	bind(flags.StringVar, &c.file, "config", "a "+configVersion+" "+configKind+" file, whose keys win over flags")
 	flags.Var(&c.Pods.Gates, "feature-gates", "KubeRay's feature gates, as A=true,B=false")
@@ -152,6 +157,7 @@ func (c *Config) Check() error {
 		c.Pods.Gates.Check(), gang.Check(c.Pods), checkFeatures(c.UnusedFeatures),
 		checkNamespaces("--watch-namespace", c.Namespaces), checkNamespaces("--ignore-leases-in", c.IgnoreLeasesIn),
 		checkEncoder("--log-stdout-encoder", c.Log.StdoutEncoder), checkEncoder("--log-file-encoder", c.Log.FileEncoder),
+		annotation.DefaultErrors(c.DefaultAnnotations, field.NewPath("--default-annotations")).ToAggregate(),
 		metavalidation.ValidateLabels(c.Pods.Operator.Labels, field.NewPath("--operator-pod-labels")).ToAggregate(),
 	}
 	if invalid := validate.PodDefaults(c.Pods.Defaults); len(invalid) > 0 {

@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/raypod"
@@ -77,7 +76,7 @@ func (e *exam) cluster(ctx context.Context, node *Node, c *rayv1.RayCluster, mar
 		node.Children = append(node.Children, e.group(ctx, node.Ref, g, blocked))
 	}
 	node.Health, node.State = healthOf(ready, want)
-	if ptr.Deref(c.Spec.Suspend, false) {
+	if rayspec.Suspended(c) {
 		node.Health, node.State = Idle, "suspended"
 	}
 	if e.deleting(node, c) {
@@ -95,6 +94,7 @@ func (e *exam) cluster(ctx context.Context, node *Node, c *rayv1.RayCluster, mar
 	}
 	e.pastOOMKill(ctx, c, mark)
 	e.conditions(ctx, node.Ref, c.Status.Conditions, mark)
+	e.outdated(c)
 	e.pastLoss(c, mark)
 	e.statedVersion(c, head)
 	e.lackingPods(ctx, c, lacking)
@@ -148,7 +148,7 @@ func groupsOf(c *rayv1.RayCluster, pods []corev1.Pod) []group {
 	}
 	var groups []group
 	add := func(name string, want int, template *corev1.PodSpec) {
-		if ptr.Deref(c.Spec.Suspend, false) || c.DeletionTimestamp != nil {
+		if rayspec.Suspended(c) || c.DeletionTimestamp != nil {
 			want = 0
 		}
 		slices.SortFunc(byGroup[name], func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
@@ -164,6 +164,21 @@ func groupsOf(c *rayv1.RayCluster, pods []corev1.Pod) []group {
 		add(name, 0, nil)
 	}
 	return groups
+}
+
+// outdated warns of Pods that an edit has not reached, and says what is being done about them.
+func (e *exam) outdated(c *rayv1.RayCluster) {
+	upToDate := meta.FindStatusCondition(c.Status.Conditions, rayv1.ConditionUpToDate)
+	if upToDate == nil || upToDate.Status != metav1.ConditionFalse {
+		return
+	}
+	fix := diagnose.FixOutdated
+	evidence := []string{"that has been so for " + e.age(upToDate.LastTransitionTime.Time)}
+	if upToDate.Reason != rayv1.ReasonOutdated {
+		fix = fmt.Sprintf("They are being replaced. To follow that, run `raykeeper rollout status -n %s %s`.", c.Namespace, c.Name)
+		evidence = append(evidence, c.Status.Reason)
+	}
+	e.find(warning(refTo(kindCluster, c), upToDate.Reason, upToDate.Message, fix, evidence...))
 }
 
 // pastOOMKill finds an out-of-memory kill whose Pod has since been replaced.

@@ -18,7 +18,7 @@ import (
 
 // benign has the reasons that mean no fault, beyond those that diagnose knows.
 var benign = []string{
-	rayv1.ReasonAutoscalerStarting, rayv1.ReasonAutoscalerPaused, rayv1.ReasonInitializing,
+	rayv1.ReasonAutoscalerStarting, rayv1.ReasonAutoscalerPaused, rayv1.ReasonInitializing, rayv1.ReasonActivityUnknown,
 	rayv1.ReasonSuspendRequested, rayv1.ReasonSuspendInProgress, rayv1.ReasonSuspendComplete, rayv1.ReasonResumed,
 }
 
@@ -33,6 +33,8 @@ var conditionRules = []struct {
 	{rayv1.ConditionReconciling, metav1.ConditionTrue, Fault},
 	{rayv1.ConditionReady, metav1.ConditionFalse, Fault},
 	{rayv1.ConditionAutoscalerReady, metav1.ConditionFalse, Fault},
+	{rayv1.ConditionProtected, metav1.ConditionFalse, Warning},
+	{rayv1.ConditionIdle, metav1.ConditionUnknown, Warning},
 	{rayv1.ConditionFieldsSupported, metav1.ConditionFalse, Warning},
 	{rayv1.ConditionSpecWarning, metav1.ConditionTrue, Warning},
 	{rayv1.ConditionDeferred, metav1.ConditionTrue, Warning},

@@ -23,7 +23,7 @@ func Clusters(ctx context.Context, q Query) (*Table, error) {
 	table := &Table{
 		Columns: []string{
 			"NAME", "NAMESPACE", "DESIRED WORKERS", "AVAILABLE WORKERS", "CPUS", "GPUS", "TPUS", "MEMORY",
-			"CONDITION", "STATUS", "AGE", "REASON",
+			"CONDITION", "STATUS", "AGE", "OUTDATED", "LAST ACTIVITY", "REASON",
 		},
 		Wide: []string{"RAY VERSION", "HEAD POD IP", "MESSAGE"},
 	}
@@ -33,11 +33,34 @@ func Clusters(ctx context.Context, q Query) (*Table, error) {
 		o.addTo(table, slices.Concat(
 			[]string{c.Name, c.Namespace, fmt.Sprint(size.Desired), fmt.Sprint(c.Status.AvailableWorkerReplicas)},
 			amounts(size),
-			[]string{mainCondition(c.Status.Conditions), string(c.Status.State), q.age(&c.CreationTimestamp), cause.Reason},
+			[]string{mainCondition(c.Status.Conditions), string(c.Status.State), q.age(&c.CreationTimestamp)},
+			[]string{outdated(c), q.lastActivity(c), cause.Reason},
 			[]string{c.Spec.RayVersion, c.Status.Head.PodIP, cause.Message},
 		)...)
 	}
 	return table, err
+}
+
+// outdated counts the Pods that an edit has not reached, and names the fields.
+func outdated(c *rayv1.RayCluster) string {
+	if !meta.IsStatusConditionFalse(c.Status.Conditions, rayv1.ConditionUpToDate) {
+		return ""
+	}
+	return meta.FindStatusCondition(c.Status.Conditions, rayv1.ConditionUpToDate).Message
+}
+
+// lastActivity is empty for a cluster without an idle timeout, since the operator does not ask that one what runs.
+func (q Query) lastActivity(c *rayv1.RayCluster) string {
+	switch idle := meta.FindStatusCondition(c.Status.Conditions, rayv1.ConditionIdle); {
+	case idle == nil:
+		return ""
+	case idle.Status == metav1.ConditionTrue:
+		return q.age(&idle.LastTransitionTime) + " ago"
+	case idle.Status == metav1.ConditionFalse:
+		return "now"
+	default:
+		return "unknown"
+	}
 }
 
 func amounts(s rayspec.Sums) []string {

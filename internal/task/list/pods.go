@@ -125,7 +125,7 @@ func groupRow(c *rayv1.RayCluster, g *rayv1.WorkerGroupSpec, pods []*corev1.Pod,
 		ready = fmt.Sprint(*view.ReadyReplicas)
 	}
 	switch want := int(view.DesiredReplicas) * int(rayspec.Hosts(g)); {
-	case ptr.Deref(g.Suspend, false) || ptr.Deref(c.Spec.Suspend, false):
+	case ptr.Deref(g.Suspend, false) || rayspec.Suspended(c):
 		view.DesiredReplicas, view.Reason = 0, rayv1.ReasonSuspended
 	case podsForbidden || *view.ReadyReplicas >= view.DesiredReplicas:
 	// Only the operator knows why it has not created a Pod.

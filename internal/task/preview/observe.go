@@ -4,7 +4,11 @@ import (
 	"context"
 	"fmt"
 
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	corev1 "k8s.io/api/core/v1"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +23,8 @@ type observation struct {
 	clusters map[string]*apiclient.RayCluster
 	pods     map[string][]*corev1.Pod
 	jobs     []*apiclient.RayJob
+	// revisions are those of a RayCluster, if they may be read.
+	revisions []appsv1.ControllerRevision
 }
 
 func (d Differ) observe(ctx context.Context, live *unstructured.Unstructured) (observation, error) {
@@ -29,6 +35,12 @@ func (d Differ) observe(ctx context.Context, live *unstructured.Unstructured) (o
 	}
 	switch live.GetKind() {
 	case kindCluster:
+		var revisions appsv1.ControllerRevisionList
+		err := d.Client.List(ctx, &revisions, client.InNamespace(live.GetNamespace()), client.MatchingLabels{rayv1.LabelCluster: live.GetName()})
+		if err != nil && !apierrors.IsForbidden(err) {
+			return seen, fmt.Errorf("listing its revisions: %w", err)
+		}
+		seen.revisions = revisions.Items
 		return seen, d.readPods(ctx, client.ObjectKeyFromObject(live), seen)
 	case kindJob:
 		return seen, readClusterNamedAt("status", "rayClusterName")

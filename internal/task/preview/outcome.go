@@ -15,6 +15,7 @@ const (
 	UpdateInPlace Effect = "UpdateInPlace"
 	NewPodsOnly   Effect = "NewPodsOnly"
 	Scale         Effect = "Scale"
+	RollingUpdate Effect = "RollingUpdate"
 	NeedsRestart  Effect = "NeedsRestart"
 	ReplacePods   Effect = "ReplacePods"
 	Stop          Effect = "Stop"
@@ -23,7 +24,9 @@ const (
 	Refused       Effect = "Refused"
 )
 
-var bySeverity = []Effect{Nothing, UpdateInPlace, NewPodsOnly, Scale, NeedsRestart, ReplacePods, Stop, NewCluster, Create, Refused}
+var bySeverity = []Effect{
+	Nothing, UpdateInPlace, NewPodsOnly, Scale, RollingUpdate, NeedsRestart, ReplacePods, Stop, NewCluster, Create, Refused,
+}
 
 func (e Effect) severity() int { return slices.Index(bySeverity, e) }
 
@@ -31,7 +34,7 @@ func (e Effect) severity() int { return slices.Index(bySeverity, e) }
 func (e Effect) Words() string {
 	return cmp.Or(map[Effect]string{
 		UpdateInPlace: "update in place", NewPodsOnly: "new Pods only", ReplacePods: "replace Pods", NewCluster: "start a new cluster",
-		NeedsRestart: "needs a restart",
+		NeedsRestart: "needs a restart", RollingUpdate: "rolling update",
 	}[e], strings.ToLower(string(e)))
 }
 

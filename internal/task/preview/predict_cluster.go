@@ -64,8 +64,8 @@ func (p prediction) released(was, is bool) consequences {
 
 func (p prediction) cluster(live, edited *apiclient.RayCluster) []Change {
 	pods := slices.DeleteFunc(slices.Clone(p.pods[live.Name]), func(pod *corev1.Pod) bool { return !metav1.IsControlledBy(pod, live) })
-	was := raycluster.Foresee(live, live, pods, p.Options)
-	is := raycluster.Foresee(live, edited, pods, p.Options)
+	was := raycluster.Foresee(live, live, pods, p.revisions, p.Options)
+	is := raycluster.Foresee(live, edited, pods, p.revisions, p.Options)
 	if is.Refusal != nil && (was.Suspended || !is.Suspended) {
 		return refusal(is.Refusal)
 	}
@@ -88,8 +88,10 @@ func (p prediction) cluster(live, edited *apiclient.RayCluster) []Change {
 		changes = append(changes, sizes(was, is, nil)...)
 	case is.Suspended:
 		changes = append(changes, p.templates(was, is)...)
+	case is.Rolled[rayv1.HeadGroupName] > 0:
+		changes = slices.Concat(changes, sizes(was, is, pods), consequences{headRollout})
 	default:
-		changes = slices.Concat(changes, sizes(was, is, pods), p.templates(was, is), p.versions(is, pods))
+		changes = slices.Concat(changes, sizes(was, is, pods), workerRollouts(was, is), p.templates(was, is), p.versions(is, pods))
 	}
 	before, after := was.Cluster, is.Cluster
 	if i := slices.IndexFunc(pods, raypod.IsHead); i >= 0 && !is.Recreated {
@@ -169,7 +171,7 @@ func (p prediction) templates(was, is raycluster.Forecast) (changes consequences
 	}
 	for _, pod := range p.podsOf(is.Cluster) {
 		group := pod.Labels[rayv1.LabelGroup]
-		if old := before[group]; old != nil && !equality.Semantic.DeepEqual(old, pod) {
+		if old := before[group]; old != nil && was.Rolled[group]+is.Rolled[group] == 0 && !equality.Semantic.DeepEqual(old, pod) {
 			changes.add(NewPodsOnly, "%s: running Pods stay as they are, and later ones get the change", diagnose.Subject(group))
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -129,8 +128,9 @@ func (s Settings) ofCluster(c *rayv1.RayCluster) []client.Object {
 	if s.DefaultAutoscaler == rayv1.AutoscalerNative && autoscaler.SuitsNativeDefault(c) {
 		metav1.SetMetaDataAnnotation(&c.ObjectMeta, rayv1.AnnotationAutoscaler, rayv1.AutoscalerNative)
 	}
-	if ptr.Deref(c.Spec.Suspend, false) {
+	if rayspec.Suspended(c) {
 		c.Spec.Suspend = nil
+		delete(c.Annotations, rayv1.AnnotationSuspended)
 	}
 	s.Options.SpecHash = desired.SpecHash(&c.Spec)
 	objects := s.otherChildren(c)
@@ -170,6 +170,9 @@ func (s Settings) otherChildren(c *rayv1.RayCluster) (objects []client.Object) {
 	}
 	objects = append(objects, s.certificatesOf(c)...)
 	objects = append(objects, asCreated(desired.NetworkPolicies(c, o)...)...)
+	if rayspec.Protected(c.Annotations) {
+		objects = append(objects, children.AsCreated(desired.DisruptionBudget(c)))
+	}
 	for _, partial := range gang.ClusterObjects(c, nil, o) {
 		objects = append(objects, children.AsCreated(partial.Object))
 	}

@@ -11,11 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/model/validate"
 )
 
@@ -95,7 +95,7 @@ func checkedPlan(cluster *rayv1.RayCluster, plan Plan) (Edit, error) {
 		}
 		edit.warn("the operator acts on no edit until this is mended: %v", problem)
 	}
-	if ptr.Deref(cluster.Spec.Suspend, false) {
+	if rayspec.Suspended(cluster) {
 		edit.warn("the cluster is suspended: no Pod starts until spec.suspend is false")
 	}
 	switch owner := metav1.GetControllerOf(cluster); {

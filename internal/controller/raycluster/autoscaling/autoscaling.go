@@ -45,8 +45,9 @@ func FollowHead(c *rayv1.RayCluster, head *corev1.Pod) (next string) {
 	return ""
 }
 
-// AddWorkers adds to a view what a watcher needs beyond the head.
-func AddWorkers(view *autoscaler.View, c feature.Cluster) {
+// AddWorkers adds to a view what a watcher needs beyond the head. It leaves out the workers that are draining, and those
+// that have come to replace others, so that a group seems to keep its size while its workers are replaced.
+func AddWorkers(view *autoscaler.View, c feature.Cluster, moves pods.Moves) {
 	view.GCS = net.JoinHostPort(view.Head.Status.PodIP, strconv.Itoa(int(desired.GCSPort(c.AsStarted()))))
 	view.Replicas, view.Named = map[string][][]*corev1.Pod{}, map[string]bool{}
 	for i := range c.Spec.WorkerGroupSpecs {
@@ -58,12 +59,19 @@ func AddWorkers(view *autoscaler.View, c feature.Cluster) {
 			}
 		}
 		unusable := func(pod *corev1.Pod) bool {
-			return named.Has(pod.Name) || raypod.Terminating(pod) || raypod.Reserved(pod)
+			return named.Has(pod.Name) || raypod.Terminating(pod) || raypod.Reserved(pod) || moves.Leaving[pod.Name] >= pods.Draining
 		}
 		for _, replica := range pods.Replicas(c.Pods[group.GroupName], hosts) {
-			if len(replica) == hosts && !slices.ContainsFunc(replica, unusable) {
+			// A replica that is being rolled may have been made under another numOfHosts.
+			whole := len(replica) == hosts || moves.Stage(replica) == pods.Outgoing
+			if whole && !slices.ContainsFunc(replica, unusable) {
 				view.Replicas[group.GroupName] = append(view.Replicas[group.GroupName], slices.Clone(replica))
 			}
+		}
+		replicas := view.Replicas[group.GroupName]
+		if surplus := min(len(replicas)-int(rayspec.Replicas(group)), moves.Surge[group.GroupName]); surplus > 0 {
+			slices.SortStableFunc(replicas, func(a, b []*corev1.Pod) int { return a[0].CreationTimestamp.Compare(b[0].CreationTimestamp.Time) })
+			view.Replicas[group.GroupName] = replicas[:len(replicas)-surplus]
 		}
 	}
 }

@@ -7,15 +7,16 @@ package feature
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/raypod"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
 // Feature keeps one part of a cluster. Each cluster has its own instance, whose fields last from one
@@ -65,7 +66,12 @@ func (c Cluster) Holds(condition string) bool {
 // Suspends reports whether the cluster is to have no Pods. A suspension that has begun is finished,
 // even if the spec no longer asks for it.
 func (c Cluster) Suspends() bool {
-	return ptr.Deref(c.Spec.Suspend, false) || c.Holds(rayv1.ConditionSuspending)
+	return rayspec.Suspended(c.RayCluster) || c.Holds(rayv1.ConditionSuspending)
+}
+
+// KeepsHeadLost reports whether the cluster gets no other head if it loses the present one.
+func (c Cluster) KeepsHeadLost() bool {
+	return strings.EqualFold(c.Annotations[rayv1.AnnotationKeepHeadLost], "true") && c.Holds(rayv1.ConditionProvisioned)
 }
 
 // Recreates reports whether an edit of the spec replaces the Pods.

@@ -34,6 +34,12 @@ type applier struct {
 func (k *Keeper) Apply(ctx context.Context, pass *feature.Pass, seen Observed, plan Plan, hold bool) Outcome {
 	a := &applier{Keeper: k, pass: pass, seen: seen}
 	pass.WakeAt(plan.due)
+	// A Pod that has gone has given back its share of a quota, which no watch shows.
+	existing := len(seen.Pods.Filter(exists))
+	if existing < k.existing {
+		pass.RetryNow()
+	}
+	k.existing = existing
 	k.Abandon(ctx, pass, seen)
 	if seen.Refusal == nil && len(seen.orphans) > 0 {
 		pass.Try(ctx, "adopt", "", func() *diagnose.Finding { return a.adopt(ctx) })

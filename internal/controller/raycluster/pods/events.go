@@ -21,11 +21,11 @@ func announceCreated(ctx context.Context, pass *feature.Pass, pods []*corev1.Pod
 	switch {
 	case len(pods) == 0:
 	case !raypod.IsHead(pods[0]):
-		pass.Note(ctx, "CreatedWorkerPod", "created %s", listWorkers(pods))
+		pass.Note(ctx, "CreatedWorkerPod", "created %s", ListWorkers(pods))
 	case len(pods) == 1:
 		pass.Note(ctx, "CreatedHeadPod", "created head Pod %s", pods[0].Name)
 	default:
-		pass.Note(ctx, "CreatedHeadPod", "created head Pod %s and %s", pods[0].Name, listWorkers(pods[1:]))
+		pass.Note(ctx, "CreatedHeadPod", "created head Pod %s and %s", pods[0].Name, ListWorkers(pods[1:]))
 	}
 }
 
@@ -50,11 +50,12 @@ func announceRemoved(ctx context.Context, pass *feature.Pass, removals []removal
 		}
 	}
 	for _, why := range causes {
-		pass.Note(ctx, "DeletedWorkerPod", "deleted %s: %s", listWorkers(workers[why]), why)
+		pass.Note(ctx, "DeletedWorkerPod", "deleted %s: %s", ListWorkers(workers[why]), why)
 	}
 }
 
-func listWorkers(pods []*corev1.Pod) string {
+// ListWorkers counts some workers, and names the first.
+func ListWorkers(pods []*corev1.Pod) string {
 	var names []string
 	for _, pod := range pods[:min(len(pods), shownNames)] {
 		names = append(names, pod.Name)

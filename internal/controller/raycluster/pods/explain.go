@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/feature"
@@ -23,7 +24,7 @@ func (k *Keeper) Explain(ctx context.Context, pass *feature.Pass, seen Observed,
 	if cause == nil || cause.Reason != rayv1.ReasonStarting {
 		return cause
 	}
-	slowest := slowestPod(seen.Pods)
+	slowest := slowestPod(seen.Pods, seen.Moves)
 	if slowest == nil {
 		return cause
 	}
@@ -66,9 +67,9 @@ func starting(pod *corev1.Pod) bool {
 
 // slowestPod returns the scheduled Pod that has been starting for longest, or nil. A head comes before
 // any worker, since workers wait for it anyway.
-func slowestPod(pods raypod.Groups) (slowest *corev1.Pod) {
+func slowestPod(pods raypod.Groups, moves Moves) (slowest *corev1.Pod) {
 	for pod := range pods.All() {
-		if pod.Spec.NodeName == "" || !starting(pod) {
+		if pod.Spec.NodeName == "" || !starting(pod) || moves.Leaving[pod.Name] != Staying {
 			continue
 		}
 		if slowest == nil || raypod.IsHead(pod) || (!raypod.IsHead(slowest) && pod.CreationTimestamp.Before(&slowest.CreationTimestamp)) {
@@ -96,11 +97,19 @@ func explainPhase(seen Observed, phase Phase) *diagnose.Finding {
 	case phase == Suspended:
 		f.Reason, f.Message = rayv1.ReasonSuspended, "the cluster is suspended"
 		f.Fix = "Set spec.suspend to false to resume it."
+		if !ptr.Deref(seen.Spec.Suspend, false) && rayspec.Asleep(seen.RayCluster) {
+			f.Fix = fmt.Sprintf("A RayJob that selects it wakes it, as does: raykeeper resume -n %s %s", seen.Namespace, seen.Name)
+		}
+		if seen.Annotations[rayv1.AnnotationSuspended] == rayv1.SuspendedIdle {
+			f.Message += ", since it was idle"
+		}
 	case phase == Suspending:
 		left := diagnose.Count(len(seen.Pods.Filter(exists)), "Pod")
 		f.Reason, f.Message = rayv1.ReasonSuspending, "the cluster is being suspended: waiting for "+left+" to go"
 	case phase == Adopting:
 		f.Reason, f.Message = rayv1.ReasonStarting, "adopting Pods that have no owner"
+	case phase == Recreating && seen.Moves.Restart != RestartNothing:
+		f.Reason, f.Message = rayv1.ReasonRecreating, "the head is being replaced: waiting for the old Pods to go"
 	case phase == Recreating:
 		f.Reason, f.Message = rayv1.ReasonRecreating, "the spec changed, and upgradeStrategy is Recreate: waiting for the old Pods to go"
 	case phase == TwoHeads && len(heads) > 1:
@@ -142,7 +151,14 @@ func explainForeignHead(seen Observed) *diagnose.Finding {
 // explainGroup adds what a Pod that is starting does not show itself: that it can never join, or
 // what became of the Pods before it.
 func explainGroup(seen Observed, group string, want int, crashes groupCrashes) *diagnose.Finding {
-	pods := slices.DeleteFunc(slices.Clone(seen.Pods[group]), raypod.Reserved)
+	pods := slices.DeleteFunc(slices.Clone(seen.Pods[group]), func(pod *corev1.Pod) bool {
+		return raypod.Reserved(pod) || seen.Moves.Leaving[pod.Name] >= Draining
+	})
+	if _, moves := seen.Moves.Surge[group]; moves && seen.Moves.RollsOut {
+		// The old workers make up the number, but a new one that does not start stops the rollout.
+		pods = slices.DeleteFunc(pods, raypod.Terminating)
+		want = len(pods)
+	}
 	f := diagnose.Group(group, pods, want)
 	if f == nil {
 		return nil

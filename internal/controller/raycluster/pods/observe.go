@@ -39,6 +39,8 @@ type Keeper struct {
 	inquiry      children.Inquiry
 	// hadHead is set once this process has seen or named a head.
 	hadHead bool
+	// existing is how many Pods the last pass began with.
+	existing int
 }
 
 // Observed is the input of a plan.
@@ -48,6 +50,8 @@ type Observed struct {
 	Refusal *diagnose.Finding
 	// ForeignHead has the labels of the cluster's head, but is not ours.
 	ForeignHead *corev1.Pod
+	// Moves is for the caller to fill in.
+	Moves Moves
 
 	// abandoned holds the cluster's Pods that are past their grace period. They are not among Pods.
 	abandoned []*corev1.Pod

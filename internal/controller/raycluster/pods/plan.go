@@ -54,6 +54,9 @@ type cause string
 const (
 	causeSuspended  cause = "the cluster is suspended"
 	causeRecreate   cause = "the spec changed, and upgradeStrategy is Recreate"
+	causeRestart    cause = "the head is outdated, and is being replaced"
+	causeDrained    cause = "being replaced, with no work left to wait for"
+	causeTimedOut   cause = "being replaced, and the drain timeout has passed"
 	causeDead       cause = "Ray has ended there"
 	causeNamed      cause = "named in workersToDelete"
 	causeSurplus    cause = "replicas is lower"
@@ -90,7 +93,7 @@ func MakePlan(seen Observed) Plan {
 		p.Phase = Adopting
 	case len(seen.Pods.Heads()) > 1:
 		p.Phase = TwoHeads
-	case p.planRecreate(seen):
+	case p.planRestart(seen) || p.planRecreate(seen):
 		p.Phase = Recreating
 	default:
 		p.planHead(seen)
@@ -140,9 +143,7 @@ func (p *Plan) planRecreate(seen Observed) bool {
 
 // headLost reports whether the cluster has lost a head that must not be replaced.
 func headLost(seen Observed) bool {
-	return strings.EqualFold(seen.Annotations[rayv1.AnnotationKeepHeadLost], "true") &&
-		seen.Holds(rayv1.ConditionProvisioned) &&
-		(seen.Pods.Head() == nil || diagnose.PodDead(seen.Pods.Head()))
+	return seen.KeepsHeadLost() && (seen.Pods.Head() == nil || diagnose.PodDead(seen.Pods.Head()))
 }
 
 // countsFailedStarts reports whether a RayJob waits for the cluster's first start.

@@ -24,7 +24,8 @@ type Replica []*corev1.Pod
 
 func exists(pod *corev1.Pod) bool { return !raypod.Reserved(pod) }
 
-func (r Replica) has(test func(*corev1.Pod) bool) bool { return slices.ContainsFunc(r, test) }
+// Has reports whether any Pod of the replica passes the test.
+func (r Replica) Has(test func(*corev1.Pod) bool) bool { return slices.ContainsFunc(r, test) }
 
 func (p *Plan) planWorkers(seen Observed) {
 	wanted := sets.New(rayv1.HeadGroupName).Insert(seen.StrayGroups()...)
@@ -36,7 +37,8 @@ func (p *Plan) planWorkers(seen Observed) {
 	}
 	for _, group := range slices.Sorted(maps.Keys(seen.Pods)) {
 		if !wanted.Has(group) {
-			p.drop(causeNoGroup, seen.Pods[group]...)
+			staying, _ := p.planLeaving(Replicas(seen.Pods[group], 1), seen.Moves)
+			p.drop(causeNoGroup, slices.Concat(staying...)...)
 		}
 	}
 }
@@ -46,13 +48,19 @@ func (p *Plan) planGroup(group *rayv1.WorkerGroupSpec, seen Observed) {
 	hosts, target := int(rayspec.Hosts(group)), int(rayspec.Replicas(group))
 	named := sets.New(group.ScaleStrategy.WorkersToDelete...)
 	var kept []Replica
-	for _, r := range Replicas(pods, hosts) {
+	staying, leaving := p.planLeaving(Replicas(pods, hosts), seen.Moves)
+	// Pods on their way out still take room: they hold quota, and their replica's index.
+	taken := leaving * hosts
+	for _, r := range staying {
+		if leaving > 0 || !r.Has(func(pod *corev1.Pod) bool { return p.lingers(pod, seen.Now) }) {
+			taken += len(r)
+		}
 		dead := slices.IndexFunc(r, diagnose.PodDead)
 		switch {
-		case r.has(func(pod *corev1.Pod) bool { return named.Has(pod.Name) }):
+		case r.Has(func(pod *corev1.Pod) bool { return named.Has(pod.Name) }):
 			p.drop(causeNamed, r...)
-		case len(r) != hosts || r.has(raypod.Terminating):
-			p.TrustsAbsence = p.TrustsAbsence || (len(r) < hosts && !r.has(raypod.Terminating))
+		case len(r) != hosts || r.Has(raypod.Terminating):
+			p.TrustsAbsence = p.TrustsAbsence || (len(r) < hosts && !r.Has(raypod.Terminating))
 			p.drop(causeIncomplete, r...)
 		case dead >= 0 && p.mayReplace(r[dead], seen):
 			p.drop(causeDead, r[dead])
@@ -66,13 +74,13 @@ func (p *Plan) planGroup(group *rayv1.WorkerGroupSpec, seen Observed) {
 	}
 	missing := creation{group: group}
 	for _, r := range kept {
-		if r.has(raypod.Reserved) {
+		if r.Has(raypod.Reserved) {
 			missing.reserved = append(missing.reserved, slices.DeleteFunc(slices.Clone(r), exists)...)
 		}
 	}
-	// Pods on their way out still count: they hold quota, and their replica's index.
-	room := max(podsPerPass/hosts, 1) - (len(missing.reserved)+hosts-1)/hosts
-	missing.newReplicas = freeIndices(pods, min((target*hosts-len(pods))/hosts, room))
+	room := ((target+seen.Moves.Surge[group.GroupName])*hosts - taken) / hosts
+	perPass := max(podsPerPass/hosts, 1) - (len(missing.reserved)+hosts-1)/hosts
+	missing.newReplicas = freeIndices(pods, min(target-len(kept), room, perPass))
 	if len(missing.reserved)+len(missing.newReplicas) > 0 {
 		p.create = append(p.create, missing)
 	}
@@ -86,7 +94,7 @@ func (p *Plan) shrink(replicas []Replica, target int, autoscaled bool) []Replica
 	})
 	for len(replicas) > target {
 		last := replicas[len(replicas)-1]
-		if autoscaled && !last.has(raypod.Reserved) {
+		if autoscaled && !last.Has(raypod.Reserved) {
 			break
 		}
 		p.drop(causeSurplus, last...)
@@ -103,7 +111,7 @@ func (r Replica) worth() int {
 		func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" && !diagnose.PodReady(pod) },
 		func(pod *corev1.Pod) bool { return !diagnose.PodReady(pod) },
 	} {
-		if r.has(flaw) {
+		if r.Has(flaw) {
 			return worth
 		}
 	}

@@ -19,7 +19,7 @@ func (a *applier) removeAll(ctx context.Context, removals []removal) (first *dia
 	if len(removals) == 0 {
 		return nil
 	}
-	whole := removals[0].why == causeSuspended || removals[0].why == causeRecreate
+	whole := slices.Contains([]cause{causeSuspended, causeRecreate, causeRestart}, removals[0].why)
 	var gone []removal
 	for _, step := range []struct {
 		heads          bool

@@ -138,6 +138,21 @@ func (t *Tracker) Head(cluster client.Object) (head *corev1.Pod) {
 	return head
 }
 
+// ClustersOn returns the clusters that have a Pod on a node.
+func (t *Tracker) ClustersOn(node string) (clusters []types.NamespacedName) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for key, pods := range t.clusters {
+		for _, pod := range pods.watched {
+			if pod.Spec.NodeName == node {
+				clusters = append(clusters, key)
+				break
+			}
+		}
+	}
+	return clusters
+}
+
 func controlledBy(object metav1.Object, owner types.UID) bool {
 	controller := metav1.GetControllerOfNoCopy(object)
 	return controller != nil && controller.UID == owner

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -88,7 +87,7 @@ func (o observed) wantsSidecar() bool {
 }
 
 // headIsDue reports whether this pass may go on to create a head.
-func (o observed) headIsDue() bool { return len(o.heads) == 0 && !ptr.Deref(o.Spec.Suspend, false) }
+func (o observed) headIsDue() bool { return len(o.heads) == 0 && !rayspec.Suspended(o.RayCluster) }
 
 // underKubeRay reports whether a sidecar runs that KubeRay started, and that may use all of KubeRay's Role.
 func (o observed) underKubeRay() bool {

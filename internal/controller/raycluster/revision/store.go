@@ -1,0 +1,146 @@
+// Package revision remembers the specs that a cluster's Pods were made from, and tells which Pods are outdated.
+//
+// Each Pod carries the hash of its spec, and a ControllerRevision holds the spec of each hash that is in use.
+package revision
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/feature"
+	"github.com/raykeeper/raykeeper/internal/kube/children"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+)
+
+// Revision is a spec that the cluster has had.
+type Revision struct {
+	Hash string
+	Spec *rayv1.RayClusterSpec
+	// Generation is the cluster's when the revision was stored.
+	Generation int64
+}
+
+// History holds the stored revisions by name. It may lack that of the present spec.
+type History map[string]*Revision
+
+// Store keeps one cluster's ControllerRevisions. What it remembers only spares work.
+type Store struct {
+	// Off is set if the install does without the permission.
+	Off bool
+
+	// present is the revision of the spec as of the last pass. After an edit, the cache may not show it yet.
+	present *appsv1.ControllerRevision
+	// last is the history of the last pass, which spares decoding.
+	last History
+}
+
+// Read returns the cluster's history from the cache. If that may not be read, Keep gives the cause.
+func (s *Store) Read(ctx context.Context, pass *feature.Pass, presentHash string) (History, error) {
+	if s.Off {
+		return nil, nil
+	}
+	var list appsv1.ControllerRevisionList
+	if err := pass.ListChildren(ctx, &list, client.UnsafeDisableDeepCopy); err != nil && !apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("reading the cluster's revisions: %w", err)
+	}
+	if s.present != nil {
+		list.Items = slices.Insert(list.Items, 0, *s.present)
+	}
+	history := History{}
+	for i := range list.Items {
+		stored := &list.Items[i]
+		if stored.Name == desired.RevisionName(&pass.Object.RayCluster, presentHash) {
+			continue
+		}
+		revision := s.last[stored.Name]
+		if revision == nil || revision.Generation != stored.Revision {
+			revision = decode(stored)
+		}
+		if revision != nil {
+			history[stored.Name] = revision
+		}
+	}
+	s.last = history
+	return history, nil
+}
+
+// HistoryOf returns the history that a cluster has once the operator has seen its present spec.
+func HistoryOf(c *rayv1.RayCluster, stored []appsv1.ControllerRevision) History {
+	present := &Revision{Hash: desired.SpecHash(&c.Spec), Spec: desired.Recorded(c), Generation: c.Generation}
+	history := History{desired.BaselineName(c): present, desired.RevisionName(c, present.Hash): present}
+	for i := range stored {
+		if revision := decode(&stored[i]); revision != nil && metav1.IsControlledBy(&stored[i], c) {
+			history[stored[i].Name] = revision
+		}
+	}
+	return history
+}
+
+// decode returns what a ControllerRevision holds, or nil if that is no spec.
+func decode(stored *appsv1.ControllerRevision) *Revision {
+	revision := &Revision{Hash: stored.Annotations[rayv1.AnnotationSpecHash], Generation: stored.Revision}
+	if json.Unmarshal(stored.Data.Raw, &revision.Spec) != nil || revision.Spec == nil {
+		return nil
+	}
+	return revision
+}
+
+// Keep stores the present spec before any Pod is made from it, and deletes the revisions that nothing needs. A cluster
+// runs without them, so a refusal blocks nothing. It is returned only if it leaves Pods that cannot be judged.
+func (s *Store) Keep(ctx context.Context, pass *feature.Pass, c feature.Cluster, compared Comparison) *diagnose.Finding {
+	refusal := &diagnose.Finding{
+		Reason:  rayv1.ReasonPermissionDenied,
+		Message: "this install keeps no record of earlier specs",
+		Fix:     "Take Revisions out of rbac.unusedFeatures.",
+	}
+	if !s.Off {
+		refusal = pass.TryQuietly("revisions", func() *diagnose.Finding {
+			return diagnose.Refused("cannot keep a record of the spec", s.keep(ctx, pass, c, compared))
+		})
+	}
+	if !compared.unrecorded {
+		return nil
+	}
+	return refusal
+}
+
+func (s *Store) keep(ctx context.Context, pass *feature.Pass, c feature.Cluster, compared Comparison) error {
+	name := desired.RevisionName(c.RayCluster, c.Options.SpecHash)
+	if s.present == nil || s.present.Name != name {
+		s.present = desired.Revision(c.RayCluster, name, c.Options)
+	}
+	if !c.Suspends() {
+		if _, _, err := children.Ensure(ctx, pass.Client, s.present); err != nil {
+			return err
+		}
+	}
+	if compared.unrecorded {
+		baseline := desired.Revision(c.RayCluster, desired.BaselineName(c.RayCluster), c.Options)
+		_, _, err := children.Ensure(ctx, pass.Client, baseline)
+		return err
+	}
+	return s.prune(ctx, pass, compared.used.Clone().Insert(name))
+}
+
+func (s *Store) prune(ctx context.Context, pass *feature.Pass, used sets.Set[string]) error {
+	var list appsv1.ControllerRevisionList
+	err := pass.ListChildren(ctx, &list, client.UnsafeDisableDeepCopy)
+	for i := 0; err == nil && i < len(list.Items); i++ {
+		if !used.Has(list.Items[i].Name) {
+			_, err = pass.Delete(ctx, &list.Items[i])
+		}
+	}
+	return err
+}

@@ -1,0 +1,75 @@
+package rollout
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/pods"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/raypod"
+)
+
+// maxDraining bounds the replicas that drain at once, so that their record fits in an annotation.
+const maxDraining = 1000
+
+// Record is the content of rayv1.AnnotationDrains. Ray cannot undo a drain, so a replica is put here before it is
+// drained, and goes whatever happens next.
+type Record struct {
+	// Draining holds when the drain timeout of each replica began, by its id. Times are in Unix seconds.
+	Draining map[string]int64 `json:"draining,omitempty"`
+	// Cordoned holds when each node with a Pod of the cluster was first seen cordoned.
+	Cordoned map[string]int64 `json:"cordoned,omitempty"`
+}
+
+// recordOf returns what the cluster has stored. A record that cannot be read counts as empty.
+func recordOf(c *rayv1.RayCluster) (record Record) {
+	if text := c.Annotations[rayv1.AnnotationDrains]; text != "" && json.Unmarshal([]byte(text), &record) != nil {
+		return Record{}
+	}
+	return record
+}
+
+// String returns the annotation's value, which is empty if there is nothing to record.
+func (r Record) String() string {
+	if len(r.Draining)+len(r.Cordoned) == 0 {
+		return ""
+	}
+	text, _ := json.Marshal(r) // Numbers and strings always encode, and with sorted keys.
+	return string(text)
+}
+
+// replicaID is the same for all Pods of a replica, unless KubeRay made them without a replica's name.
+func replicaID(pod *corev1.Pod) string { return cmp.Or(pod.Labels[rayv1.LabelReplicaName], pod.Name) }
+
+// drainingSince returns the zero time for a replica that is not in the record.
+func (r Record) drainingSince(replica pods.Replica) time.Time {
+	for _, pod := range replica {
+		if since, found := r.Draining[replicaID(pod)]; found {
+			return time.Unix(since, 0)
+		}
+	}
+	return time.Time{}
+}
+
+// CordonedSince returns the zero time for a Pod whose node is not in the record.
+func (r Record) CordonedSince(pod *corev1.Pod) time.Time {
+	if since, found := r.Cordoned[pod.Spec.NodeName]; found {
+		return time.Unix(since, 0)
+	}
+	return time.Time{}
+}
+
+// ToDrain names the Pods that Ray is to drain.
+func (r Record) ToDrain(groups raypod.Groups) sets.Set[string] {
+	names := sets.New[string]()
+	for pod := range groups.All() {
+		if _, found := r.Draining[replicaID(pod)]; found {
+			names.Insert(pod.Name)
+		}
+	}
+	return names
+}

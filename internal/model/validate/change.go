@@ -1,0 +1,39 @@
+package validate
+
+import (
+	"strings"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+)
+
+// checkChanges refuses annotations on updates that are valid one by one, but cannot hold together.
+func (c clusterCheck) checkChanges() {
+	if strategy := c.Spec.UpgradeStrategy; rayspec.Rolling(c.Annotations) && strategy != nil && strategy.Type == rayv1.UpgradeRecreate {
+		c.annotation(rayv1.AnnotationUpdate).forbid(
+			"cannot be rolling while upgradeStrategy.type is Recreate, which deletes every Pod at once; remove one of them")
+	}
+	isZero := func(share string) bool { return strings.Trim(share, "0%") == "" }
+	if surge, set := c.Annotations[rayv1.AnnotationMaxSurge]; set && isZero(surge) && isZero(c.Annotations[rayv1.AnnotationMaxUnavailable]) {
+		c.annotation(rayv1.AnnotationMaxSurge).invalid(surge,
+			"leaves no way to replace a worker while "+rayv1.AnnotationMaxUnavailable+" is 0; raise one of them")
+	}
+}
+
+// warnChanges notes a hook that ends a worker's tasks before they can be drained.
+func (c clusterCheck) warnChanges() {
+	if c.Annotations[rayv1.AnnotationGracefulExit] == "false" {
+		return
+	}
+	for _, g := range c.groups[1:] {
+		hooks := g.Container.Lifecycle
+		if hooks == nil || hooks.PreStop == nil || hooks.PreStop.Exec == nil {
+			continue
+		}
+		if command := hooks.PreStop.Exec.Command; strings.Contains(strings.Join(command, " "), "ray stop") && !desired.OnlyStopsRay(command) {
+			g.container().field("lifecycle", "preStop").warn(
+				"runs before the worker is drained, so its `ray stop` ends running tasks; remove that command from it")
+		}
+	}
+}
