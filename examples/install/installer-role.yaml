@@ -20,3 +20,6 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [create, update, delete]

@@ -119,6 +119,27 @@ func (c cluster) waitNotReady(reason string, phrases ...string) {
 	})
 }
 
+// annotate sets annotations, each given as KEY=VALUE.
+func (c cluster) annotate(pairs ...string) {
+	c.s.Helper()
+	c.s.kubectl(append([]string{"annotate", "--overwrite", "raycluster", c.name}, pairs...)...)
+}
+
+// waitCondition waits for a condition about the present spec, with this reason and these phrases.
+func (c cluster) waitCondition(kind, reason string, phrases ...string) {
+	c.s.Helper()
+	c.s.eventually(func() error {
+		object := c.get()
+		got := meta.FindStatusCondition(object.Status.Conditions, kind)
+		lacks := func(phrase string) bool { return !strings.Contains(got.Message, phrase) }
+		if got == nil || got.ObservedGeneration != object.Generation || got.Reason != reason || slices.ContainsFunc(phrases, lacks) {
+			return fmt.Errorf("want %s for the reason %s and with %q, got %+v", kind, reason, phrases, got)
+		}
+		c.s.Logf("%s, %s: %s", kind, reason, got.Message)
+		return nil
+	})
+}
+
 // python runs a program in the head Pod and returns what it prints.
 func (c cluster) python(file string, arguments ...string) (string, error) {
 	c.s.Helper()

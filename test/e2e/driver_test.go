@@ -9,13 +9,15 @@ import (
 	"os/exec"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // driver is testdata/driver.py, running in a head Pod. One serves a whole test, since a Ray driver
 // takes seconds to start.
 type driver struct {
 	s       *scene
-	input   io.Writer
+	input   io.WriteCloser
 	replies <-chan string
 }
 
@@ -91,6 +93,23 @@ func (d driver) tasks(count int, options inline) work {
 	return d.start(request{"verb": "tasks", "count": count, "options": options})
 }
 
+// underTasks runs a step while tasks that Ray may not retry keep so many CPUs busy. None of them may be lost, and
+// afterwards one has to run on each worker.
+func (d driver) underTasks(c cluster, cpus int, name string, do func()) {
+	d.s.Helper()
+	d.s.step(name, func() {
+		w := d.start(request{"verb": "stream", "count": cpus})
+		w.waitHosts()
+		do()
+		d.s.eventually(func() error {
+			ranOn, workers := distinct(w.do("hosts")), names(c.workers())
+			return failIf(!sets.New(ranOn...).HasAll(workers...), "tasks ran on %q, but the workers are %q", ranOn, workers)
+		})
+		w.release()
+		d.s.Logf("%s: %d tasks ran, and none was lost", name, len(w.do("hosts")))
+	})
+}
+
 func (d driver) actor() work {
 	d.s.Helper()
 	return d.start(request{"verb": "actor"})
@@ -135,3 +154,6 @@ func (w work) release() { w.d.s.Helper(); w.do("release") }
 
 // cancel withdraws tasks that wait.
 func (w work) cancel() { w.d.s.Helper(); w.do("cancel") }
+
+// end makes the driver exit.
+func (d driver) end() { d.s.Helper(); d.s.must(d.input.Close()) }

@@ -56,6 +56,8 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	})
 	s.equal("the service's cluster", service.waitSettled().name, serving.name)
 	s.equal("the Pods", s.rayPods(), before)
+	upToDate := s.kubectl("get", "rayclusters", "-o", `jsonpath={.items[*].status.conditions[?(@.type=="UpToDate")].status}`)
+	s.equal("whether the three clusters are up to date", upToDate, "True True True")
 	s.equal("the results", []rayv1.RayJobStatus{ended.status(), failed.status()}, results)
 
 	s.step("the jobs end, and the cluster grows", func() {

@@ -31,6 +31,36 @@ def hold(name: str, index: int) -> bytes:
     return bytes(RESULT_BYTES)
 
 
+def step() -> str:
+    """Work for a few seconds, and say where."""
+    time.sleep(3)
+    return socket.gethostname()
+
+
+class Stream(threading.Thread):
+    """Keeps a number of short tasks submitted, and counts those that Ray loses."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(daemon=True)
+        self.count = count
+        self.stopping = False
+        self.hosts: list[str] = []
+        self.errors: list[str] = []
+
+    def run(self) -> None:
+        """Submit tasks until told to stop, and then wait for the last."""
+        task = ray.remote(max_retries=0)(step)
+        running: list[Any] = []
+        while running or not self.stopping:
+            if not self.stopping:
+                running += [task.remote() for _ in range(self.count - len(running))]
+            done, running = ray.wait(running)
+            try:
+                self.hosts += ray.get(done)
+            except ray.exceptions.RayError as error:
+                self.errors.append(str(error))
+
+
 class Resident:
     """An actor that does nothing but stay."""
 
@@ -49,6 +79,7 @@ class Driver:
         self.actors: dict[str, Any] = {}
         self.groups: dict[str, Any] = {}
         self.slices: list[Any] = []
+        self.streams: dict[str, Stream] = {}
 
     def tasks(self, name: str, count: int, options: dict[str, Any]) -> None:
         """Submit tasks that run until finish."""
@@ -77,6 +108,11 @@ class Driver:
 
         threading.Thread(target=feed, name=name, daemon=True).start()
 
+    def stream(self, name: str, count: int) -> None:
+        """Keep so many tasks of a few seconds submitted, until release."""
+        self.streams[name] = Stream(count)
+        self.streams[name].start()
+
     def slice(self, name: str, topology: str, generation: str) -> None:
         """Reserve a TPU slice as Ray Train does: its first host, then all by its name."""
         tpu = importlib.import_module("ray.util.tpu")
@@ -93,6 +129,8 @@ class Driver:
 
     def hosts(self, name: str) -> list[str]:
         """Return the Pod of each part of the work, or nothing while a part waits."""
+        if name in self.streams:
+            return list(self.streams[name].hosts)
         if name in self.actors:
             ready, _ = ray.wait([self.actors[name].host.remote()], timeout=1)
             return list(ray.get(ready))
@@ -114,7 +152,13 @@ class Driver:
 
     def release(self, name: str) -> None:
         """End the work. Fail if a task or its result was lost."""
-        if name in self.actors:
+        if name in self.streams:
+            stream = self.streams[name]
+            stream.stopping = True
+            stream.join()
+            if stream.errors:
+                raise ValueError(f"{len(stream.errors)} tasks were lost: {stream.errors[0]}")
+        elif name in self.actors:
             ray.kill(self.actors.pop(name))
         elif name in self.groups:
             ray.util.remove_placement_group(self.groups.pop(name))
