@@ -123,7 +123,7 @@ const (
 	// ReasonBusyPodsCovered means that the PodDisruptionBudget follows the work. In `Protected`.
 	ReasonBusyPodsCovered = "BusyPodsCovered"
 	// ReasonNodesUnreadable means that the operator cannot see cordons, so no worker leaves a node by itself. In `Protected`.
-	// Fix: Install the operator for all namespaces, with the right to list and watch Nodes.
+	// Fix: Give the operator a ClusterRole with `get`, `list` and `watch` on `nodes`.
 	ReasonNodesUnreadable = "NodesUnreadable"
 	// ReasonActive means that the cluster has work. In `Idle`.
 	ReasonActive = "Active"

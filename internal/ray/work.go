@@ -41,7 +41,7 @@ type Drivers struct {
 	LastEnd time.Time
 }
 
-// Drivers lists the jobs. Ray leaves out the drivers of its own components.
+// Drivers lists the jobs. It leaves out anchors, and Ray leaves out the drivers of its own components.
 func (w *Work) Drivers(ctx context.Context) (Drivers, error) {
 	reply, err := w.open(ctx, http.MethodGet, "/api/jobs/", nil)
 	if err != nil {
@@ -68,6 +68,7 @@ func (w *Work) Drivers(ctx context.Context) (Drivers, error) {
 			return Drivers{}, errNotRays
 		}
 		switch end := fromMillis(job.End); {
+		case IsAnchor(job.Submission):
 		case job.Status == "SUCCEEDED" || job.Status == "FAILED" || job.Status == "STOPPED":
 			if end.After(drivers.LastEnd) {
 				drivers.LastEnd = end
@@ -89,6 +90,7 @@ func (w *Work) Drivers(ctx context.Context) (Drivers, error) {
 // Actor is an actor that is alive.
 type Actor struct {
 	Class     string `json:"class_name"`
+	Name      string `json:"name"`
 	Namespace string `json:"ray_namespace"`
 	// Node is the id of its node, in hexadecimal.
 	Node string `json:"node_id"`
@@ -105,8 +107,10 @@ func (a Actor) OfServe() bool {
 	return a.Namespace == "serve" && (a.Class == "ServeController" || a.Class == "ProxyActor" || strings.HasPrefix(a.Class, "ServeReplica:"))
 }
 
-// OfUser reports whether the actor is neither Serve's, nor a helper of another of Ray's libraries.
-func (a Actor) OfUser() bool { return !a.OfServe() && !slices.Contains(helpers, a.Class) }
+// OfUser reports whether the actor is not Serve's, no helper of another of Ray's libraries, and no anchor.
+func (a Actor) OfUser() bool {
+	return !a.OfServe() && !a.IsAnchor() && !slices.Contains(helpers, a.Class)
+}
 
 // Actors lists the actors that are alive.
 func (w *Work) Actors(ctx context.Context) (actors []Actor, complete bool, err error) {

@@ -26,6 +26,8 @@ type kubelet struct {
 	seen, ready, addresses atomic.Int64
 	// onHead, if set, is called before a head is reported ready.
 	onHead atomic.Pointer[func(pod *corev1.Pod, ip string)]
+	// onWorker is the same for a worker.
+	onWorker atomic.Pointer[func(pod *corev1.Pod)]
 }
 
 func startKubelet(ctx context.Context, core corev1client.CoreV1Interface, fail func(error)) *kubelet {
@@ -62,6 +64,9 @@ func (k *kubelet) start(ctx context.Context, pod *corev1.Pod) error {
 	ip := fmt.Sprintf("127.%d.%d.%d", 64+n/250/250, n/250%250, n%250+1)
 	if onHead := k.onHead.Load(); onHead != nil && pod.Labels[rayv1.LabelNodeType] == rayv1.NodeTypeHead {
 		(*onHead)(pod, ip)
+	}
+	if onWorker := k.onWorker.Load(); onWorker != nil && pod.Labels[rayv1.LabelNodeType] == rayv1.NodeTypeWorker {
+		(*onWorker)(pod)
 	}
 	for pods := k.core.Pods(pod.Namespace); ; {
 		pod.Status.Phase, pod.Status.PodIP = corev1.PodRunning, ip

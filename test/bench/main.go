@@ -24,7 +24,7 @@ import (
 )
 
 var scenarios = map[string]func(*run){
-	"fleet": (*run).fleet, "wide": (*run).wide, "crowd": (*run).crowd, "workloads": (*run).workloads,
+	"fleet": (*run).fleet, "wide": (*run).wide, "crowd": (*run).crowd, "workloads": (*run).workloads, "rolling": (*run).rolling,
 	"greedy": (*run).greedy, "greedy-native": (*run).greedyNative, "hung": (*run).hung, "finished": (*run).finished,
 }
 
@@ -81,7 +81,7 @@ func parseFlags() (o options, names []string, err error) {
 	flag.BoolVar(&o.withFloor, "floor", true, "also time the same writes without the operator")
 	flag.IntVar(&o.workers, "workers", 4, "fleet: workers of each cluster")
 	flag.IntVar(&o.clusters, "clusters", 200, "fleet: clusters")
-	flag.IntVar(&o.wideWorkers, "wide", 1000, "wide: workers")
+	flag.IntVar(&o.wideWorkers, "wide", 1000, "wide and rolling: workers")
 	flag.IntVar(&o.others, "others", 2000, "crowd: other people's objects of each of four kinds")
 	flag.IntVar(&o.jobs, "jobs", 500, "workloads: RayJobs")
 	flag.IntVar(&o.services, "services", 100, "workloads: RayServices")

@@ -116,7 +116,7 @@ func TestDeletedWorkerFailsNoRequest(t *testing.T) {
 			protected := annotated(rayv1.AnnotationProtect, rayv1.ProtectBusy)
 			size := slices.Concat(s.workersOnOwnNode(), []edit{set(replicas, 2), set(workerPod+"/terminationGracePeriodSeconds", 30)})
 			r := s.applyService(version, append(inCluster(size...), protected,
-				greeter("num_replicas: 2, max_ongoing_requests: 50, user_config: {work_seconds: 0.5}"))...)
+				greeter("num_replicas: 2, max_ongoing_requests: 50, user_config: {work_seconds: 0.1}"))...)
 			c := r.active()
 			r.underLoad("a deleted worker", func(*load) {
 				s.kubectl("delete", "pod", c.workers()[0].Name)

@@ -151,7 +151,7 @@ func (p *player) harm(s subject) {
 	}
 }
 
-var watched = []string{"pods", "rayclusters", "services", "jobs", "rayjobs", "rayservices", "raycronjobs"}
+var watched = []string{"pods", "rayclusters", "services", "jobs", "rayjobs", "rayservices", "raycronjobs", "controllerrevisions", "nodes"}
 
 func (p *player) injectFault() {
 	resource := pick(p.dice, append(watched, "pods", "rayclusters")...)
@@ -211,7 +211,7 @@ func (p *player) breakRequests() {
 }
 
 func (p *player) breakRay() {
-	s, how := pick(p.dice, rayJob, rayService, rayCronJob), pick(p.dice, "hangs", "sends garbage", "sends an endless body", "answers 500")
+	s, how := pick(p.dice, rayJob, rayService, rayCronJob, liveCluster), pick(p.dice, "hangs", "sends garbage", "sends an endless body", "answers 500")
 	p.say("the dashboard of %s %s", s.kind, how)
 	p.withHead(s, func(h *head, _ *corev1.Pod, _ types.UID) {
 		tally.add("fault: Ray " + how)

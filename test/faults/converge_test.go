@@ -2,6 +2,7 @@ package faults
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,7 +26,7 @@ func (w *world) converged() error {
 		var lack string
 		switch o := object.(type) {
 		case *rayv1.RayCluster:
-			lack = w.clusterLacks(o)
+			lack = cmp.Or(w.clusterLacks(o), w.liveLacks(o))
 		case *rayv1.RayJob:
 			lack = w.jobLacks(o)
 		case *rayv1.RayService:
@@ -47,7 +48,9 @@ func ready(conditions []metav1.Condition) metav1.Condition {
 	return ptr.Deref(meta.FindStatusCondition(conditions, rayv1.ConditionReady), metav1.Condition{})
 }
 
-func workerCount(spec *rayv1.RayClusterSpec) int { return int(*spec.WorkerGroupSpecs[0].Replicas) }
+func workerCount(spec *rayv1.RayClusterSpec) int {
+	return int(*spec.WorkerGroupSpecs[0].Replicas * spec.WorkerGroupSpecs[0].NumOfHosts)
+}
 
 func workerImage(spec *rayv1.RayClusterSpec) string {
 	return spec.WorkerGroupSpecs[0].Template.Spec.Containers[0].Image

@@ -61,6 +61,9 @@ func (w *world) checkInvariants(old, now client.Object) {
 	if old != nil && foreign(old) {
 		w.violate("the foreign %T %s was touched", old, old.GetName())
 	}
+	if pod, isPod := old.(*corev1.Pod); isPod && isLive(pod) && alive(pod) && (now == nil || !alive(now.(*corev1.Pod))) {
+		w.checkLostWork(pod)
+	}
 	switch object := now.(type) {
 	case *rayv1.RayCluster:
 		w.ledger.specs[object.UID] = slices.DeleteFunc(append(w.ledger.specs[object.UID], object), func(c *rayv1.RayCluster) bool {
@@ -95,7 +98,7 @@ func (w *world) checkNewPod(pod *corev1.Pod) {
 		if heads, workers := target(cluster); isHead(pod) {
 			most = max(most, heads)
 		} else {
-			most = max(most, workers)
+			most = max(most, workers+surge(cluster))
 		}
 	}
 	if len(peers) > most {
@@ -104,7 +107,7 @@ func (w *world) checkNewPod(pod *corev1.Pod) {
 }
 
 func target(cluster *rayv1.RayCluster) (heads, workers int) {
-	if ptr.Deref(cluster.Spec.Suspend, false) {
+	if ptr.Deref(cluster.Spec.Suspend, false) || cluster.Annotations[rayv1.AnnotationSuspended] != "" {
 		return 0, 0
 	}
 	return 1, workerCount(&cluster.Spec)

@@ -39,6 +39,7 @@ func (w *world) play(restartAPIServer func() error) {
 	for _, s := range subjects {
 		p.create(s)
 	}
+	p.createLive()
 	rounds, steps := gameLength()
 	for round := range rounds {
 		p.favourite = pick(p.dice, subjects...)
@@ -53,6 +54,7 @@ func (w *world) play(restartAPIServer func() error) {
 				p.injectFault()
 			}
 			p.act()
+			p.actOnLive()
 			if round == 1 && step == steps/2 {
 				p.say("restart the API server")
 				must(w.t, restartAPIServer())
@@ -89,10 +91,13 @@ func (p *player) pause(changes int64) {
 func (p *player) settle() {
 	p.say("end all faults, and wait")
 	p.wire.heal()
+	p.mendLive()
 	p.catchUp()
+	p.await("protecting the work", p.workIsCovered)
 	p.await("converging", func() error {
 		for _, h := range p.heads {
 			h.Heal()
+			p.endLiveJobs(h)
 		}
 		if err := p.converged(); err != nil {
 			return err
@@ -113,7 +118,7 @@ func (p *player) finish() {
 		}
 		return p.converged()
 	})
-	for _, s := range subjects {
+	for _, s := range append([]subject{guestJob, liveCluster}, subjects...) {
 		p.injectFault()
 		p.say("delete %s", s.kind)
 		eventually(p.t, "deleting", func() error { return p.delete(s) })

@@ -27,11 +27,20 @@ var addresses atomic.Uint32
 // head is one run of Ray in a head Pod.
 type head struct {
 	*raytest.Dashboard
+	// gcs is nil but for the cluster "live".
+	gcs          *raytest.GCS
 	pod, cluster types.UID
 	session      string
 	gone         bool
 	// jobs holds the ids that it has taken, and whether each has ended.
 	jobs map[string]bool
+}
+
+func (h *head) Close() {
+	h.Dashboard.Close()
+	if h.gcs != nil {
+		h.gcs.Close()
+	}
 }
 
 // runStandIns plays the kubelet, the garbage collector and the submitters' Pods.
@@ -70,6 +79,11 @@ func (w *world) pending(ips map[types.UID]string) map[string]func() error {
 			pending["collect "+uid] = func() error { return w.remove(object) }
 		case isPod && pod.DeletionTimestamp != nil:
 			pending["end "+uid] = func() error { return w.remove(pod, client.GracePeriodSeconds(0)) }
+		case isPod && isLive(pod) && pod.Spec.NodeName == "":
+			node := w.live.openNode(w.namespace)
+			pending["bind "+uid] = func() error { return w.bind(pod, node) }
+		case isPod && pod.Spec.Containers[0].Image == missingImage:
+			pending["fail "+uid] = func() error { return w.report(pod, pulling(pod)) }
 		case isPod && pod.Status.Phase == corev1.PodPending:
 			if ips[pod.UID] == "" {
 				n := addresses.Add(1)
@@ -86,6 +100,7 @@ func (w *world) pending(ips map[types.UID]string) map[string]func() error {
 	}
 	for _, h := range w.heads {
 		w.collectSubmissions(h)
+		w.joinWorkers(h)
 		if !h.gone && w.find(h.pod) == nil {
 			h.gone = true
 			h.Close()
@@ -129,6 +144,12 @@ func (w *world) startRay(pod *corev1.Pod, ip string) {
 	h := &head{Dashboard: dashboard, pod: pod.UID, cluster: ownerOf(pod), session: "session_" + rand.Text(), jobs: map[string]bool{}}
 	h.SetSession(h.session)
 	h.SetProxies(ip)
+	if isLive(pod) {
+		h.gcs, err = raytest.Listen(net.JoinHostPort(ip, "6379"))
+		if err != nil {
+			w.t.Error(err)
+		}
+	}
 	w.heads = append(w.heads, h)
 }
 
@@ -175,7 +196,9 @@ func (w *world) collectSubmissions(h *head) {
 		if err := json.Unmarshal(body, &request); err != nil {
 			w.t.Error(err)
 		}
-		w.take(h, request.ID)
+		if !ray.IsAnchor(request.ID) {
+			w.take(h, request.ID)
+		}
 	}
 }
 

@@ -37,6 +37,7 @@ type world struct {
 	objects map[string]client.Object
 	ledger  ledger
 	heads   []*head
+	live    liveState
 
 	traceMu sync.Mutex
 	began   time.Time

@@ -73,7 +73,7 @@ func (c *controller) observeChanges(ctx context.Context, pass *feature.Pass, s *
 		}
 	}
 	question := rollout.Question(changes.Observed).And(disruption.Question(seen.RayCluster)).And(s.idle.Question(seen.Cluster))
-	changes.Answer = c.activity.Ask(seen.Cluster, question, changes.Record.ToDrain(seen.Pods))
+	changes.Answer = c.activity.Ask(seen.Cluster, question, changes.Order())
 	changes.plan = rollout.MakePlan(changes.Observed)
 	seen.Moves = changes.plan.Moves
 	return nil

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
+
 	corev1 "k8s.io/api/core/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/utils/clock"
@@ -27,6 +29,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/token"
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/kube/permissions"
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
@@ -61,11 +64,15 @@ func Setup(s reconcile.Shared, defaultAutoscaler string) error {
 	if err != nil {
 		return err
 	}
+	reviews, err := authorizationclient.NewForConfigAndClient(s.Manager.GetConfig(), s.Manager.GetHTTPClient())
+	if err != nil {
+		return err
+	}
 	c := &controller{Shared: s, defaultAutoscaler: defaultAutoscaler}
 	c.autoscalers = &autoscaler.Autoscalers{Client: s.Client, Heads: s.Heads, Logs: logs, Events: s.Events, Clock: clock.RealClock{}}
 	podEvents := s.Watches.Kind(&corev1.Pod{}, c.tracker.Handler())
 	c.activity.Heads = s.Heads
-	c.nodes = disruption.Nodes{Watches: s.Watches, Off: slices.Contains(s.Off, rbac.Nodes)}
+	c.nodes = disruption.Nodes{Watches: s.Watches, Rights: permissions.NewOptional(reviews, rbac.Nodes)}
 	return reconcile.Add(s, c,
 		podEvents, s.Watches.Children(kind, &corev1.Pod{}, &corev1.Node{}), c.autoscalers, &c.activity,
 		c.nodes.Events(c.tracker.ClustersOn), s.Watches.OnceRead(&apiclient.RayJob{}, activity.RayJobEvents()),

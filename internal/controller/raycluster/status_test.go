@@ -34,7 +34,7 @@ func pass(t *testing.T, overlay string, running ...*corev1.Pod) (*rayv1.RayClust
 	done := outcome{phase: pods.MakePlan(seen.Observed).Phase}
 	done.cause = s.pods.Explain(t.Context(), &feature.Pass{Pass: &reconcile.Pass{}}, seen.Observed, done.phase)
 	status := nextStatus(seen, done)
-	return status, newFaults(seen, done, status, nil)
+	return status, newFaults(seen, done, status)
 }
 
 func TestStatus(t *testing.T) {

@@ -18,10 +18,10 @@ import (
 // writeDefaults gives a new object the operator's default annotations. Storing them on the object keeps a later change
 // of the defaults from reaching it. It ends the pass if it writes: a watch event starts the next.
 func (r *runner[O]) writeDefaults(ctx context.Context, object O) (wrote bool, err error) {
-	if len(r.DefaultAnnotations) == 0 || !isNew(object) {
+	if !isNew(object) {
 		return false, nil
 	}
-	annotations := withDefaults(object, r.DefaultAnnotations, r.Options)
+	annotations := WithDefaults(object, r.DefaultAnnotations, r.Options)
 	if len(annotations) == len(object.GetAnnotations()) {
 		return false, nil
 	}
@@ -46,9 +46,12 @@ func isNew(object client.Object) bool {
 	return !isJob || job.Status.JobDeploymentStatus == ""
 }
 
-// withDefaults returns the object's annotations, with the defaults that are read from its kind and that it lacks.
+// WithDefaults returns the object's annotations, with the defaults that are read from its kind and that it lacks.
 // It leaves out one that would get the object refused, as rolling updates would under upgradeStrategy Recreate.
-func withDefaults(object client.Object, defaults map[string]string, o desired.Options) map[string]string {
+func WithDefaults(object client.Object, defaults map[string]string, o desired.Options) map[string]string {
+	if len(defaults) == 0 {
+		return object.GetAnnotations()
+	}
 	trial, accepted := object.DeepCopyObject().(client.Object), object.GetAnnotations()
 	wasValid := Judge(object, o).Refusal == nil
 	for _, entry := range annotation.Table {

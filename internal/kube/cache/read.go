@@ -67,6 +67,16 @@ type noWait bool
 func (noWait) ApplyToGet(*client.GetOptions)   {}
 func (noWait) ApplyToList(*client.ListOptions) {}
 
+// ClusterScoped is the option for listing a kind that has no namespaces.
+const ClusterScoped = clusterScoped(true)
+
+type clusterScoped bool
+
+func (clusterScoped) ApplyToList(*client.ListOptions) {}
+
+// noNamespace stands for the namespace of such a kind. It is no valid name.
+const noNamespace = "/"
+
 // Packed is what a Policy's transform may return in place of an object that is held in great
 // numbers. Its metadata is what lists select by. Readers and subscribers get it unpacked.
 type Packed interface {
@@ -164,6 +174,8 @@ func (s *Set) Each(ctx context.Context, like client.ObjectList, visit func(clien
 	query, namespaces := (&client.ListOptions{}).ApplyOptions(options), s.namespaces
 	if query.Namespace != "" {
 		namespaces = []string{query.Namespace}
+	} else if slices.Contains(options, client.ListOption(ClusterScoped)) {
+		namespaces = []string{noNamespace}
 	}
 	for _, namespace := range namespaces {
 		store, err := s.store(ctx, kind, namespace, !slices.Contains(options, client.ListOption(NoWait)))

@@ -95,7 +95,7 @@ func (s *Set) Start(ctx context.Context) error {
 // watch returns the watch that covers a kind in a namespace, and starts it if it is new.
 func (s *Set) watch(kind schema.GroupVersionKind, namespace string) (*watch, error) {
 	id := watchID{kind, namespace}
-	if s.namespaces[0] == metav1.NamespaceAll {
+	if s.namespaces[0] == metav1.NamespaceAll || namespace == noNamespace {
 		id.namespace = metav1.NamespaceAll
 	} else if !slices.Contains(s.namespaces, namespace) {
 		return nil, fmt.Errorf("namespace %q is not watched", namespace)

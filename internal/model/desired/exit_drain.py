@@ -7,21 +7,24 @@ import sys
 import time
 from typing import Any
 
-ray = importlib.import_module("ray")
 address, node, deadline_ms = sys.argv[1], sys.argv[2], int(float(sys.argv[3]) * 1000)
-PREEMPTION = 2
+IDLE, PREEMPTION = 1, 2
+NO_WORK = (b"ray::IDLE", b"ray::DashboardAgent", b"ray::RuntimeEnvAgent")
+SERVE = (b"ray::ServeReplica", b"ray::ProxyActor")
 # Services take this many seconds to stop sending new connections to a Pod.
 ENDPOINT_DELAY = 3
 
 
-def runs(title: bytes) -> bool:
+# Ray gives each of its worker processes the title of its task or actor.
+def runs(*titles: bytes) -> bool:
     for path in glob.glob("/proc/[0-9]*/cmdline"):
         try:
             with open(path, "rb") as file:
-                if file.read().startswith(title):
-                    return True
+                title = file.read()
         except OSError:
-            pass
+            continue
+        if title.startswith(titles) and not title.startswith(NO_WORK):
+            return True
     return False
 
 
@@ -52,7 +55,6 @@ def call(actor: Any, function: Any) -> Any:
 
 def leave_serve() -> None:
     earliest = time.time() + ENDPOINT_DELAY
-    ray.init(address, namespace="_ray_internal_raykeeper", log_to_driver=False, logging_level="ERROR")
     controller = ray.get_actor("SERVE_CONTROLLER_ACTOR", "serve")
     call(controller, announce_drain)
     proxy = ray.get(controller.get_proxies.remote()).get(node)
@@ -60,11 +62,29 @@ def leave_serve() -> None:
         return
     call(proxy, end_keep_alive)
     # Serve itself would keep the proxy for 30 s, which is the whole of a default grace period.
-    while time.time() < earliest or runs(b"ray::ServeReplica") or call(proxy, has_requests):
+    while time.time() < earliest or runs(SERVE[0]) or call(proxy, has_requests):
         time.sleep(0.2)
     ray.kill(proxy)
 
 
-ray._raylet.GcsClient(address=address).drain_node(node, PREEMPTION, "its Pod is being deleted", deadline_ms)
-if runs(b"ray::ServeReplica") or runs(b"ray::ProxyActor"):
+was_busy = runs(b"ray::")
+ray = importlib.import_module("ray")
+gcs = ray._raylet.GcsClient(address=address)
+WHY = "its Pod is being deleted"
+if not was_busy and gcs.drain_node(node, IDLE, WHY, 0)[0]:
+    sys.exit()
+
+# A draining raylet exits the moment that its last task ends, before it has counted that task's result among its
+# objects. An object of ours, which it has had time to count, keeps it until then.
+try:
+    ray.init(address, namespace="_ray_internal_raykeeper", log_to_driver=False, logging_level="ERROR")
+    anchor = ray.put(WHY)
+    time.sleep(0.3)
+finally:
+    gcs.drain_node(node, PREEMPTION, WHY, deadline_ms)
+if runs(*SERVE):
     leave_serve()
+quiet = 0
+while quiet < 3:
+    quiet = 0 if runs(b"ray::") else quiet + 1
+    time.sleep(0.2)

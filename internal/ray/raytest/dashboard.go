@@ -23,6 +23,8 @@ type Dashboard struct {
 	mu          sync.Mutex
 	session     string
 	jobs        map[string]ray.Job
+	actors      []ray.Actor
+	tasks       []ray.Task
 	submissions [][]byte
 	stops       []string
 	serving     serving
@@ -71,6 +73,13 @@ func (d *Dashboard) SetJob(id string, job ray.Job) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.jobs[id] = job
+}
+
+// SetWork replaces the actors that are alive, and the tasks that run.
+func (d *Dashboard) SetWork(actors []ray.Actor, tasks []ray.Task) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.actors, d.tasks = actors, tasks
 }
 
 // Forget removes a job.

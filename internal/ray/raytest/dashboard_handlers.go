@@ -30,9 +30,13 @@ func (d *Dashboard) handler() http.Handler {
 	for pattern, answer := range map[string]route{
 		"GET /api/version":         d.version,
 		"POST /api/jobs/{$}":       d.submit,
+		"GET /api/jobs/{$}":        d.list,
 		"GET /api/jobs/{id}":       d.get,
 		"GET /api/jobs/{id}/logs":  d.logs,
 		"POST /api/jobs/{id}/stop": d.stop,
+
+		"GET /api/v0/actors": func(string, []byte) (int, any) { return listed(d.actors) },
+		"GET /api/v0/tasks":  func(string, []byte) (int, any) { return listed(d.tasks) },
 
 		"GET /api/serve/applications/{$}": d.applications,
 		"PUT /api/serve/applications/{$}": d.deploy,
@@ -101,6 +105,21 @@ func (d *Dashboard) get(id string, _ []byte) (int, any) {
 		"type": "SUBMISSION", "submission_id": id, "status": job.Status, "message": job.Message, "error_type": job.ErrorType,
 		"start_time": millis(job.Start), "end_time": millis(job.End), "driver_exit_code": job.ExitCode,
 	}
+}
+
+func (d *Dashboard) list(string, []byte) (int, any) {
+	jobs := []any{}
+	for id := range d.jobs {
+		_, job := d.get(id, nil)
+		jobs = append(jobs, job)
+	}
+	return http.StatusOK, jobs
+}
+
+// listed is a reply of the state API.
+func listed[T any](items []T) (int, any) {
+	list := map[string]any{"result": items, "total": len(items), "num_after_truncation": len(items)}
+	return http.StatusOK, map[string]any{"result": true, "data": map[string]any{"result": list}}
 }
 
 func (d *Dashboard) logs(id string, _ []byte) (int, any) {

@@ -20,6 +20,8 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/autoscaler"
 	"github.com/raykeeper/raykeeper/internal/controller/rayjob"
 	"github.com/raykeeper/raykeeper/internal/controller/rayservice"
+	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
+	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/gang"
@@ -125,6 +127,7 @@ func (s Settings) withCluster(objects []client.Object, c *rayv1.RayCluster) []cl
 }
 
 func (s Settings) ofCluster(c *rayv1.RayCluster) []client.Object {
+	c.Annotations = reconcile.WithDefaults(&apiclient.RayCluster{RayCluster: *c}, s.DefaultAnnotations, s.Options)
 	if s.DefaultAutoscaler == rayv1.AutoscalerNative && autoscaler.SuitsNativeDefault(c) {
 		metav1.SetMetaDataAnnotation(&c.ObjectMeta, rayv1.AnnotationAutoscaler, rayv1.AutoscalerNative)
 	}

@@ -15,10 +15,11 @@ import (
 
 // Settings are those of the operator that change what it does.
 type Settings struct {
-	Options           desired.Options
-	DefaultAutoscaler string
-	Jobs              rayjob.Settings
-	Services          rayservice.Settings
+	Options            desired.Options
+	DefaultAutoscaler  string
+	DefaultAnnotations map[string]string
+	Jobs               rayjob.Settings
+	Services           rayservice.Settings
 	// OpenShift means that the API server has Routes.
 	OpenShift bool
 }
@@ -40,5 +41,7 @@ func LoadSettings(c *config.Config, env map[string]string) (Settings, error) {
 			names)
 	}
 	c.Pods.Version = version.Current
-	return Settings{Options: c.Pods, DefaultAutoscaler: c.DefaultAutoscaler, Jobs: c.Jobs, Services: c.Services}, nil
+	return Settings{
+		Options: c.Pods, DefaultAutoscaler: c.DefaultAutoscaler, DefaultAnnotations: c.DefaultAnnotations, Jobs: c.Jobs, Services: c.Services,
+	}, nil
 }

@@ -31,10 +31,10 @@ def hold(name: str, index: int) -> bytes:
     return bytes(RESULT_BYTES)
 
 
-def step() -> str:
-    """Work for a few seconds, and say where."""
+def step() -> tuple[str, bytes]:
+    """Work for a few seconds, and say where, in a result that stays on the node."""
     time.sleep(3)
-    return socket.gethostname()
+    return socket.gethostname(), bytes(RESULT_BYTES)
 
 
 class Stream(threading.Thread):
@@ -56,7 +56,7 @@ class Stream(threading.Thread):
                 running += [task.remote() for _ in range(self.count - len(running))]
             done, running = ray.wait(running)
             try:
-                self.hosts += ray.get(done)
+                self.hosts.append(ray.get(done.pop())[0])
             except ray.exceptions.RayError as error:
                 self.errors.append(str(error))
 

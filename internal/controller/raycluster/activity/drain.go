@@ -3,7 +3,9 @@ package activity
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"syscall"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -13,108 +15,92 @@ import (
 )
 
 const (
-	// restingFor is how long a node must hold nothing to count as Idle, so that a gap between two tasks changes nothing.
-	restingFor = 5 * time.Second
-	// holdsInterval is the pause between two inquiries into what draining nodes hold. The first waits as long,
+	// anchorPatience is how long an anchor may take to start. Its node is then drained without one.
+	anchorPatience = 30 * time.Second
+	// anchorsAtOnce bounds the anchors that are starting, each of which costs the head a job's submission.
+	anchorsAtOnce = 16
+	// inquiryInterval is the pause between two inquiries into what draining nodes hold. The first waits as long,
 	// by when Ray has heard of every task that a node had begun.
-	holdsInterval = 3 * time.Second
+	inquiryInterval = 2 * time.Second
 )
 
-// drains is what a watcher remembers of the nodes that it drains.
-type drains struct {
-	// since is when each was first seen draining.
-	since map[ray.NodeID]time.Time
-	// holdings is from the last inquiry, and nextInquiry is when another is due.
-	holdings    map[ray.NodeID]holding
-	nextInquiry time.Time
+// Order names the Pods that a watcher is to drain.
+type Order struct {
+	Pods sets.Set[string]
+	// Timeout is the longest that a drain may take.
+	Timeout time.Duration
 }
 
-// lookAtNodes reads the nodes' loads, and drains those of the named Pods. It replaces the answer's maps, since a pass may be reading them.
-func (w *watcher) lookAtNodes(ctx context.Context, drain sets.Set[string]) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	w.answer.Nodes, w.answer.Drained, w.answer.Holdings = nil, nil, nil
-	nodes, err := w.liveNodes(ctx)
-	if err != nil {
-		return err
-	}
-	undrained := slices.DeleteFunc(slices.Clone(nodes), func(n ray.Node) bool { return !drain.Has(n.Pod) || n.Status == ray.NodeDraining })
-	for _, node := range undrained {
-		if _, _, err := w.gcs.Drain(ctx, node.ID, true, "its Pod is being replaced"); err != nil {
-			return err
-		}
-	}
-	if len(undrained) > 0 {
-		// An idle node is dead by now.
-		nodes, err = w.liveNodes(ctx)
-		if err != nil {
-			return err
-		}
-	}
+// drain is what a watcher remembers of a node that it drains. Losing it only repeats a request.
+type drain struct {
+	// anchoring is when the node's anchor was first asked for, and draining when Ray first showed the node as draining.
+	anchoring, draining time.Time
+	// holding is from the last inquiry.
+	holding
+}
 
-	w.answer.Nodes, w.answer.Drained, w.answer.Holdings = make(map[string]Load, len(nodes)), drain.Clone(), map[string]string{}
+// beginDrains asks Ray to drain the nodes that still take work. It reports whether it has drained any.
+func (w *watcher) beginDrains(ctx context.Context, nodes []ray.Node, timeout time.Duration) (drained bool, err error) {
+	var anchoring int
 	for _, node := range nodes {
-		w.answer.Nodes[node.Pod] = max(w.answer.Nodes[node.Pod], loadOf(node))
-	}
-	draining := slices.DeleteFunc(nodes, func(n ray.Node) bool { return !drain.Has(n.Pod) })
-	w.inquire(ctx, draining)
-	for _, node := range draining {
-		if held := w.drains.holdings[node.ID]; !held.movesByItself {
-			w.answer.Drained.Delete(node.Pod)
-			w.answer.Holdings[node.Pod] = cmp.Or(held.description, "work")
-		}
-	}
-	return nil
-}
-
-func (w *watcher) liveNodes(ctx context.Context) (_ []ray.Node, err error) {
-	if w.gcs == nil {
-		w.gcs, err = w.head.GCS(w.gcsAddress)
-		if err != nil {
-			return nil, err
-		}
-	}
-	state, err := w.gcs.State(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := state.BelongsTo(w.headName); err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(state.Nodes, func(n ray.Node) bool { return n.Status == ray.NodeDead }), nil
-}
-
-func loadOf(node ray.Node) Load {
-	switch {
-	case node.Status == ray.NodeDraining:
-		return Draining
-	case node.Status != ray.NodeIdle:
-		return Busy
-	case node.IdleFor < restingFor:
-		return Resting
-	default:
-		return Idle
-	}
-}
-
-// inquire asks the dashboard now and then what the draining nodes hold. A drain ends without that, so a failure is only logged.
-func (w *watcher) inquire(ctx context.Context, draining []ray.Node) {
-	now, since := time.Now(), map[ray.NodeID]time.Time{}
-	for _, node := range draining {
 		if node.Status == ray.NodeDraining {
-			since[node.ID] = cmp.Or(w.drains.since[node.ID], now)
+			continue
 		}
+		busy := node.Status == ray.NodeRunning
+		if busy && (anchoring == anchorsAtOnce || w.awaitsAnchor(ctx, node, timeout)) {
+			anchoring = min(anchoring+1, anchorsAtOnce)
+			continue
+		}
+		// Ray refuses to drain a node as idle if it has just been given work. The next look then finds it busy.
+		if _, _, err := w.gcs.Drain(ctx, node.ID, busy, "its Pod is being replaced"); err != nil {
+			return drained, err
+		}
+		drained = true
 	}
-	w.drains.since = since
-	settled := slices.DeleteFunc(slices.Clone(draining), func(n ray.Node) bool { return now.Sub(cmp.Or(since[n.ID], now)) < holdsInterval })
-	if len(settled) == 0 || now.Before(w.drains.nextInquiry) {
+	return drained, nil
+}
+
+// awaitsAnchor asks for the node's anchor, and reports whether it is worth waiting for. A head may have no dashboard.
+func (w *watcher) awaitsAnchor(ctx context.Context, node ray.Node, timeout time.Duration) bool {
+	d := w.drains[node.ID]
+	d.anchoring = cmp.Or(d.anchoring, time.Now())
+	if time.Since(d.anchoring) >= anchorPatience {
+		return false
+	}
+	starting, err := w.dashboard.Anchor(ctx, node, timeout)
+	if err != nil {
+		log.FromContext(ctx).V(1).Info("cannot anchor a worker that is to be drained", "pod", node.Pod, "error", err)
+		return !errors.Is(err, syscall.ECONNREFUSED)
+	}
+	return starting
+}
+
+// inquire asks the dashboard now and then what the draining nodes hold, and lifts the anchors that have done their part.
+// Without a dashboard there are no anchors, and Ray ends a drain by itself, so a failure is only logged.
+func (w *watcher) inquire(ctx context.Context, nodes []ray.Node) {
+	now := time.Now()
+	nodes = slices.DeleteFunc(slices.Clone(nodes), func(node ray.Node) bool {
+		d := w.drains[node.ID]
+		if node.Status == ray.NodeDraining {
+			d.draining = cmp.Or(d.draining, now)
+		}
+		return d.draining.IsZero() || now.Sub(d.draining) < inquiryInterval
+	})
+	if len(nodes) == 0 || now.Before(w.nextInquiry) {
 		return
 	}
 	listed, err := w.list(ctx)
-	if err != nil {
-		log.FromContext(ctx).V(1).Info("cannot see what draining workers hold", "error", err)
+	holdings := listed.holdings(nodes)
+	for _, node := range nodes {
+		w.drains[node.ID].holding = holdings[node.ID]
+		if holdings[node.ID].anchorIdles {
+			err = errors.Join(err, w.dashboard.LiftAnchor(ctx, node))
+		}
 	}
-	w.drains.holdings, w.drains.nextInquiry = listed.holdings(settled), time.Now().Add(rest(holdsInterval, now))
+	if err != nil {
+		log.FromContext(ctx).V(1).Info("cannot follow what draining workers hold", "error", err)
+	}
+	w.nextInquiry = time.Now().Add(rest(inquiryInterval, now))
 }
 
 func (w *watcher) list(ctx context.Context) (listing, error) {

@@ -23,20 +23,28 @@ type listing struct {
 
 // holding is what keeps one node from being empty.
 type holding struct {
-	// description names that, as in "tasks train (2), load; 1.5Gi of objects". It is empty if nothing is known.
+	// description names that, as in "2 tasks (load, train), and 5 MiB of objects". It is empty if nothing is known.
 	description string
 	// movesByItself means that the node holds only actors of Ray's own, which no drain ever ends. Serve leaves a worker
 	// when its Pod is deleted, and the others are started again when they are needed.
 	movesByItself bool
+	// anchorIdles means that the node has an anchor, and no task or actor of a user's that could still leave a result.
+	anchorIdles bool
 }
 
 // holdings is pure.
 func (l listing) holdings(nodes []ray.Node) map[ray.NodeID]holding {
-	tasks, actors, ofUsers := map[string][]string{}, map[string][]string{}, sets.New[string]()
+	tasks, actors := map[string][]string{}, map[string][]string{}
+	anchored, ofUsers := sets.New[string](), sets.New[string]()
 	for _, task := range l.tasks {
 		tasks[task.Node] = append(tasks[task.Node], task.Name)
+		ofUsers.Insert(task.Node)
 	}
 	for _, actor := range l.actors {
+		if actor.IsAnchor() {
+			anchored.Insert(actor.Node)
+			continue
+		}
 		actors[actor.Node] = append(actors[actor.Node], actor.Class)
 		if actor.OfUser() {
 			ofUsers.Insert(actor.Node)
@@ -44,21 +52,20 @@ func (l listing) holdings(nodes []ray.Node) map[ray.NodeID]holding {
 	}
 	holdings := map[ray.NodeID]holding{}
 	for _, node := range nodes {
-		id, stored := hex.EncodeToString(node.ID[:]), node.Total[objectStore]-node.Available[objectStore]
+		id := hex.EncodeToString(node.ID[:])
 		parts := slices.Concat(named("task", tasks[id]), named("actor", actors[id]))
-		if stored > 0 {
-			parts = append(parts, fmt.Sprintf("%.0f MiB of objects", math.Ceil(stored/(1<<20))))
+		if node.Stored() > 0 {
+			parts = append(parts, fmt.Sprintf("%.0f MiB of objects", math.Ceil(node.Stored()/(1<<20))))
 		}
+		onlyRays := l.complete && len(actors[id]) > 0 && !ofUsers.Has(id)
 		holdings[node.ID] = holding{
 			description:   strings.Join(parts, ", and "),
-			movesByItself: l.complete && len(actors[id]) > 0 && !ofUsers.Has(id) && len(tasks[id]) == 0 && stored <= 0,
+			movesByItself: onlyRays && node.Stored() == 0 && !anchored.Has(id),
+			anchorIdles:   anchored.Has(id) && (onlyRays || (node.Unused() && !ofUsers.Has(id))),
 		}
 	}
 	return holdings
 }
-
-// objectStore is the resource that a node's objects take.
-const objectStore = "object_store_memory"
 
 // named returns a phrase such as "3 tasks (load, train)", or nothing if there are none.
 func named(noun string, names []string) []string {

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -32,18 +31,18 @@ const (
 
 // Watchers runs a watcher for each cluster of which something is asked. It is a source of events for the RayCluster controller.
 type Watchers struct {
-	raywatch.Pool[sets.Set[string], Answer]
+	raywatch.Pool[Order, Answer]
 	Heads *raywatch.Dialer
 }
 
-// Ask returns the latest answer at once. The watcher also drains the named Pods, which takes a question for Nodes.
-func (w *Watchers) Ask(c feature.Cluster, q Question, drain sets.Set[string]) Answer {
+// Ask returns the latest answer at once. The watcher also carries out the order, which takes a question for Nodes.
+func (w *Watchers) Ask(c feature.Cluster, q Question, order Order) Answer {
 	key, head := client.ObjectKeyFromObject(c), RunningHead(c.Pods)
 	if head == nil || q == (Question{}) {
 		w.Stop(key)
 		return Answer{}
 	}
-	answer, _ := w.Watch(key, fmt.Sprint(head.UID, diagnose.Restarts(head), q), drain, func() raywatch.Task[sets.Set[string], Answer] {
+	answer, _ := w.Watch(key, fmt.Sprint(head.UID, diagnose.Restarts(head), q), order, func() raywatch.Task[Order, Answer] {
 		address := func(port int32) string { return net.JoinHostPort(head.Status.PodIP, strconv.Itoa(int(port))) }
 		started, dialed := c.AsStarted(), w.Heads.Head(c.RayCluster, head)
 		return &watcher{
@@ -67,7 +66,8 @@ type watcher struct {
 	answer            Answer
 	nodesOut, workOut outage
 	nextWork          time.Time
-	drains            drains
+	drains            map[ray.NodeID]*drain
+	nextInquiry       time.Time
 }
 
 // Close implements raywatch.Task.
@@ -79,7 +79,7 @@ func (w *watcher) Close() {
 }
 
 // Step implements raywatch.Task.
-func (w *watcher) Step(ctx context.Context, drain sets.Set[string]) (Answer, time.Duration) {
+func (w *watcher) Step(ctx context.Context, order Order) (Answer, time.Duration) {
 	pause := w.Interval
 	if start := time.Now(); (w.Drivers || w.AllWork) && !start.Before(w.nextWork) {
 		work, err := w.readWork(ctx)
@@ -87,7 +87,7 @@ func (w *watcher) Step(ctx context.Context, drain sets.Set[string]) (Answer, tim
 		w.nextWork = time.Now().Add(rest(dashboardInterval, start))
 	}
 	if start := time.Now(); w.Nodes {
-		err := w.lookAtNodes(ctx, drain)
+		err := w.lookAtNodes(ctx, order)
 		w.answer.NodesFault = w.nodesOut.explain(err, w.explainGCS)
 		pause = rest(pause, start)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/autoscaler"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/clustertest"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/feature"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/pods"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
@@ -58,7 +59,7 @@ func TestViewHoldsOnlyWorkersThatStay(t *testing.T) {
 		clustertest.Head(), clustertest.Worker("stays"), clustertest.Worker("named"),
 		clustertest.Worker("gone", clustertest.Terminating), clustertest.Worker("unsent", clustertest.Reserved))
 	view := autoscaler.View{Head: c.Pods.Head()}
-	AddWorkers(&view, c)
+	AddWorkers(&view, c, pods.Moves{})
 	if replicas := view.Replicas["g"]; len(replicas) != 1 || replicas[0][0].Name != "stays" {
 		t.Errorf("the view has %d replicas, want only the one that stays", len(replicas))
 	}

@@ -16,6 +16,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/kube/cache"
+	"github.com/raykeeper/raykeeper/internal/kube/permissions"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
@@ -34,8 +35,7 @@ func TrimNode(node *corev1.Node) *corev1.Node {
 // Nodes reads cordons from the cache. Nodes are watched only once a cluster is protected.
 type Nodes struct {
 	Watches *cache.Set
-	// Off is set if the install may not read Nodes.
-	Off bool
+	Rights  *permissions.Optional
 }
 
 // Cordoned names the cordoned nodes, or says why it cannot.
@@ -44,17 +44,17 @@ func (n Nodes) Cordoned(ctx context.Context) (sets.Set[string], *diagnose.Findin
 		Reason: rayv1.ReasonNodesUnreadable,
 		Message: "busy Pods cannot be evicted, but the operator may not read Nodes: no worker leaves a cordoned node by itself, " +
 			"and a node's drain waits until the work there ends, with no timeout",
-		Fix: "Install the operator for all namespaces, with the right to list and watch Nodes.",
+		Fix: "Give the operator a ClusterRole with get, list and watch on nodes.",
 	}
-	if n.Off {
-		return nil, unreadable, nil
+	if granted, err := n.Rights.Granted(ctx); !granted {
+		return nil, unreadable, err
 	}
 	cordoned := sets.New[string]()
 	err := n.Watches.Each(ctx, &corev1.NodeList{}, func(node client.Object) {
 		if node.(*corev1.Node).Spec.Unschedulable {
 			cordoned.Insert(node.GetName())
 		}
-	}, client.UnsafeDisableDeepCopy)
+	}, cache.ClusterScoped, client.UnsafeDisableDeepCopy)
 	if apierrors.IsForbidden(err) {
 		return nil, unreadable, nil
 	}

@@ -9,8 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/activity"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/pods"
-	"github.com/raykeeper/raykeeper/internal/controller/raycluster/raypod"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
 // maxDraining bounds the replicas that drain at once, so that their record fits in an annotation.
@@ -63,13 +64,13 @@ func (r Record) CordonedSince(pod *corev1.Pod) time.Time {
 	return time.Time{}
 }
 
-// ToDrain names the Pods that Ray is to drain.
-func (r Record) ToDrain(groups raypod.Groups) sets.Set[string] {
-	names := sets.New[string]()
-	for pod := range groups.All() {
-		if _, found := r.Draining[replicaID(pod)]; found {
-			names.Insert(pod.Name)
+// Order names the Pods that Ray is to drain, which are those in the stored record.
+func (seen Observed) Order() activity.Order {
+	order := activity.Order{Pods: sets.New[string](), Timeout: rayspec.DrainTimeout(seen.Annotations)}
+	for pod := range seen.Pods.All() {
+		if _, found := seen.Record.Draining[replicaID(pod)]; found {
+			order.Pods.Insert(pod.Name)
 		}
 	}
-	return names
+	return order
 }
