@@ -31,7 +31,7 @@ build: need-go ## Build bin/raykeeper and bin/raykeeper-operator
 lab: need-go ## Build bin/lab, the local Kubernetes
 	go build -C lab -o ../bin/lab .
 
-demo: build lab ## Run a Ray program in the lab, on a RayCluster that scales from zero
+demo: build lab ## Run a Ray program in the lab, on a RayCluster that scales from zero and is updated under it
 	bin/lab run -- examples/demo.sh
 
 generate: need-go ## Write the deep copies, CRDs, chart roles and schemas, GCS messages and reference pages

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs raykeeper, runs a Ray program on a cluster that scales from zero and back, and removes both.
+# Installs raykeeper, runs a Ray program on a cluster that scales from zero and back, updates its workers under
+# a running job, and removes both.
 # `make demo` runs it in the lab. It uses kubectl's current context, and hands its arguments to
 # `helm install`, as in: examples/demo.sh --set image.repository=REGISTRY/raykeeper
 set -euo pipefail
@@ -45,15 +46,28 @@ wait_until_no_workers() {
   fail "workers are left after $patience_seconds s: $left"
 }
 
+job_log() { kubectl logs job/steady 2>/dev/null || true; }
+
+# Waits until so many lines of the job's log hold a phrase.
+wait_for_log() {
+  local deadline=$((SECONDS + patience_seconds))
+  until (($(job_log | grep -c "$1") >= $2)); do
+    [[ $(kubectl get rayjob steady -o 'jsonpath={.status.jobStatus}') != FAILED ]] || fail "the job failed: $(job_log)"
+    ((SECONDS < deadline)) || fail "the job has not said '$1' after $patience_seconds s: $(job_log)"
+    sleep 1
+  done
+}
+
 # The operator goes last, so that it sees the cluster out.
 clean_up() {
   step "Cleaning up"
+  kubectl delete rayjob steady --ignore-not-found --timeout "${patience_seconds}s"
   kubectl delete -f "$manifest" --cascade=foreground --ignore-not-found --timeout "${patience_seconds}s"
   helm uninstall raykeeper --namespace "$namespace" --wait
   command kubectl delete namespace "$namespace" --wait=false
 }
 
-for program in helm kubectl; do
+for program in helm kubectl raykeeper; do
   type -P "$program" >/dev/null || fail "$program is not on PATH. Run 'make demo', which provides it."
 done
 
@@ -75,6 +89,24 @@ grep '^task ' <<<"$output" || fail "the program printed no result: $output"
 used=$(sed -n "s/^task .* on \($cluster-cpu-worker-.*\)/\1/p" <<<"$output" | sort -u | wc -l)
 ((used == 2)) || fail "the tasks ran on $used worker Pods, not on 2"
 echo "The tasks ran on two different worker Pods."
+
+step "Starting examples/steady_tasks.py as a job"
+kubectl exec -i "$head" -- tee /tmp/steady_tasks.py <examples/steady_tasks.py >/dev/null
+kubectl apply -f - <<END
+apiVersion: ray.io/v1
+kind: RayJob
+metadata: {name: steady}
+spec: {entrypoint: python /tmp/steady_tasks.py, clusterSelector: {ray.io/cluster: $cluster}}
+END
+wait_for_log 'which has release 1' 2
+
+step "Updating the workers under it"
+kubectl annotate raycluster "$cluster" raykeeper.io/update=rolling
+kubectl patch raycluster "$cluster" --type json -p '[{"op": "add",
+  "path": "/spec/workerGroupSpecs/0/template/spec/containers/0/env", "value": [{"name": "RELEASE", "value": "2"}]}]'
+raykeeper rollout status --namespace "$namespace" "$cluster" --timeout "${patience_seconds}s"
+wait_for_log 'none was lost' 1
+job_log | grep '^tasks'
 
 step "Waiting for the idle workers to go"
 wait_until_no_workers

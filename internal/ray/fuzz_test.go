@@ -66,7 +66,13 @@ func FuzzDashboardReplies(f *testing.F) {
 				t.Fatalf("one reply gives %+v and %+v", status, again)
 			}
 		}
-		for _, err := range []error{jobErr, serveErr, jobs.Submit(t.Context(), nil), serve.Deploy(t.Context(), nil)} {
+		work := NewWork("head:8265", relay)
+		drivers, driversErr := work.Drivers(t.Context())
+		for _, name := range drivers.Running {
+			fits(t, name, 2*maxName)
+		}
+		_, _, actorsErr := work.Actors(t.Context())
+		for _, err := range []error{jobErr, serveErr, driversErr, actorsErr, jobs.Submit(t.Context(), nil), serve.Deploy(t.Context(), nil)} {
 			if err != nil {
 				fits(t, err.Error(), 4*maxErrorText)
 			}

@@ -37,6 +37,9 @@ func (o object) foretell(want preview.Effect, cause string, edits ...edit) previ
 	before := len(s.api.requests(succeeded))
 	o.edit(edits...)
 	expected := string(want)
+	if want == preview.RollingUpdate {
+		expected = string(preview.ReplacePods)
+	}
 	if slices.Contains([]preview.Effect{preview.Nothing, preview.UpdateInPlace, preview.NewPodsOnly, preview.NeedsRestart}, want) {
 		expected = noDisruption
 	}

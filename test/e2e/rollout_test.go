@@ -102,6 +102,7 @@ func TestRollingUpdateUnderAutoscalers(t *testing.T) {
 			s.needCertManager()
 			// The tasks keep the group at its largest.
 			c := s.applyAutoscaled(tc.by, tc.version, tc.secured, neverIdle, set(workerPod+"/terminationGracePeriodSeconds", 30),
+				set("/spec/headGroupSpec/rayStartParams/include-dashboard", "true"),
 				set(replicas, 2), set(firstGroup+"/minReplicas", 2), set(firstGroup+"/maxReplicas", 2))
 			c.annotate(rayv1.AnnotationUpdate + "=" + rayv1.UpdateRolling)
 			d, head := c.drive(), c.head()

@@ -41,6 +41,14 @@ func TestInitializingJob(t *testing.T) {
 			LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 7}},
 		}
 	}
+	headUpdatePending := func(o *observation) {
+		o.cluster.Status.Conditions = []metav1.Condition{
+			{Type: rayv1.ConditionReady, Reason: rayv1.ReasonHeadUpdatePending}, {Type: rayv1.ConditionUpToDate, Reason: rayv1.ReasonHeadUpdatePending},
+		}
+	}
+	asleep := func(o *observation) {
+		o.cluster.Annotations = map[string]string{rayv1.AnnotationSuspended: rayv1.SuspendedIdle}
+	}
 	reselected := func(o *observation) { o.job.Spec.ClusterSelector = map[string]string{rayv1.LabelCluster: "other"} }
 	unready := clusterSays(rayv1.ReasonImagePullFailed)
 	checkPlans(t, all(inState(rayv1.JobDeploymentInitializing), unbound, noSubmitter, unknown), map[string]planCase{
@@ -52,6 +60,8 @@ func TestInitializingJob(t *testing.T) {
 		"head lost for good":   {clusterSays(rayv1.ReasonHeadLost), "Failed AppFailed", ""},
 		"head keeps failing":   {crashLoops, "Failed AppFailed", "failed to start 4 times"},
 		"with its exit code":   {crashLoops, "Failed AppFailed", "code 7"},
+		"its head is to go":    {headUpdatePending, "Initializing", "HeadUpdatePending"},
+		"its cluster sleeps":   {asleep, "Initializing", "waiting for RayCluster"},
 		"Ray not asked":        {unasked, "Initializing", ""},
 		"dashboard fails":      {silent(0), "Initializing", "DashboardUnreachable"},
 		"ready":                {all(), "Initializing +bind", ""},

@@ -36,13 +36,27 @@ def is_our_raylet(process: str) -> bool:
 
 def connect(address: str) -> socket.socket:
     host, port = address.rsplit(":", 1)
-    return socket.create_connection((host.strip("[]"), int(port)), 2)
+    while True:
+        try:
+            return socket.create_connection((host.strip("[]"), int(port)), 2)
+        except socket.gaierror as error:
+            # A name server that does not answer says nothing about the head.
+            if error.errno != socket.EAI_AGAIN or time.time() > deadline:
+                raise
+            time.sleep(0.2)
+
+
+def closes(peer: socket.socket) -> bool:
+    try:
+        return bool(select.select([peer], [], [], 0.1)[0]) and not peer.recv(4096)
+    except OSError:
+        return True
 
 
 def wait(raylet: str) -> str:
     options = pairs(raylet + "/cmdline")
     address = options["--gcs-address"]
-    gcs = connect(address)
+    gcs, opened = connect(address), time.time()
     # The raylet's Python and variables can reach the GCS, whatever the container's command did to set them up.
     python = options["--python_worker_command"].split()[0]
     command = [python, "-c", sys.argv[3], address, options["--node_id"], str(deadline)]
@@ -51,9 +65,12 @@ def wait(raylet: str) -> str:
         while read(raylet + "/cmdline"):
             if time.time() > deadline:
                 return "work is left, but the grace period is over"
-            # The connection closes when the head stops, as it does when the whole cluster goes.
-            if select.select([gcs], [], [], 0.1)[0] and not gcs.recv(4096):
-                gcs = connect(address)
+            # The connection closes when the head stops, as it does when the whole cluster goes. It also closes after a
+            # while for saying nothing, and a mesh's proxy accepts the next whether there is a head or not.
+            if closes(gcs):
+                if time.time() < opened + 2:
+                    raise ConnectionError("its GCS has closed the connection")
+                gcs, opened = connect(address), time.time()
         return "the node is empty"
     finally:
         drainer.kill()

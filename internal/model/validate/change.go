@@ -21,8 +21,13 @@ func (c clusterCheck) checkChanges() {
 	}
 }
 
-// warnChanges notes a hook that ends a worker's tasks before they can be drained.
+// warnChanges notes what keeps a change from sparing the cluster's work.
 func (c clusterCheck) warnChanges() {
+	asksDashboard := rayspec.Rolling(c.Annotations) || rayspec.Protected(c.Annotations) || rayspec.IdleTimeout(c.RayCluster) > 0
+	if asksDashboard && c.lacksDashboard() {
+		c.head.param("include-dashboard").warn("keeps the operator from seeing jobs and idleness, " +
+			"and from saving the result of a draining worker's last task; remove it")
+	}
 	if c.Annotations[rayv1.AnnotationGracefulExit] == "false" {
 		return
 	}

@@ -164,13 +164,17 @@ func (j jobCheck) checkCluster() {
 // checkDashboard refuses a head that hides its dashboard from the operator. work names, in the plural,
 // what the operator follows there.
 func (c clusterCheck) checkDashboard(work string) {
-	params := c.head.Params
-	if on, ok := startcmd.ParseBool(shellword.Parse(params["include-dashboard"]).Text); ok && !on {
+	if c.lacksDashboard() {
 		c.head.param("include-dashboard").forbid(work + " are submitted and followed through the dashboard; remove it")
 	}
-	host := shellword.Parse(params["dashboard-host"]).Text
+	host := shellword.Parse(c.head.Params["dashboard-host"]).Text
 	if host == "localhost" || host == "::1" || strings.HasPrefix(host, "127.") {
 		c.head.param("dashboard-host").invalid(host,
 			"hides the dashboard from the operator, which follows "+work+" there; use 0.0.0.0")
 	}
+}
+
+func (c clusterCheck) lacksDashboard() bool {
+	on, ok := startcmd.ParseBool(shellword.Parse(c.head.Params["include-dashboard"]).Text)
+	return ok && !on
 }

@@ -71,6 +71,7 @@ func TestPredictions(t *testing.T) {
 	const group, image = "spec.workerGroupSpecs[0]", ".template.spec.containers[0].image"
 	recreating := strings.Replace(liveCluster, "type: None", "type: Recreate", 1)
 	autoscaled := strings.Replace(liveCluster, "Autoscaling: false", "Autoscaling: true", 1)
+	rolling := strings.Replace(liveCluster, "generation: 1", "generation: 1, annotations: {raykeeper.io/update: rolling}", 1)
 	for _, tc := range []struct {
 		live, old, text string
 		want            Effect
@@ -85,6 +86,10 @@ func TestPredictions(t *testing.T) {
 		{liveCluster, "suspend: false", "suspend: true", Stop, "spec.suspend"},
 		{recreating, "tolerations: []", "tolerations: [{operator: Exists}]", NewPodsOnly, group + ".template.spec.tolerations"},
 		{recreating, `2.54.0"}`, `2.54.0-gpu"}`, ReplacePods, group + image},
+		{rolling, `2.54.0"}`, `2.54.0-gpu"}`, RollingUpdate, group + image},
+		{rolling, "2.54.0", "2.55.0", RollingUpdate, "spec.headGroupSpec" + image},
+		{rolling, "numOfHosts: 1", "numOfHosts: 2", RollingUpdate, group + ".numOfHosts"},
+		{rolling, "replicas: 2", "replicas: 3", Scale, group + ".replicas"},
 		{autoscaled, "replicas: 2", "replicas: 0", UpdateInPlace, group + ".replicas"},
 		{autoscaled, "minReplicas: 0", "minReplicas: 3", Scale, group + ".minReplicas"},
 		{autoscaled, autoscaled[strings.Index(autoscaled, "  - groupName"):], "    []", Scale, group},

@@ -19,7 +19,8 @@ class Resident:
 
 
 if kind == "actor" and starts:
-    ray.get(ray.remote(Resident).options(name="resident", lifetime="detached").remote().__call__.remote())
+    resident = ray.remote(Resident).options(name="resident", lifetime="detached").remote()
+    ray.get(resident.__call__.remote())
 elif kind == "actor":
     ray.kill(ray.get_actor("resident"))
 elif starts:

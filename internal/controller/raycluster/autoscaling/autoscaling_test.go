@@ -2,6 +2,7 @@ package autoscaling
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -65,6 +66,23 @@ func TestViewHoldsOnlyWorkersThatStay(t *testing.T) {
 	}
 	if got := fmt.Sprint(view.GCS, " ", view.Named); got != "10.0.0.1:6379 map[named:true]" {
 		t.Errorf("the GCS and the named Pods are %s", got)
+	}
+}
+
+// An autoscaler that counted a replacement would take it for growth, and keep it.
+func TestViewKeepsItsSizeDuringARollout(t *testing.T) {
+	c := clustertest.Cluster(`spec: {workerGroupSpecs: [{groupName: g, replicas: 2}]}`,
+		clustertest.Head(), clustertest.Worker("new", clustertest.Young), clustertest.Worker("a"), clustertest.Worker("b"))
+	for stage, want := range map[pods.Stage]string{pods.Outgoing: "a b", pods.Draining: "new b"} {
+		view := autoscaler.View{Head: c.Pods.Head()}
+		AddWorkers(&view, c, pods.Moves{Leaving: map[string]pods.Stage{"a": stage, "b": pods.Outgoing}, Surge: map[string]int{"g": 1}})
+		var got []string
+		for _, replica := range view.Replicas["g"] {
+			got = append(got, replica[0].Name)
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("at stage %d the view has %q, want %q", stage, got, want)
+		}
 	}
 }
 

@@ -53,6 +53,8 @@ func Decode[T any](documents ...string) *T {
 
 // Overlays for Worker and Head.
 const (
+	// RayRuns gives the Ray container a status. It started an hour ago.
+	RayRuns     = `status: {containerStatuses: [{name: ray, ready: true, state: {running: {startedAt: "2026-01-01T11:00:00Z"}}}]}`
 	Unready     = `status: {conditions: []}`
 	Failed      = `status: {phase: Failed, conditions: []}`
 	Terminating = `metadata: {deletionTimestamp: "2026-01-01T12:00:30Z"}`

@@ -3,7 +3,6 @@
 package disruption
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -105,8 +104,11 @@ func explain(seen rollout.Observed, refusal, unreadable *diagnose.Finding) (f di
 	if refusal != nil {
 		return *refusal, false
 	}
-	if fault := cmp.Or(seen.NodesFault, seen.WorkFault); fault != nil {
-		return fault.About("the PodDisruptionBudget does not follow the work"), false
+	if seen.NodesFault != nil {
+		return seen.NodesFault.About("the PodDisruptionBudget does not follow the workers' work"), false
+	}
+	if seen.WorkFault != nil {
+		return seen.WorkFault.About("the head is protected only for RayJobs"), false
 	}
 	if unreadable != nil {
 		return *unreadable, false
