@@ -67,7 +67,7 @@ func renderCommand() *cobra.Command {
 		Use:   "render -f FILE",
 		Short: "Print the objects that the operator would create, with no cluster",
 		Long: fmt.Sprintf(`Print the objects that the operator would create for each RayCluster, RayJob, RayService and RayCronJob,
-with one Pod for each group.
+with one Pod for each group, and without the ControllerRevisions that record a spec.
 
 Random parts of names are %s, UIDs are zeros, and secrets are %s.
 The output is for reading and for policy checks, not for applying.`, preview.Suffix, preview.Redacted),

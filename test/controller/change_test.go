@@ -229,6 +229,20 @@ func TestSilentHeadIsNeverIdle(t *testing.T) {
 	s.waitQuiet(time.Second)
 }
 
+// The annotation can land just after a job has begun.
+func TestClusterDoesNotFallAsleepUnderAJob(t *testing.T) {
+	s := newScene(t)
+	j, start := s.createSharedJob()
+	c := start()
+	j.waitRunning()
+	before := c.pods()
+	c.edit(annotate(rayv1.AnnotationSuspended, rayv1.SuspendedIdle))
+	s.eventually(func() error { return differ("the annotation", c.get().GetAnnotations()[rayv1.AnnotationSuspended], "") })
+	s.waitCaughtUp()
+	c.keeps(before)
+	j.waitRunning()
+}
+
 func TestDefaultAnnotationsReachOnlyNewObjects(t *testing.T) {
 	s := newScene(t)
 	old := s.readyCluster(nameIs("old"))

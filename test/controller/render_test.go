@@ -138,7 +138,8 @@ func (s *scene) wantRendered(owner object, names []string, kinds ...string) {
 	s.equal("kinds", slices.Sorted(maps.Keys(wantKinds)), kinds)
 	same := func() error {
 		got := map[string]any{}
-		for _, r := range s.api.requests(isWrite, notEvent, succeeded, func(r request) bool { return r.method == http.MethodPost }) {
+		isRendered := func(r request) bool { return r.method == http.MethodPost && r.resource != "controllerrevisions" }
+		for _, r := range s.api.requests(isWrite, notEvent, succeeded, isRendered) {
 			s.addComparable(got, s.sentObject(r), names)
 		}
 		return differ("the objects created", got, want)

@@ -283,13 +283,14 @@ func (s *takeoverScene) wantNoStatusWrites(objects ...object) {
 	s.equal("status writes", s.api.requests(isWrite, mentions("/status"))[before:].String(), "")
 }
 
-// wantChanges checks all that the operator has created and deleted, as "POST pods" or "DELETE pods/NAME".
+// wantChanges checks all that the operator has created and deleted, as "POST pods" or "DELETE pods/NAME". Its records
+// of specs change nothing that runs, and are left out.
 func (s *takeoverScene) wantChanges(want ...string) {
 	s.Helper()
 	var got []string
 	createsOrDeletes := func(r request) bool { return r.method == http.MethodPost || r.method == http.MethodDelete }
 	for _, r := range s.api.requests(succeeded, notEvent, createsOrDeletes) {
-		if _, path, found := strings.Cut(r.path, s.namespace+"/"); found {
+		if _, path, found := strings.Cut(r.path, s.namespace+"/"); found && r.resource != "controllerrevisions" {
 			got = append(got, r.method+" "+path)
 		}
 	}

@@ -169,7 +169,7 @@ func TestNewRayWaitsForJobs(t *testing.T) {
 	s.startCounter()
 	c := s.applyCluster(example, append(onRay(oldRay), set(replicas, 1))...)
 	c.waitReady()
-	head, first := c.head(), c.startHeld("first")[0]
+	head, first := c.head(), c.startHeld("first")
 	var second job
 	s.step("the head and a new job wait, and a new worker matches the running head", func() {
 		c.edit(append(onRay(newRay), rolling, set(replicas, 2))...)
@@ -179,8 +179,10 @@ func TestNewRayWaitsForJobs(t *testing.T) {
 		s.wait("jsonpath={.status.readyWorkerReplicas}=2", "raycluster/"+c.name)
 	})
 	s.step("the cluster restarts once the job has ended", func() {
-		first.release()
-		first.waitSucceeded()
+		for _, j := range first {
+			j.release()
+			j.waitSucceeded()
+		}
 		second.waitSucceeded()
 		s.holds("the second job's log", second.submitterLog(), newRay)
 		s.equal("Ray's version", c.waitRay(2).Version, newRay)

@@ -20,6 +20,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/disruption"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/expose"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/feature"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/idle"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/netpolicy"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/podgroup"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/pods"
@@ -113,6 +114,9 @@ func (c *controller) Reconcile(ctx context.Context, skeleton *reconcile.Pass, ob
 		return err
 	}
 
+	if wrote, err := idle.Wake(ctx, pass, seen.changes.RayJobs); wrote {
+		return err
+	}
 	plan := pods.MakePlan(seen.Observed)
 	if plan.TrustsAbsence {
 		if confirmed, err := pods.ConfirmAbsence(ctx, pass, seen.Observed); !confirmed {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/text/redact"
@@ -109,3 +110,6 @@ func Some(names []string) string {
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
+
+// Time writes a moment for a message. It is not relative, so that the status which holds it settles.
+func Time(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -23,7 +23,7 @@ func Clusters(ctx context.Context, q Query) (*Table, error) {
 	table := &Table{
 		Columns: []string{
 			"NAME", "NAMESPACE", "DESIRED WORKERS", "AVAILABLE WORKERS", "CPUS", "GPUS", "TPUS", "MEMORY",
-			"CONDITION", "STATUS", "AGE", "OUTDATED", "LAST ACTIVITY", "REASON",
+			"CONDITION", "STATUS", "AGE", "REASON", "LAST ACTIVITY", "OUTDATED",
 		},
 		Wide: []string{"RAY VERSION", "HEAD POD IP", "MESSAGE"},
 	}
@@ -34,7 +34,7 @@ func Clusters(ctx context.Context, q Query) (*Table, error) {
 			[]string{c.Name, c.Namespace, fmt.Sprint(size.Desired), fmt.Sprint(c.Status.AvailableWorkerReplicas)},
 			amounts(size),
 			[]string{mainCondition(c.Status.Conditions), string(c.Status.State), q.age(&c.CreationTimestamp)},
-			[]string{outdated(c), q.lastActivity(c), cause.Reason},
+			[]string{cause.Reason, q.lastActivity(c), outdated(c)},
 			[]string{c.Spec.RayVersion, c.Status.Head.PodIP, cause.Message},
 		)...)
 	}

@@ -117,7 +117,7 @@ func explain(seen rollout.Observed, refusal, unreadable *diagnose.Finding) (f di
 	var cordons []string
 	for _, node := range slices.Sorted(maps.Keys(seen.Record.Cordoned)) {
 		deadline := time.Unix(seen.Record.Cordoned[node], 0).Add(rayspec.DrainTimeout(seen.Annotations))
-		cordons = append(cordons, fmt.Sprintf("%s until %s", node, deadline.UTC().Format(time.RFC3339)))
+		cordons = append(cordons, fmt.Sprintf("%s until %s", node, diagnose.Time(deadline)))
 	}
 	if len(cordons) > 0 {
 		f.Message += "; on cordoned nodes that holds only for " + rayv1.AnnotationDrainTimeout + ": " + diagnose.Some(cordons)

@@ -43,9 +43,9 @@ type plan struct {
 	condition *metav1.Condition
 	// warn is a warning to give now.
 	warn *warning
-	// act means that the idle action is taken now, and wake that a suspension ends.
-	act, wake bool
-	due       time.Time
+	// act means that the idle action is taken now.
+	act bool
+	due time.Time
 }
 
 // question asks afresh once the time has come, so that the action never rests on an older answer.
@@ -63,7 +63,6 @@ func question(c feature.Cluster, warned warning) activity.Question {
 
 // makePlan is pure.
 func makePlan(seen observed) (p plan) {
-	p.wake = rayspec.Asleep(seen.RayCluster) && len(seen.RayJobs) > 0
 	timeout := rayspec.IdleTimeout(seen.RayCluster)
 	if timeout == 0 {
 		return p
@@ -122,7 +121,7 @@ func judge(seen observed) *metav1.Condition {
 			}
 		}
 		deadline := idle.LastTransitionTime.Add(rayspec.IdleTimeout(seen.RayCluster))
-		idle.Message = fmt.Sprintf("unless work comes, the cluster is %s at %s", fate(seen.RayCluster), deadline.UTC().Format(time.RFC3339))
+		idle.Message = fmt.Sprintf("unless work comes, the cluster is %s at %s", fate(seen.RayCluster), diagnose.Time(deadline))
 		return idle
 	}
 }

@@ -52,8 +52,6 @@ func TestPlan(t *testing.T) {
 		"no head":                           {[]edit{overdue, func(s *observed) { s.Pods = nil }}, "Unknown since 0s"},
 		"a service's cluster":               {[]edit{overdue, func(s *observed) { s.Labels = map[string]string{rayv1.LabelOriginKind: "RayService"} }}, ""},
 		"asleep":                            {[]edit{overdue, asleep}, "True since 30m0s"},
-		"a RayJob wakes it":                 {[]edit{overdue, asleep, rayJob}, "True since 30m0s, wake"},
-		"also with no timeout":              {[]edit{asleep, rayJob, func(s *observed) { delete(s.Annotations, rayv1.AnnotationIdleTimeout) }}, "wake"},
 	} {
 		overlay := clustertest.Annotation(rayv1.AnnotationIdleTimeout, timeout.String())
 		seen := observed{Cluster: clustertest.Cluster(overlay, clustertest.Head(clustertest.RayRuns))}
@@ -72,7 +70,7 @@ func describe(p plan) string {
 	if p.condition != nil {
 		steps = append(steps, fmt.Sprint(p.condition.Status, " since ", clustertest.Now.Sub(p.condition.LastTransitionTime.Time)))
 	}
-	for step, planned := range map[string]bool{"warn": p.warn != nil, "act": p.act, "wake": p.wake} {
+	for step, planned := range map[string]bool{"warn": p.warn != nil, "act": p.act} {
 		if planned {
 			steps = append(steps, step)
 		}

@@ -7,7 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
+	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -19,6 +19,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/feature"
+	"github.com/raykeeper/raykeeper/internal/controller/raycluster/raypod"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
@@ -40,10 +41,10 @@ type Store struct {
 	// Off is set if the install does without the permission.
 	Off bool
 
-	// present is the revision of the spec as of the last pass. After an edit, the cache may not show it yet.
+	// present is the revision of the spec as of the last pass, once it has been stored.
 	present *appsv1.ControllerRevision
-	// last is the history of the last pass, which spares decoding.
-	last History
+	// history holds those that the last pass needed, which the cache may not show yet.
+	history History
 }
 
 // Read returns the cluster's history from the cache. If that may not be read, Keep gives the cause.
@@ -56,24 +57,18 @@ func (s *Store) Read(ctx context.Context, pass *feature.Pass, presentHash string
 		return nil, fmt.Errorf("reading the cluster's revisions: %w", err)
 	}
 	if s.present != nil {
-		list.Items = slices.Insert(list.Items, 0, *s.present)
+		list.Items = append(list.Items, *s.present)
 	}
-	history := History{}
+	if s.history == nil {
+		s.history = History{}
+	}
+	present := desired.RevisionName(&pass.Object.RayCluster, presentHash)
 	for i := range list.Items {
-		stored := &list.Items[i]
-		if stored.Name == desired.RevisionName(&pass.Object.RayCluster, presentHash) {
-			continue
-		}
-		revision := s.last[stored.Name]
-		if revision == nil || revision.Generation != stored.Revision {
-			revision = decode(stored)
-		}
-		if revision != nil {
-			history[stored.Name] = revision
+		if name := list.Items[i].Name; name != present && s.history[name] == nil {
+			s.history.add(&list.Items[i])
 		}
 	}
-	s.last = history
-	return history, nil
+	return s.history, nil
 }
 
 // HistoryOf returns the history that a cluster has once the operator has seen its present spec.
@@ -81,20 +76,19 @@ func HistoryOf(c *rayv1.RayCluster, stored []appsv1.ControllerRevision) History 
 	present := &Revision{Hash: desired.SpecHash(&c.Spec), Spec: desired.Recorded(c), Generation: c.Generation}
 	history := History{desired.BaselineName(c): present, desired.RevisionName(c, present.Hash): present}
 	for i := range stored {
-		if revision := decode(&stored[i]); revision != nil && metav1.IsControlledBy(&stored[i], c) {
-			history[stored[i].Name] = revision
+		if metav1.IsControlledBy(&stored[i], c) {
+			history.add(&stored[i])
 		}
 	}
 	return history
 }
 
-// decode returns what a ControllerRevision holds, or nil if that is no spec.
-func decode(stored *appsv1.ControllerRevision) *Revision {
+// add passes over a ControllerRevision that holds no spec.
+func (h History) add(stored *appsv1.ControllerRevision) {
 	revision := &Revision{Hash: stored.Annotations[rayv1.AnnotationSpecHash], Generation: stored.Revision}
-	if json.Unmarshal(stored.Data.Raw, &revision.Spec) != nil || revision.Spec == nil {
-		return nil
+	if json.Unmarshal(stored.Data.Raw, &revision.Spec) == nil && revision.Spec != nil {
+		h[stored.Name] = revision
 	}
-	return revision
 }
 
 // Keep stores the present spec before any Pod is made from it, and deletes the revisions that nothing needs. A cluster
@@ -118,23 +112,30 @@ func (s *Store) Keep(ctx context.Context, pass *feature.Pass, c feature.Cluster,
 
 func (s *Store) keep(ctx context.Context, pass *feature.Pass, c feature.Cluster, compared Comparison) error {
 	name := desired.RevisionName(c.RayCluster, c.Options.SpecHash)
-	if s.present == nil || s.present.Name != name {
-		s.present = desired.Revision(c.RayCluster, name, c.Options)
-	}
 	if !c.Suspends() {
-		if _, _, err := children.Ensure(ctx, pass.Client, s.present); err != nil {
+		want := s.present
+		if want == nil || want.Name != name {
+			want = desired.Revision(c.RayCluster, name, c.Options)
+		}
+		if _, _, err := children.Ensure(ctx, pass.Client, want); err != nil {
 			return err
 		}
+		s.present = want
 	}
-	if compared.unrecorded {
-		baseline := desired.Revision(c.RayCluster, desired.BaselineName(c.RayCluster), c.Options)
-		_, _, err := children.Ensure(ctx, pass.Client, baseline)
+	switch {
+	case compared.unrecorded:
+		_, _, err := children.Ensure(ctx, pass.Client, desired.Revision(c.RayCluster, desired.BaselineName(c.RayCluster), c.Options))
 		return err
+	case c.Pods.Find(raypod.Reserved) != nil:
+		// That Pod may turn out to exist, and to be the only one of its spec.
+		return nil
+	default:
+		return s.prune(ctx, pass, compared.used.Clone().Insert(name))
 	}
-	return s.prune(ctx, pass, compared.used.Clone().Insert(name))
 }
 
 func (s *Store) prune(ctx context.Context, pass *feature.Pass, used sets.Set[string]) error {
+	maps.DeleteFunc(s.history, func(name string, _ *Revision) bool { return !used.Has(name) })
 	var list appsv1.ControllerRevisionList
 	err := pass.ListChildren(ctx, &list, client.UnsafeDisableDeepCopy)
 	for i := 0; err == nil && i < len(list.Items); i++ {

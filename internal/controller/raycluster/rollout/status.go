@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -86,7 +85,7 @@ func (g progress) describe(seen Observed) string {
 func (g progress) waits(seen Observed) (waits []string) {
 	for _, d := range g.draining {
 		if seen.NodesFault != nil || d.Has(func(pod *corev1.Pod) bool { return seen.Holdings[pod.Name] != "" }) {
-			waits = append(waits, fmt.Sprintf("%s, until %s at the latest", d.holds(seen), d.deadline.UTC().Format(time.RFC3339)))
+			waits = append(waits, fmt.Sprintf("%s, until %s at the latest", d.holds(seen), diagnose.Time(d.deadline)))
 		}
 	}
 	return waits
