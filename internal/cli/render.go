@@ -32,7 +32,9 @@ func addPreviewFlags(cmd *cobra.Command) *previewFlags {
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
 	operators := pflag.NewFlagSet("operator", pflag.ContinueOnError)
 	p.config.AddFlags(operators)
-	for _, name := range []string{"batch-scheduler", "config", "default-annotations", "default-autoscaler", "feature-gates", "operator-pod-labels"} {
+	for _, name := range []string{
+		"batch-scheduler", "config", "default-annotations", "default-autoscaler", "feature-gates", "operator-pod-labels",
+	} {
 		flag := operators.Lookup(name)
 		flag.Usage = "as on the operator: " + flag.Usage
 		flags.AddFlag(flag)

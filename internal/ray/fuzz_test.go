@@ -72,7 +72,8 @@ func FuzzDashboardReplies(f *testing.F) {
 			fits(t, name, 2*maxName)
 		}
 		_, _, actorsErr := work.Actors(t.Context())
-		for _, err := range []error{jobErr, serveErr, driversErr, actorsErr, jobs.Submit(t.Context(), nil), serve.Deploy(t.Context(), nil)} {
+		submitErr, deployErr := jobs.Submit(t.Context(), nil), serve.Deploy(t.Context(), nil)
+		for _, err := range []error{jobErr, serveErr, driversErr, actorsErr, submitErr, deployErr} {
 			if err != nil {
 				fits(t, err.Error(), 4*maxErrorText)
 			}

@@ -104,7 +104,8 @@ var helpers = []string{
 
 // OfServe reports whether the actor is Serve's controller, or one of its proxies or replicas.
 func (a Actor) OfServe() bool {
-	return a.Namespace == "serve" && (a.Class == "ServeController" || a.Class == "ProxyActor" || strings.HasPrefix(a.Class, "ServeReplica:"))
+	return a.Namespace == "serve" &&
+		(a.Class == "ServeController" || a.Class == "ProxyActor" || strings.HasPrefix(a.Class, "ServeReplica:"))
 }
 
 // OfUser reports whether the actor is not Serve's, no helper of another of Ray's libraries, and no anchor.

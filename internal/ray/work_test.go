@@ -8,14 +8,16 @@ import (
 )
 
 func TestDrivers(t *testing.T) {
-	const ended = `{"status": "FAILED", "submission_id": "old", "end_time": 2000}, {"status": "SUCCEEDED", "job_id": "01", "end_time": 5000}`
+	const ended = `{"status": "FAILED", "submission_id": "old", "end_time": 2000},
+		{"status": "SUCCEEDED", "job_id": "01", "end_time": 5000}`
 	for reply, want := range map[string]string{
 		`[]`:              "[] 0",
 		`[` + ended + `]`: "[] 5",
-		`[{"status": "PENDING", "submission_id": "train"}, {"status": "RUNNING", "job_id": "02", "submission_id": null}]`: "[driver 02 job train] 0",
-		`[{"status": "A_LATER_STATUS", "submission_id": "train"}]`:                                                        "[job train] 0",
-		`[{"status": "RUNNING", "submission_id": "raykeeper-drain-00"}]`:                                                  "[] 0",
-		`[` + strings.Repeat(`{"status": "FAILED", "message": "`+strings.Repeat("x", 1<<20)+`"},`, 9) + ended + `]`:       "[] 5",
+		`[{"status": "PENDING", "submission_id": "train"},
+		  {"status": "RUNNING", "job_id": "02", "submission_id": null}]`: "[driver 02 job train] 0",
+		`[{"status": "A_LATER_STATUS", "submission_id": "train"}]`:                                                  "[job train] 0",
+		`[{"status": "RUNNING", "submission_id": "raykeeper-drain-00"}]`:                                            "[] 0",
+		`[` + strings.Repeat(`{"status": "FAILED", "message": "`+strings.Repeat("x", 1<<20)+`"},`, 9) + ended + `]`: "[] 5",
 
 		// None of these may pass for a cluster without jobs.
 		``: "error", `{}`: "error", `null`: "error", `<html>`: "error", `[` + ended: "error",

@@ -89,7 +89,8 @@ func (k *kubelet) linger(pod corev1.Pod) (letGo func()) {
 	k.s.must(k.s.client.SubResource("binding").Create(k.s.Context(), &pod, &corev1.Binding{Target: corev1.ObjectReference{Name: "slow"}}))
 	// The API server takes the grace period from its cache, which may still hold the Pod without a node.
 	k.s.eventually(func() error {
-		err := k.s.client.Get(k.s.Context(), client.ObjectKeyFromObject(&pod), &pod, &client.GetOptions{Raw: &metav1.GetOptions{ResourceVersion: "0"}})
+		cached := &client.GetOptions{Raw: &metav1.GetOptions{ResourceVersion: "0"}}
+		err := k.s.client.Get(k.s.Context(), client.ObjectKeyFromObject(&pod), &pod, cached)
 		return cmp.Or(err, differ("the Pod's node", pod.Spec.NodeName, "slow"))
 	})
 	return func() { k.s.must(k.s.client.Delete(k.s.Context(), &pod, client.GracePeriodSeconds(0))) }

@@ -205,7 +205,8 @@ func TestHelmWaitsForARollout(t *testing.T) {
 	s.helm(values, "install", "demo", clusterChart, "--wait")
 	c := cluster{s, "demo-kuberay"}
 	old := names(c.workers())
-	s.helm(values, "upgrade", "demo", clusterChart, "--wait", "--set", "worker.containerEnv[0].name=RELEASE,worker.containerEnv[0].value=second")
+	const edit = "worker.containerEnv[0].name=RELEASE,worker.containerEnv[0].value=second"
+	s.helm(values, "upgrade", "demo", clusterChart, "--wait", "--set", edit)
 	now := names(c.workers())
 	s.equal("one worker, which is new", len(now) == 1 && now[0] != old[0], true)
 }

@@ -211,7 +211,8 @@ func (p *player) breakRequests() {
 }
 
 func (p *player) breakRay() {
-	s, how := pick(p.dice, rayJob, rayService, rayCronJob, liveCluster), pick(p.dice, "hangs", "sends garbage", "sends an endless body", "answers 500")
+	s := pick(p.dice, rayJob, rayService, rayCronJob, liveCluster)
+	how := pick(p.dice, "hangs", "sends garbage", "sends an endless body", "answers 500")
 	p.say("the dashboard of %s %s", s.kind, how)
 	p.withHead(s, func(h *head, _ *corev1.Pod, _ types.UID) {
 		tally.add("fault: Ray " + how)

@@ -77,7 +77,8 @@ func (w *world) startWork(h *head) {
 		return
 	}
 	h.eachNode(func(node *ray.Node) {
-		if pod, _ := w.objects["pods/"+w.namespace+"/"+node.Pod].(*corev1.Pod); pod != nil && alive(pod) && !isHead(pod) && node.Status == ray.NodeIdle {
+		pod, _ := w.objects["pods/"+w.namespace+"/"+node.Pod].(*corev1.Pod)
+		if pod != nil && alive(pod) && !isHead(pod) && node.Status == ray.NodeIdle {
 			node.Status = ray.NodeRunning
 			tally.add("tasks")
 		}

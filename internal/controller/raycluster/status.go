@@ -91,7 +91,8 @@ func nextStatus(seen observed, done outcome) *rayv1.RayClusterStatus {
 func (done outcome) readyCause(seen observed) *diagnose.Finding {
 	// Of the steps that can be refused, only the creation of workers stops a rollout.
 	isCause := func(f diagnose.Finding) bool { return done.cause != nil && f == *done.cause }
-	elsewhere := slices.ContainsFunc(done.blocked, isCause) && !slices.ContainsFunc(slices.Collect(maps.Values(done.RefusedGroups)), isCause)
+	ofWorkers := slices.ContainsFunc(slices.Collect(maps.Values(done.RefusedGroups)), isCause)
+	elsewhere := slices.ContainsFunc(done.blocked, isCause) && !ofWorkers
 	if done.phase != pods.Running || elsewhere {
 		return done.cause
 	}

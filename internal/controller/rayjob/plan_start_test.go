@@ -43,7 +43,8 @@ func TestInitializingJob(t *testing.T) {
 	}
 	headUpdatePending := func(o *observation) {
 		o.cluster.Status.Conditions = []metav1.Condition{
-			{Type: rayv1.ConditionReady, Reason: rayv1.ReasonHeadUpdatePending}, {Type: rayv1.ConditionUpToDate, Reason: rayv1.ReasonHeadUpdatePending},
+			{Type: rayv1.ConditionReady, Reason: rayv1.ReasonHeadUpdatePending},
+			{Type: rayv1.ConditionUpToDate, Reason: rayv1.ReasonHeadUpdatePending},
 		}
 	}
 	asleep := func(o *observation) {

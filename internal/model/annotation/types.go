@@ -88,7 +88,8 @@ var share = Type{
 		if _, ok := ParseShare(value); ok {
 			return nil
 		}
-		return field.Invalid(at, value, `must be a whole number of replicas, such as "2", or a percentage up to "100%"; correct or remove it`)
+		return field.Invalid(at, value,
+			`must be a whole number of replicas, such as "2", or a percentage up to "100%"; correct or remove it`)
 	},
 }
 

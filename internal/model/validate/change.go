@@ -15,7 +15,8 @@ func (c clusterCheck) checkChanges() {
 			"cannot be rolling while upgradeStrategy.type is Recreate, which deletes every Pod at once; remove one of them")
 	}
 	isZero := func(share string) bool { return strings.Trim(share, "0%") == "" }
-	if surge, set := c.Annotations[rayv1.AnnotationMaxSurge]; set && isZero(surge) && isZero(c.Annotations[rayv1.AnnotationMaxUnavailable]) {
+	surge, set := c.Annotations[rayv1.AnnotationMaxSurge]
+	if set && isZero(surge) && isZero(c.Annotations[rayv1.AnnotationMaxUnavailable]) {
 		c.annotation(rayv1.AnnotationMaxSurge).invalid(surge,
 			"leaves no way to replace a worker while "+rayv1.AnnotationMaxUnavailable+" is 0; raise one of them")
 	}
@@ -36,7 +37,8 @@ func (c clusterCheck) warnChanges() {
 		if hooks == nil || hooks.PreStop == nil || hooks.PreStop.Exec == nil {
 			continue
 		}
-		if command := hooks.PreStop.Exec.Command; strings.Contains(strings.Join(command, " "), "ray stop") && !desired.OnlyStopsRay(command) {
+		command := hooks.PreStop.Exec.Command
+		if strings.Contains(strings.Join(command, " "), "ray stop") && !desired.OnlyStopsRay(command) {
 			g.container().field("lifecycle", "preStop").warn(
 				"runs before the worker is drained, so its `ray stop` ends running tasks; remove that command from it")
 		}

@@ -58,6 +58,7 @@ func rolledOut(c *rayv1.RayCluster, restartPending bool) (done bool, reason stri
 	conditions := c.Status.Conditions
 	upToDate, cause := meta.FindStatusCondition(conditions, rayv1.ConditionUpToDate), wait.Cause(c)
 	outdated := upToDate != nil && upToDate.Status != metav1.ConditionTrue
+	suspended := cause != nil && cause.Reason == rayv1.ReasonSuspended && rayspec.Suspended(c)
 	switch {
 	case c.DeletionTimestamp != nil:
 		return false, "", wait.Final(errors.New("the cluster is being deleted"))
@@ -65,7 +66,7 @@ func rolledOut(c *rayv1.RayCluster, restartPending bool) (done bool, reason stri
 		return false, cause.Message, nil
 	case c.Status.ObservedGeneration != c.Generation:
 		return false, "the operator has yet to see the last edit", nil
-	case meta.IsStatusConditionTrue(conditions, rayv1.ConditionStalled), cause != nil && cause.Reason == rayv1.ReasonSuspended && rayspec.Suspended(c):
+	case meta.IsStatusConditionTrue(conditions, rayv1.ConditionStalled), suspended:
 		return false, "", wait.Final(errors.New(cause.Message))
 	case outdated && upToDate.Status == metav1.ConditionUnknown:
 		return false, "", wait.Final(errors.New(upToDate.Message))

@@ -26,15 +26,21 @@ func TestRolledOut(t *testing.T) {
 		"nor is a restart":        {"", ready + upToDate, true, "waits: the operator has yet to begin"},
 		"nor is the annotation":   {rolling, ready + outdated, false, "waits: the operator has yet to begin"},
 		"nothing replaces them":   {"", ready + outdated, false, "fails: 2 of 3 Pods outdated, and no rollout"},
-		"progress":                {"", `{type: Ready, status: "False", reason: RollingOut, message: 1 of 2}`, false, "waits: RollingOut: 1 of 2"},
-		"a refused spec":          {"", `{type: Ready, status: "False", message: bad}, {type: Stalled, status: "True"}`, false, "fails: bad"},
+		"progress": {
+			"", `{type: Ready, status: "False", reason: RollingOut, message: 1 of 2}`, false, "waits: RollingOut: 1 of 2",
+		},
+		"a refused spec": {
+			"", `{type: Ready, status: "False", message: bad}, {type: Stalled, status: "True"}`, false, "fails: bad",
+		},
 		"asleep": {
-			"annotations: {raykeeper.io/suspended: idle}", `{type: Ready, status: "False", reason: Suspended, message: idle}`, false, "fails: idle",
+			"annotations: {raykeeper.io/suspended: idle}", `{type: Ready, status: "False", reason: Suspended, message: idle}`,
+			false, "fails: idle",
 		},
 		"just woken":       {"", `{type: Ready, status: "False", reason: Suspended}`, false, "waits: Suspended"},
 		"another operator": {"", `{type: HeadPodReady, status: "True"}`, false, "fails: the cluster's operator does not say"},
 	} {
-		cluster := clustertest.Decode[rayv1.RayCluster](fmt.Sprintf("{metadata: {%s}, status: {conditions: [%s]}}", tc.metadata, tc.conditions))
+		manifest := fmt.Sprintf("{metadata: {%s}, status: {conditions: [%s]}}", tc.metadata, tc.conditions)
+		cluster := clustertest.Decode[rayv1.RayCluster](manifest)
 		done, reason, err := rolledOut(cluster, tc.restartPending)
 		got := "waits: " + reason
 		if err != nil {

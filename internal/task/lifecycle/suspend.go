@@ -43,8 +43,9 @@ func Suspend(ctx context.Context, c client.Client, cluster *rayv1.RayCluster) (c
 // Resume wakes a cluster. It reports whether that was asleep.
 func Resume(ctx context.Context, c client.Client, cluster *rayv1.RayCluster) (changed bool, err error) {
 	if ptr.Deref(cluster.Spec.Suspend, false) {
-		return false, fmt.Errorf("raycluster/%s has spec.suspend set, which belongs to its manifest or its queue. If it is yours to clear: "+
-			`kubectl -n %s patch raycluster %[1]s --type merge -p '{"spec": {"suspend": false}}'`, cluster.Name, cluster.Namespace)
+		return false, fmt.Errorf("raycluster/%s has spec.suspend set, which belongs to its manifest or its queue. "+
+			`If it is yours to clear: kubectl -n %s patch raycluster %[1]s --type merge -p '{"spec": {"suspend": false}}'`,
+			cluster.Name, cluster.Namespace)
 	}
 	if !rayspec.Asleep(cluster) {
 		return false, nil

@@ -36,7 +36,8 @@ func (d Differ) observe(ctx context.Context, live *unstructured.Unstructured) (o
 	switch live.GetKind() {
 	case kindCluster:
 		var revisions appsv1.ControllerRevisionList
-		err := d.Client.List(ctx, &revisions, client.InNamespace(live.GetNamespace()), client.MatchingLabels{rayv1.LabelCluster: live.GetName()})
+		ofCluster := client.MatchingLabels{rayv1.LabelCluster: live.GetName()}
+		err := d.Client.List(ctx, &revisions, client.InNamespace(live.GetNamespace()), ofCluster)
 		if err != nil && !apierrors.IsForbidden(err) {
 			return seen, fmt.Errorf("listing its revisions: %w", err)
 		}

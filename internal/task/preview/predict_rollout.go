@@ -25,7 +25,8 @@ func workerRollouts(was, is raycluster.Forecast) (changes consequences) {
 			c = change(RollingUpdate, "%s: %s drained and deleted, each within %s", subject, podsAre(is.Rolled[name]), timeout)
 		default:
 			surge, unavailable := rayspec.Leeway(annotations, int(rayspec.Replicas(group)))
-			c = change(RollingUpdate, "%s: %s replaced, with up to %s more and %d fewer meanwhile. Each goes when its work ends, or after %s",
+			c = change(RollingUpdate,
+				"%s: %s replaced, with up to %s more and %d fewer meanwhile. Each goes when its work ends, or after %s",
 				subject, podsAre(is.Rolled[name]), diagnose.Count(surge, "replica"), unavailable, timeout)
 		}
 		changes = append(changes, c.about("rollout of "+name))

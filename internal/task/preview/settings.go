@@ -42,6 +42,7 @@ func LoadSettings(c *config.Config, env map[string]string) (Settings, error) {
 	}
 	c.Pods.Version = version.Current
 	return Settings{
-		Options: c.Pods, DefaultAutoscaler: c.DefaultAutoscaler, DefaultAnnotations: c.DefaultAnnotations, Jobs: c.Jobs, Services: c.Services,
+		Options: c.Pods, DefaultAutoscaler: c.DefaultAutoscaler, DefaultAnnotations: c.DefaultAnnotations,
+		Jobs: c.Jobs, Services: c.Services,
 	}, nil
 }

@@ -12,13 +12,13 @@ func TestHoldings(t *testing.T) {
 	anchor := ray.Actor{Class: "JobSupervisor", Name: "_ray_internal_job_actor_raykeeper-drain-00", Node: id}
 	replica, trainer := ray.Actor{Class: "ServeReplica:a:M", Namespace: "serve", Node: id}, ray.Actor{Class: "Trainer", Node: id}
 	tasks := []ray.Task{{Name: "load", Node: id}, {Name: "load", Node: id}, {Name: "elsewhere", Node: "ff"}}
-	const serving = "1 actor (ServeReplica:a:M)"
+	const serving, both = "1 actor (ServeReplica:a:M)", "2 tasks (load), and 1 MiB of objects"
 	for name, tc := range map[string]struct {
 		listing
 		usedCPUs, stored float64
 		want             holding
 	}{
-		"tasks and objects":          {listing{[]ray.Actor{anchor}, tasks, true}, 2, 1 << 20, holding{"2 tasks (load), and 1 MiB of objects", false, false}},
+		"tasks and objects":          {listing{[]ray.Actor{anchor}, tasks, true}, 2, 1 << 20, holding{both, false, false}},
 		"a task that lent its CPU":   {listing{[]ray.Actor{anchor}, tasks, true}, 0, 0, holding{"2 tasks (load)", false, false}},
 		"a task that is not listed":  {listing{[]ray.Actor{anchor}, nil, false}, 1, 0, holding{"", false, false}},
 		"only objects are left":      {listing{[]ray.Actor{anchor}, nil, false}, 0, 1, holding{"1 MiB of objects", false, true}},

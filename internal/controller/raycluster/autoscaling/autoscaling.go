@@ -70,7 +70,9 @@ func AddWorkers(view *autoscaler.View, c feature.Cluster, moves pods.Moves) {
 		}
 		replicas := view.Replicas[group.GroupName]
 		if surplus := min(len(replicas)-int(rayspec.Replicas(group)), moves.Surge[group.GroupName]); surplus > 0 {
-			slices.SortStableFunc(replicas, func(a, b []*corev1.Pod) int { return a[0].CreationTimestamp.Compare(b[0].CreationTimestamp.Time) })
+			slices.SortStableFunc(replicas, func(a, b []*corev1.Pod) int {
+				return a[0].CreationTimestamp.Compare(b[0].CreationTimestamp.Time)
+			})
 			view.Replicas[group.GroupName] = replicas[:len(replicas)-surplus]
 		}
 	}

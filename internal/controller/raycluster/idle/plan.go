@@ -105,7 +105,8 @@ func judge(seen observed) *metav1.Condition {
 	case head == nil:
 		return condition(metav1.ConditionUnknown, rayv1.ReasonActivityUnknown, "Ray does not run in the head")
 	case seen.WorkFault != nil:
-		return condition(metav1.ConditionUnknown, seen.WorkFault.Reason, seen.WorkFault.About("the cluster does not count as idle").String())
+		fault := seen.WorkFault.About("the cluster does not count as idle")
+		return condition(metav1.ConditionUnknown, fault.Reason, fault.String())
 	case seen.Work == nil && stored != nil:
 		return stored
 	case seen.Work == nil:

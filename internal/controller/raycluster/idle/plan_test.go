@@ -21,7 +21,8 @@ func TestPlan(t *testing.T) {
 	type edit = func(*observed)
 	stored := func(status metav1.ConditionStatus, since time.Duration) edit {
 		return func(seen *observed) {
-			seen.Status.Conditions = []metav1.Condition{{Type: rayv1.ConditionIdle, Status: status, LastTransitionTime: metav1.NewTime(ago(since))}}
+			began := metav1.NewTime(ago(since))
+			seen.Status.Conditions = []metav1.Condition{{Type: rayv1.ConditionIdle, Status: status, LastTransitionTime: began}}
 		}
 	}
 	overdue := func(seen *observed) {
@@ -31,6 +32,10 @@ func TestPlan(t *testing.T) {
 	asleep := func(seen *observed) { seen.Annotations[rayv1.AnnotationSuspended] = rayv1.SuspendedIdle }
 	rayJob := func(seen *observed) { seen.RayJobs = []activity.RayJob{{Name: "train"}} }
 	unanswered := func(seen *observed) { seen.Work = nil }
+	driver := func(seen *observed) { seen.Work.Running = []string{"driver 01"} }
+	justEnded := func(seen *observed) { seen.Work.LastEnd = ago(time.Minute) }
+	silent := func(seen *observed) { seen.WorkFault = &diagnose.Finding{} }
+	serves := func(seen *observed) { seen.Labels = map[string]string{rayv1.LabelOriginKind: "RayService"} }
 	for name, tc := range map[string]struct {
 		edits []edit
 		want  string
@@ -45,12 +50,12 @@ func TestPlan(t *testing.T) {
 		"the time has come":                 {[]edit{overdue}, "True since 30m0s, act"},
 		"Ray has yet to confirm":            {[]edit{overdue, unanswered}, "True since 30m0s"},
 		"a RayJob":                          {[]edit{overdue, rayJob}, "False since 0s"},
-		"a driver":                          {[]edit{overdue, func(s *observed) { s.Work.Running = []string{"driver 01"} }}, "False since 0s"},
+		"a driver":                          {[]edit{overdue, driver}, "False since 0s"},
 		"an actor":                          {[]edit{overdue, func(s *observed) { s.Work.Other = "an actor" }}, "False since 0s"},
-		"a job between two looks":           {[]edit{overdue, func(s *observed) { s.Work.LastEnd = ago(time.Minute) }}, "True since 1m0s, wait 24m0s"},
-		"a silent head":                     {[]edit{overdue, unanswered, func(s *observed) { s.WorkFault = &diagnose.Finding{} }}, "Unknown since 0s"},
+		"a job between two looks":           {[]edit{overdue, justEnded}, "True since 1m0s, wait 24m0s"},
+		"a silent head":                     {[]edit{overdue, unanswered, silent}, "Unknown since 0s"},
 		"no head":                           {[]edit{overdue, func(s *observed) { s.Pods = nil }}, "Unknown since 0s"},
-		"a service's cluster":               {[]edit{overdue, func(s *observed) { s.Labels = map[string]string{rayv1.LabelOriginKind: "RayService"} }}, ""},
+		"a service's cluster":               {[]edit{overdue, serves}, ""},
 		"asleep":                            {[]edit{overdue, asleep}, "True since 30m0s"},
 	} {
 		overlay := clustertest.Annotation(rayv1.AnnotationIdleTimeout, timeout.String())

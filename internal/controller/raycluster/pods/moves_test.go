@@ -20,11 +20,13 @@ func TestPlanOfMoves(t *testing.T) {
 		"a replacement comes first": {planCase{group("replicas: 2"), two, "create [2]"}, moving(1, Outgoing, Outgoing)},
 		"no more than is wanted":    {planCase{group("replicas: 2"), two, "create [2]"}, moving(5, Outgoing, Staying)},
 		"a drain takes room":        {planCase{group("replicas: 2"), three, ""}, moving(1, Draining, Outgoing)},
-		"a drain outranks a name":   {planCase{group("replicas: 2, scaleStrategy: {workersToDelete: [a]}"), three, ""}, moving(1, Draining, Staying)},
-		"an empty worker goes":      {planCase{group("replicas: 2"), three, "delete a"}, moving(1, Drained, Outgoing)},
-		"a removed group drains":    {planCase{"spec: {workerGroupSpecs: []}", two, "delete b"}, moving(0, Draining, TimedOut)},
-		"the head goes last":        {planCase{group("replicas: 3"), two, "delete a, delete b, delete head"}, Moves{Restart: RestartAll}},
-		"the head goes alone":       {planCase{group("replicas: 3"), two, "delete head"}, Moves{Restart: RestartHead}},
+		"a drain outranks a name": {
+			planCase{group("replicas: 2, scaleStrategy: {workersToDelete: [a]}"), three, ""}, moving(1, Draining, Staying),
+		},
+		"an empty worker goes":   {planCase{group("replicas: 2"), three, "delete a"}, moving(1, Drained, Outgoing)},
+		"a removed group drains": {planCase{"spec: {workerGroupSpecs: []}", two, "delete b"}, moving(0, Draining, TimedOut)},
+		"the head goes last":     {planCase{group("replicas: 3"), two, "delete a, delete b, delete head"}, Moves{Restart: RestartAll}},
+		"the head goes alone":    {planCase{group("replicas: 3"), two, "delete head"}, Moves{Restart: RestartHead}},
 	} {
 		checkPlans(t, func(seen *Observed) { seen.Moves = tc.moves }, map[string]planCase{name: tc.planCase})
 	}

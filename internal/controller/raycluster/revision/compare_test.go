@@ -20,10 +20,12 @@ func TestCompare(t *testing.T) {
 	c := clustertest.Cluster("").RayCluster
 	of := func(hash string) string { return clustertest.Annotation(rayv1.AnnotationSpecHash, hash) }
 	history := History{}
-	for generation, r := range []struct{ hash, overlay string }{{"head", oldHead}, {"workers", oldWorkers}, {"unrelated", unrelated}, {"both", ""}} {
+	for generation, r := range []struct{ hash, overlay string }{
+		{"head", oldHead}, {"workers", oldWorkers}, {"unrelated", unrelated}, {"both", oldHead},
+	} {
 		spec := clustertest.Cluster(r.overlay).Spec
 		if r.hash == "both" {
-			spec.HeadGroupSpec, spec.WorkerGroupSpecs = clustertest.Cluster(oldHead).Spec.HeadGroupSpec, clustertest.Cluster(oldWorkers).Spec.WorkerGroupSpecs
+			spec.WorkerGroupSpecs = clustertest.Cluster(oldWorkers).Spec.WorkerGroupSpecs
 		}
 		history[desired.RevisionName(c, r.hash)] = &Revision{Hash: r.hash, Spec: &spec, Generation: int64(generation)}
 	}

@@ -176,14 +176,16 @@ func TestHead(t *testing.T) {
 		restart pods.Restart
 		waits   string
 	}{
-		"the hold is stored first":       {[]edit{running()}, pods.RestartNothing, "HeadUpdatePending: asking Ray"},
-		"Ray has not answered":           {[]edit{held}, pods.RestartNothing, "HeadUpdatePending: asking Ray"},
-		"Ray does not answer":            {[]edit{held, silent}, pods.RestartNothing, "DashboardUnreachable: --now"},
-		"a driver runs":                  {[]edit{held, oldWorker, running("driver 01")}, pods.RestartNothing, "HeadUpdatePending: driver 01"},
+		"the hold is stored first": {[]edit{running()}, pods.RestartNothing, "HeadUpdatePending: asking Ray"},
+		"Ray has not answered":     {[]edit{held}, pods.RestartNothing, "HeadUpdatePending: asking Ray"},
+		"Ray does not answer":      {[]edit{held, silent}, pods.RestartNothing, "DashboardUnreachable: --now"},
+		"a driver runs": {
+			[]edit{held, oldWorker, running("driver 01")}, pods.RestartNothing, "HeadUpdatePending: driver 01",
+		},
 		"a RayJob is about to submit":    {[]edit{held, running(), rayJob(true)}, pods.RestartNothing, "HeadUpdatePending: RayJob train"},
 		"a RayJob is held back":          {[]edit{held, running(), rayJob(false)}, pods.RestartAll, ""},
 		"Ray does not run in it":         {[]edit{down}, pods.RestartAll, ""},
-		"a restart waits":                {[]edit{held, restart("noon"), running("job a")}, pods.RestartNothing, "HeadUpdatePending: job a"},
+		"a restart waits":                {[]edit{held, restart("noon"), running("job")}, pods.RestartNothing, "HeadUpdatePending: job"},
 		"a restart now":                  {[]edit{restart("noon now"), running("job a")}, pods.RestartAll, ""},
 		"workers outlive it under Redis": {[]edit{held, running(), tolerant}, pods.RestartHead, ""},
 		"but not a new version":          {[]edit{held, running(), tolerant, newVersion}, pods.RestartAll, ""},
@@ -212,13 +214,17 @@ func TestExplain(t *testing.T) {
 	}{
 		"outdated, and left alone": {scene{"", two, "a:o b:o", nil}, "", ""},
 		"a cordon is no rollout":   {scene{"", two, "a b:c", nil}, "", ""},
-		"progress":                 {scene{rolling, two, "a:o b new:s", nil}, rayv1.ReasonStarting, "RollingOut: 1 of 2 replicas up to date, 1 starting"},
-		"what it waits for":        {scene{rolling, two, "a:o b:obd new", holding}, "", "RollingOut: Pod b holds 1 task (train), until 2026-01-01T13:00:00Z"},
-		"a quota":                  {scene{rolling, two, "a:o b:o", nil}, rayv1.ReasonQuotaExceeded, "QuotaExceeded: max-unavailable to 1"},
-		"the scheduler":            {scene{rolling, two, "a:o b:o", nil}, rayv1.ReasonUnschedulable, "Unschedulable: no room to surge"},
-		"maxReplicas":              {scene{rolling, two, "a:o b:o", atMax}, "", "NoRoomToSurge: Raise maxReplicas"},
-		"a bad template":           {scene{rolling, two, "a:o b:o", nil}, rayv1.ReasonCrashLoop, "CrashLoop: correct or revert it"},
-		"no route to the GCS":      {scene{rolling, two, "a:o b:o", silent}, "", "GCSUnreachable: the rollout waits"},
+		"progress": {
+			scene{rolling, two, "a:o b new:s", nil}, rayv1.ReasonStarting, "RollingOut: 1 of 2 replicas up to date, 1 starting",
+		},
+		"what it waits for": {
+			scene{rolling, two, "a:o b:obd new", holding}, "", "RollingOut: Pod b holds 1 task (train), until 2026-01-01T13:00:00Z",
+		},
+		"a quota":             {scene{rolling, two, "a:o b:o", nil}, rayv1.ReasonQuotaExceeded, "QuotaExceeded: max-unavailable to 1"},
+		"the scheduler":       {scene{rolling, two, "a:o b:o", nil}, rayv1.ReasonUnschedulable, "Unschedulable: no room to surge"},
+		"maxReplicas":         {scene{rolling, two, "a:o b:o", atMax}, "", "NoRoomToSurge: Raise maxReplicas"},
+		"a bad template":      {scene{rolling, two, "a:o b:o", nil}, rayv1.ReasonCrashLoop, "CrashLoop: correct or revert it"},
+		"no route to the GCS": {scene{rolling, two, "a:o b:o", silent}, "", "GCSUnreachable: the rollout waits"},
 	} {
 		var cause *diagnose.Finding
 		if tc.cause != "" {
@@ -234,7 +240,8 @@ func TestDrainsKeepToMaxUnavailable(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		wanted, unavailable := rapid.IntRange(0, 6).Draw(t, "replicas"), rapid.IntRange(0, 3).Draw(t, "max-unavailable")
 		var words []string
-		for i, letters := range rapid.SliceOfN(rapid.SampledFrom([]string{"", "s", "u", "o", "ob", "ou", "obd", "d"}), 0, 9).Draw(t, "workers") {
+		states := rapid.SampledFrom([]string{"", "s", "u", "o", "ob", "ou", "obd", "d"})
+		for i, letters := range rapid.SliceOfN(states, 0, 9).Draw(t, "workers") {
 			words = append(words, fmt.Sprintf("w%d:%s", i, letters))
 		}
 		annotations := fmt.Sprintf("%s, raykeeper.io/max-unavailable: '%d'", rolling, unavailable)
