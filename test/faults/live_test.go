@@ -149,10 +149,10 @@ func (w *world) liveLacks(c *rayv1.RayCluster) string {
 			return "protects the idle Pod " + pod.Name
 		}
 	}
-	switch {
+	switch record := c.Annotations[rayv1.AnnotationDrains]; {
 	case c.Annotations[rayv1.AnnotationIdleTimeout] != rayv1.IdleNever && c.Annotations[rayv1.AnnotationSuspended] == "":
 		return "is idle, and not suspended"
-	case strings.Contains(c.Annotations[rayv1.AnnotationDrains], "draining"):
+	case strings.Contains(record, "draining"), strings.Contains(record, "surging"):
 		return "still records a drain"
 	case len(children[*policyv1.PodDisruptionBudget](w, c.UID)) != 1:
 		return "has no PodDisruptionBudget"

@@ -77,7 +77,8 @@ func Question(seen Observed) (q activity.Question) {
 	leaves := func(pod *corev1.Pod) bool {
 		return !raypod.IsHead(pod) && !raypod.Terminating(pod) && (seen.Cordoned.Has(pod.Spec.NodeName) || seen.workerDue(pod))
 	}
-	if len(seen.Record.Draining) > 0 || ((len(seen.Outdated) > 0 || len(seen.Cordoned) > 0) && seen.Pods.Find(leaves) != nil) {
+	underWay := len(seen.Record.Draining)+len(seen.Record.Surging) > 0
+	if underWay || ((len(seen.Outdated) > 0 || len(seen.Cordoned) > 0) && seen.Pods.Find(leaves) != nil) {
 		q = q.And(activity.Question{Nodes: true, Interval: workersInterval})
 	}
 	return q
@@ -94,7 +95,7 @@ func MakePlan(seen Observed) Plan {
 		Moves:  pods.Moves{Leaving: map[string]pods.Stage{}, Surge: map[string]int{}},
 		Record: Record{Draining: map[string]int64{}, Cordoned: map[string]int64{}},
 	}
-	if seen.Suspends() || len(seen.Outdated)+len(seen.Cordoned)+len(seen.Record.Draining) == 0 {
+	if seen.Suspends() || (len(seen.Outdated)+len(seen.Cordoned) == 0 && seen.Record.empty()) {
 		return p
 	}
 	for pod := range seen.Pods.All() {

@@ -38,6 +38,7 @@ type scene struct {
 
 func (s scene) observed() Observed {
 	seen := Observed{Record: Record{Draining: map[string]int64{}, Cordoned: map[string]int64{}}, Cordoned: sets.New[string]()}
+	seen.Record.Surging = []string{"g"}
 	seen.Outdated, seen.Nodes, seen.Drained = map[string]revision.Outdated{}, map[string]activity.Load{}, sets.New[string]()
 	all := []*corev1.Pod{clustertest.Head(clustertest.RayRuns)}
 	for word := range strings.FieldsSeq(s.workers) {
@@ -102,6 +103,7 @@ func describe(p Plan) string {
 func TestWorkers(t *testing.T) {
 	const two, spare, pairs = "replicas: 2", rolling + ", raykeeper.io/max-unavailable: '1'", "replicas: 1, numOfHosts: 2"
 	silent := func(seen *Observed) { seen.Nodes = nil }
+	unrecorded := func(seen *Observed) { seen.Record.Surging = nil }
 	sidecar := func(seen *Observed) { seen.Spec.EnableInTreeAutoscaling = new(true) }
 	longCordoned := func(seen *Observed) {
 		seen.Record.Cordoned["cordoned"] = clustertest.Now.Add(-replacementPatience).Unix()
@@ -118,6 +120,11 @@ func TestWorkers(t *testing.T) {
 	}{
 		"not asked for":                       {scene{"", two, "a:o b:o", nil}, ""},
 		"the replacement comes first":         {scene{rolling, two, "a:o b:o", nil}, "surge 1"},
+		"a surge is recorded first":           {scene{rolling, two, "a:o b:o", unrecorded}, ""},
+		"a surge that lost its reason":        {scene{rolling, two, "a:b b new:b", nil}, "surge 1, drain b"},
+		"and waits for Ray to say who idles":  {scene{rolling, two, "a:b b new:b", silent}, "surge 1"},
+		"an autoscaler sheds it":              {scene{rolling, two, "a:b b new:b", sidecar}, ""},
+		"a plain scale-down":                  {scene{rolling, two, "a:b b c:b", unrecorded}, ""},
 		"it has not started":                  {scene{rolling, two, "a:o b:o new:s", nil}, "surge 1"},
 		"it is ready, but not in Ray":         {scene{rolling, two, "a:o b:o new:u", nil}, "surge 1"},
 		"the idle one goes first":             {scene{rolling, two, "a:ob b:o new", nil}, "surge 1, drain b"},

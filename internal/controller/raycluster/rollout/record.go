@@ -24,6 +24,8 @@ type Record struct {
 	Draining map[string]int64 `json:"draining,omitempty"`
 	// Cordoned holds when each node with a Pod of the cluster was first seen cordoned.
 	Cordoned map[string]int64 `json:"cordoned,omitempty"`
+	// Surging names the groups that may have extra replicas. It outlasts the reason for them, so that they are drained too.
+	Surging []string `json:"surging,omitempty"`
 }
 
 // recordOf returns what the cluster has stored. A record that cannot be read counts as empty.
@@ -34,9 +36,11 @@ func recordOf(c *rayv1.RayCluster) (record Record) {
 	return record
 }
 
+func (r Record) empty() bool { return len(r.Draining)+len(r.Cordoned)+len(r.Surging) == 0 }
+
 // String returns the annotation's value, which is empty if there is nothing to record.
 func (r Record) String() string {
-	if len(r.Draining)+len(r.Cordoned) == 0 {
+	if r.empty() {
 		return ""
 	}
 	text, _ := json.Marshal(r) // Numbers and strings always encode, and with sorted keys.

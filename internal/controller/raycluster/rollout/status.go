@@ -108,8 +108,12 @@ func Show(conditions diagnose.Conditions, seen Observed, plan Plan, unjudged *di
 		waits = append(waits, g.waits(seen)...)
 	}
 	var draining *diagnose.Finding
-	if len(waits) > 0 {
+	switch {
+	case len(waits) > 0:
 		draining = &diagnose.Finding{Reason: rayv1.ReasonWaitingForWork, Message: diagnose.Some(waits)}
+	case len(plan.groups) > 0 && seen.NodesFault != nil && !plan.Moves.RollsOut:
+		// During a rollout, Ready says this.
+		draining = new(seen.NodesFault.About("workers wait to be drained"))
 	}
 	conditions.Show(rayv1.ConditionDraining, true, draining)
 

@@ -50,6 +50,7 @@ func (p *Plan) planGroup(seen Observed, name string) {
 	g, hosts := progress{group: name, wanted: int(rayspec.Replicas(spec))}, int(rayspec.Hosts(spec))
 	named := sets.New(spec.ScaleStrategy.WorkersToDelete...)
 	goes := func(pod *corev1.Pod) bool { return raypod.Terminating(pod) || named.Has(pod.Name) }
+	var staying []pods.Replica
 	for _, r := range pods.Replicas(seen.Pods[name], hosts) {
 		due := r.Has(seen.workerDue)
 		p.Moves.RollsOut = p.Moves.RollsOut || due
@@ -64,10 +65,13 @@ func (p *Plan) planGroup(seen Observed, name string) {
 			p.move(r, pods.Outgoing)
 			g.outgoing = append(g.outgoing, r)
 		default:
-			g.current++
-			if seen.takesWork(r) {
-				g.joined++
-			}
+			staying = append(staying, r)
+		}
+	}
+	for _, r := range p.shedSurplus(seen, &g, staying) {
+		g.current++
+		if seen.takesWork(r) {
+			g.joined++
 		}
 	}
 	if len(g.outgoing)+len(g.draining) == 0 {
@@ -79,9 +83,29 @@ func (p *Plan) planGroup(seen Observed, name string) {
 		surge = min(surge, int(rayspec.MaxReplicas(spec))-g.wanted)
 		g.atMax = surge+unavailable == 0
 	}
-	p.Moves.Surge[name] = surge
+	p.Record.Surging = append(p.Record.Surging, name)
+	if slices.Contains(seen.Record.Surging, name) {
+		p.Moves.Surge[name] = surge
+	}
 	p.beginDrains(seen, g, unavailable)
 	p.groups = append(p.groups, g)
+}
+
+// shedSurplus sends off the idlest replicas of a group that has surged for workers which now stay, as when a cordon is
+// lifted, and returns the others. Package pods would delete any of them, busy or not. An autoscaler sheds its own surplus.
+func (p *Plan) shedSurplus(seen Observed, g *progress, staying []pods.Replica) []pods.Replica {
+	surplus := len(staying) - g.wanted
+	drains := rayspec.Rolling(seen.Annotations) || rayspec.Protected(seen.Annotations)
+	leftToAutoscaler := rayspec.Autoscaled(&seen.Spec) && !seen.Options.RandomPodDelete
+	if surplus <= 0 || !drains || leftToAutoscaler || !slices.Contains(seen.Record.Surging, g.group) {
+		return staying
+	}
+	slices.SortStableFunc(staying, func(a, b pods.Replica) int { return cmp.Compare(seen.LoadOf(a), seen.LoadOf(b)) })
+	for _, r := range staying[:surplus] {
+		p.move(r, pods.Outgoing)
+		g.outgoing = append(g.outgoing, r)
+	}
+	return staying[surplus:]
 }
 
 // hostsOf returns the number of Pods that make the replica whole. One that is rolled keeps the size that it was made with.
