@@ -80,8 +80,8 @@ var Table = []Entry{
 		"When `raykeeper rollout restart` was run, followed by ` now` if it does not wait. Pods that lack the " +
 			"cluster's value are replaced."),
 	written(rayv1.AnnotationDrains, RayCluster).means(
-		"Since when each replica has been draining, and each node of the cluster cordoned. It is stored before Ray is " +
-			"asked to drain."),
+		"Since when each replica has been draining and each node of the cluster cordoned, and which groups may surge. " +
+			"It is stored before Ray is asked to drain."),
 	written(rayv1.AnnotationAttempt, RayJob).means(
 		"The head's Pod, restart count and Ray session that the present attempt belongs to. It is stored before " +
 			"anything is submitted."),
