@@ -71,14 +71,10 @@ func staticFault(view View, mode string) *diagnose.Finding {
 			return f
 		}
 	}
-	if mode != "" && !headRuns(head) {
+	if mode != "" && !diagnose.Reachable(head) {
 		return &diagnose.Finding{Reason: rayv1.ReasonAutoscalerStarting, Message: "waiting for Ray to run in the head Pod"}
 	}
 	return nil
-}
-
-func headRuns(head *corev1.Pod) bool {
-	return head != nil && head.DeletionTimestamp == nil && head.Status.PodIP != "" && diagnose.RayRuns(head)
 }
 
 // headFault returns a mismatch between the head and the wanted mode, or a fault of its sidecar's container, or nil.
@@ -124,7 +120,7 @@ func (a *Autoscalers) Watches(c *rayv1.RayCluster) bool {
 // will never start.
 func (a *Autoscalers) syncFixed(view View) *Health {
 	key := client.ObjectKeyFromObject(view.Cluster)
-	if !a.Watches(&view.Cluster.RayCluster) || !headRuns(view.Head) {
+	if !a.Watches(&view.Cluster.RayCluster) || !diagnose.Reachable(view.Head) {
 		a.Stop(key)
 		return nil
 	}

@@ -131,14 +131,13 @@ func copyInPlace(have, want *rayv1.RayClusterSpec, old sourceRecord, mayAppend b
 		have.AutoscalerOptions = &options
 	}
 	for _, wanted := range want.WorkerGroupSpecs {
-		i := slices.IndexFunc(have.WorkerGroupSpecs, func(g rayv1.WorkerGroupSpec) bool { return g.GroupName == wanted.GroupName })
-		if i < 0 {
+		group := rayspec.Group(have, wanted.GroupName)
+		if group == nil {
 			if mayAppend {
 				have.WorkerGroupSpecs = append(have.WorkerGroupSpecs, wanted)
 			}
 			continue
 		}
-		group := &have.WorkerGroupSpecs[i]
 		group.MinReplicas, group.MaxReplicas, group.Suspend = wanted.MinReplicas, wanted.MaxReplicas, wanted.Suspend
 		group.IdleTimeoutSeconds, group.Priority = wanted.IdleTimeoutSeconds, wanted.Priority
 		replicas, known := old.Replicas[group.GroupName]

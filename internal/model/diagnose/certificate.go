@@ -67,7 +67,7 @@ func (i Issuance) Cause(now time.Time) Finding {
 	if i.status.Revision > 0 && !i.status.NotAfter.IsZero() && !now.Before(i.status.NotAfter.Time) {
 		return Finding{
 			Reason:  rayv1.ReasonCertificateFailed,
-			Message: subject + " expired at " + i.status.NotAfter.UTC().Format(time.RFC3339),
+			Message: subject + " expired at " + Time(i.status.NotAfter.Time),
 			Fix:     "Check that cert-manager runs. See: " + command,
 		}
 	}

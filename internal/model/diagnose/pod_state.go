@@ -88,3 +88,8 @@ func RayRuns(pod *corev1.Pod) bool {
 	status := RayContainer(pod)
 	return status != nil && status.State.Running != nil
 }
+
+// Reachable reports whether Ray runs in a head that has an address, and is not being deleted. The head may be nil.
+func Reachable(head *corev1.Pod) bool {
+	return head != nil && head.DeletionTimestamp == nil && head.Status.PodIP != "" && RayRuns(head)
+}

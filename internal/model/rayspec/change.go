@@ -2,6 +2,7 @@ package rayspec
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -70,6 +71,11 @@ func Asleep(c *rayv1.RayCluster) bool { return c.Annotations[rayv1.AnnotationSus
 
 // Suspended reports whether the cluster is to have no Pods, by its spec or by its annotation.
 func Suspended(c *rayv1.RayCluster) bool { return ptr.Deref(c.Spec.Suspend, false) || Asleep(c) }
+
+// ForbidsAnotherHead reports whether a cluster's annotations ask that its head is never replaced.
+func ForbidsAnotherHead(annotations map[string]string) bool {
+	return strings.EqualFold(annotations[rayv1.AnnotationKeepHeadLost], "true")
+}
 
 // AwaitsRestart reports whether a restart of the cluster was asked for after the Pod was made.
 func AwaitsRestart(c *rayv1.RayCluster, pod *corev1.Pod) bool {

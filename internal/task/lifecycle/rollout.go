@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,7 +23,7 @@ func Restart(ctx context.Context, c client.Client, cluster *rayv1.RayCluster, no
 		return fmt.Errorf("raycluster/%s belongs to rayservice/%s, whose requests would fail during a restart. "+
 			"Edit a template of the service to move it to a new cluster, or pass --now", cluster.Name, service)
 	}
-	if strings.EqualFold(cluster.Annotations[rayv1.AnnotationKeepHeadLost], "true") {
+	if rayspec.ForbidsAnotherHead(cluster.Annotations) {
 		return fmt.Errorf("raycluster/%s has the annotation %s, which forbids another head: remove it first",
 			cluster.Name, rayv1.AnnotationKeepHeadLost)
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/rayservice"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
@@ -154,7 +154,7 @@ func (p prediction) cronJob(live, edited *apiclient.RayCronJob) []Change {
 	case is.Next.IsZero():
 		changes.add(UpdateInPlace, "no more RayJobs are created; those that run go on")
 	default:
-		next := is.Next.UTC().Format(time.RFC3339)
+		next := diagnose.Time(is.Next)
 		changes = append(changes, change(UpdateInPlace, "the next RayJob is created at %s", next).about("next"))
 	}
 	if len(is.Deleted) > 0 {

@@ -97,7 +97,7 @@ func (s Seen) Begun() (names []string) {
 
 // RunningHead returns the cluster's head if Ray runs in it, or else nil.
 func RunningHead(pods raypod.Groups) *corev1.Pod {
-	if head := pods.Head(); head != nil && !raypod.Terminating(head) && head.Status.PodIP != "" && diagnose.RayRuns(head) {
+	if head := pods.Head(); diagnose.Reachable(head) {
 		return head
 	}
 	return nil

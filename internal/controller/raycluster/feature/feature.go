@@ -7,7 +7,6 @@ package feature
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -69,9 +68,14 @@ func (c Cluster) Suspends() bool {
 	return rayspec.Suspended(c.RayCluster) || c.Holds(rayv1.ConditionSuspending)
 }
 
+// AutoscalerShrinks reports whether surplus workers are left for an autoscaler to name.
+func (c Cluster) AutoscalerShrinks() bool {
+	return rayspec.Autoscaled(&c.Spec) && !c.Options.RandomPodDelete
+}
+
 // KeepsHeadLost reports whether the cluster gets no other head if it loses the present one.
 func (c Cluster) KeepsHeadLost() bool {
-	return strings.EqualFold(c.Annotations[rayv1.AnnotationKeepHeadLost], "true") && c.Holds(rayv1.ConditionProvisioned)
+	return rayspec.ForbidsAnotherHead(c.Annotations) && c.Holds(rayv1.ConditionProvisioned)
 }
 
 // Recreates reports whether an edit of the spec replaces the Pods.

@@ -22,6 +22,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
 // Keeper looks after the Pods of one cluster. What it remembers only spares requests and events.
@@ -101,7 +102,6 @@ func (o Observed) StrayGroups() []string {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(o.Pods)), func(name string) bool {
-		named := func(g rayv1.WorkerGroupSpec) bool { return g.GroupName == name }
-		return name == rayv1.HeadGroupName || slices.ContainsFunc(o.Spec.WorkerGroupSpecs, named)
+		return name == rayv1.HeadGroupName || rayspec.Group(&o.Spec, name) != nil
 	})
 }

@@ -70,7 +70,7 @@ func (p *Plan) planGroup(group *rayv1.WorkerGroupSpec, seen Observed) {
 		}
 	}
 	if len(kept) > target {
-		kept = p.shrink(kept, target, rayspec.Autoscaled(&seen.Spec) && !seen.Options.RandomPodDelete)
+		kept = p.shrink(kept, target, seen.AutoscalerShrinks())
 	}
 	missing := creation{group: group}
 	for _, r := range kept {

@@ -72,7 +72,7 @@ func (p progress) withDeadline(deadline time.Time, timeout time.Duration, now ti
 	case p.end != "":
 	case now.Before(deadline):
 		p.why.Message = fmt.Sprintf("deletion waits until %s at the latest (annotation %s) for the cluster's keys to leave Redis: %s",
-			deadline.UTC().Format(time.RFC3339), rayv1.AnnotationDeletionTimeout, p.why.Message)
+			diagnose.Time(deadline), rayv1.AnnotationDeletionTimeout, p.why.Message)
 	default:
 		p.end, p.why.Message = keysTimedOut, fmt.Sprintf("gave up after %s: %s", timeout, p.why.Message)
 	}

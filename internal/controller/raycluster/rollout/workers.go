@@ -96,8 +96,7 @@ func (p *Plan) planGroup(seen Observed, name string) {
 func (p *Plan) shedSurplus(seen Observed, g *progress, staying []pods.Replica) []pods.Replica {
 	surplus := len(staying) - g.wanted
 	drains := rayspec.Rolling(seen.Annotations) || rayspec.Protected(seen.Annotations)
-	leftToAutoscaler := rayspec.Autoscaled(&seen.Spec) && !seen.Options.RandomPodDelete
-	if surplus <= 0 || !drains || leftToAutoscaler || !slices.Contains(seen.Record.Surging, g.group) {
+	if surplus <= 0 || !drains || seen.AutoscalerShrinks() || !slices.Contains(seen.Record.Surging, g.group) {
 		return staying
 	}
 	slices.SortStableFunc(staying, func(a, b pods.Replica) int { return cmp.Compare(seen.LoadOf(a), seen.LoadOf(b)) })

@@ -110,7 +110,7 @@ func (s *snapshot) absent(q Question) *Finding {
 			"no Deployment runs raykeeper or KubeRay, and nothing renews a Lease "+rbac.LeaseName)
 		for namespace, old := range s.leases {
 			if old.holder() != "" {
-				at := old.renewed().UTC().Format(time.RFC3339)
+				at := diagnose.Time(old.renewed())
 				f.Evidence = append(f.Evidence, fmt.Sprintf("%q last renewed the one in namespace %s at %s", old.holder(), namespace, at))
 			}
 		}
