@@ -16,6 +16,13 @@ const (
 	AnnotationIdleTimeout    = "raykeeper.io/idle-timeout"
 	AnnotationIdleAction     = "raykeeper.io/idle-action"
 
+	AnnotationMaxErrorRate     = "raykeeper.io/max-error-rate"
+	AnnotationHoldAt           = "raykeeper.io/hold-at"
+	AnnotationMaxJobs          = "raykeeper.io/max-jobs"
+	AnnotationPriority         = "raykeeper.io/priority"
+	AnnotationConcurrency      = "raykeeper.io/concurrency"
+	AnnotationStartingDeadline = "raykeeper.io/starting-deadline"
+
 	AnnotationOverwriteCommand    = "ray.io/overwrite-container-cmd"
 	AnnotationServeService        = "ray.io/enable-serve-service"
 	AnnotationKeepHeadLost        = "ray.io/disable-provisioned-head-restart"
@@ -54,8 +61,18 @@ const (
 	RestartNow = " now"
 )
 
+// Values of AnnotationConcurrency, which say what a tick does while an earlier job has not ended.
+const (
+	ConcurrencyAllow   = "allow"
+	ConcurrencyForbid  = "forbid"
+	ConcurrencyReplace = "replace"
+)
+
 // Annotations that the operator or the command line writes. The same table describes them.
 const (
+	AnnotationStop       = "raykeeper.io/stop"
+	AnnotationEntrypoint = "raykeeper.io/entrypoint"
+
 	AnnotationSuspended = "raykeeper.io/suspended"
 	AnnotationRestart   = "raykeeper.io/restart"
 	AnnotationDrains    = "raykeeper.io/drains"

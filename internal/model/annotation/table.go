@@ -3,7 +3,7 @@ package annotation
 import rayv1 "github.com/raykeeper/raykeeper/api/v1"
 
 // owners gives, for a kind, those that create it and hand their annotations down.
-var owners = map[Kind][]Kind{RayCluster: {RayJob, RayService}, RayJob: {RayCronJob}}
+var owners = map[Kind][]Kind{RayCluster: {RayJob, RayService, RayCronJob}, RayJob: {RayCronJob}}
 
 // setting declares a key that users set, with what applies without it. The owners of the first kind hand it down.
 func setting(key string, values Type, byDefault string, on ...Kind) Entry {
@@ -40,11 +40,25 @@ var Table = []Entry{
 		"How long a cluster may have no work before `raykeeper.io/idle-action` is taken. A RayService's cluster is never idle."),
 	setting(rayv1.AnnotationIdleAction, oneOf(rayv1.IdleSuspend, rayv1.IdleDelete), "`suspend`", RayCluster).means(
 		"Whether an idle cluster loses its Pods, or is deleted."),
+	setting(rayv1.AnnotationMaxJobs, slotCount, "No limit", RayCluster).means(
+		"How many of the RayJobs that select the cluster may run at a time. The others wait in a queue. See docs/queues.md."),
+	setting(rayv1.AnnotationPriority, priority, "0", RayJob).means(
+		"Of the jobs in a cluster's queue, the one with the highest number starts first. No running job is stopped for it."),
 	setting(rayv1.AnnotationLogTail, boolean, "`true`", RayJob).means(
 		"With `false`, the end of a failed job's log is left out of `status.lastFailure`."),
 	setting(rayv1.AnnotationHistoryLimit, jobCount, "All stay", RayCronJob).means(
 		"How many finished jobs stay. `Complete`, `Failed` and `ValidationFailed` jobs count together. Deleting " +
 			"a job also deletes a cluster that it kept."),
+	setting(rayv1.AnnotationConcurrency, concurrency, "`allow`", RayCronJob).means(
+		"While an earlier job has not ended, `forbid` makes a tick wait for it, and `replace` stops it."),
+	setting(rayv1.AnnotationStartingDeadline, duration, "No limit", RayCronJob).means(
+		"How late a tick may start. One that is later than this is skipped."),
+	setting(rayv1.AnnotationMaxErrorRate, rate, "No limit", RayService).means(
+		"An upgrade is rolled back if more than this share of the new cluster's requests fail, and the old cluster " +
+			"does better. See docs/canaries.md."),
+	setting(rayv1.AnnotationHoldAt, trafficShare, "No hold", RayService).means(
+		"An upgrade waits for `raykeeper rollout promote` once the new cluster has this percentage of the traffic. " +
+			"Any value but 0 needs an incremental upgrade."),
 	setting(rayv1.AnnotationInitializingTimeout, duration, "No limit", RayService).means(
 		"Gives up on a service that has not served within this time, and deletes its clusters."),
 	setting(rayv1.AnnotationMatchSize, boolean, "`true`", RayService).means(
@@ -82,6 +96,10 @@ var Table = []Entry{
 	written(rayv1.AnnotationDrains, RayCluster).means(
 		"Since when each replica has been draining and each node of the cluster cordoned, and which groups may surge. " +
 			"It is stored before Ray is asked to drain."),
+	written(rayv1.AnnotationStop, RayJob).means(
+		"Written by `raykeeper job stop`. With `true`, the job is stopped in Ray, or never started, and ends as `STOPPED`."),
+	written(rayv1.AnnotationEntrypoint, RayJob).means(
+		"The command that `raykeeper job submit` gave to Ray, with secrets redacted."),
 	written(rayv1.AnnotationAttempt, RayJob).means(
 		"The head's Pod, restart count and Ray session that the present attempt belongs to. It is stored before " +
 			"anything is submitted."),

@@ -35,15 +35,54 @@ func oneOf(choices ...string) Type {
 
 var boolean = oneOf("true", "false")
 
-var jobCount = Type{
-	Values: "A whole number from 0",
-	check: func(at *field.Path, value string) *field.Error {
-		if _, ok := ParseCount(value); ok {
+var concurrency = oneOf(rayv1.ConcurrencyAllow, rayv1.ConcurrencyForbid, rayv1.ConcurrencyReplace)
+
+// parsedBy is the type of the values that parse accepts. Any other is refused with the given advice.
+func parsedBy[T any](parse func(string) (T, bool), values, advice string) Type {
+	check := func(at *field.Path, value string) *field.Error {
+		if _, ok := parse(value); ok {
 			return nil
 		}
-		return field.Invalid(at, value,
-			"is how many finished jobs stay; give a whole number from 0 to 2147483647, or remove it to keep all")
-	},
+		return field.Invalid(at, value, advice)
+	}
+	return Type{Values: values, check: check}
+}
+
+var (
+	jobCount = parsedBy(ParseCount, "A whole number from 0",
+		"is how many finished jobs stay; give a whole number from 0 to 2147483647, or remove it to keep all")
+	slotCount = parsedBy(ParseCount, "A whole number from 0",
+		`is how many jobs run at a time; give a whole number such as "2", or remove it to set no limit`)
+	priority = parsedBy(ParsePriority, "A whole number, which may be negative",
+		`must be a whole number such as "10" or "-1", of at most 2147483647; correct or remove it`)
+	share = parsedBy(ParseShare, "A number of replicas, or a percentage such as `25%`",
+		`must be a whole number of replicas, such as "2", or a percentage up to "100%"; correct or remove it`)
+	rate = parsedBy(ParseRate, "A percentage below 100, such as `5%` or `0.5%`",
+		`must be a percentage below 100, with its sign, such as "5%" or "0.5%"; correct or remove it`)
+	trafficShare = parsedBy(ParseTrafficShare, "A whole percentage from 0 to 99",
+		`must be a whole percentage from 0 to 99, such as "25"; correct or remove it`)
+)
+
+// ParsePriority reads an int32.
+func ParsePriority(value string) (n int32, ok bool) {
+	parsed, err := strconv.ParseInt(value, 10, 32)
+	if err != nil {
+		return 0, false
+	}
+	return int32(parsed), true
+}
+
+// ParseRate reads a percentage from 0% to below 100%. It needs the sign, since 0.05 could mean 5% as well.
+func ParseRate(value string) (percent float64, ok bool) {
+	digits, isPercentage := strings.CutSuffix(value, "%")
+	percent, err := strconv.ParseFloat(digits, 64)
+	return percent, isPercentage && err == nil && percent >= 0 && percent < 100
+}
+
+// ParseTrafficShare reads a whole percentage from 0 to 99, with or without its sign.
+func ParseTrafficShare(value string) (percent int32, ok bool) {
+	n, ok := ParseCount(strings.TrimSuffix(value, "%"))
+	return int32(n), ok && n < 100
 }
 
 // ParseCount reads a whole number from 0 to the largest int32.
@@ -80,17 +119,6 @@ func ParseDuration(value string) time.Duration {
 	}
 	parsed, _ := time.ParseDuration(value)
 	return max(parsed, 0)
-}
-
-var share = Type{
-	Values: "A number of replicas, or a percentage such as `25%`",
-	check: func(at *field.Path, value string) *field.Error {
-		if _, ok := ParseShare(value); ok {
-			return nil
-		}
-		return field.Invalid(at, value,
-			`must be a whole number of replicas, such as "2", or a percentage up to "100%"; correct or remove it`)
-	},
 }
 
 // ParseShare reads a whole number, or a percentage from 0% to 100%.

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/annotation"
 )
@@ -18,10 +20,24 @@ func ScheduledJobName(cronName string, tick time.Time) string {
 // ScheduledJob returns the RayJob for a tick. Its finalizer holds it until the tick is in the RayCronJob's status,
 // since until then the job is the only record that the tick has run.
 func ScheduledJob(cron *rayv1.RayCronJob, tick time.Time) *rayv1.RayJob {
-	scheduledAt := map[string]string{rayv1.AnnotationScheduledAt: tick.UTC().Format(time.RFC3339)}
-	meta := ownedMeta(cron, "RayCronJob", ScheduledJobName(cron.Name, tick), map[string]string{rayv1.LabelCronJob: cron.Name})
-	meta.Annotations = merged(InheritedFromCron(cron), scheduledAt)
-	meta.Finalizers = []string{rayv1.FinalizerTick}
+	job := cronJobsJob(cron, ScheduledJobName(cron.Name, tick))
+	metav1.SetMetaDataAnnotation(&job.ObjectMeta, rayv1.AnnotationScheduledAt, tick.UTC().Format(time.RFC3339))
+	job.Finalizers = []string{rayv1.FinalizerTick}
+	return job
+}
+
+// UnscheduledJob returns a RayJob that a person runs between the ticks. The API server completes its name.
+// It counts for the RayCronJob's history limit and concurrency, like any other of its jobs.
+func UnscheduledJob(cron *rayv1.RayCronJob) *rayv1.RayJob {
+	job := cronJobsJob(cron, "")
+	job.GenerateName = cron.Name + "-run-"
+	job.OwnerReferences[0].BlockOwnerDeletion = nil // Setting that can need a right that people seldom have.
+	return job
+}
+
+func cronJobsJob(cron *rayv1.RayCronJob, name string) *rayv1.RayJob {
+	meta := ownedMeta(cron, "RayCronJob", name, WithoutPruneLabels(cron.Labels), map[string]string{rayv1.LabelCronJob: cron.Name})
+	meta.Annotations = InheritedFromCron(cron)
 	return &rayv1.RayJob{ObjectMeta: meta, Spec: *cron.Spec.JobTemplate.DeepCopy()}
 }
 
