@@ -81,7 +81,7 @@ type RayJobSpec struct {
 	// Settings of the Kubernetes Job that submits in K8sJobMode.
 	SubmitterConfig *SubmitterConfig `json:"submitterConfig,omitempty"`
 
-	// How many times a failed job is tried again, each time on a new cluster.
+	// How many times a failed job is tried again, each time on a new cluster unless it selects one.
 	// +kubebuilder:default=0
 	BackoffLimit *int32 `json:"backoffLimit,omitempty"`
 	// Seconds after its start at which an unfinished job fails.
@@ -98,7 +98,7 @@ type RayJobSpec struct {
 	// What to delete after the job, depending on how it ended.
 	DeletionStrategy *DeletionStrategy `json:"deletionStrategy,omitempty"`
 
-	// Holds the job back, or stops it and deletes its cluster, while true.
+	// Holds the job back, or stops it and deletes any cluster of its own, while true.
 	Suspend bool `json:"suspend,omitempty"`
 	// The controller in charge. With kueue.x-k8s.io/multikueue the operator leaves the job alone. Cannot be changed.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="managedBy cannot be changed once set: create a new object instead"
@@ -185,6 +185,7 @@ type JobDeploymentStatus string
 
 // The stages of a RayJob. A new one has none.
 const (
+	JobDeploymentQueued           JobDeploymentStatus = "Queued"
 	JobDeploymentInitializing     JobDeploymentStatus = "Initializing"
 	JobDeploymentWaiting          JobDeploymentStatus = "Waiting"
 	JobDeploymentRunning          JobDeploymentStatus = "Running"
@@ -204,7 +205,7 @@ type RayJobStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	// The stage that the RayJob has reached, such as Initializing, Running, Complete or Failed.
+	// The stage that the RayJob has reached, such as Queued, Initializing, Running, Complete or Failed.
 	JobDeploymentStatus JobDeploymentStatus `json:"jobDeploymentStatus,omitempty"`
 	// The job's status in Ray: PENDING, RUNNING, SUCCEEDED, FAILED or STOPPED.
 	JobStatus JobStatus `json:"jobStatus,omitempty"`
@@ -221,6 +222,8 @@ type RayJobStatus struct {
 	RayClusterStatus RayClusterStatus `json:"rayClusterStatus,omitzero"`
 	// The host and port of that cluster's dashboard.
 	DashboardURL string `json:"dashboardURL,omitempty"`
+	// Orders the jobs that select one cluster and were created within the same second. The lower one came first.
+	Arrival int64 `json:"arrival,omitempty"`
 	// When the operator began this attempt.
 	StartTime *metav1.Time `json:"startTime,omitempty"`
 	// When the RayJob became Complete or Failed.

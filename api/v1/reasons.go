@@ -237,6 +237,9 @@ const (
 	// ReasonDashboardUnreachable means that the head does not answer the operator. On a RayService too.
 	// Fix: Let the operator reach the head's dashboard port.
 	ReasonDashboardUnreachable = "DashboardUnreachable"
+	// ReasonQueued means that all the slots of the cluster's `raykeeper.io/max-jobs` are taken, or are for jobs
+	// that come before this one.
+	ReasonQueued = "Queued"
 	// ReasonAwaitingSubmission means that Ray does not know the job yet.
 	// Fix: None. In `InteractiveMode`, submit it and set `spec.jobId`.
 	ReasonAwaitingSubmission = "AwaitingSubmission"

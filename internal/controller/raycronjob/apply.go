@@ -18,13 +18,17 @@ import (
 )
 
 // apply carries out a plan. started is the due tick, if that has a job now. stale means that the
-// RayCronJob has changed since it was read, so that no job was created.
+// RayCronJob or its last job has changed since it was read, so that no job was created.
 func apply(ctx context.Context, pass *reconcile.Pass, cronJob *apiclient.RayCronJob, plan plan) (started time.Time, stale bool) {
 	if !plan.due.IsZero() {
 		failure := "cannot create RayJob " + desired.ScheduledJobName(cronJob.Name, plan.due)
 		refusal := pass.Request(ctx, failure, "FailedToCreateRayJob", func() (err error) {
 			// The cache may have missed a suspension, an edit, or another leader's record of a tick.
 			stale, err = pass.Stale(ctx)
+			if stale || err != nil {
+				return err
+			}
+			stale, err = makeRoom(ctx, pass, &cronJob.RayCronJob, plan)
 			if stale || err != nil {
 				return err
 			}

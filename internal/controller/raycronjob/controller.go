@@ -14,6 +14,7 @@ import (
 
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -41,7 +42,16 @@ type reconciler struct {
 func Setup(s reconcile.Shared, clock clock.PassiveClock) error {
 	s.Clock = clock
 	r := &reconciler{client: s.Client, watches: s.Watches, gates: s.Options.Gates}
-	return reconcile.Add(s, r, s.Watches.Kind(&apiclient.RayJob{}, handler.EnqueueRequestsFromMapFunc(cronJobsOf)))
+	// A tick may be waiting for a job that is deleted before it has ended.
+	deleted := handler.Funcs{DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue cache.Queue) {
+		for _, request := range cache.Owners(e.Object, kindRayCronJob) {
+			queue.Add(request)
+		}
+	}}
+	return reconcile.Add(s, r,
+		s.Watches.Kind(&apiclient.RayJob{}, handler.EnqueueRequestsFromMapFunc(cronJobsOf)),
+		s.Watches.Kind(&apiclient.RayJob{}, deleted),
+	)
 }
 
 // cronJobsOf finds the RayCronJob that a job matters to. The label serves for a job that has lost its owner.
@@ -84,10 +94,11 @@ func (r *reconciler) Reconcile(ctx context.Context, pass *reconcile.Pass, cronJo
 	plan := makePlan(cronJob, seen, r.gates, pass.Now)
 	started, stale := apply(ctx, pass, cronJob, plan)
 	if stale {
+		pass.WakeAt(pass.Now.Add(longestSleep))
 		return nil // A watch event follows.
 	}
 	if !plan.next.IsZero() {
-		pass.WakeAt(reconcile.Earliest(plan.next, pass.Now.Add(longestSleep)))
+		pass.WakeAt(reconcile.Earliest(plan.next, plan.lapses, pass.Now.Add(longestSleep)))
 	}
 	return report(ctx, pass, &cronJob.RayCronJob, plan, started)
 }

@@ -61,8 +61,10 @@ func beyondHistory(cronJob *rayv1.RayCronJob, jobs []*apiclient.RayJob) []*apicl
 		return nil
 	}
 	history := filter(jobs, func(job *apiclient.RayJob) bool { return finished(job) && job.DeletionTimestamp == nil })
+	// A job that a person ran has no tick.
+	began := func(job *apiclient.RayJob) time.Time { return cmp.Or(tickOf(cronJob, job), job.CreationTimestamp.Time) }
 	slices.SortFunc(history, func(a, b *apiclient.RayJob) int {
-		return cmp.Or(tickOf(cronJob, a).Compare(tickOf(cronJob, b)), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(began(a).Compare(began(b)), cmp.Compare(a.Name, b.Name))
 	})
 	surplus := history[:max(len(history)-limit, 0)]
 	surplus = filter(surplus, func(job *apiclient.RayJob) bool { return !hasFinalizer(job) && recorded(cronJob, job) })

@@ -27,7 +27,7 @@ type observation struct {
 func (r *reconciler) observe(ctx context.Context, cronJob *rayv1.RayCronJob) (seen observation, err error) {
 	_, limited := validate.HistoryLimit(cronJob)
 	err = r.eachJob(ctx, cronJob.Namespace, cache.ChildrenOf(cronJob), func(job *apiclient.RayJob) {
-		if limited || hasFinalizer(job) || !recorded(cronJob, job) {
+		if limited || !finished(job) || hasFinalizer(job) || !recorded(cronJob, job) {
 			seen.jobs = append(seen.jobs, job)
 		}
 	})

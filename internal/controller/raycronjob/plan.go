@@ -32,6 +32,11 @@ type plan struct {
 	// due is the tick to make a job for, and skipped the first of the missed ticks before it.
 	due, skipped time.Time
 	next         time.Time
+	// held is set in place of due for a tick that may not start, and lapses is when it would be too late.
+	held   *hold
+	lapses time.Time
+	// replace holds the jobs to delete before the due one is made.
+	replace []*apiclient.RayJob
 
 	// release holds the jobs that no longer need rayv1.FinalizerTick.
 	release []*apiclient.RayJob
@@ -67,6 +72,7 @@ func makePlan(object *apiclient.RayCronJob, seen observation, gates featuregate.
 	}
 	p.active = activeSchedule(cronJob, now)
 	p.planTicks(cronJob, now)
+	p.planStart(cronJob, seen.jobs, now)
 	return p
 }
 

@@ -13,16 +13,20 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
-// report stores the status, and writes an event if the schedule has halted for a new cause.
+// report stores the status, and writes an event if the schedule has halted, or a tick is held, for a new cause.
 func report(ctx context.Context, pass *reconcile.Pass, cronJob *rayv1.RayCronJob, plan plan, started time.Time) error {
 	status := nextStatus(cronJob, plan, started, diagnose.First(pass.Blocked), pass.Now)
 	stored, err := pass.Report(ctx, status)
-	if !stored || plan.halt == nil || readyMessage(status) == readyMessage(&cronJob.Status) {
+	if !stored || readyMessage(status) == readyMessage(&cronJob.Status) {
 		return err
 	}
-	if plan.halt.Reason == rayv1.ReasonSuspended {
+	switch {
+	case plan.held != nil:
+		pass.Warn(ctx, plan.held.reason, "%s", plan.held.message)
+	case plan.halt == nil:
+	case plan.halt.Reason == rayv1.ReasonSuspended:
 		pass.Note(ctx, "SuspendedRayCronJob", "%s", plan.halt)
-	} else {
+	default:
 		pass.Warn(ctx, "InvalidRayCronJobSpec", "%s", plan.halt)
 	}
 	return nil
@@ -53,6 +57,8 @@ func nextStatus(cronJob *rayv1.RayCronJob, plan plan, started time.Time, blocked
 		return status
 	case blocked != nil:
 		conditions.NotReady(*blocked)
+	case plan.held != nil:
+		conditions.Ready(rayv1.ReasonScheduled, plan.held.message+"; the next run is at "+stamp(plan.next))
 	default:
 		conditions.Ready(rayv1.ReasonScheduled, "the next run is at "+stamp(plan.next))
 	}

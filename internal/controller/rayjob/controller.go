@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/rayjob/slots"
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
@@ -39,6 +40,7 @@ type reconciler struct {
 	settings  Settings
 	followers raywatch.Pool[[]byte, reply]
 	users     clusterUsers
+	slots     slots.Book
 }
 
 // Setup adds the controller.
@@ -50,6 +52,8 @@ func Setup(s reconcile.Shared, settings Settings) error {
 		s.Watches.Children(kindRayJob, &corev1.Pod{}),
 		s.Watches.Kind(&apiclient.RayCluster{}, wakeUsers),
 		s.Watches.Kind(&corev1.Pod{}, wakeUsers),
+		s.Watches.Kind(&apiclient.RayJob{}, r.slots.JobEvents(s.Watches)),
+		s.Watches.Kind(&apiclient.RayCluster{}, r.slots.ClusterEvents()),
 		&r.followers,
 	)
 }

@@ -17,6 +17,8 @@ import (
 const (
 	// pollInterval brings a job's end into its status within a second.
 	pollInterval = 700 * time.Millisecond
+	// awaitedPollInterval leaves the next job in a queue the rest of that second to reach Ray.
+	awaitedPollInterval = 250 * time.Millisecond
 	// firstRetry is short, since a head that has just become ready may fail one call.
 	firstRetry = 100 * time.Millisecond
 	// stopPolling is the pause that ends a raywatch.Task.
@@ -37,6 +39,8 @@ type reply struct {
 	// answered is set once the head has answered at all. session and job are its latest answer.
 	answered bool
 	session  string
+	// since is when it first answered this query.
+	since time.Time
 	// job is nil when Ray does not know the id.
 	job *ray.Job
 	// everKnown is set once Ray has known the id.
@@ -92,6 +96,9 @@ func (f *follower) Step(ctx context.Context, submission []byte) (reply, time.Dur
 	if willNotCome || terminal(f.reply.jobStatus()) {
 		return f.reply, stopPolling
 	}
+	if f.query.awaited {
+		return f.reply, awaitedPollInterval
+	}
 	return f.reply, pollInterval
 }
 
@@ -142,7 +149,7 @@ func (f *follower) refresh(ctx context.Context) (err error) {
 		}
 		f.reply.session = session
 	}
-	f.reply.answered = true
+	f.reply.answered, f.reply.since = true, cmp.Or(f.reply.since, f.clock.Now())
 	f.reply.job = job
 	f.reply.everKnown = f.reply.everKnown || job != nil
 	return nil

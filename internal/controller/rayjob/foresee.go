@@ -74,6 +74,9 @@ func Foresee(
 	seen := newObservation(edited, o)
 	seen.clusterSuffix, seen.jobIDSuffix = "xxxxx", "xxxxx"
 	seen.restored = false // What a restore left without an owner is not among the arguments.
+	if job.Status.JobDeploymentStatus == rayv1.JobDeploymentQueued && sharedCluster(job) == sharedCluster(&live.RayJob) {
+		seen.standing.Place = 1
+	}
 	if cluster != nil {
 		seen.cluster = &cluster.RayCluster
 		seen.ownedCluster = metav1.IsControlledBy(cluster, job)

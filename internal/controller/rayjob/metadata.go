@@ -30,6 +30,9 @@ func wantedAnnotations(job *rayv1.RayJob, plan plan) map[string]string {
 		text, _ := json.Marshal(plan.bind) // Strings and numbers always encode.
 		annotations[rayv1.AnnotationAttempt] = string(text)
 	}
+	if plan.unbind {
+		delete(annotations, rayv1.AnnotationAttempt)
+	}
 	if text, due := dueRecord(job); due && !plan.removeSelf {
 		annotations[rayv1.AnnotationRecord] = text
 	}

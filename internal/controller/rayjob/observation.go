@@ -42,6 +42,7 @@ type observation struct {
 	// strayClusters belong to earlier attempts: their create landed after the teardown.
 	strayClusters []*apiclient.RayCluster
 	dashboardURL  string
+	standing      standing
 
 	// head is the attempt's head Pod, or before that the cluster's. It is nil if there is none.
 	head *corev1.Pod
@@ -85,8 +86,10 @@ func (o *observation) deadline(seconds *int32) time.Time {
 	return o.job.Status.StartTime.Add(time.Duration(*seconds) * time.Second)
 }
 
-// suspendWanted is false on a shared cluster: validation refuses that, and no teardown would stop the job.
-func (o *observation) suspendWanted() bool { return o.job.Spec.Suspend && sharedCluster(o.job) == "" }
+func (o *observation) stopWanted() bool { return rayspec.StopRequested(o.job) }
+
+// suspendWanted gives way to a request to stop, which ends the job for good.
+func (o *observation) suspendWanted() bool { return o.job.Spec.Suspend && !o.stopWanted() }
 
 // clusterUsable reports whether a job may start on the cluster. A sidecar does not wait for workers.
 func (o *observation) clusterUsable() bool {
@@ -136,7 +139,7 @@ func (o *observation) absenceEndsAttempt() bool {
 	case rayv1.JobDeploymentInitializing:
 		return o.attempt != nil
 	default:
-		return false
+		return o.leavesJobBehind()
 	}
 }
 

@@ -27,6 +27,10 @@ func (r *reconciler) observe(ctx context.Context, pass *reconcile.Pass, job *api
 	if err := r.observeCluster(ctx, &seen); err != nil {
 		return seen, fmt.Errorf("reading the job's cluster: %w", err)
 	}
+	seen.standing, err = r.observeQueue(ctx, &seen)
+	if err != nil {
+		return seen, fmt.Errorf("reading the cluster that the job selects: %w", err)
+	}
 	seen.submitter, err = r.observeSubmitter(ctx, pass, &seen)
 	if err != nil {
 		return seen, fmt.Errorf("reading the job's submitter: %w", err)
@@ -46,6 +50,9 @@ func (r *reconciler) observe(ctx context.Context, pass *reconcile.Pass, job *api
 func (r *reconciler) observeCluster(ctx context.Context, seen *observation) error {
 	job := seen.job
 	key := children.Key(job, job.Status.RayClusterName)
+	if job.Status.JobDeploymentStatus == rayv1.JobDeploymentQueued {
+		key.Name = "" // Only its turn wakes a job that waits, and no change of the cluster's status.
+	}
 	r.users.set(client.ObjectKeyFromObject(job), key.Name)
 	if key.Name == "" {
 		return nil
@@ -104,6 +111,9 @@ func (r *reconciler) head(ctx context.Context, seen *observation) (*corev1.Pod, 
 func (r *reconciler) oldHead(ctx context.Context, seen *observation) *corev1.Pod {
 	key := children.Key(seen.job, seen.job.Status.RayClusterStatus.Head.PodName)
 	head := &corev1.Pod{}
+	if sharedCluster(seen.job) != "" {
+		return nil
+	}
 	if r.Client.Get(ctx, key, head) != nil || diagnose.PodDead(head) || !desired.MayShareStorage(seen.newCluster(r.Options)) {
 		return nil
 	}

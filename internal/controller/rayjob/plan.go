@@ -35,7 +35,9 @@ type plan struct {
 	adoptSubmitter, removeOrphan bool
 
 	// bind is a new record for rayv1.AnnotationAttempt.
-	bind                        *attempt
+	bind *attempt
+	// unbind removes that record, which the next attempt on the same cluster would take for its own.
+	unbind                      bool
 	removeFinalizer, removeSelf bool
 }
 
@@ -52,6 +54,9 @@ func makePlan(seen observation, settings Settings, options desired.Options, now 
 	p.status = seen.job.Status.DeepCopy()
 	p.deferred = slices.Clone(seen.verdict.Deferred)
 	state := p.status.JobDeploymentStatus
+	if state == "" {
+		p.status.Arrival = seen.standing.arrival
+	}
 	if seen.cluster != nil && !rayspec.JobFinished(state) {
 		p.status.RayClusterStatus = *seen.cluster.Status.DeepCopy()
 	}

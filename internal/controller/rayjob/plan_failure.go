@@ -75,9 +75,8 @@ func (p *planner) markFailing() time.Time {
 }
 
 // willRetry reports whether another attempt follows a failure that status.failed does not count yet.
-// A job on a shared cluster has one attempt, whatever a later edit of backoffLimit says.
 func (p *planner) willRetry() bool {
-	if p.status.Reason == rayv1.ReasonDeadline || p.status.Reason == rayv1.ReasonStatusTimeout || sharedCluster(p.job) != "" {
+	if p.status.Reason == rayv1.ReasonDeadline || p.status.Reason == rayv1.ReasonStatusTimeout || p.stopWanted() {
 		return false
 	}
 	return ptr.Deref(p.status.Failed, 0) < ptr.Deref(p.job.Spec.BackoffLimit, 0)

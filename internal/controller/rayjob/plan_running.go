@@ -35,6 +35,8 @@ func (p *planner) running() {
 		p.dashboardFailing()
 	case p.attempt == nil:
 		p.bindHead(!p.neverSubmitted())
+	case p.stopWanted():
+		p.stopping()
 	case p.reply.job == nil:
 		p.unknownToRay()
 	case p.status.JobStatus == rayv1.JobPending:
@@ -81,8 +83,10 @@ func (o *observation) sharedSecrets() *redact.Scrubber {
 // more reply, or one failed call, since the job may have ended already.
 func (p *planner) interrupt() bool {
 	late := p.reached(p.deadline(p.job.Spec.ActiveDeadlineSeconds))
+	// On a cluster that stays, the job has to be stopped, and only a bound attempt can do that.
+	suspend := p.suspendWanted() && (p.ownedCluster || p.attempt != nil)
 	switch {
-	case !late && !p.suspendWanted():
+	case !late && !suspend:
 		return false
 	case p.reply == nil && p.asksRay():
 	case late:

@@ -20,6 +20,12 @@ const (
 // created until the names are stored.
 func (p *planner) begin() {
 	s := p.status
+	// KubeRay gives ValidationFailed in mid-attempt too. That attempt must not run again.
+	underWay := s.DashboardURL != "" && s.JobID != ""
+	if p.stopWanted() && !underWay {
+		p.stop()
+		return
+	}
 	if p.invalid() {
 		p.cause = *p.verdict.Refusal
 		s.JobDeploymentStatus = rayv1.JobDeploymentValidationFailed
@@ -28,21 +34,31 @@ func (p *planner) begin() {
 	}
 	s.Reason, s.Message = "", ""
 	switch {
-	case s.DashboardURL != "" && s.JobID != "":
-		// KubeRay gives ValidationFailed in mid-attempt too. That attempt must not run again.
+	case underWay:
 		p.enterRunning(askingRay)
 	case p.job.Spec.Suspend:
 		p.enter(rayv1.JobDeploymentSuspended, rayv1.ReasonSuspended, "the job is suspended")
 		p.cause.Fix = "Set spec.suspend to false, or wait for its queue to admit it."
+	case p.mustQueue():
+		p.enqueue()
 	default:
 		s.JobDeploymentStatus = rayv1.JobDeploymentInitializing
 		s.StartTime = stamp(p.now)
 		s.RayClusterName = cmp.Or(sharedCluster(p.job), s.RayClusterName, p.newClusterName())
 		if p.mode() != rayv1.InteractiveMode {
-			s.JobID = cmp.Or(p.job.Spec.JobID, s.JobID, p.job.Name+"-"+p.jobIDSuffix)
+			s.JobID = p.jobID()
 		}
 		p.awaitCluster()
 	}
+}
+
+// jobID keeps the id that tearDown has chosen in place of a spec.jobId which the shared cluster has had already.
+func (p *planner) jobID() string {
+	wanted, stored := p.job.Spec.JobID, p.status.JobID
+	if wanted != "" && desired.HasSuffixAfter(stored, wanted+"-") {
+		return stored
+	}
+	return cmp.Or(wanted, stored, p.job.Name+"-"+p.jobIDSuffix)
 }
 
 func (p *planner) newClusterName() string { return p.job.Name + "-" + p.clusterSuffix }
@@ -65,6 +81,8 @@ func (p *planner) initializing() {
 		p.status.DashboardURL = p.dashboardURL
 		p.enterRunning(askingRay)
 	case p.interruptBeforeSubmission():
+	case p.attempt == nil && p.leavesFront():
+		p.begin()
 	case p.invalid():
 		p.cause = *p.verdict.Refusal
 	case p.attempt != nil && p.headLost():
@@ -81,9 +99,14 @@ func (p *planner) initializing() {
 		p.unreadyCluster()
 	case !p.clusterUsable():
 		p.unreadyCluster()
+	case p.standing.Ungranted:
+		// An event for this job is on its way.
 	case p.mode() == rayv1.InteractiveMode:
 		p.status.DashboardURL = p.dashboardURL
 		p.awaitUser()
+	case p.status.DashboardURL == "":
+		// The address is stored before the attempt is bound, since it is how a queue and a rollout count the job.
+		p.status.DashboardURL = p.dashboardURL
 	default:
 		p.status.DashboardURL = p.dashboardURL
 		p.bindHead(false)
@@ -111,7 +134,7 @@ func (p *planner) awaitUser() {
 	p.cause.Fix = "Submit the job to status.dashboardURL, then put its id in spec.jobId."
 }
 
-// interruptBeforeSubmission applies suspension and both deadlines, and reports whether one ends the attempt.
+// interruptBeforeSubmission applies a stop, suspension and both deadlines, and reports whether one ends the attempt.
 func (p *planner) interruptBeforeSubmission() bool {
 	spec := &p.job.Spec
 	suspend := p.suspendWanted()
@@ -127,6 +150,8 @@ func (p *planner) interruptBeforeSubmission() bool {
 		late = false
 	}
 	switch {
+	case p.stopWanted():
+		p.stop()
 	case suspend:
 		p.suspend()
 	case late:
@@ -160,7 +185,7 @@ func (p *planner) switchCluster() bool {
 	if wanted == "" || wanted == current {
 		return false
 	}
-	p.status.RayClusterName = wanted
+	p.status.RayClusterName, p.status.DashboardURL = wanted, ""
 	p.awaitCluster()
 	return true
 }
@@ -184,7 +209,11 @@ func (p *planner) missingCluster() {
 		p.awaitCluster()
 		return
 	}
-	p.setCause(rayv1.ReasonClusterNotFound, fmt.Sprintf("RayCluster %q does not exist", p.status.RayClusterName))
+	p.clusterNotFound(p.status.RayClusterName)
+}
+
+func (p *planner) clusterNotFound(name string) {
+	p.setCause(rayv1.ReasonClusterNotFound, fmt.Sprintf("RayCluster %q does not exist", name))
 	p.cause.Fix = "Create it, or correct spec.clusterSelector."
 }
 

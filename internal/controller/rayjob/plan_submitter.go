@@ -48,7 +48,8 @@ func (p *planner) mustRemoveSubmitter() bool {
 	}
 	// KubeRay's submitter is bound to no head, and would give a lost job to the next.
 	lost := p.status.Reason == rayv1.ReasonAppFailed && !endedInRay(p.status)
-	return p.status.JobStatus == "" || (lost && p.attempt != nil && p.attempt.Adopted)
+	stopped := p.status.JobStatus == rayv1.JobStopped && endedByOperator(p.status)
+	return p.status.JobStatus == "" || stopped || (lost && p.attempt != nil && p.attempt.Adopted)
 }
 
 // cleanUpSubmitter plans for the submitter of a job that has finished.
@@ -57,5 +58,5 @@ func (p *planner) cleanUpSubmitter() {
 	p.removeSubmitter = p.mustRemoveSubmitter()
 	p.retireSubmitter = s.job != nil && s.ended
 	ours := !s.custom && p.inherited == nil
-	p.dismissSubmitter = ours && s.active() && !p.removeSubmitter && (failedByOperator(p.status) || p.headLost())
+	p.dismissSubmitter = ours && s.active() && !p.removeSubmitter && (endedByOperator(p.status) || p.headLost())
 }

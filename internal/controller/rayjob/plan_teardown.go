@@ -23,16 +23,23 @@ func (p *planner) suspend() {
 }
 
 func (p *planner) awaitTeardown() {
+	parts := "cluster and submitter"
+	if sharedCluster(p.job) != "" {
+		parts = "job in Ray and its submitter"
+	}
 	if p.status.JobDeploymentStatus == rayv1.JobDeploymentSuspending {
-		p.setCause(rayv1.ReasonSuspending, "the job is being suspended: waiting for its cluster and submitter to go")
+		p.setCause(rayv1.ReasonSuspending, "the job is being suspended: waiting for its "+parts+" to go")
 		return
 	}
-	const retrying = "attempt %d failed, and the next starts once its cluster and submitter are gone: %s"
-	p.setCause(rayv1.ReasonRetrying, fmt.Sprintf(retrying, ptr.Deref(p.status.Failed, 0), failureSummary(p.status)))
+	const retrying = "attempt %d failed, and the next starts once its %s are gone: %s"
+	p.setCause(rayv1.ReasonRetrying, fmt.Sprintf(retrying, ptr.Deref(p.status.Failed, 0), parts, failureSummary(p.status)))
 }
 
 // tearDown removes what an attempt made, and then forgets it. Only the counts and the last failure stay.
 func (p *planner) tearDown() {
+	if p.awaitJobLeftBehind() {
+		return
+	}
 	p.removeCluster = p.ownedCluster
 	p.removeSubmitter = p.submitter.job != nil
 	switch {
@@ -44,12 +51,26 @@ func (p *planner) tearDown() {
 	default:
 		old := p.status
 		p.status = &rayv1.RayJobStatus{
-			Conditions: old.Conditions, StartTime: old.StartTime,
+			Conditions: old.Conditions, StartTime: old.StartTime, Arrival: old.Arrival,
 			Succeeded: old.Succeeded, Failed: old.Failed, LastFailure: old.LastFailure,
+		}
+		if sharedCluster(p.job) != "" {
+			p.unbind = true
+			p.status.JobID = p.nextSharedID(old)
 		}
 		p.attempt = nil
 		p.begin()
 	}
+}
+
+// nextSharedID returns the next attempt's id, or "" to have it chosen as usual. Ray takes an id only once, so
+// spec.jobId gets a suffix after an attempt that may have used it.
+func (p *planner) nextSharedID(old *rayv1.RayJobStatus) string {
+	wanted := p.job.Spec.JobID
+	if wanted == "" || p.mode() == rayv1.InteractiveMode || (old.DashboardURL == "" && old.JobID == wanted) {
+		return ""
+	}
+	return wanted + "-" + p.jobIDSuffix
 }
 
 // deleting stops the job in Ray, if that can be done, before the RayJob goes.

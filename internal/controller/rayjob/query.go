@@ -31,6 +31,8 @@ type query struct {
 	tail, stop bool
 	// finished means that the RayJob has its result, so a job that Ray does not know will not come.
 	finished bool
+	// awaited means that the cluster has a queue, so the next job may be waiting for this one's end.
+	awaited bool
 }
 
 // asksRay reports whether the job has a query for a head that could answer it.
@@ -48,9 +50,9 @@ func (o *observation) asksRay() bool {
 	case rayspec.JobFinished(state):
 		return o.attempt != nil && overdueInRay(status)
 	case state == rayv1.JobDeploymentInitializing:
-		return o.attempt == nil && o.clusterUsable() && o.mode() != rayv1.InteractiveMode
+		return o.attempt == nil && o.clusterUsable() && o.standing.Place == 0 && o.mode() != rayv1.InteractiveMode
 	default:
-		return state == rayv1.JobDeploymentRunning
+		return state == rayv1.JobDeploymentRunning || o.leavesJobBehind()
 	}
 }
 
@@ -67,7 +69,8 @@ func (o *observation) query(now time.Time) query {
 		submitterEnded: o.submitter.ended,
 		interrupted:    o.suspendWanted() || (!deadline.IsZero() && !now.Before(deadline)),
 		tail:           keepsTail && !o.suspendWanted() && status.Reason == "",
-		stop:           o.job.DeletionTimestamp != nil || overdueInRay(status),
+		stop:           o.job.DeletionTimestamp != nil || overdueInRay(status) || o.stopWanted() || o.leavesJobBehind(),
+		awaited:        o.standing.limited,
 		finished:       rayspec.JobFinished(status.JobDeploymentStatus),
 	}
 	if o.attempt != nil {

@@ -130,8 +130,12 @@ func eventFor(old, status *rayv1.RayJobStatus, cause diagnose.Finding) *event {
 		return &event{warning: true, reason: "InvalidRayJobSpec", message: status.Message}
 	case state == rayv1.JobDeploymentFailed, state == rayv1.JobDeploymentRetrying:
 		return &event{warning: true, reason: status.Reason, message: fmt.Sprintf("attempt %d failed: %s", *status.Failed, status.Message)}
+	case state == rayv1.JobDeploymentComplete && status.JobID == "":
+		return &event{reason: rayv1.ConditionComplete, message: "the job was stopped before it started"}
 	case state == rayv1.JobDeploymentComplete:
 		return &event{reason: rayv1.ConditionComplete, message: fmt.Sprintf("job %s ended as %s", status.JobID, status.JobStatus)}
+	case state == rayv1.JobDeploymentInitializing && old.JobDeploymentStatus == rayv1.JobDeploymentQueued:
+		return &event{reason: "LeftQueue", message: "its turn has come on RayCluster " + status.RayClusterName}
 	}
 	return nil
 }

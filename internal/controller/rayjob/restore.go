@@ -12,14 +12,14 @@ import (
 // that was under way goes on with the same cluster and id, so it is submitted only if Ray lacks it.
 func (p *planner) restore() {
 	recorded := recordOf(p.job).Status
-	recorded.Conditions = p.status.Conditions
+	recorded.Conditions, recorded.Arrival = p.status.Conditions, p.status.Arrival
 	p.status = &recorded
 	switch {
 	case rayspec.JobFinished(p.status.JobDeploymentStatus):
 		const message = "this is a copy of a RayJob that had ended, so it has that result. " +
 			"To run it again, create it without the annotation " + rayv1.AnnotationRecord + "."
 		p.conditions().Set(rayv1.ConditionRestored, true, rayv1.ConditionRestored, message)
-	case p.suspendWanted() && p.status.RayClusterName != "":
+	case p.suspendWanted() && p.status.RayClusterName != "" && sharedCluster(p.job) == "":
 		p.suspend()
 	default:
 		p.begin()

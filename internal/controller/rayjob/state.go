@@ -18,8 +18,13 @@ func failedByOperator(status *rayv1.RayJobStatus) bool {
 	return status.JobStatus == rayv1.JobFailed && status.RayJobInfo.EndTime == nil
 }
 
+// endedByOperator is failedByOperator for STOPPED as well.
+func endedByOperator(status *rayv1.RayJobStatus) bool {
+	return failedByOperator(status) || (status.JobStatus == rayv1.JobStopped && status.RayJobInfo.EndTime == nil)
+}
+
 func endedInRay(status *rayv1.RayJobStatus) bool {
-	return terminal(status.JobStatus) && !failedByOperator(status)
+	return terminal(status.JobStatus) && !endedByOperator(status)
 }
 
 // overdueInRay reports whether a job has passed its deadline, and Ray has yet to say that it has ended.

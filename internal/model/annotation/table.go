@@ -50,7 +50,7 @@ var Table = []Entry{
 		"How many finished jobs stay. `Complete`, `Failed` and `ValidationFailed` jobs count together. Deleting " +
 			"a job also deletes a cluster that it kept."),
 	setting(rayv1.AnnotationConcurrency, concurrency, "`allow`", RayCronJob).means(
-		"While an earlier job has not ended, `forbid` makes a tick wait for it, and `replace` stops it."),
+		"While an earlier job has not ended, `forbid` makes a tick wait for it, and `replace` deletes it."),
 	setting(rayv1.AnnotationStartingDeadline, duration, "No limit", RayCronJob).means(
 		"How late a tick may start. One that is later than this is skipped."),
 	setting(rayv1.AnnotationMaxErrorRate, rate, "No limit", RayService).means(

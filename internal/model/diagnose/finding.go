@@ -44,7 +44,7 @@ var (
 		rayv1.ReasonStarting, rayv1.ReasonTerminating, rayv1.ReasonRecreating, rayv1.ReasonSchedulingGated,
 		rayv1.ReasonSuspending, rayv1.ReasonSuspended, rayv1.ReasonSubmitterEnded,
 		rayv1.ReasonAwaitingSubmission, rayv1.ReasonJobPending, rayv1.ReasonJobRunning, rayv1.ReasonRetrying, rayv1.ReasonStopping,
-		rayv1.ReasonEnding,
+		rayv1.ReasonEnding, rayv1.ReasonQueued,
 		rayv1.ReasonServeDeploying, rayv1.ReasonProxiesStarting, rayv1.ReasonShiftingTraffic,
 		rayv1.ReasonCertificatePending, rayv1.ReasonRollingOut, rayv1.ReasonHeadUpdatePending,
 	}

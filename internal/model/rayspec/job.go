@@ -11,3 +11,6 @@ func JobFinished(status rayv1.JobDeploymentStatus) bool {
 func JobOver(status rayv1.JobDeploymentStatus) bool {
 	return JobFinished(status) || status == rayv1.JobDeploymentValidationFailed
 }
+
+// StopRequested reports whether somebody has asked for a RayJob to be stopped.
+func StopRequested(job *rayv1.RayJob) bool { return job.Annotations[rayv1.AnnotationStop] == "true" }

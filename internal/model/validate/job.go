@@ -118,7 +118,7 @@ func (j jobCheck) checkLifecycle() {
 	checkAtLeast(j.field("ttlSecondsAfterFinished"), &j.TTLSecondsAfterFinished, 0)
 	checkAtLeast(j.field("activeDeadlineSeconds"), j.ActiveDeadlineSeconds, 1)
 	checkAtLeast(j.field("preRunningDeadlineSeconds"), j.PreRunningDeadlineSeconds, 1)
-	if j.Suspend && !j.ShutdownAfterJobFinishes {
+	if j.Suspend && !j.ShutdownAfterJobFinishes && !j.shared() {
 		j.field("suspend").forbid("needs a cluster that ends with the job; set shutdownAfterJobFinishes: true")
 	}
 	if j.TTLSecondsAfterFinished > 0 && !j.ShutdownAfterJobFinishes {
@@ -137,15 +137,9 @@ func (j jobCheck) checkSelector() {
 	} else if len(validation.IsDNS1123Subdomain(name)) > 0 {
 		path.invalid(name, "cannot be the name of a RayCluster; check the spelling")
 	}
-	const fix = "; remove it, or use rayClusterSpec in place of clusterSelector"
-	if j.Suspend {
-		j.field("suspend").forbid("deletes the job's cluster, and this one is shared" + fix)
-	}
-	if ptr.Deref(j.BackoffLimit, 0) > 0 {
-		j.field("backoffLimit").forbid("each retry needs a new cluster" + fix)
-	}
 	if j.mode == rayv1.SidecarMode {
-		j.field("submissionMode").forbid("SidecarMode cannot add a container to an existing head" + fix)
+		j.field("submissionMode").forbid(
+			"SidecarMode cannot add a container to an existing head; remove it, or use rayClusterSpec in place of clusterSelector")
 	}
 }
 

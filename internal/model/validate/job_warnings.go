@@ -72,11 +72,23 @@ func (j jobCheck) warnIgnoredSettings() {
 		j.field("shutdownAfterJobFinishes").warn(
 			"never deletes the cluster in clusterSelector; to delete the RayJob, use a DeleteSelf rule in deletionStrategy")
 	}
+	j.warnMisplacedAnnotations()
 	for _, key := range keys(j.ClusterSelector) {
 		if key != rayv1.LabelCluster {
 			j.field("clusterSelector").key(key).warn(
 				"has no effect, since only " + rayv1.LabelCluster + " selects; remove it")
 		}
+	}
+}
+
+// warnMisplacedAnnotations notes those that suit a RayJob, but not one that gets its cluster in this way.
+func (j jobCheck) warnMisplacedAnnotations() {
+	at := j.top("metadata").field("annotations")
+	if _, set := j.job.Annotations[rayv1.AnnotationMaxJobs]; set && j.shared() {
+		at.key(rayv1.AnnotationMaxJobs).warn("has no effect on a job that selects a cluster; move it to that RayCluster")
+	}
+	if _, set := j.job.Annotations[rayv1.AnnotationPriority]; set && !j.shared() {
+		at.key(rayv1.AnnotationPriority).warn("orders only the jobs in a shared cluster's queue; use clusterSelector, or remove it")
 	}
 }
 
