@@ -100,6 +100,8 @@ const (
 	AnnotationServe      = "raykeeper.io/serve"
 	AnnotationServeProxy = "raykeeper.io/serve-proxy"
 	AnnotationRetireAt   = "raykeeper.io/retire-at"
+	AnnotationRollout    = "raykeeper.io/rollout"
+	AnnotationRolledBack = "raykeeper.io/rolled-back"
 )
 
 // Finalizers. The same table describes them.

@@ -70,8 +70,11 @@ const (
 	ConditionRestored = "Restored"
 )
 
-// Conditions of a RayService. KubeRay writes them as well.
+// Conditions of a RayService. KubeRay writes all but the first as well.
 const (
+	// ConditionErrorRateAcceptable means that an upgrade's new cluster meets `raykeeper.io/max-error-rate`. It is
+	// Unknown while that cannot be told. Present only while the cluster is judged, and after it has failed.
+	ConditionErrorRateAcceptable = "ErrorRateAcceptable"
 	// ConditionUpgradeInProgress means that a new cluster is being prepared beside the active one.
 	ConditionUpgradeInProgress = "UpgradeInProgress"
 	// ConditionRollbackInProgress means that an incremental upgrade is being undone. Present only when True.

@@ -21,6 +21,8 @@ const (
 	LabelHostIndex = "ray.io/replica-host-index"
 	// LabelServe says, on a Pod, whether it takes Serve traffic. On a Service it marks the serve Service.
 	LabelServe = "ray.io/serve"
+	// LabelPreview is "true" on the Service through which a RayService's held cluster can be tried.
+	LabelPreview = "raykeeper.io/preview"
 	// LabelBusy is "true" on the Pods that a cluster's PodDisruptionBudget covers.
 	LabelBusy = "raykeeper.io/busy"
 	// LabelHeadlessService holds the cluster's name on its workers' headless Service.

@@ -116,8 +116,21 @@ type RayServiceStatus struct {
 	ActiveServiceStatus ServeClusterStatus `json:"activeServiceStatus,omitempty"`
 	// The cluster that is being prepared to take over.
 	PendingServiceStatus ServeClusterStatus `json:"pendingServiceStatus,omitempty"`
+	// The requests by which an upgrade is being judged, or was rolled back: first the new cluster's, then the old one's.
+	// +listType=atomic
+	RecentRequests []ClusterRequests `json:"recentRequests,omitempty"`
 	// When this status last changed.
 	LastUpdateTime *metav1.Time `json:"lastUpdateTime,omitempty"`
+}
+
+// ClusterRequests counts the recent requests of one cluster of a service.
+type ClusterRequests struct {
+	// The cluster's name.
+	RayClusterName string `json:"rayClusterName"`
+	// How many requests its applications have answered.
+	Requests int64 `json:"requests"`
+	// How many of those failed.
+	Failed int64 `json:"failed"`
 }
 
 // ServeClusterStatus is the state of one cluster of a service.

@@ -334,6 +334,35 @@ const (
 	ReasonShiftingTraffic = "ShiftingTraffic"
 )
 
+// Canaries. These are in `Reconciling`, `Stalled` or `ErrorRateAcceptable`.
+// Fix: None.
+const (
+	// ReasonUpgradeHeld means that the new cluster has the share of the traffic that `raykeeper.io/hold-at` gives.
+	// Fix: Run `raykeeper rollout promote`, or `abort`.
+	ReasonUpgradeHeld = "UpgradeHeld"
+	// ReasonUpgradePaused means that somebody has run `raykeeper rollout pause`.
+	// Fix: Run `raykeeper rollout promote`, or `abort`.
+	ReasonUpgradePaused = "UpgradePaused"
+	// ReasonWatchingErrors means that the new cluster has all the traffic, and is judged until the deletion delay ends.
+	ReasonWatchingErrors = "WatchingErrorRate"
+	// ReasonWithinLimit means that the new cluster's error rate is within `raykeeper.io/max-error-rate`.
+	ReasonWithinLimit = "WithinLimit"
+	// ReasonNoWorse means that the rate is past the limit, but that the old cluster's is as high. The upgrade goes on.
+	ReasonNoWorse = "NoWorseThanBefore"
+	// ReasonTooFewRequests means that the new cluster cannot be judged yet. The upgrade waits, and the old cluster stays.
+	// Fix: Send requests, or run `raykeeper rollout promote`.
+	ReasonTooFewRequests = "TooFewRequests"
+	// ReasonMetricsMissing means that a Pod's request metrics cannot be read. The upgrade waits, and the old cluster stays.
+	// Fix: Let the operator reach the Pods' metrics port, or run `raykeeper rollout promote`.
+	ReasonMetricsMissing = "MetricsMissing"
+	// ReasonErrorRateExceeded means that the upgrade was rolled back. The message gives the counts.
+	// Fix: Edit the spec, or run `raykeeper rollout retry`.
+	ReasonErrorRateExceeded = "ErrorRateExceeded"
+	// ReasonUpgradeAborted means that somebody has run `raykeeper rollout abort`. It is in `RollbackInProgress` too.
+	// Fix: Edit the spec, or run `raykeeper rollout retry`.
+	ReasonUpgradeAborted = "UpgradeAborted"
+)
+
 // Reasons of KubeRay's conditions. Other tools read these.
 // Fix: See `Ready`.
 const (

@@ -52,6 +52,20 @@ func nameOf(word, kind string) (string, error) {
 	return t.Name, err
 }
 
+// locate connects, and returns the key of the object of this kind that a word names.
+func (c *connection) locate(word, kind string) (server *apiServer, key client.ObjectKey, err error) {
+	key.Name, err = nameOf(word, kind)
+	if err != nil {
+		return nil, key, err
+	}
+	server, err = c.open()
+	if err != nil {
+		return nil, key, err
+	}
+	key.Namespace = server.Namespace
+	return server, key, nil
+}
+
 // objectError adds the fix to the API server's usual answers.
 func objectError(err error, namespace string) error {
 	status, _ := errors.AsType[*apierrors.StatusError](err)
@@ -70,23 +84,19 @@ func objectError(err error, namespace string) error {
 func onCluster(cmd *cobra.Command, conn *connection, act func(*apiServer, *rayv1.RayCluster) (result string, err error)) *cobra.Command {
 	cmd.Args, cmd.ValidArgsFunction = oneName, conn.completeNames("RayCluster")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		name, err := nameOf(args[0], "RayCluster")
-		if err != nil {
-			return err
-		}
-		server, err := conn.open()
+		server, key, err := conn.locate(args[0], "RayCluster")
 		if err != nil {
 			return err
 		}
 		var cluster rayv1.RayCluster
-		if err := server.Client.Get(cmd.Context(), client.ObjectKey{Namespace: server.Namespace, Name: name}, &cluster); err != nil {
+		if err := server.Client.Get(cmd.Context(), key, &cluster); err != nil {
 			return objectError(err, server.Namespace)
 		}
 		result, err := act(server, &cluster)
 		if err != nil {
 			return err
 		}
-		return printf(cmd, "raycluster.ray.io/%s %s\n", name, result)
+		return printf(cmd, "raycluster.ray.io/%s %s\n", key.Name, result)
 	}
 	return cmd
 }

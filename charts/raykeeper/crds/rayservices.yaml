@@ -885,6 +885,28 @@ spec:
                       format: int32
                       type: integer
                   type: object
+                recentRequests:
+                  description: 'The requests by which an upgrade is being judged, or was rolled back: first the new cluster''s, then the old one''s.'
+                  items:
+                    properties:
+                      failed:
+                        description: How many of those failed.
+                        format: int64
+                        type: integer
+                      rayClusterName:
+                        description: The cluster's name.
+                        type: string
+                      requests:
+                        description: How many requests its applications have answered.
+                        format: int64
+                        type: integer
+                    required:
+                      - failed
+                      - rayClusterName
+                      - requests
+                    type: object
+                  type: array
+                  x-kubernetes-list-type: atomic
                 serviceStatus:
                   description: Running while the service can take requests, otherwise empty.
                   type: string
@@ -1765,6 +1787,28 @@ spec:
                       format: int32
                       type: integer
                   type: object
+                recentRequests:
+                  description: 'The requests by which an upgrade is being judged, or was rolled back: first the new cluster''s, then the old one''s.'
+                  items:
+                    properties:
+                      failed:
+                        description: How many of those failed.
+                        format: int64
+                        type: integer
+                      rayClusterName:
+                        description: The cluster's name.
+                        type: string
+                      requests:
+                        description: How many requests its applications have answered.
+                        format: int64
+                        type: integer
+                    required:
+                      - failed
+                      - rayClusterName
+                      - requests
+                    type: object
+                  type: array
+                  x-kubernetes-list-type: atomic
                 serviceStatus:
                   description: Running while the service can take requests, otherwise empty.
                   type: string

@@ -35,7 +35,10 @@ func (o outcome) fellShort() bool { return o.routing != nil || o.unmarked }
 
 // apply writes the service's children. It returns no error: a refused write becomes a finding, and
 // is tried again with back-off.
-func (r *reconciler) apply(ctx context.Context, pass *reconcile.Pass, p plan) (applied outcome) {
+func (r *reconciler) apply(ctx context.Context, pass *reconcile.Pass, service *apiclient.RayService, p plan) (applied outcome) {
+	if p.decision != nil {
+		storeDecision(ctx, pass, service, *p.decision)
+	}
 	applied.routing, applied.deferred = applyRoutes(ctx, pass, p.service, p.routes)
 	remove(ctx, pass, p.deleteNow...)
 	if p.create != nil {
@@ -51,7 +54,7 @@ func (r *reconciler) apply(ctx context.Context, pass *reconcile.Pass, p plan) (a
 			return pass.Client.LabelPod(ctx, label.pod, rayv1.LabelServe, label.value)
 		})
 	}
-	r.watchers.update(client.ObjectKeyFromObject(p.service), p.watches)
+	r.watchers.update(client.ObjectKeyFromObject(p.service), p.watches, p.trial)
 	if applied.routing == nil {
 		for _, old := range p.retire {
 			retire(ctx, pass, old)
@@ -63,6 +66,16 @@ func (r *reconciler) apply(ctx context.Context, pass *reconcile.Pass, p plan) (a
 	return applied
 }
 
+func storeDecision(ctx context.Context, pass *reconcile.Pass, service *apiclient.RayService, update decisionUpdate) {
+	write(ctx, pass, "cannot write the annotation "+rayv1.AnnotationRollout, func() error {
+		err := pass.Client.SetAnnotation(ctx, service, rayv1.AnnotationRollout, update.value)
+		if err == nil && update.warning != nil {
+			pass.Warn(ctx, update.warning.reason, "%s", update.warning.message)
+		}
+		return err
+	})
+}
+
 // applyRoutes returns why traffic does not take the routes yet, or nil if it does.
 func applyRoutes(ctx context.Context, pass *reconcile.Pass, owner metav1.Object, r routes) (cause *diagnose.Finding, deferred []string) {
 	cause = r.held
@@ -72,6 +85,9 @@ func applyRoutes(ctx context.Context, pass *reconcile.Pass, owner metav1.Object,
 			deferred = append(deferred, "changing Service "+want.Name+" to what the spec says")
 		}
 		cause = cmp.Or(cause, blocked)
+	}
+	if r.preview != nil {
+		keep(ctx, pass, r.preview, false) // No traffic waits for it.
 	}
 	if cause == nil {
 		remove(ctx, pass, r.obsoleteServices...)

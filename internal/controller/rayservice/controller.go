@@ -37,6 +37,7 @@ func Setup(s reconcile.Shared, settings Settings) error {
 		s.Watches.Kind(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(r.serviceOf)),
 		&r.watchers.pools[roleActive],
 		&r.watchers.pools[rolePending],
+		&r.watchers.meters,
 	)
 }
 
@@ -68,7 +69,7 @@ func (r *reconciler) Reconcile(ctx context.Context, pass *reconcile.Pass, servic
 		return err
 	}
 	plan := makePlan(seen)
-	applied := r.apply(ctx, pass, plan)
+	applied := r.apply(ctx, pass, service, plan)
 	seen, next, err := r.confirm(ctx, seen, plan.next, applied)
 	if err != nil {
 		return err
@@ -95,7 +96,7 @@ func (r *reconciler) confirm(ctx context.Context, seen *observation, next step, 
 
 // Release stops the watchers and removes KubeRay's finalizer. The garbage collector does the rest.
 func (r *reconciler) Release(ctx context.Context, key client.ObjectKey, service *apiclient.RayService) error {
-	r.watchers.update(key, [roleCount]*watch{})
+	r.watchers.update(key, [roleCount]*watch{}, nil)
 	if !rayv1.ManagedHere(service.Spec.ManagedBy) {
 		return nil
 	}

@@ -11,5 +11,6 @@
 // The decisions are pure. plan.go and routes.go say what the children should be, rollout.go and
 // incremental.go choose the next roles and shares of traffic, and status.go words the result.
 // Traffic moves to a cluster that passes the checks in health.go, and leaves one that fails those
-// in outage.go, so a new reason to hold or to undo an upgrade belongs in one of these two files.
+// in outage.go. decisions.go has the holds, pauses and aborts, and trial.go the verdict on the
+// requests that meter.go counts. retiring.go lets traffic go back to a cluster that has been replaced.
 package rayservice

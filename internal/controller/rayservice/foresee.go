@@ -29,6 +29,8 @@ type Forecast struct {
 	// NewCluster means that one is started, and Abandoned names a pending one that is given up.
 	NewCluster bool
 	Abandoned  string
+	// Reused names a retiring cluster that gets the traffic back, in place of a new one.
+	Reused string
 	// Synced holds the clusters that follow the spec, with the edits that are copied to them.
 	Synced []*rayv1.RayCluster
 	// Unfit means that the spec calls for a new cluster, which the strategy rules out.
@@ -51,6 +53,9 @@ func Foresee(
 				c.setCluster(cluster)
 			}
 		}
+		for _, cluster := range clusters {
+			seen.clusters = append(seen.clusters, *cluster)
+		}
 		seen.compareSpec()
 		return seen, nextStep(seen, outcome{})
 	}
@@ -70,7 +75,11 @@ func Foresee(
 		edited.Status.PendingServiceStatus = rayv1.ServeClusterStatus{}
 		seen, next = look()
 	}
-	forecast.NewCluster = seen.pending.name == "" && next.pendingStatus.RayClusterName != ""
+	if name := next.pendingStatus.RayClusterName; seen.pending.name == "" && clusters[name] != nil {
+		forecast.Reused = name
+	} else {
+		forecast.NewCluster = seen.pending.name == "" && name != ""
+	}
 	forecast.Unfit = seen.upgradeRuledOut()
 	for _, c := range seen.both() {
 		if c.cluster != nil && (seen.follows(c) || seen.paused()) {

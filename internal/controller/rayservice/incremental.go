@@ -45,26 +45,18 @@ type shift struct {
 	stepSize        int32
 	// beforeMove and beforeShrink are the pauses after a move of traffic.
 	beforeMove, beforeShrink time.Duration
+	// most is the share of the traffic that the shift stops at.
+	most int32
 }
 
 // shiftTraffic takes one step of an incremental upgrade. A rollback is the same, with the roles
 // swapped and without the pauses.
 func (r *rollout) shiftTraffic() {
-	r.rollingBack = !r.pendingFits
+	r.rollingBack = !r.pendingWanted()
 	if r.fallBack() {
 		return
 	}
-	options := r.service.Spec.UpgradeStrategy.ClusterUpgradeOptions
-	interval := time.Duration(options.IntervalSeconds) * time.Second
-	s := shift{
-		from: &r.active, to: &r.pending, losing: &r.activeStatus, gaining: &r.pendingStatus,
-		stepSize: options.StepSizePercent, beforeMove: interval, beforeShrink: interval,
-	}
-	if r.rollingBack {
-		s.from, s.to = s.to, s.from
-		s.losing, s.gaining = s.gaining, s.losing
-		s.beforeMove, s.beforeShrink = 0, min(interval, settleTime)
-	}
+	s, held := r.currentShift(), r.held()
 	r.createsPending = !r.rollingBack && r.pending.cluster == nil
 
 	traffic, capacity := *s.gaining.TrafficRoutedPercent, *s.gaining.TargetCapacity
@@ -77,7 +69,7 @@ func (r *rollout) shiftTraffic() {
 		s.gaining.TargetCapacity = new(full)
 		r.rollingBack, r.skipsDrain = false, neverUsed
 		r.abandonPending()
-	case !r.rollingBack && traffic < full && capacity > 0 && unhealthy == nil && !r.reachable(s.from):
+	case !r.rollingBack && traffic < full && capacity > 0 && unhealthy == nil && !r.reachable(s.from) && s.most == full && held == nil:
 		// The old cluster's share of the requests is failing already, so small steps would protect nothing.
 		s.gaining.TargetCapacity = new(full)
 		r.moveTraffic(s.losing, s.gaining, full)
@@ -91,8 +83,40 @@ func (r *rollout) shiftTraffic() {
 		s.gaining.TargetCapacity = new(r.surge())
 	case unhealthy != nil && !rolledBack:
 		r.cause = unhealthy
+	case traffic > s.most && !r.decided.Paused:
+		r.lowerToHold(s)
+	case held != nil && !r.rollingBack:
+		r.cause = held
 	default:
 		r.advance(s)
+	}
+}
+
+func (r *rollout) currentShift() shift {
+	options := r.service.Spec.UpgradeStrategy.ClusterUpgradeOptions
+	interval := time.Duration(options.IntervalSeconds) * time.Second
+	s := shift{
+		from: &r.active, to: &r.pending, losing: &r.activeStatus, gaining: &r.pendingStatus,
+		stepSize: options.StepSizePercent, beforeMove: interval, beforeShrink: interval, most: r.holdAt(),
+	}
+	if r.rollingBack {
+		s.from, s.to = s.to, s.from
+		s.losing, s.gaining = s.gaining, s.losing
+	}
+	if r.rollingBack || r.returning() {
+		s.beforeMove, s.beforeShrink, s.most = 0, min(interval, settleTime), full
+	}
+	return s
+}
+
+// lowerToHold follows a hold that was set below the pending cluster's share. The active cluster grows first.
+func (r *rollout) lowerToHold(s shift) {
+	if needed := full - s.most; *s.losing.TargetCapacity < needed {
+		s.losing.TargetCapacity = &needed
+	} else if unhealthy := r.health(s.from); unhealthy != nil {
+		r.cause = unhealthy
+	} else {
+		r.moveTraffic(s.losing, s.gaining, s.most)
 	}
 }
 
@@ -102,13 +126,15 @@ func (r *rollout) advance(s shift) {
 	traffic, capacity, losingCapacity := *s.gaining.TrafficRoutedPercent, *s.gaining.TargetCapacity, *s.losing.TargetCapacity
 	switch {
 	case traffic >= full && losingCapacity == 0:
-		r.promote()
+		if r.hasPassed() {
+			r.promote()
+		}
 	case traffic < capacity:
-		if r.hasWaited(s.gaining.LastTrafficMigratedTime, s.beforeMove) {
-			r.moveTraffic(s.losing, s.gaining, min(traffic+s.stepSize, capacity))
+		if r.hasWaited(s.gaining.LastTrafficMigratedTime, s.beforeMove) && r.hasPassed() {
+			r.moveTraffic(s.losing, s.gaining, min(traffic+s.stepSize, capacity, s.most))
 		}
 	case capacity+losingCapacity > full:
-		if r.hasWaited(s.gaining.LastTrafficMigratedTime, s.beforeShrink) {
+		if r.hasWaited(s.gaining.LastTrafficMigratedTime, s.beforeShrink) && r.hasPassed() {
 			s.losing.TargetCapacity = new(max(losingCapacity-r.surge(), full-traffic))
 		}
 	case s.from.hasShrunk():
@@ -125,6 +151,13 @@ func (r *rollout) hasWaited(lastMove *metav1.Time, pause time.Duration) bool {
 	return false
 }
 
+// hasPassed reports whether the trial, if there is one, lets the present step end. If it does not, that is the cause.
+func (r *rollout) hasPassed() bool {
+	awaited := r.awaitedVerdict()
+	r.cause = cmp.Or(awaited, r.cause)
+	return awaited == nil
+}
+
 func (r *rollout) moveTraffic(losing, gaining *rayv1.ServeClusterStatus, percent int32) {
 	r.movesTraffic = true
 	at := metav1.NewTime(r.now).Rfc3339Copy()
@@ -132,8 +165,8 @@ func (r *rollout) moveTraffic(losing, gaining *rayv1.ServeClusterStatus, percent
 	losing.TrafficRoutedPercent, losing.LastTrafficMigratedTime = new(full-percent), &at
 }
 
-// fallBack undoes an upgrade's steps if the pending cluster fails, and reports whether that is this
-// step's work. The cluster keeps its first capacity, so that it can show when it has recovered.
+// fallBack undoes an upgrade's steps at once if the pending cluster fails or is given up, and reports whether that is
+// this step's work. The cluster keeps its first capacity, so that it can show when it has recovered.
 func (r *rollout) fallBack() bool {
 	active, pending := &r.activeStatus, &r.pendingStatus
 	hasTraffic := ptr.Deref(pending.TrafficRoutedPercent, 0) > 0
@@ -141,19 +174,26 @@ func (r *rollout) fallBack() bool {
 	if r.active.cluster == nil || r.pending.name == "" || (!hasTraffic && !activeHasShrunk) {
 		return false
 	}
-	outage := r.outage(&r.pending)
-	if outage == nil {
+	switch outage := r.outage(&r.pending); {
+	case outage != nil:
+		r.cause = r.explain(&r.pending, outage)
+	case hasTraffic && r.aborted() && !r.pendingWanted():
+		r.cause = r.goingBack(r.active.name)
+	default:
 		return false
 	}
-	r.cause = r.explain(&r.pending, outage)
 	active.TargetCapacity = new(full)
 	if hasTraffic && !r.activeIsBetter() {
 		return true
 	}
 	pending.TargetCapacity = new(min(ptr.Deref(pending.TargetCapacity, full), r.surge()))
 	if hasTraffic {
+		why := r.cause
+		if r.aborted() {
+			why = r.abortCause()
+		}
 		r.moveTraffic(pending, active, full)
-		r.note("ReturnedTraffic", "RayCluster %s takes all the traffic again. %s", r.active.name, r.cause)
+		r.note("ReturnedTraffic", "RayCluster %s takes all the traffic again: %s", r.active.name, why)
 	}
 	return true
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/controller/takeover"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/model/canary"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
@@ -42,6 +43,12 @@ type observation struct {
 	active, pending clusterState
 	// activeFits and pendingFits say which cluster the spec asks for. An invalid spec asks for neither.
 	activeFits, pendingFits bool
+	// previous is the retiring cluster that the active one has replaced, if it exists. Its Pods are not read.
+	previous clusterState
+	// decided is what a person or a trial has decided about the upgrade.
+	decided canary.Record
+	// trial is nil unless a cluster's error rate is being judged, or is about to be.
+	trial *trial
 
 	// clusters and services are all that the service owns. They are the cache's own objects.
 	clusters []apiclient.RayCluster
@@ -87,6 +94,11 @@ func (o *observation) compareSpec() {
 	o.completeRecord(&o.pending)
 	o.activeFits = o.active.cluster != nil && o.fits(&o.active)
 	o.pendingFits = !o.activeFits && (o.pending.cluster == nil || o.fits(&o.pending))
+	o.previous = o.findPrevious()
+	o.decided = o.readDecisions()
+	if o.aborted() {
+		o.pendingFits = false
+	}
 	o.followKubeRay()
 	if o.upgradeRuledOut() {
 		o.Warnings = append(o.Warnings, validate.Note{
@@ -134,10 +146,18 @@ func (o *observation) follows(c *clusterState) bool {
 	return o.Refusal == nil && (o.activeFits || !o.mayUpgrade())
 }
 
+// pendingWanted reports whether traffic is to move to the pending cluster: the spec asks for it, or an abort does.
+func (o *observation) pendingWanted() bool {
+	if o.aborted() {
+		return o.decided.Cluster == o.active.name && o.returning()
+	}
+	return o.pendingFits
+}
+
 // matchesSize reports whether a cluster has to grow to the size of the one that it replaces.
 func (o *observation) matchesSize(c *clusterState) bool {
 	optedOut := strings.EqualFold(o.service.Annotations[rayv1.AnnotationMatchSize], "false")
-	return c.role == rolePending && o.active.cluster != nil && !rayspec.Incremental(o.service) && !optedOut
+	return c.role == rolePending && o.active.cluster != nil && !rayspec.Incremental(o.service) && !optedOut && !o.returning()
 }
 
 // changedFields lists the edits that the active cluster cannot take in place.

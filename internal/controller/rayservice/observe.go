@@ -41,7 +41,25 @@ func (r *reconciler) observe(ctx context.Context, pass *reconcile.Pass, service 
 			c.reply = r.watchers.pools[c.role].Latest(client.ObjectKeyFromObject(service), c.watch.id)
 		}
 	}
-	return seen, nil
+	return seen, r.observeTrial(ctx, seen)
+}
+
+// observeTrial comes last, since a trial holds copies of its clusters.
+func (r *reconciler) observeTrial(ctx context.Context, seen *observation) error {
+	t := seen.currentTrial()
+	if t == nil {
+		return nil
+	}
+	if t.old.name == seen.previous.name {
+		var pods corev1.PodList
+		if err := r.listOwned(ctx, &pods, t.old.cluster); err != nil {
+			return err
+		}
+		t.old.setPods(pods.Items)
+	}
+	t.take(r.watchers.meters.Latest(client.ObjectKeyFromObject(seen.service), t.id()))
+	seen.trial = t
+	return nil
 }
 
 func (r *reconciler) listChildren(ctx context.Context, seen *observation) error {

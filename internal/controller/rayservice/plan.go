@@ -1,18 +1,15 @@
 package rayservice
 
 import (
-	"slices"
 	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/controller/reconcile"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 )
 
@@ -28,14 +25,16 @@ const (
 
 // plan is what one pass does. Apply takes its fields in their order.
 type plan struct {
-	service *rayv1.RayService
-	routes  routes
+	service  *rayv1.RayService
+	decision *decisionUpdate
+	routes   routes
 	// deleteNow holds the clusters that take no traffic, whatever the routes are.
 	deleteNow []client.Object
 	create    *rayv1.RayCluster
 	updates   []clusterUpdate
 	labels    []headLabel
 	watches   [roleCount]*watch
+	trial     *trial
 	// retire and deleteOnceRouted wait until the routes are in place.
 	retire           []retirement
 	deleteOnceRouted []client.Object
@@ -61,12 +60,6 @@ type headLabel struct {
 	value string
 }
 
-// retirement sets the time at which a cluster without a role is deleted.
-type retirement struct {
-	cluster *apiclient.RayCluster
-	at      time.Time
-}
-
 // makePlan decides what a pass does. It is pure.
 func makePlan(seen *observation) plan {
 	p := plan{service: seen.service, next: nextStep(seen, outcome{})}
@@ -74,6 +67,7 @@ func makePlan(seen *observation) plan {
 		p.planShutdown(seen)
 		return p
 	}
+	p.decision, p.trial = seen.planDecisions(), seen.trial
 	p.routes = planRoutes(seen, p.next)
 	if p.next.createsPending {
 		p.create = seen.newPending()
@@ -115,6 +109,10 @@ func (p *plan) planUpdate(seen *observation, c *clusterState) {
 		metav1.SetMetaDataAnnotation(&want.ObjectMeta, rayv1.AnnotationRetireAt, abandonedMark)
 		update.marksAbandoned = have.Annotations[rayv1.AnnotationRetireAt] != abandonedMark
 	}
+	delete(want.Annotations, rayv1.AnnotationRolledBack)
+	if seen.aborted() && c.name == seen.decided.Cluster {
+		metav1.SetMetaDataAnnotation(&want.ObjectMeta, rayv1.AnnotationRolledBack, "true")
+	}
 	change := func(path string, have, want any) (differs bool) {
 		differs = !equality.Semantic.DeepEqual(have, want)
 		if differs {
@@ -148,33 +146,4 @@ func (p *plan) planHeadLabel(seen *observation, c *clusterState) {
 	if c.head.Labels[rayv1.LabelServe] != value {
 		p.labels = append(p.labels, headLabel{c.head, value})
 	}
-}
-
-// planRetirement deletes a cluster that the stored status does not name, some time after traffic has left it.
-func (p *plan) planRetirement(seen *observation, cluster *apiclient.RayCluster) {
-	if cluster.Name == seen.active.name || cluster.Name == seen.pending.name || cluster.DeletionTimestamp != nil {
-		return
-	}
-	retireAt := cluster.Annotations[rayv1.AnnotationRetireAt]
-	due, err := time.Parse(time.RFC3339, retireAt)
-	switch {
-	case retireAt == abandonedMark:
-		p.deleteNow = append(p.deleteNow, cluster)
-	case seen.paused() && seen.inherited == nil:
-		// A paused service may keep no Pod running, and this cluster would never be resumed.
-		p.deleteNow = append(p.deleteNow, cluster)
-	case seen.Refusal != nil || slices.Contains(seen.stale, cluster.Name):
-		// An invalid spec leaves the routes unchecked, and a stale copy may lack the time that was just set.
-	case err != nil:
-		p.retire = append(p.retire, retirement{cluster, seen.now.Add(deletionDelay(seen.service))})
-	case seen.now.Before(due):
-		p.due = reconcile.Earliest(p.due, due)
-	default:
-		p.deleteOnceRouted = append(p.deleteOnceRouted, cluster)
-	}
-}
-
-func deletionDelay(service *rayv1.RayService) time.Duration {
-	seconds := ptr.Deref(service.Spec.RayClusterDeletionDelaySeconds, defaultDeletionDelaySeconds)
-	return max(time.Duration(seconds)*time.Second, shortestDrain)
 }

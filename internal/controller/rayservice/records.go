@@ -36,6 +36,9 @@ type sourceRecord struct {
 	// Floors holds the size of each group of the cluster that this one replaces.
 	Floors map[string]int32 `json:"floors,omitempty"`
 
+	// Replaces names the cluster that was active while this one was being prepared.
+	Replaces string `json:"replaces,omitempty"`
+
 	// guessed means that the cluster has no record, so that the hashes are those of its own spec.
 	guessed bool
 	// partial means that version 0.1.0 stored the record, without Unplaced, Proxy, Suspend and Placements.

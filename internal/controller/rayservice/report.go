@@ -20,6 +20,10 @@ func report(ctx context.Context, pass *reconcile.Pass, seen *observation, next s
 		return err
 	}
 	announce(ctx, pass, next.events)
+	passed := diagnose.FirstTrue(status.Conditions, rayv1.ConditionErrorRateAcceptable)
+	if passed != nil && !meta.IsStatusConditionTrue(seen.service.Status.Conditions, passed.Type) {
+		pass.Note(ctx, passed.Type, "%s", passed.Message)
+	}
 	for _, warning := range newWarnings(seen.service.Status.Conditions, status.Conditions, cause, applied.blocked) {
 		pass.Warn(ctx, warning.reason, "%s", warning.message)
 	}

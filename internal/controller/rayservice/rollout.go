@@ -1,6 +1,7 @@
 package rayservice
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -76,12 +77,15 @@ func (r *rollout) serve() {
 		r.keepOrReplaceActive()
 	case r.active.cluster != nil && rayspec.Incremental(r.service):
 		r.shiftTraffic()
-	case !r.pendingFits || (r.active.cluster != nil && !r.mayUpgrade()):
-		r.skipsDrain = true
+	case !r.pendingWanted() || (r.active.cluster != nil && !r.mayUpgrade()):
+		r.skipsDrain = !r.returning()
 		r.abandonPending()
 	default:
 		r.createsPending = r.pending.cluster == nil
-		r.promoteIfHealthy()
+		r.cause = cmp.Or(r.health(&r.pending), r.held())
+		if r.cause == nil {
+			r.promote()
+		}
 	}
 }
 
@@ -100,27 +104,46 @@ func (r *rollout) waitForResume() {
 
 // keepOrReplaceActive is the step of a service that has no pending cluster.
 func (r *rollout) keepOrReplaceActive() {
-	if r.active.cluster != nil && r.follows(&r.active) {
-		r.cause = r.health(&r.active)
-		return
+	switch {
+	case r.aborted() && r.decided.Cluster == r.active.name:
+		r.namePending(r.previous.name)
+		r.cause = r.goingBack(r.previous.name)
+	case r.aborted() && r.applied.routing != nil:
+		r.cause = r.applied.routing // Stalled has to mean that the traffic is back.
+	case r.aborted():
+		r.cause = r.abortCause()
+	case r.active.cluster != nil && r.follows(&r.active):
+		r.cause = cmp.Or(r.health(&r.active), r.trialCause())
+	default:
+		r.startPending()
 	}
-	r.startPending()
 }
 
-// startPending fixes the name of a new cluster. It is created once that is stored.
+// startPending chooses the cluster for the spec: a retiring one that fits it, or else a new one.
 func (r *rollout) startPending() {
+	if name := r.reusable(); name != "" {
+		r.namePending(name)
+		r.cause = r.goingBack(name)
+		r.note("UpgradeReverted", "going back to RayCluster %s, which still runs and fits the spec", name)
+		return
+	}
 	name := r.service.Name + "-" + r.suffix
-	r.pendingStatus = rayv1.ServeClusterStatus{RayClusterName: name}
+	r.namePending(name)
 	r.cause = because(rayv1.ReasonStarting, "waiting for RayCluster "+name)
+	if r.active.cluster != nil {
+		r.note("UpgradeStarted", "starting RayCluster %s, since these fields changed: %s", name, r.changedFields())
+	}
+}
+
+// namePending gives a cluster the role. If it does not exist, it is created once that is stored.
+func (r *rollout) namePending(name string) {
+	r.pendingStatus = rayv1.ServeClusterStatus{RayClusterName: name}
 	if rayspec.Incremental(r.service) {
 		capacity := int32(0)
 		if r.active.cluster == nil {
 			capacity = full
 		}
 		r.pendingStatus.TargetCapacity, r.pendingStatus.TrafficRoutedPercent = &capacity, new(int32(0))
-	}
-	if r.active.cluster != nil {
-		r.note("UpgradeStarted", "starting RayCluster %s, since these fields changed: %s", name, r.changedFields())
 	}
 }
 
@@ -133,7 +156,9 @@ func (r *rollout) abandonPending() {
 	}
 	r.abandonsPending = true
 	r.pendingStatus = rayv1.ServeClusterStatus{}
-	r.note("UpgradeAbandoned", "%s: the spec has changed again", unwanted)
+	if !r.aborted() {
+		r.note("UpgradeAbandoned", "%s: the spec has changed again", unwanted)
+	}
 	r.keepOrReplaceActive()
 }
 

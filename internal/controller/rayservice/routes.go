@@ -25,6 +25,8 @@ type routes struct {
 	services []*corev1.Service
 	// asFound means that the Services are KubeRay's, and keep their spec until traffic moves.
 	asFound bool
+	// preview leads to the pending cluster alone. It may be nil.
+	preview *corev1.Service
 	// gateway holds the objects of the Gateway API, in the order in which they are written.
 	gateway []*unstructured.Unstructured
 	// obsoleteServices and obsoleteGateway are deleted once the Services are in place.
@@ -48,9 +50,12 @@ func planRoutes(seen *observation, next step) routes {
 		return routes{held: because(rayv1.ReasonProxiesStarting, message)}
 	}
 	r := routes{services: seen.stableServices(), asFound: seen.inherited != nil}
+	if seen.previews() {
+		r.preview = desired.PreviewServeService(seen.service, seen.pending.asStarted())
+	}
 	for i := range seen.services {
 		have := &seen.services[i]
-		if !slices.ContainsFunc(r.services, func(want *corev1.Service) bool { return want.Name == have.Name }) {
+		if !slices.ContainsFunc(append(r.services, r.preview), func(want *corev1.Service) bool { return want != nil && want.Name == have.Name }) {
 			r.obsoleteServices = append(r.obsoleteServices, have)
 		}
 	}
@@ -76,15 +81,19 @@ func (o *observation) stableServices() []*corev1.Service {
 
 // stillSelected names the replaced cluster that the serve Service has yet to leave, if there is one.
 func (o *observation) stillSelected() string {
-	for i := range o.services {
-		selector := o.services[i].Spec.Selector
-		name := selector[rayv1.LabelCluster]
+	for _, service := range o.services {
+		name := service.Spec.Selector[rayv1.LabelCluster]
 		isSelected := func(c apiclient.RayCluster) bool { return c.Name == name && c.DeletionTimestamp == nil }
-		if selector[rayv1.LabelServe] != "" && name != o.active.name && slices.ContainsFunc(o.clusters, isSelected) {
+		if takesTraffic(service) && name != o.active.name && slices.ContainsFunc(o.clusters, isSelected) {
 			return name
 		}
 	}
 	return ""
+}
+
+// takesTraffic reports whether a Service is the one that the service's clients use.
+func takesTraffic(s corev1.Service) bool {
+	return s.Spec.Selector[rayv1.LabelServe] != "" && s.Labels[rayv1.LabelPreview] == ""
 }
 
 // httpRoute leaves out a cluster with neither traffic nor endpoints, since some gateways refuse the

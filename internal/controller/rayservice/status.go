@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -24,6 +23,7 @@ func buildStatus(seen *observation, next step, applied outcome) (*rayv1.RayServi
 		ActiveServiceStatus:  next.activeStatus,
 		PendingServiceStatus: next.pendingStatus,
 		Conditions:           slices.Clone(old.Conditions),
+		RecentRequests:       old.RecentRequests,
 		LastUpdateTime:       old.LastUpdateTime,
 	}
 	if next.phase == serving {
@@ -44,6 +44,7 @@ func buildStatus(seen *observation, next step, applied outcome) (*rayv1.RayServi
 	seen.Show(conditions)
 	takeover.Show(conditions, slices.Concat(seen.Deferred, applied.deferred))
 	setProgress(conditions, seen, next, status, cause)
+	showTrial(conditions, seen, status)
 	return status, cause
 }
 
@@ -61,11 +62,10 @@ func firstCause(causes ...*diagnose.Finding) *diagnose.Finding {
 // endpoints counts the ready Pods that traffic can reach.
 func (o *observation) endpoints(next step) int {
 	incremental := rayspec.Incremental(o.service) && o.active.cluster != nil
-	isServeService := func(s corev1.Service) bool { return s.Spec.Selector[rayv1.LabelServe] != "" }
 	switch {
 	case incremental && !next.abandonsPending:
 		return o.active.count(isEndpoint) + o.pending.count(isEndpoint)
-	case incremental || slices.ContainsFunc(o.services, isServeService):
+	case incremental || slices.ContainsFunc(o.services, takesTraffic):
 		return o.active.count(isEndpoint)
 	}
 	return 0
@@ -73,7 +73,10 @@ func (o *observation) endpoints(next step) int {
 
 func setProgress(conditions diagnose.Conditions, seen *observation, next step, status *rayv1.RayServiceStatus, cause *diagnose.Finding) {
 	var rollback *diagnose.Finding
-	if next.rollingBack {
+	switch {
+	case seen.aborted() && next.pendingStatus.RayClusterName != "":
+		rollback = because(rayv1.ReasonUpgradeAborted, "the upgrade to RayCluster "+seen.decided.Cluster+" has been given up")
+	case next.rollingBack:
 		rollback = because(rayv1.ReasonSpecChanged, "the spec no longer asks for RayCluster "+seen.pending.name)
 	}
 	conditions.Show(rayv1.ConditionRollbackInProgress, true, rollback)

@@ -30,9 +30,10 @@ func (o *observation) wantedCluster(c *clusterState, floors map[string]int32) (*
 		Annotations: slices.Sorted(maps.Keys(want.Annotations)),
 		Suspend:     o.asksSuspension(),
 		Placements:  placementsOf(&want.Spec),
+		Replaces:    c.source.Replaces,
 	}
-	if c.role == rolePending {
-		record.Floors = floors
+	if c.role == rolePending && !o.returning() {
+		record.Floors, record.Replaces = floors, o.active.name
 	}
 	for i := range want.Spec.WorkerGroupSpecs {
 		group := &want.Spec.WorkerGroupSpecs[i]

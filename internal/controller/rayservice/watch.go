@@ -83,14 +83,16 @@ func (o *observation) capacity(c *clusterState) *int32 {
 	return nil
 }
 
-// watchers runs a headWatcher for each role of each service. No method waits for Ray.
+// watchers runs a headWatcher for each role of each service, and a meter for each trial. No method waits for Ray.
 type watchers struct {
 	dialer *raywatch.Dialer
 	pools  [roleCount]raywatch.Pool[watcherInput, reply]
+	meters raywatch.Pool[meterInput, reading]
 }
 
 // update starts, stops or gives new input to each of the service's watchers.
-func (w *watchers) update(key client.ObjectKey, watches [roleCount]*watch) {
+func (w *watchers) update(key client.ObjectKey, watches [roleCount]*watch, t *trial) {
+	w.updateMeter(key, t)
 	for role, want := range watches {
 		if want == nil {
 			w.pools[role].Stop(key)

@@ -96,3 +96,8 @@ func (h *Head) GCS(address string) (*ray.GCS, error) { return ray.DialGCS(addres
 func (h *Head) ProxyHealthy(ctx context.Context, address string) bool {
 	return ray.ProxyHealthy(ctx, address, h.options...)
 }
+
+// ServeRequests reads Serve's counts from the metrics at the Pod's IP:PORT. For this, the Pod may be a worker.
+func (h *Head) ServeRequests(ctx context.Context, address string) (map[string]ray.Requests, error) {
+	return ray.ServeRequests(ctx, address, h.options...)
+}

@@ -108,8 +108,13 @@ var Table = []Entry{
 			"again, remove this and `raykeeper.io/attempt`."),
 	written(rayv1.AnnotationScheduledAt, RayJob).means(
 		"The tick that a RayCronJob made the job for, in RFC 3339 and UTC."),
+	written(rayv1.AnnotationRollout, RayService).means(
+		"That the upgrade has been paused, promoted or given up, by `raykeeper rollout` or for its error rate. Removing " +
+			"it from a service that was rolled back is a retry."),
+	written(rayv1.AnnotationRolledBack, RayCluster).means(
+		"The upgrade to this cluster was given up, so its service never uses it again."),
 	written(rayv1.AnnotationSource, RayCluster).means(
-		"Which spec of its RayService the cluster follows."),
+		"Which spec of its RayService the cluster follows, and which cluster it replaces."),
 	written(rayv1.AnnotationServe, RayCluster).means(
 		"The Serve config that Ray has taken, so that a restarted operator does not send it again."),
 	written(rayv1.AnnotationServeProxy, RayCluster).means(
@@ -148,6 +153,8 @@ var Table = []Entry{
 var Labels = []Entry{
 	written(rayv1.LabelBusy, "Pod").means(
 		"Under `raykeeper.io/protect: busy`, `true` while the cluster's PodDisruptionBudget covers the Pod."),
+	written(rayv1.LabelPreview, "Service").means(
+		"The Service leads to a RayService's pending cluster, and takes none of its traffic."),
 	written(rayv1.LabelRetired, "Job").means(
 		"The submitter has ended. Its Job stays for its log, and leaves the operator's cache."),
 	written(rayv1.LabelSubmitsTo, "Pod").means(

@@ -33,7 +33,11 @@ func NetworkPolicies(c *rayv1.RayCluster, o Options) []*networkingv1.NetworkPoli
 	for i := range c.Spec.WorkerGroupSpecs {
 		group := c.Spec.WorkerGroupSpecs[i].GroupName
 		selector := map[string]string{rayv1.LabelNodeType: rayv1.NodeTypeWorker, rayv1.LabelGroup: group}
-		policies = append(policies, networkPolicy(c, c.Name+"-workers-"+group, selector, nil, rayspec.WorkerRules(policy, group)))
+		var callers []networkingv1.NetworkPolicyIngressRule
+		if ofRayService(c) {
+			callers = fromOperator(o, MetricsPort(c, group))
+		}
+		policies = append(policies, networkPolicy(c, c.Name+"-workers-"+group, selector, callers, rayspec.WorkerRules(policy, group)))
 	}
 	return policies
 }
@@ -74,19 +78,24 @@ func headCallers(c *rayv1.RayCluster, o Options) []networkingv1.NetworkPolicyIng
 		submitters = append(submitters, podsLabelled(origin("RayJob", c.Labels[rayv1.LabelOriginName]))...)
 	}
 	rules := []networkingv1.NetworkPolicyIngressRule{{From: submitters, Ports: policyPorts(dashboard)}}
-	if o.Operator.Namespace == "" || len(o.Operator.Labels) == 0 {
-		return rules
-	}
 	ports := []int32{dashboard}
 	if rayspec.Autoscaled(&c.Spec) || rayspec.MayDrain(c) {
 		ports = append(ports, GCSPort(c))
 	}
 	if ofRayService(c) {
-		ports = append(ports, ProxyPort(c))
+		ports = append(ports, ProxyPort(c), MetricsPort(c, rayv1.HeadGroupName))
+	}
+	return append(rules, fromOperator(o, ports...)...)
+}
+
+// fromOperator returns no rule for an operator whose Pods cannot be selected.
+func fromOperator(o Options, ports ...int32) []networkingv1.NetworkPolicyIngressRule {
+	if o.Operator.Namespace == "" || len(o.Operator.Labels) == 0 {
+		return nil
 	}
 	operator := podsLabelled(o.Operator.Labels)
 	operator[0].NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: o.Operator.Namespace}}
-	return append(rules, networkingv1.NetworkPolicyIngressRule{From: operator, Ports: policyPorts(ports...)})
+	return []networkingv1.NetworkPolicyIngressRule{{From: operator, Ports: policyPorts(ports...)}}
 }
 
 func podsLabelled(labels map[string]string) []networkingv1.NetworkPolicyPeer {

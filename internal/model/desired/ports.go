@@ -11,6 +11,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/lookup"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/ray/serveconfig"
 	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
 )
@@ -183,6 +184,19 @@ func DashboardPort(c *rayv1.RayCluster) (port int32, exposed bool) {
 func DashboardURL(cluster *rayv1.RayCluster, o Options) string {
 	port, _ := DashboardPort(cluster)
 	return fmt.Sprintf("%s:%d", headHost(cluster, o), port)
+}
+
+// MetricsPort returns the port of Ray's metrics on the Pods of a group. A name that no worker group has stands for the head.
+func MetricsPort(cluster *rayv1.RayCluster, group string) int32 {
+	g := headOf(cluster)
+	if workers := rayspec.Group(&cluster.Spec, group); workers != nil {
+		g = WorkerGroup(workers, cluster.Annotations)
+	}
+	port, known := g.Port("metrics-export-port", startcmd.MetricsPort)
+	if known && (g.SetsPort("metrics-export-port") || !g.KeepsCommand()) {
+		return port
+	}
+	return declaredPort(g.Container, portMetrics, startcmd.MetricsPort)
 }
 
 // DashboardListenPort returns the dashboard's port on the head Pod. Where the container chooses it,

@@ -18,7 +18,8 @@ import (
 func ServiceCluster(svc *rayv1.RayService, name string) *rayv1.RayCluster {
 	c := &rayv1.RayCluster{ObjectMeta: serviceChildMeta(svc, name, svc.Labels), Spec: *svc.Spec.RayClusterConfig.DeepCopy()}
 	inherited := without(svc.Annotations, corev1.LastAppliedConfigAnnotation,
-		rayv1.AnnotationSource, rayv1.AnnotationServe, rayv1.AnnotationRetireAt, rayv1.AnnotationServeProxy)
+		rayv1.AnnotationSource, rayv1.AnnotationServe, rayv1.AnnotationRetireAt, rayv1.AnnotationServeProxy,
+		rayv1.AnnotationRollout, rayv1.AnnotationRolledBack)
 	// If KubeRay takes over, a version that is not its own makes it keep the cluster.
 	c.Annotations = merged(inherited, map[string]string{rayv1.AnnotationKubeRayVersion: "raykeeper"})
 	if rayspec.Incremental(svc) {
@@ -73,6 +74,21 @@ func ServiceServeService(svc *rayv1.RayService, cluster *rayv1.RayCluster) *core
 	}
 	addGRPCPort(&service.Spec, cluster)
 	return service
+}
+
+// PreviewServeName returns the name of the Service through which a held cluster can be tried.
+func PreviewServeName(svc *rayv1.RayService) string { return svc.Name + "-preview-svc" }
+
+// PreviewServeService returns that Service. It has the serve Service's ports, but is never open beyond the Kubernetes cluster.
+func PreviewServeService(svc *rayv1.RayService, cluster *rayv1.RayCluster) *corev1.Service {
+	stable := ServiceServeService(svc, cluster).Spec
+	for i := range stable.Ports {
+		stable.Ports[i].NodePort = 0
+	}
+	return &corev1.Service{
+		ObjectMeta: serviceChildMeta(svc, PreviewServeName(svc), map[string]string{rayv1.LabelPreview: "true"}),
+		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP, Selector: stable.Selector, Ports: stable.Ports},
+	}
 }
 
 // replacedPorts lets a custom port stand in for the generated one of its name. The other custom

@@ -46,13 +46,14 @@ var (
 		rayv1.ReasonAwaitingSubmission, rayv1.ReasonJobPending, rayv1.ReasonJobRunning, rayv1.ReasonRetrying, rayv1.ReasonStopping,
 		rayv1.ReasonEnding, rayv1.ReasonQueued,
 		rayv1.ReasonServeDeploying, rayv1.ReasonProxiesStarting, rayv1.ReasonShiftingTraffic,
+		rayv1.ReasonUpgradeHeld, rayv1.ReasonUpgradePaused, rayv1.ReasonWatchingErrors, rayv1.ReasonTooFewRequests,
 		rayv1.ReasonCertificatePending, rayv1.ReasonRollingOut, rayv1.ReasonHeadUpdatePending,
 	}
 	final = []string{
 		rayv1.ReasonInvalidSpec, rayv1.ReasonNotImplemented, rayv1.ReasonHeadLost,
 		rayv1.ReasonAppFailed, rayv1.ReasonSubmissionFailed, rayv1.ReasonDeadline, rayv1.ReasonPreRunningDeadline,
 		rayv1.ReasonStatusTimeout, rayv1.ReasonSubmitterOverdue,
-		rayv1.ReasonServeRejected, rayv1.ReasonInitializingTimeout,
+		rayv1.ReasonServeRejected, rayv1.ReasonInitializingTimeout, rayv1.ReasonErrorRateExceeded, rayv1.ReasonUpgradeAborted,
 	}
 )
 

@@ -10,6 +10,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/annotation"
+	"github.com/raykeeper/raykeeper/internal/model/canary"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/featuregate"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
@@ -25,6 +26,7 @@ func ServiceUnder(svc *rayv1.RayService, o desired.Options) field.ErrorList {
 	checkOwnerName(svc.Name, spec)
 	spec.refuse(annotation.Errors(annotation.RayService, svc.Annotations)...)
 	checkUpgrade(svc, spec)
+	checkHold(svc, spec)
 	c.checkForService()
 	checkServeService(svc, spec.field("serveService"))
 	if _, err := serveconfig.Parse(svc.Spec.ServeConfigV2); err != nil && !serveconfig.Absent(svc.Spec.ServeConfigV2) {
@@ -54,6 +56,14 @@ func checkUpgrade(svc *rayv1.RayService, spec place) {
 			"an incremental upgrade grows one cluster as it shrinks the other; set it to true, or use the NewCluster strategy")
 	}
 	checkPace(strategy.ClusterUpgradeOptions, path.field("clusterUpgradeOptions"))
+}
+
+func checkHold(svc *rayv1.RayService, spec place) {
+	percent, holds := canary.HoldAt(svc)
+	if holds && percent > 0 && !rayspec.Incremental(svc) {
+		spec.refuse(field.Invalid(annotation.Path(rayv1.AnnotationHoldAt), svc.Annotations[rayv1.AnnotationHoldAt],
+			`only an incremental upgrade can split traffic; use "0", or the strategy `+string(rayv1.ServiceUpgradeIncremental)))
+	}
 }
 
 func checkPace(options *rayv1.ClusterUpgradeOptions, path place) {

@@ -7,6 +7,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/annotation"
+	"github.com/raykeeper/raykeeper/internal/model/canary"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/ray/serveconfig"
@@ -37,6 +38,7 @@ func ServiceWarnings(svc *rayv1.RayService) []Note {
 		}
 	}
 	warnServing(svc, spec)
+	warnCanary(svc, spec.top("metadata").field("annotations"))
 	warnServeService(svc, spec.field("serveService"))
 	warnFixedAddress(svc, spec.field("rayClusterConfig", "headGroupSpec", "headService", "spec"))
 	spec.notes = append(spec.notes, moved(clusterSpecWarnings(embeddedCluster(svc)), "rayClusterConfig")...)
@@ -47,6 +49,21 @@ func ServiceWarnings(svc *rayv1.RayService) []Note {
 // ServiceUnsupported returns Unsupported's notes on the service's cluster.
 func ServiceUnsupported(svc *rayv1.RayService) []Note {
 	return moved(Unsupported(embeddedCluster(svc)), "rayClusterConfig")
+}
+
+// warnCanary notes the annotations of upgrades on a service that has none, or has no requests to judge them by.
+func warnCanary(svc *rayv1.RayService, annotations place) {
+	neverUpgrades := svc.Spec.UpgradeStrategy != nil && svc.Spec.UpgradeStrategy.Type == rayv1.ServiceUpgradeNone
+	for _, key := range []string{rayv1.AnnotationHoldAt, rayv1.AnnotationMaxErrorRate} {
+		if _, set := svc.Annotations[key]; set && neverUpgrades {
+			annotations.key(key).warn("has no effect while upgradeStrategy.type is None; choose another type, or remove it")
+		}
+	}
+	_, judged := canary.Limit(svc)
+	if judged && !neverUpgrades && (serveconfig.Absent(svc.Spec.ServeConfigV2) || desired.Proxyless(newCluster(svc))) {
+		annotations.key(rayv1.AnnotationMaxErrorRate).warn(
+			"goes by the requests to Serve's proxies, and there are none, so each upgrade waits to be promoted; remove it")
+	}
 }
 
 // warnServing notes what keeps requests from Serve, or sends them to a port that the manifest does not name.

@@ -33,7 +33,7 @@ func (e *exam) job(ctx context.Context, node *Node, job *rayv1.RayJob, mark int)
 	switch status.JobDeploymentStatus {
 	case rayv1.JobDeploymentComplete, rayv1.JobDeploymentRunning:
 		node.Health = Healthy
-	case rayv1.JobDeploymentSuspended:
+	case rayv1.JobDeploymentSuspended, rayv1.JobDeploymentQueued:
 		node.Health = Idle
 	default:
 	}

@@ -53,10 +53,23 @@ func (e *exam) service(ctx context.Context, node *Node, s *rayv1.RayService, mar
 	e.applications(node.Ref, active)
 	e.applications(node.Ref, pending)
 	e.conditions(ctx, node.Ref, s.Status.Conditions, mark)
+	e.awaitedPromotion(node.Ref, s.Status.Conditions)
 	unexplained := len(e.findings) == mark && meta.FindStatusCondition(s.Status.Conditions, rayv1.ConditionReconciling) == nil
 	if node.Health == Waiting && unexplained {
 		e.refusal(ctx, kindService, s, nil)
 	}
+}
+
+// awaitedPromotion warns of an upgrade that is no fault, but may wait for ever unless somebody acts.
+func (e *exam) awaitedPromotion(service Ref, conditions []metav1.Condition) {
+	busy := diagnose.FirstTrue(conditions, rayv1.ConditionReconciling)
+	if busy == nil || !slices.Contains([]string{rayv1.ReasonUpgradeHeld, rayv1.ReasonUpgradePaused, rayv1.ReasonTooFewRequests}, busy.Reason) {
+		return
+	}
+	message, fix := splitFix(busy.Message)
+	f := fault(service, busy.Reason, message, fix)
+	f.Severity = Warning
+	e.find(f)
 }
 
 // applications reads Serve's own verdicts, which either operator copies into status.

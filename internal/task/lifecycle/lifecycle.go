@@ -1,5 +1,5 @@
-// Package lifecycle suspends, wakes and restarts a RayCluster, and follows its rollout. It writes only annotations,
-// since the spec belongs to whoever applies the manifest.
+// Package lifecycle suspends, wakes and restarts a RayCluster, steers a RayService's upgrade, and follows either.
+// It writes only annotations, since the spec belongs to whoever applies the manifest.
 package lifecycle
 
 import (

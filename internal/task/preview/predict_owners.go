@@ -39,6 +39,8 @@ func (p prediction) service(live, edited *apiclient.RayService) []Change {
 	}
 	active := p.clusters[live.Status.ActiveServiceStatus.RayClusterName]
 	switch {
+	case is.Reused != "":
+		changes = append(changes, change(UpdateInPlace, "RayCluster %s still runs, and gets the traffic back", is.Reused).about("upgrade"))
 	case is.NewCluster && active == nil:
 		changes.add(NewCluster, "a RayCluster is started")
 	case is.NewCluster && rayspec.Incremental(&edited.RayService):
@@ -91,6 +93,9 @@ func (p prediction) job(live, edited *apiclient.RayJob) []Change {
 	case is.Finished:
 		return append(changes, finishedJob(live, edited, is)...)
 	case state == rayv1.JobDeploymentSuspending && was.Status.JobDeploymentStatus != state:
+		if len(edited.Spec.ClusterSelector) > 0 {
+			return changes.add(Stop, "it is suspended: its job is stopped in Ray, and starts afresh when it is resumed")
+		}
 		return changes.add(Stop, "it is suspended: the attempt ends, and its cluster is deleted")
 	case is.Refusal != nil:
 		return refusal(is.Refusal)
