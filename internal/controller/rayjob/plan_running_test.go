@@ -22,7 +22,7 @@ func TestRunningJob(t *testing.T) {
 		"stopped":                 {all(says("STOPPED", 0), done), "Complete STOPPED", "JobStopped"},
 		"failed":                  {all(failed, crashed), "Failed FAILED AppFailed", "AppFailed"},
 		"failed, with a retry":    {all(failed, crashed, retries), "Retrying FAILED AppFailed", "attempt 1 failed"},
-		"no retry when shared":    {all(failed, crashed, retries, shared), "Failed FAILED AppFailed", ""},
+		"a retry when shared":     {all(failed, crashed, retries, shared), "Retrying FAILED AppFailed", ""},
 		"suspended":               {suspended, "Suspending RUNNING", "Suspending"},
 		"suspended after its end": {all(suspended, succeeded, done), "Complete SUCCEEDED", "JobSucceeded"},
 

@@ -52,7 +52,7 @@ func TestInitializingJob(t *testing.T) {
 	}
 	reselected := func(o *observation) { o.job.Spec.ClusterSelector = map[string]string{rayv1.LabelCluster: "other"} }
 	unready := clusterSays(rayv1.ReasonImagePullFailed)
-	checkPlans(t, all(inState(rayv1.JobDeploymentInitializing), unbound, noSubmitter, unknown), map[string]planCase{
+	checkPlans(t, all(inState(rayv1.JobDeploymentInitializing), unbound, noSubmitter, unknown, addressed), map[string]planCase{
 		"no cluster":           {noCluster, "Initializing +create", "Starting"},
 		"no shared cluster":    {all(shared, noCluster), "Initializing", "ClusterNotFound"},
 		"another selector":     {reselected, "Initializing", "waiting for RayCluster other"},

@@ -55,6 +55,8 @@ type world struct {
 	// applied is what each apply reports.
 	applied outcome
 	created int
+	// reading is what the meter last said.
+	reading *reading
 	// events holds each event as "Reason: message".
 	events []string
 }
@@ -147,6 +149,10 @@ func (w *world) observe() *observation {
 			c.watch, c.reply = watch, w.clusters[c.name].reply
 		}
 	}
+	seen.trial = seen.currentTrial()
+	if seen.trial != nil {
+		seen.trial.take(w.reading)
+	}
 	return seen
 }
 
@@ -204,6 +210,12 @@ func (w *world) record(events []event) {
 }
 
 func (w *world) apply(p plan) {
+	if p.decision != nil {
+		w.storeDecision(*p.decision)
+	}
+	if p.routes.preview != nil {
+		w.services[p.routes.preview.Name] = *p.routes.preview
+	}
 	for _, service := range p.routes.services {
 		w.services[service.Name] = *service
 	}
@@ -230,6 +242,13 @@ func (w *world) apply(p plan) {
 	for _, object := range deleted {
 		delete(w.clusters, object.GetName())
 		delete(w.services, object.GetName())
+	}
+}
+
+func (w *world) storeDecision(update decisionUpdate) {
+	delete(w.service.Annotations, rayv1.AnnotationRollout)
+	if update.warning != nil {
+		w.change(annotate(rayv1.AnnotationRollout, update.value)).record([]event{*update.warning})
 	}
 }
 

@@ -38,6 +38,22 @@ func TestErrors(t *testing.T) {
 	}
 }
 
+func TestValuesOfCanariesAndQueues(t *testing.T) {
+	for key, values := range map[string]struct{ good, bad []string }{
+		"max-error-rate": {[]string{"5%", "0.5%", "0%"}, []string{"5", "0.05", "100%", "-1%", "NaN%", "5 %", "0,5%", ""}},
+		"hold-at":        {[]string{"0", "25", "25%", "99"}, []string{"100", "-1", "2.5", "%", ""}},
+		"max-jobs":       {[]string{"0", "2"}, []string{"-1", "2.0", "two", "2147483648", ""}},
+		"priority":       {[]string{"10", "-1", "+3"}, []string{"high", "1.5", "2147483648", ""}},
+	} {
+		for _, value := range slices.Concat(values.good, values.bad) {
+			refused := len(Errors(Of(Prefix + key).On[0], map[string]string{Prefix + key: value})) > 0
+			if refused != slices.Contains(values.bad, value) {
+				t.Errorf("%s=%q: refused is %t", key, value, refused)
+			}
+		}
+	}
+}
+
 func TestWarning(t *testing.T) {
 	const unknown = "is not an annotation that raykeeper knows, so it has no effect; "
 	for _, tc := range []struct {
@@ -54,8 +70,9 @@ func TestWarning(t *testing.T) {
 		{RayService, "raykeeper.io/initializing-timeout", unknown + `did you mean "ray.io/initializing-timeout"?`},
 		{RayJob, "raykeeper.io/attempts", unknown + "see docs/reference/annotations.md, or remove it"},
 		{RayJob, "raykeeper.io/history-limit", "has no effect on a RayJob; move it to a RayCronJob, or remove it"},
-		{RayCronJob, "raykeeper.io/autoscaler",
-			"has no effect on a RayCronJob; move it to a RayCluster, RayJob or RayService, or remove it"},
+		{RayCronJob, "raykeeper.io/autoscaler", ""},
+		{PodTemplate, "raykeeper.io/max-jobs",
+			"has no effect on a Pod template; move it to a RayCluster, RayJob, RayService or RayCronJob, or remove it"},
 	} {
 		if got := Warning(tc.kind, tc.key); got != tc.want {
 			t.Errorf("%s on a %s: got %q, want %q", tc.key, tc.kind, got, tc.want)

@@ -12,7 +12,7 @@ import (
 func TestAnnotationsWithoutEffectAreWarnedOfOnce(t *testing.T) {
 	for key, warned := range map[string][]annotation.Kind{
 		"raykeeper.io/typo":          {annotation.RayCluster, annotation.RayJob, annotation.RayService, annotation.RayCronJob},
-		rayv1.AnnotationAutoscaler:   {annotation.RayCronJob},
+		rayv1.AnnotationAutoscaler:   nil,
 		rayv1.AnnotationLogTail:      {annotation.RayCluster, annotation.RayService},
 		rayv1.AnnotationMatchSize:    {annotation.RayCluster, annotation.RayJob, annotation.RayCronJob},
 		rayv1.AnnotationHistoryLimit: {annotation.RayCluster, annotation.RayJob, annotation.RayService},
@@ -53,7 +53,7 @@ func TestAValueIsRefusedOnlyWhereItIsRead(t *testing.T) {
 	expect(t, "job", Job(job), logTail+" "+autoscaler)
 	expect(t, "job on a shared cluster", Job(jobWith(t, onShared, m)), logTail)
 	expect(t, "service", serviceErrors(serviceManifest{manifest: m}.service(t)), autoscaler)
-	expect(t, "cron job", CronJob(cronJob), logTail)
+	expect(t, "cron job", CronJob(cronJob), logTail+" "+autoscaler)
 }
 
 func TestOwnersHandDownWhatTheTableSays(t *testing.T) {
