@@ -45,6 +45,7 @@ func createClusterCommand(conn *connection) *cobra.Command {
 		Short:   "Create a RayCluster from flags, or from a short file",
 		Example: `  raykeeper create cluster demo --ray-version 2.54.0 --worker-replicas 3 --wait
   raykeeper create cluster demo --worker-gpu 1 --autoscaler v2 --dry-run > demo.yaml
+  raykeeper create cluster team --autoscaler native --update rolling --idle-timeout 2h --max-jobs 4
   raykeeper create cluster --file settings.yaml`,
 		Args:              atMostOneName,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -58,7 +59,7 @@ func createClusterCommand(conn *connection) *cobra.Command {
 	flags.BoolVar(&c.wait, "wait", false, "wait until the cluster is provisioned, and show what it waits for")
 	flags.DurationVar(&c.timeout, "timeout", 5*time.Minute, "how long --wait waits; 0 is for ever")
 	c.out = addOutput(cmd, "json", "yaml", "name")
-	completeChoices(cmd, "autoscaler", "v1", "v2")
+	completeChoices(cmd, "autoscaler", "native", "v1", "v2")
 	return cmd
 }
 

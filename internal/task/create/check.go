@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/annotation"
 	"github.com/raykeeper/raykeeper/internal/model/validate"
 	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
 )
@@ -63,8 +65,8 @@ func (c *Cluster) check() error {
 	if strings.ContainsFunc(c.Image, unicode.IsSpace) {
 		k.fail(whole, "image", c.Image, "holds white space; write it like "+repository+":"+DefaultRayVersion)
 	}
-	if !slices.Contains([]string{"", "v1", "v2"}, c.Autoscaler) {
-		k.fail(whole, "autoscaler", c.Autoscaler, "is not a version of the autoscaler; use v1 or v2")
+	if !slices.Contains([]string{"", "v1", "v2", rayv1.AutoscalerNative}, c.Autoscaler) {
+		k.fail(whole, "autoscaler", c.Autoscaler, "is not an autoscaler; use v1 or v2 for Ray's, or native for the operator's")
 	}
 	if c.ServiceAccount != "" && len(validation.IsDNS1123Subdomain(c.ServiceAccount)) > 0 {
 		k.fail(whole, "service-account", c.ServiceAccount, "is not a name; use lower-case letters, digits, '-' and '.'")
@@ -72,6 +74,9 @@ func (c *Cluster) check() error {
 	k.labels(whole, "labels", c.Labels)
 	for _, name := range slices.Sorted(maps.Keys(c.Annotations)) {
 		k.key(whole, "annotations", strings.ToLower(name))
+		if value, twice := c.chosen()[name]; twice && value != c.Annotations[name] {
+			k.fail(whole, settingName(name), value, "disagrees with "+name+" in "+c.place(whole, "annotations")+"; remove one of them")
+		}
 	}
 	k.node(head, &c.Head)
 	for i := range c.Groups {
@@ -156,6 +161,11 @@ func (c *Cluster) source(path string) string {
 			if strings.Contains(path, ".resources.") && strings.HasSuffix(path, "."+string(a.resource)) {
 				return c.place(owner, a.key)
 			}
+		}
+	}
+	for key := range c.chosen() {
+		if path == annotation.Path(key).String() {
+			return c.place(whole, settingName(key))
 		}
 	}
 	switch name, isAnnotation := strings.CutPrefix(path, "metadata.annotations"); {

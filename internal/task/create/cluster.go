@@ -49,17 +49,21 @@ type Cluster struct {
 	// Where one of RayVersion and Image is empty, it follows from the other.
 	RayVersion, Image string
 	ServiceAccount    string
-	// Autoscaler is the autoscaler's version, or empty for none.
+	// Autoscaler is the version of Ray's autoscaler, native for the operator's, or empty for none.
 	Autoscaler string
 	Head       Node
 	Groups     []Group
 
+	// settings holds annotations by their key, each from a flag or a key of its own.
+	settings map[string]string
 	// file is where the choices were read, if not from flags.
 	file string
 }
 
 // New returns the default cluster: a head, and one group of one worker.
-func New() *Cluster { return &Cluster{Head: defaultNode(), Groups: []Group{defaultGroup()}} }
+func New() *Cluster {
+	return &Cluster{Head: defaultNode(), Groups: []Group{defaultGroup()}, settings: map[string]string{}}
+}
 
 func defaultNode() Node { return Node{CPU: defaultCPU, Memory: defaultMemory, GPU: "0", TPU: "0"} }
 
@@ -73,7 +77,7 @@ func (c *Cluster) Spec() (*rayv1.RayClusterSpec, error) {
 		return nil, err
 	}
 	spec := c.spec()
-	return spec, c.refusal(validate.ClusterSpec(spec, c.Annotations, field.NewPath("spec")))
+	return spec, c.refusal(validate.ClusterSpec(spec, c.annotations(), field.NewPath("spec")))
 }
 
 // RayCluster returns an object that the operator accepts, and the known traps in it.
@@ -83,7 +87,7 @@ func (c *Cluster) RayCluster() (cluster *rayv1.RayCluster, warnings []string, er
 	}
 	cluster = &rayv1.RayCluster{
 		TypeMeta:   metav1.TypeMeta{APIVersion: rayv1.GroupVersion.String(), Kind: "RayCluster"},
-		ObjectMeta: metav1.ObjectMeta{Name: c.Name, Namespace: c.Namespace, Labels: c.Labels, Annotations: c.Annotations},
+		ObjectMeta: metav1.ObjectMeta{Name: c.Name, Namespace: c.Namespace, Labels: c.Labels, Annotations: c.annotations()},
 		Spec:       *c.spec(),
 	}
 	if err := c.refusal(validate.Cluster(cluster)); err != nil {
@@ -115,6 +119,8 @@ func (c *Cluster) spec() *rayv1.RayClusterSpec {
 	}
 	if c.Autoscaler != "" {
 		spec.EnableInTreeAutoscaling = new(true)
+	}
+	if c.Autoscaler != "" && c.Autoscaler != rayv1.AutoscalerNative {
 		spec.AutoscalerOptions = &rayv1.AutoscalerOptions{Version: rayv1.AutoscalerVersion(c.Autoscaler)}
 	}
 	for _, g := range c.Groups {

@@ -36,11 +36,15 @@ func Read(name string, from io.Reader) (*Cluster, error) {
 	c := New()
 	c.file = name
 	r := &reader{file: name}
-	r.section("", top, keys{
+	known := keys{
 		"name": &c.Name, "namespace": &c.Namespace, "labels": &c.Labels, "annotations": &c.Annotations,
 		"ray-version": &c.RayVersion, "image": &c.Image, "service-account": &c.ServiceAccount,
 		"autoscaler": keys{"version": &c.Autoscaler}, "head": c.Head.keys(), "worker-groups": &c.Groups,
-	})
+	}
+	for _, s := range settings {
+		known[settingName(s.key)] = setting{c, s.key}
+	}
+	r.section("", top, known)
 	return c, errors.Join(r.errs...)
 }
 
@@ -83,6 +87,8 @@ func (r *reader) read(path string, value, into any) {
 		*into = r.pairs(path, value)
 	case *string:
 		*into = r.text(path, value)
+	case setting:
+		into.cluster.settings[into.key] = r.text(path, value)
 	case *int32:
 		*into = r.count(path, value)
 	case **int32:

@@ -19,7 +19,8 @@ func (c *Cluster) ClusterFlags(flags *pflag.FlagSet) {
 	c.JobFlags(flags)
 	c.Head.detailFlags(flags, "head", "the head")
 	c.Groups[0].detailFlags(flags)
-	flags.StringVar(&c.Autoscaler, "autoscaler", "", "turn on autoscaling, with this version of Ray's autoscaler: v1 or v2")
+	flags.StringVar(&c.Autoscaler, "autoscaler", "", "turn on autoscaling: native for the operator's autoscaler, or v1 or v2 for Ray's")
+	c.settingFlags(flags)
 	flags.Var((*pairs)(&c.Labels), "labels", "labels of the RayCluster, as `KEY=VALUE,...`")
 	flags.Var((*pairs)(&c.Annotations), "annotations", "annotations of the RayCluster, as `KEY=VALUE,...`")
 }
