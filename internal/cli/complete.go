@@ -87,7 +87,7 @@ func (c *connection) names(ctx context.Context, kind string) (names []string) {
 }
 
 // partNames returns the names of a cluster's groups or nodes, or nothing on an error.
-func (c *connection) partNames(ctx context.Context, read listFunc, cluster string) (names []string) {
+func (c *connection) partNames(ctx context.Context, read list.Func, cluster string) (names []string) {
 	server, err := c.openBriefly()
 	if err != nil {
 		return nil

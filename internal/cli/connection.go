@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -18,6 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/task/portforward"
 	"github.com/raykeeper/raykeeper/internal/text/redact"
 	"github.com/raykeeper/raykeeper/internal/version"
 )
@@ -56,6 +59,11 @@ type apiServer struct {
 	Namespace string
 	// NamespaceGiven is false when Namespace is only the context's default, which a manifest's overrides.
 	NamespaceGiven bool
+}
+
+// ray reaches heads through port-forwards.
+func (s *apiServer) ray() portforward.Ray {
+	return portforward.Ray{Reader: s.Client, Dial: portforward.Pods{Server: s.Config}.Dial, Token: os.Getenv(desired.EnvAuthToken)}
 }
 
 // addConnection gives a command, and those below it, kubectl's connection flags.

@@ -11,14 +11,12 @@ import (
 	"github.com/raykeeper/raykeeper/internal/task/list"
 )
 
-type listFunc func(context.Context, list.Query) (*list.Table, error)
-
 // listing is one of the commands below get.
 type listing struct {
 	word, short string
 	// kind is empty for the parts of a cluster.
 	kind string
-	list listFunc
+	list list.Func
 }
 
 func getCommand() *cobra.Command {
@@ -26,6 +24,7 @@ func getCommand() *cobra.Command {
 	cmd.Aliases = []string{"list"}
 	cmd.Example = `  raykeeper get clusters -A
   raykeeper get nodes -c demo -o wide
+  raykeeper get jobs -l team=search -w
   raykeeper get token demo`
 	conn := addConnection(cmd)
 	for _, l := range []listing{
@@ -52,6 +51,11 @@ func (l listing) command(conn *connection) *cobra.Command {
 	}
 	conn.addAllNamespaces(cmd)
 	out := addOutput(cmd, "json", "yaml", "wide", "name")
+	selector := addSelector(cmd)
+	if l.word == "workergroup" {
+		cmd.Flag("selector").Usage = "only those of RayClusters with these labels, such as team=search"
+	}
+	watch := cmd.Flags().BoolP("watch", "w", false, "go on to print each row that changes, until Ctrl-C")
 	var cluster string
 	if l.kind != "" {
 		cmd.Aliases = append(cmd.Aliases, "ray"+l.word, "ray"+l.word+"s")
@@ -72,7 +76,10 @@ func (l listing) command(conn *connection) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		query.Reader, query.Namespace, query.Now = server.Client, server.Namespace, time.Now()
+		query.Reader, query.Namespace, query.Labels, query.Now = server.Client, server.Namespace, selector.parsed, time.Now()
+		if *watch {
+			return objectError(list.Watch(cmd.Context(), server.Client, query, l.list, l.watcher(cmd, out, query)), server.Namespace)
+		}
 		table, err := l.list(cmd.Context(), query)
 		if err != nil {
 			return objectError(err, server.Namespace)
@@ -100,7 +107,8 @@ func (l listing) query(args []string, cluster string) (query list.Query, err err
 	return query, nil
 }
 
-func (l listing) print(cmd *cobra.Command, out *output, query list.Query, table *list.Table) error {
+// sayNone answers a query that has found nothing, which is an error if it gave a name.
+func (l listing) sayNone(cmd *cobra.Command, query list.Query) error {
 	where := "in any namespace"
 	if query.Namespace != "" {
 		where = fmt.Sprintf("in namespace %q", query.Namespace)
@@ -108,26 +116,32 @@ func (l listing) print(cmd *cobra.Command, out *output, query list.Query, table 
 	if query.Cluster != "" {
 		where = "of raycluster/" + query.Cluster + " " + where
 	}
+	if query.Labels != nil && !query.Labels.Empty() {
+		where = fmt.Sprintf("with the labels %s %s", query.Labels, where)
+	}
+	if query.Name != "" {
+		return fmt.Errorf("there is no %s %q %s: `get %[1]ss -A` lists them all", l.word, query.Name, where)
+	}
+	_, err := fmt.Fprintf(cmd.ErrOrStderr(), "No %ss %s.\n", l.word, where)
+	return err
+}
+
+func (l listing) print(cmd *cobra.Command, out *output, query list.Query, table *list.Table) error {
 	var objects []any
-	var names strings.Builder
 	for _, row := range table.Rows {
 		objects = append(objects, row.Object)
-		names.WriteString(oneLine(row.Name) + "\n")
 	}
 	// A name picks one object only within a namespace, and a group's only within a cluster.
 	picksOne := query.Name != "" && query.Namespace != "" && (l.word != "workergroup" || query.Cluster != "")
 	switch {
-	case len(objects) == 0 && query.Name != "":
-		return fmt.Errorf("there is no %s %q %s: `get %[1]ss -A` lists them all", l.word, query.Name, where)
+	case len(objects) == 0 && (query.Name != "" || !out.structured()):
+		return l.sayNone(cmd, query)
 	case out.structured() && picksOne:
 		return out.print(objects[0])
 	case out.structured():
 		return out.print(objectList(objects))
-	case len(objects) == 0:
-		_, err := fmt.Fprintf(cmd.ErrOrStderr(), "No %ss %s.\n", l.word, where)
-		return err
 	case out.format == "name":
-		return printf(cmd, "%s", &names)
+		return printEach(cmd, out, table.Rows)
 	default:
 		return printTable(cmd.OutOrStdout(), table.Text(out.format == "wide"))
 	}

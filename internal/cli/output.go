@@ -78,7 +78,16 @@ func objectList[T any](items []T) map[string]any {
 
 // printTable aligns columns as kubectl does. The first row is the header.
 func printTable(w io.Writer, rows [][]string) error {
-	table := printers.GetNewTabWriter(w)
+	return writeRows(printers.GetNewTabWriter(w), rows)
+}
+
+// tabWriter aligns the cells that it is given when it is flushed.
+type tabWriter interface {
+	io.Writer
+	Flush() error
+}
+
+func writeRows(table tabWriter, rows [][]string) error {
 	for _, row := range rows {
 		for i, cell := range row {
 			row[i] = oneLine(cell)

@@ -56,7 +56,7 @@ func withCommands(root *cobra.Command) *cobra.Command {
 	root.AddCommand(
 		createCommand(), deleteCommand(), diffCommand(), doctorCommand(), getCommand(), jobCommand(), logCommand(),
 		optionsCommand(), renderCommand(), resumeCommand(), rolloutCommand(), scaleCommand(), sessionCommand(), suspendCommand(),
-		validateCommand(), versionCommand(),
+		topCommand(), validateCommand(), versionCommand(),
 	)
 	return root
 }

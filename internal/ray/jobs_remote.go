@@ -3,6 +3,8 @@ package ray
 import (
 	"context"
 	"crypto/tls"
+	"encoding/json"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -33,6 +35,17 @@ type Route struct {
 
 // NewRemoteJobs returns a client of the dashboard at the end of a route.
 func NewRemoteJobs(route Route, options ...Option) *Jobs {
+	return &Jobs{dashboard: newRemoteDashboard(route, options)}
+}
+
+// NewRemoteWork is NewWork for the dashboard at the end of a route.
+func NewRemoteWork(route Route, options ...Option) *Work {
+	d := newRemoteDashboard(route, options)
+	d.maxReply = maxStateReply
+	return &Work{dashboard: d}
+}
+
+func newRemoteDashboard(route Route, options []Option) *dashboard {
 	d := newDashboard("", options)
 	d.base = strings.TrimRight(route.URL, "/")
 	d.header = route.Header
@@ -42,7 +55,7 @@ func NewRemoteJobs(route Route, options ...Option) *Jobs {
 	} else {
 		d.transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return route.Dial(ctx) }
 	}
-	return &Jobs{dashboard: d}
+	return d
 }
 
 // HasPackage reports whether Ray holds gcs://name. Asking makes Ray keep it for ten more minutes.
@@ -57,6 +70,41 @@ func (j *Jobs) HasPackage(ctx context.Context, name string) (bool, error) {
 // PutPackage stores a .zip or .whl file as gcs://name.
 func (j *Jobs) PutPackage(ctx context.Context, name string, data []byte) error {
 	return j.send(ctx, http.MethodPut, packagesPath+url.PathEscape(name), data)
+}
+
+// Log returns a job's log as far as it has been written.
+func (j *Jobs) Log(ctx context.Context, id string) (string, error) {
+	var reply struct {
+		Logs string `json:"logs"`
+	}
+	roomy := *j.dashboard
+	roomy.maxReply = maxLogMessage
+	err := roomy.call(ctx, http.MethodGet, jobPath(id)+"/logs", nil, &reply)
+	return reply.Logs, err
+}
+
+// Submission is what Ray keeps of the request that started a job. It does not tell what the entrypoint reserved.
+type Submission struct {
+	Entrypoint string            `json:"entrypoint"`
+	RuntimeEnv json.RawMessage   `json:"runtime_env"`
+	Metadata   map[string]string `json:"metadata"`
+}
+
+// Submission returns a job's request, or nil if Ray does not know the job. It is for sending to Ray again, so the
+// token is not hidden in it.
+func (j *Jobs) Submission(ctx context.Context, id string) (*Submission, error) {
+	reply, err := j.open(ctx, http.MethodGet, jobPath(id), nil)
+	if notFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer reply.Close()
+	var submission Submission
+	if json.NewDecoder(io.LimitReader(reply, maxDashboardReply)).Decode(&submission) != nil {
+		return nil, errors.New("the dashboard's reply is not Ray's, or was cut off")
+	}
+	return &submission, nil
 }
 
 // FollowLog copies a job's log to out until Ray ends it, as it does when the job has ended. Ray

@@ -19,7 +19,7 @@ import (
 
 // Clusters lists RayClusters. Their size comes from the spec, so that it shows before any status does.
 func Clusters(ctx context.Context, q Query) (*Table, error) {
-	objects, err := fetch[apiclient.RayCluster](ctx, q, rayObjects("RayCluster", q.Name))
+	objects, err := fetch[apiclient.RayCluster](ctx, q, q.rayObjects("RayCluster", q.Name))
 	table := &Table{
 		Columns: []string{
 			"NAME", "NAMESPACE", "DESIRED WORKERS", "AVAILABLE WORKERS", "CPUS", "GPUS", "TPUS", "MEMORY",
@@ -74,32 +74,9 @@ func mainCondition(conditions []metav1.Condition) string {
 	return ptr.Deref(holds, metav1.Condition{}).Type
 }
 
-// Jobs lists RayJobs.
-func Jobs(ctx context.Context, q Query) (*Table, error) {
-	objects, err := fetch[apiclient.RayJob](ctx, q, rayObjects("RayJob", q.Name))
-	table := &Table{
-		Columns: []string{"NAME", "NAMESPACE", "JOB STATUS", "DEPLOYMENT STATUS", "CLUSTER", "DURATION", "AGE", "REASON"},
-		Wide:    []string{"JOB ID", "MESSAGE"},
-	}
-	for _, o := range objects {
-		job, status := o.typed, &o.typed.Status
-		cause := notReady(job, status.Conditions, status.JobDeploymentStatus != "")
-		if cause.Reason == "" && len(status.Conditions) == 0 && status.Reason != "" {
-			cause = metav1.Condition{Reason: status.Reason, Message: status.Message}
-		}
-		atEnd := q
-		if status.EndTime != nil {
-			atEnd.Now = status.EndTime.Time
-		}
-		o.addTo(table, job.Name, job.Namespace, string(status.JobStatus), string(status.JobDeploymentStatus),
-			status.RayClusterName, atEnd.age(status.StartTime), q.age(&job.CreationTimestamp), cause.Reason, status.JobID, cause.Message)
-	}
-	return table, err
-}
-
 // Services lists RayServices.
 func Services(ctx context.Context, q Query) (*Table, error) {
-	objects, err := fetch[apiclient.RayService](ctx, q, rayObjects("RayService", q.Name))
+	objects, err := fetch[apiclient.RayService](ctx, q, q.rayObjects("RayService", q.Name))
 	table := &Table{
 		Columns: []string{"NAME", "NAMESPACE", "STATUS", "ENDPOINTS", "ACTIVE CLUSTER", "PENDING CLUSTER", "AGE", "REASON"},
 		Wide:    []string{"MESSAGE"},
@@ -128,7 +105,7 @@ func serviceCause(service *rayv1.RayService) metav1.Condition {
 
 // CronJobs lists RayCronJobs.
 func CronJobs(ctx context.Context, q Query) (*Table, error) {
-	objects, err := fetch[apiclient.RayCronJob](ctx, q, rayObjects("RayCronJob", q.Name))
+	objects, err := fetch[apiclient.RayCronJob](ctx, q, q.rayObjects("RayCronJob", q.Name))
 	table := &Table{
 		Columns: []string{"NAME", "NAMESPACE", "SCHEDULE", "TIMEZONE", "SUSPEND", "LAST SCHEDULE", "AGE", "REASON"},
 		Wide:    []string{"MESSAGE"},

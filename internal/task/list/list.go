@@ -11,6 +11,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -29,7 +31,12 @@ const (
 type Query struct {
 	Reader                   client.Reader
 	Namespace, Name, Cluster string
-	Now                      time.Time
+	// Labels picks worker groups by the labels of their cluster, and anything else by its own.
+	Labels labels.Selector
+	Now    time.Time
+
+	// mirror answers in place of Reader during a watch.
+	mirror *mirror
 }
 
 // Table is the answer to a query.
@@ -45,6 +52,10 @@ type Row struct {
 	Name   string
 	Object any
 	Cells  []string
+
+	namespace string
+	// place is that of a queued job, which can change while the object does not.
+	place int
 }
 
 // Text returns the header and the rows.
@@ -70,15 +81,29 @@ type found[T any] struct {
 	typed *T
 }
 
-// selector picks objects of one kind within a query's namespace. An empty name admits all.
+// selector picks objects of one kind within a query's namespace. An empty name admits all, as do nil labels.
 type selector struct {
 	kind   schema.GroupVersionKind
 	name   string
-	labels client.MatchingLabels
+	labels labels.Selector
 }
 
-func rayObjects(kind, name string) selector {
-	return selector{kind: rayv1.GroupVersion.WithKind(kind), name: name}
+func (q Query) rayObjects(kind, name string) selector {
+	return selector{kind: rayv1.GroupVersion.WithKind(kind), name: name, labels: q.Labels}
+}
+
+func (s selector) options(namespace string) *client.ListOptions {
+	options := &client.ListOptions{Namespace: namespace, LabelSelector: s.labels}
+	if s.name != "" {
+		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", s.name)
+	}
+	return options
+}
+
+func (s selector) emptyList() *unstructured.UnstructuredList {
+	list := new(unstructured.UnstructuredList)
+	list.SetGroupVersionKind(s.kind)
+	return list
 }
 
 // fetch returns the objects in the order of namespace and name.
@@ -102,21 +127,19 @@ func fetch[T any](ctx context.Context, q Query, want selector) ([]found[T], erro
 }
 
 func (q Query) read(ctx context.Context, want selector) ([]unstructured.Unstructured, error) {
+	if q.mirror != nil {
+		return q.mirror.read(ctx, q.Namespace, want)
+	}
 	if want.name != "" && q.Namespace != "" && want.labels == nil {
 		var one unstructured.Unstructured
 		one.SetGroupVersionKind(want.kind)
 		err := q.Reader.Get(ctx, client.ObjectKey{Namespace: q.Namespace, Name: want.name}, &one)
 		return []unstructured.Unstructured{one}, err
 	}
-	options := []client.ListOption{client.InNamespace(q.Namespace), client.Limit(pageSize), want.labels}
-	if want.name != "" {
-		options = append(options, client.MatchingFields{"metadata.name": want.name})
-	}
 	var items []unstructured.Unstructured
 	for next := ""; ; {
-		var page unstructured.UnstructuredList
-		page.SetGroupVersionKind(want.kind)
-		if err := q.Reader.List(ctx, &page, append(options, client.Continue(next))...); err != nil {
+		page := want.emptyList()
+		if err := q.Reader.List(ctx, page, want.options(q.Namespace), client.Limit(pageSize), client.Continue(next)); err != nil {
 			return nil, err
 		}
 		items = append(items, page.Items...)
@@ -135,7 +158,7 @@ func (f found[T]) name() string {
 // addTo takes the object's secrets out of its row: another operator may have written its status.
 func (f found[T]) addTo(table *Table, cells ...string) {
 	redact.Of(f.raw.Object).Fields(&cells)
-	table.Rows = append(table.Rows, Row{Name: f.name(), Object: f.raw.Object, Cells: cells})
+	table.Rows = append(table.Rows, Row{Name: f.name(), Object: f.raw.Object, Cells: cells, namespace: f.raw.GetNamespace()})
 }
 
 func (q Query) age(since *metav1.Time) string {

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,12 +19,37 @@ import (
 	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
 
-func (q Query) pods(ctx context.Context, name string) ([]found[corev1.Pod], error) {
-	labels := client.MatchingLabels{rayv1.LabelIsRayNode: "yes"}
+// pods returns the Pods that run Ray. An empty name admits all, as do nil labels.
+func (q Query) pods(ctx context.Context, name string, with labels.Selector) ([]found[corev1.Pod], error) {
+	ours := labels.Set{rayv1.LabelIsRayNode: "yes"}
 	if q.Cluster != "" {
-		labels[rayv1.LabelCluster] = q.Cluster
+		ours[rayv1.LabelCluster] = q.Cluster
 	}
-	return fetch[corev1.Pod](ctx, q, selector{corev1.SchemeGroupVersion.WithKind("Pod"), name, labels})
+	all := labels.SelectorFromValidatedSet(ours)
+	if with != nil {
+		more, _ := with.Requirements()
+		all = all.Add(more...)
+	}
+	return fetch[corev1.Pod](ctx, q, selector{corev1.SchemeGroupVersion.WithKind("Pod"), name, all})
+}
+
+// ClustersWithPods returns the RayClusters of a query in order, and the Pods that run Ray by their cluster.
+func ClustersWithPods(ctx context.Context, q Query) (clusters []*rayv1.RayCluster, _ map[client.ObjectKey][]corev1.Pod, _ error) {
+	objects, err := fetch[apiclient.RayCluster](ctx, q, q.rayObjects("RayCluster", q.Name))
+	if err != nil || len(objects) == 0 {
+		return nil, nil, err
+	}
+	for _, o := range objects {
+		clusters = append(clusters, &o.typed.RayCluster)
+	}
+	q.Cluster = q.Name
+	pods, err := q.pods(ctx, "", nil)
+	members := map[client.ObjectKey][]corev1.Pod{}
+	for _, o := range pods {
+		key := client.ObjectKey{Namespace: o.typed.Namespace, Name: o.typed.Labels[rayv1.LabelCluster]}
+		members[key] = append(members[key], *o.typed)
+	}
+	return clusters, members, err
 }
 
 // podAmounts counts one Pod as a cluster's status would.
@@ -35,7 +61,7 @@ func podAmounts(pod *corev1.PodSpec) []string {
 
 // Nodes lists the Pods that run Ray.
 func Nodes(ctx context.Context, q Query) (*Table, error) {
-	objects, err := q.pods(ctx, q.Name)
+	objects, err := q.pods(ctx, q.Name, q.Labels)
 	table := &Table{
 		Columns: []string{"NAMESPACE", "NAME", "CPUS", "GPUS", "TPUS", "MEMORY", "CLUSTER", "TYPE", "WORKER GROUP", "AGE", "REASON"},
 		Wide:    []string{"IP", "NODE", "MESSAGE"},
@@ -81,7 +107,7 @@ type workerGroup struct {
 
 // Groups lists worker groups, with the resources of one Pod.
 func Groups(ctx context.Context, q Query) (*Table, error) {
-	clusters, err := fetch[apiclient.RayCluster](ctx, q, rayObjects("RayCluster", q.Cluster))
+	clusters, err := fetch[apiclient.RayCluster](ctx, q, q.rayObjects("RayCluster", q.Cluster))
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +115,7 @@ func Groups(ctx context.Context, q Query) (*Table, error) {
 		Columns: []string{"NAMESPACE", "NAME", "MIN", "MAX", "REPLICAS", "CPUS", "GPUS", "TPUS", "MEMORY", "CLUSTER", "REASON"},
 		Wide:    []string{"HOSTS", "MESSAGE"},
 	}
-	pods, err := q.pods(ctx, "")
+	pods, err := q.pods(ctx, "", nil)
 	podsForbidden := apierrors.IsForbidden(err)
 	if podsForbidden {
 		table.Warnings = []string{"you may not list Pods, so the ready replicas are not known"}
@@ -136,7 +162,7 @@ func groupRow(c *rayv1.RayCluster, g *rayv1.WorkerGroupSpec, pods []*corev1.Pod,
 		view.Reason, view.Message = cause.Reason, explanation(cause)
 	}
 	view.Message = redact.Of(c).Text(view.Message)
-	return Row{Name: c.Name + "/" + g.GroupName, Object: view, Cells: slices.Concat(
+	return Row{Name: c.Name + "/" + g.GroupName, Object: view, namespace: c.Namespace, Cells: slices.Concat(
 		[]string{c.Namespace, g.GroupName, fmt.Sprint(rayspec.MinReplicas(g)), fmt.Sprint(rayspec.MaxReplicas(g))},
 		[]string{fmt.Sprintf("%s/%d", ready, view.DesiredReplicas)},
 		podAmounts(&g.Template.Spec),

@@ -19,7 +19,7 @@ import (
 // the spec does not tell, or may not be read, that is the Secret with the cluster's name.
 func Token(ctx context.Context, q Query) (string, error) {
 	auth := desired.Auth{On: true}
-	clusters, err := fetch[apiclient.RayCluster](ctx, q, rayObjects("RayCluster", q.Name))
+	clusters, err := fetch[apiclient.RayCluster](ctx, q, q.rayObjects("RayCluster", q.Name))
 	if err == nil {
 		auth = desired.HeadAuth(&clusters[0].typed.RayCluster)
 	} else if !apierrors.IsForbidden(err) {

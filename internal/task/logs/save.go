@@ -1,4 +1,4 @@
-// Package logs saves the logs of Ray's Pods on this machine.
+// Package logs prints the log of a job, and saves the logs of Ray's Pods on this machine.
 package logs
 
 import (

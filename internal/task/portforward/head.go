@@ -55,12 +55,18 @@ func FindHead(ctx context.Context, reader client.Reader, object client.Object) (
 	if err != nil {
 		return nil, "", err
 	}
-	for i := range pods.Items {
-		if pod := &pods.Items[i]; rayIsReady(pod) {
-			return &Head{cluster, pod}, "", nil
+	head, why = HeadAmong(cluster, pods.Items)
+	return head, why, nil
+}
+
+// HeadAmong is FindHead for a cluster whose Pods have been read.
+func HeadAmong(cluster *rayv1.RayCluster, pods []corev1.Pod) (head *Head, why string) {
+	for i := range pods {
+		if pod := &pods[i]; pod.Labels[rayv1.LabelNodeType] == rayv1.NodeTypeHead && rayIsReady(pod) {
+			return &Head{cluster, pod}, ""
 		}
 	}
-	return nil, fmt.Sprintf("RayCluster %s has no ready head%s", cluster.Name, reason(cluster)), nil
+	return nil, fmt.Sprintf("RayCluster %s has no ready head%s", cluster.Name, reason(cluster))
 }
 
 // rayIsReady ignores the other containers: the dashboard is most wanted when one of them fails.

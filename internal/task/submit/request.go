@@ -11,9 +11,14 @@ import (
 	"regexp"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/validate"
+	"github.com/raykeeper/raykeeper/internal/task/jobs"
 	"github.com/raykeeper/raykeeper/internal/task/submit/upload"
 	"github.com/raykeeper/raykeeper/internal/text/redact"
 	"github.com/raykeeper/raykeeper/internal/text/shellword"
@@ -49,6 +54,16 @@ func (p *Plan) Secrets() *redact.Scrubber {
 	return redact.Of(p.Job, request)
 }
 
+// maxRecorded bounds the bytes of the entrypoint on the RayJob.
+const maxRecorded = 1 << 10
+
+// record keeps an entrypoint on the RayJob, for people to read.
+func (p *Plan) record(entrypoint string) {
+	metav1.SetMetaDataAnnotation(&p.Job.ObjectMeta, rayv1.AnnotationEntrypoint, diagnose.Clip(p.Secrets().Text(entrypoint), maxRecorded))
+}
+
+func newID() string { return "raysubmit_" + rand.Text()[:16] }
+
 // Entrypoint makes a command for Ray's shell. One word is such a command already. Several are a
 // program and its arguments, which the user's own shell has finished with.
 func Entrypoint(words []string) string {
@@ -77,7 +92,7 @@ func Prepare(ctx context.Context, given *rayv1.RayJob, request Request, packer *
 			"set it to InteractiveMode, or use kubectl apply", spec.SubmissionMode)
 	}
 	spec.SubmissionMode = rayv1.InteractiveMode
-	spec.JobID = cmp.Or(request.ID, spec.JobID, "raysubmit_"+rand.Text()[:16])
+	spec.JobID = cmp.Or(request.ID, spec.JobID, newID())
 	plan := &Plan{Job: job, Follow: request.Follow}
 	if err := plan.makeBody(ctx, request, packer); err != nil {
 		return nil, err
@@ -85,11 +100,8 @@ func Prepare(ctx context.Context, given *rayv1.RayJob, request Request, packer *
 	// The operator would warn that these have no effect, and env_vars may hold secrets.
 	spec.Entrypoint, spec.RuntimeEnvYAML, spec.Metadata = "", "", nil
 	spec.EntrypointNumCPUs, spec.EntrypointNumGPUs, spec.EntrypointResources = 0, 0, ""
-	named := job.DeepCopy()
-	if named.Name == "" && named.GenerateName != "" {
-		named.Name = named.GenerateName + "xxxxx"
-	}
-	if err := validate.Job(named).ToAggregate(); err != nil {
+	plan.record(plan.Entrypoint)
+	if err := jobs.Check(job); err != nil {
 		return nil, err
 	}
 	if request.Follow {
@@ -147,12 +159,34 @@ func (p *Plan) makeBody(ctx context.Context, r Request, packer *upload.Packer) e
 		}
 		return errs.ToAggregate()
 	}
+	noteReservation(&asked.Spec, r.Memory)
 	p.Body, err = desired.JobRequest(asked, spec.JobID)
 	if err == nil && r.Memory > 0 {
 		// A RayJob has no such field.
 		p.Body = fmt.Appendf(p.Body[:len(p.Body)-1], `,"entrypoint_memory":%d}`, r.Memory)
 	}
 	return err
+}
+
+// reservationKey names the metadata that tells a rerun what the entrypoint reserved, which Ray's Jobs API does not.
+const reservationKey = "raykeeper.io/reserved"
+
+// reservation has the keys of a request to Ray.
+type reservation struct {
+	CPUs      float64            `json:"entrypoint_num_cpus,omitempty"`
+	GPUs      float64            `json:"entrypoint_num_gpus,omitempty"`
+	Memory    int64              `json:"entrypoint_memory,omitempty"`
+	Resources map[string]float64 `json:"entrypoint_resources,omitempty"`
+}
+
+// noteReservation adds reservationKey to a valid spec that reserves anything.
+func noteReservation(spec *rayv1.RayJobSpec, memory int64) {
+	resources, _ := desired.EntrypointResources(spec.EntrypointResources)
+	text, _ := json.Marshal(reservation{spec.EntrypointNumCPUs, spec.EntrypointNumGPUs, memory, resources})
+	delete(spec.Metadata, reservationKey)
+	if string(text) != "{}" {
+		spec.Metadata = labels.Merge(spec.Metadata, labels.Set{reservationKey: string(text)})
+	}
 }
 
 // unsafeInYAML matches the characters that JSON leaves bare, and that YAML would refuse or fold.

@@ -1,25 +1,17 @@
 package submit
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/model/desired"
-	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/ray"
 )
 
@@ -80,54 +72,3 @@ func authorities(path string) (*x509.CertPool, error) {
 	}
 	return pool, nil
 }
-
-// dial waits for the job's head, and returns a client of it. A job does not outlive its head, so it never needs another.
-func (r *Runner) dial(ctx context.Context, job *rayv1.RayJob) (*ray.Jobs, error) {
-	head, err := r.awaitHead(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	route := r.Route
-	if route.URL == "" {
-		port := desired.DashboardListenPort(desired.AsStarted(head.Cluster, head.Pod))
-		route.URL = fmt.Sprintf("http://localhost:%d", port)
-		route.Dial = func(ctx context.Context) (net.Conn, error) { return r.Pods.Dial(ctx, head.Pod, port) }
-	}
-	token, err := r.token(ctx, head.Pod)
-	if err != nil && route.Header.Get("Authorization") == "" && route.Header.Get("X-Ray-Authorization") == "" {
-		return nil, err
-	}
-	return ray.NewRemoteJobs(route, ray.WithToken(fixedToken(token))), nil
-}
-
-// token prefers the head's own, since the user's variable may be meant for another cluster. The
-// kubeconfig's credentials are never sent to a Pod.
-func (r *Runner) token(ctx context.Context, head *corev1.Pod) (string, error) {
-	auth, why := desired.AuthOf(head), "it is in no Secret that the head names"
-	switch {
-	case !auth.On:
-		return "", nil
-	case auth.Literal != "":
-		return strings.TrimSpace(auth.Literal), nil
-	case auth.Kubernetes && auth.Secret == "":
-		why = "it must be a Kubernetes token, such as kubectl create token prints"
-	case auth.Secret != "":
-		var secret corev1.Secret
-		if err := r.Client.Get(ctx, client.ObjectKey{Namespace: head.Namespace, Name: auth.Secret}, &secret); err != nil {
-			why = err.Error()
-		} else if token, invalid := diagnose.Token(&secret, auth.Key); invalid != nil {
-			why = invalid.Message
-		} else {
-			return token, nil
-		}
-	}
-	if token := strings.TrimSpace(r.Token); token != "" {
-		return token, nil
-	}
-	return "", fmt.Errorf("the cluster wants a token: %s. Put it in the variable %s", why, desired.EnvAuthToken)
-}
-
-type fixedToken string
-
-func (t fixedToken) Get(context.Context) (string, error) { return string(t), nil }
-func (fixedToken) Invalidate()                           {}

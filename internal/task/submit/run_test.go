@@ -26,6 +26,8 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/task/logs"
+	"github.com/raykeeper/raykeeper/internal/task/portforward"
 	"github.com/raykeeper/raykeeper/internal/task/submit/upload"
 )
 
@@ -146,8 +148,11 @@ func newTrial(t *testing.T) *trial {
 		Status:     corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: "ray", Ready: true}}},
 	}).Build()
 	tr.runner = &Runner{
-		Client: objects, Route: route, Token: "right", Patience: time.Hour, Interval: time.Millisecond,
-		Log: &tr.log, Say: func(text string) { tr.said.WriteString(text + "\n") }, Waiting: func(string) {},
+		Client: objects, Ray: portforward.Ray{Reader: objects, Route: route, Token: "right"},
+		Follower: logs.Follower{
+			Patience: time.Hour, Interval: time.Millisecond,
+			Log: &tr.log, Say: func(text string) { tr.said.WriteString(text + "\n") }, Waiting: func(string) {},
+		},
 	}
 	return tr
 }
@@ -187,9 +192,9 @@ func TestRun(t *testing.T) {
 		"a submission fails once": {set: func(tr *trial) { tr.post = answer(503) }, log: whole},
 		"it is rejected":          {set: func(tr *trial) { tr.post = answer(400) }, err: "Ray rejected", deleted: true},
 		"the id is taken":         {set: func(tr *trial) { tr.status = "SUCCEEDED" }, err: "already has a job", deleted: true},
-		"no token":                {set: func(tr *trial) { tr.runner.Token = "" }, err: "RAY_AUTH_TOKEN", deleted: true},
-		"a wrong token":           {set: func(tr *trial) { tr.runner.Token = "wrong" }, err: "403", deleted: true},
-		"an unknown authority":    {set: func(tr *trial) { tr.runner.Route.TLS = nil }, err: "certificate", deleted: true},
+		"no token":                {set: func(tr *trial) { tr.runner.Ray.Token = "" }, err: "RAY_AUTH_TOKEN", deleted: true},
+		"a wrong token":           {set: func(tr *trial) { tr.runner.Ray.Token = "wrong" }, err: "403", deleted: true},
+		"an unknown authority":    {set: func(tr *trial) { tr.runner.Ray.Route.TLS = nil }, err: "certificate", deleted: true},
 		"no wait":                 {set: func(tr *trial) { tr.plan.Follow = false }, said: "The job goes on"},
 		"Ctrl-C": {set: func(tr *trial) {
 			tr.runner.Waiting = func(why string) {
@@ -198,7 +203,7 @@ func TestRun(t *testing.T) {
 				}
 			}
 			tr.drops = 1
-		}, log: first, err: "interrupted", said: "To stop it: kubectl -n ns delete rayjob job"},
+		}, log: first, err: "interrupted", said: "To stop it: raykeeper job stop -n ns job"},
 		"the cluster goes after a success": {set: func(tr *trial) { tr.vanish(rayv1.RayJobStatus{JobStatus: rayv1.JobSucceeded}) },
 			log: first, said: "may be missing"},
 		"the head is lost": {set: func(tr *trial) {
@@ -232,7 +237,9 @@ func TestRun(t *testing.T) {
 }
 
 func TestTheRequest(t *testing.T) {
-	want := `{"entrypoint":"true","submission_id":"id","runtime_env":{"env_vars":{"A":"😀 a/b` + "\u0085" + `"}},"metadata":{"a":"b"},` +
+	want := `{"entrypoint":"true","submission_id":"id","runtime_env":{"env_vars":{"A":"😀 a/b` + "\u0085" + `"}},"metadata":{"a":"b",` +
+		`"raykeeper.io/reserved":"{\"entrypoint_num_cpus\":0.5,\"entrypoint_num_gpus\":1,\"entrypoint_memory\":9,` +
+		`\"entrypoint_resources\":{\"TPU\":2}}"},` +
 		`"entrypoint_num_cpus":0.5,"entrypoint_num_gpus":1,"entrypoint_resources":{"TPU":2},"entrypoint_memory":9}`
 	if got := string(newTrial(t).plan.Body); got != want {
 		t.Errorf("got %s", got)
