@@ -4,6 +4,7 @@ package create
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -92,6 +93,11 @@ func (c *Cluster) RayCluster() (cluster *rayv1.RayCluster, warnings []string, er
 	}
 	if err := c.refusal(validate.Cluster(cluster)); err != nil {
 		return nil, nil, err
+	}
+	if c.Autoscaler == rayv1.AutoscalerNative {
+		if obstacle := validate.NativeObstacle(cluster); obstacle != nil {
+			return nil, nil, fmt.Errorf("%s: %s", c.source(obstacle.Field), obstacle.Message)
+		}
 	}
 	return cluster, c.notes(slices.Concat(validate.Unsupported(cluster), validate.Warnings(cluster))), nil
 }

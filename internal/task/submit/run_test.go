@@ -81,6 +81,9 @@ func (f *faultyRay) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, "{}")
 	case path == "/api/jobs/id" && f.status != "":
 		_ = json.NewEncoder(w).Encode(map[string]string{"status": f.status, "message": "exit code 7"})
+	case path == "/api/jobs/id/stop":
+		f.status = "STOPPED"
+		_, _ = io.WriteString(w, "{}")
 	case path == "/api/jobs/id/logs/tail":
 		f.stream(w, r)
 	default:

@@ -64,7 +64,8 @@ func (c *Cluster) ask(ctx context.Context, heads portforward.Ray, head *portforw
 	defer cancel()
 	work, err := heads.Work(ctx, head)
 	if err != nil {
-		c.Unknown = []string{err.Error()}
+		// Only the token can be missing, and Measure passes the user's own to no cluster but a named one.
+		c.Unknown = []string{fmt.Sprintf("%v, and give top the cluster's name", err)}
 		return
 	}
 	defer work.Close()
