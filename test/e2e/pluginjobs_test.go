@@ -127,6 +127,15 @@ print(ray._raylet.GcsClient(address="127.0.0.1:6379").internal_kv_keys(b"gcs://"
 	s.equal("RayJobs", strings.Fields(s.kubectl("get", "rayjobs", "-o", "name")), []string{"rayjob.ray.io/old"})
 }
 
+func TestPluginRerunsOnANewCluster(t *testing.T) {
+	s := full(t)
+	s.runPlugin(0, "", "job", "submit", "--name", "old", "--ray-version", oldRay, "--worker-replicas", "0", "--", "echo $((6*7))")
+	s.runPlugin(0, "", "job", "rerun", "old", "--name", "new")
+	stdout, _ := s.runPlugin(0, "", "job", "logs", "-f", "new")
+	s.equal("lines of the new job", countLines(stdout, "42"), 1)
+	s.equal("clusters", len(strings.Fields(s.kubectl("get", "rayclusters", "-o", "name"))), 2)
+}
+
 func TestPluginFollowsRetriesAndOutlivesTheCluster(t *testing.T) {
 	s := full(t)
 	j := s.applyJob("flaky", oldRay, rayv1.RayJobSpec{
@@ -135,7 +144,7 @@ func TestPluginFollowsRetriesAndOutlivesTheCluster(t *testing.T) {
 	stdout, stderr := s.runPlugin(0, "", "job", "logs", "-f", j.name)
 	s.equal("attempts in the log", countLines(stdout, "trying"), 2)
 	s.holds("the messages", stderr, "The attempt before it failed")
-	s.waitGone("rayclusters", "--all")
+	s.waitGone("rayclusters")
 	stdout, stderr = s.runPlugin(0, "", "job", "logs", j.name)
 	s.equal("attempts in the submitter's log", countLines(stdout, "trying"), 1)
 	s.holds("the messages", stderr, "the log of the submitter")

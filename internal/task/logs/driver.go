@@ -54,19 +54,20 @@ func (d *Driver) Print(ctx context.Context, job *rayv1.RayJob) error {
 // A job that fails is no error.
 func (d *Driver) Stream(ctx context.Context, job *rayv1.RayJob) error {
 	// shown is the attempt whose log has been streamed.
-	var shown attempt
+	var shown *attempt
 	for lastReply := time.Now(); ; {
 		over := rayspec.JobOver(job.Status.JobDeploymentStatus)
 		why := jobs.Reason(job)
-		if shown != (attempt{}) && over && (attemptOf(job) == shown || job.Status.JobID == "") {
+		streamed := shown != nil && *shown == attemptOf(job)
+		if over && (streamed || shown != nil && job.Status.JobID == "") {
 			d.Say(standing(job))
 			return nil
 		}
-		if shown == (attempt{}) || attemptOf(job) != shown {
+		if !streamed {
 			api, err := d.open(ctx, job)
 			switch _, absent := errors.AsType[absence](err); {
 			case err == nil:
-				shown = attemptOf(job)
+				shown = new(attemptOf(job))
 				if last, err := d.streamAttempt(ctx, api, job); last || err != nil {
 					return err
 				}
@@ -78,6 +79,9 @@ func (d *Driver) Stream(ctx context.Context, job *rayv1.RayJob) error {
 			default:
 				why = err.Error()
 			}
+		}
+		if shown != nil && *shown == attemptOf(job) && job.Status.JobDeploymentStatus == rayv1.JobDeploymentRunning {
+			why = "waiting to see whether the job runs again" // The status has yet to catch up with Ray.
 		}
 		if err := d.awaitChange(ctx, job, why); err != nil {
 			return err
