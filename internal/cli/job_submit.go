@@ -75,7 +75,7 @@ A new cluster outlives the job, unless --ttl-seconds-after-finished or the file 
 	flags.StringVar(&s.verify, "verify", "", "for an https address: true, false, or a file or directory of trusted certificates")
 	flags.StringVar(&s.style, "log-style", "auto", "this command's own messages: auto, pretty, or record for lines with the time")
 	flags.StringVar(&s.colour, "log-color", "auto", "colour in this command's own messages: auto, true or false")
-	addTimeout(cmd, &s.timeout, 10*time.Minute, "how long to wait for the cluster, apart from time in its queue, before deleting the RayJob")
+	addTimeout(cmd, &s.timeout, 10*time.Minute, "how long to wait for the cluster, its queue apart, before deleting the RayJob")
 	flags.BoolVar(&s.noWait, "no-wait", false, "end once the job is submitted")
 	flags.BoolVar(&s.dryRun, "dry-run", false, "check everything and print the RayJob, but create nothing")
 	flags.BoolVarP(&s.verbose, "verbose", "v", false, "also show the command that Ray gets, and each package")

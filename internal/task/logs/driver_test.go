@@ -15,11 +15,13 @@ func TestRayIsAskedOnlyForTheJobsOwnLog(t *testing.T) {
 		status rayv1.RayJobStatus
 		want   bool
 	}{
-		"queued":    {rayv1.RayJobStatus{JobID: "a", JobDeploymentStatus: rayv1.JobDeploymentQueued}, false},
-		"starting":  {rayv1.RayJobStatus{JobID: "a", JobDeploymentStatus: rayv1.JobDeploymentInitializing}, false},
-		"running":   {rayv1.RayJobStatus{JobID: "a", JobDeploymentStatus: rayv1.JobDeploymentRunning}, true},
-		"failed":    {rayv1.RayJobStatus{JobID: "a", JobDeploymentStatus: rayv1.JobDeploymentFailed, Reason: rayv1.ReasonAppFailed}, true},
-		"id taken":  {rayv1.RayJobStatus{JobID: "a", JobDeploymentStatus: rayv1.JobDeploymentFailed, Reason: rayv1.ReasonSubmissionFailed}, false},
+		"queued":   {rayv1.RayJobStatus{JobID: "a", JobDeploymentStatus: rayv1.JobDeploymentQueued}, false},
+		"starting": {rayv1.RayJobStatus{JobID: "a", JobDeploymentStatus: rayv1.JobDeploymentInitializing}, false},
+		"running":  {rayv1.RayJobStatus{JobID: "a", JobDeploymentStatus: rayv1.JobDeploymentRunning}, true},
+		"failed":   {rayv1.RayJobStatus{JobID: "a", JobDeploymentStatus: rayv1.JobDeploymentFailed, Reason: rayv1.ReasonAppFailed}, true},
+		"id taken": {rayv1.RayJobStatus{
+			JobID: "a", JobDeploymentStatus: rayv1.JobDeploymentFailed, Reason: rayv1.ReasonSubmissionFailed,
+		}, false},
 		"never ran": {rayv1.RayJobStatus{JobDeploymentStatus: rayv1.JobDeploymentComplete, JobStatus: rayv1.JobStopped}, false},
 	} {
 		if got := reachedRay(&c.status); got != c.want {

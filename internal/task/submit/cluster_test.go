@@ -22,7 +22,9 @@ func (tr *trial) edit(t *testing.T, change func(*rayv1.RayJob)) {
 }
 
 func TestOnlyTheQueueIsFreeOfTheTimeout(t *testing.T) {
-	for stage, wantHead := range map[rayv1.JobDeploymentStatus]bool{rayv1.JobDeploymentQueued: true, rayv1.JobDeploymentInitializing: false} {
+	for stage, wantHead := range map[rayv1.JobDeploymentStatus]bool{
+		rayv1.JobDeploymentQueued: true, rayv1.JobDeploymentInitializing: false,
+	} {
 		tr := newTrial(t)
 		tr.plan.Job.Status.JobDeploymentStatus = stage
 		must(t, tr.runner.Client.Create(t.Context(), tr.plan.Job))

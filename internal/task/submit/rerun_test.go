@@ -42,7 +42,9 @@ func TestARerunNeedsTheSameFiles(t *testing.T) {
 		{env: `{"py_modules": ["gcs://b.whl"]}`, sameCluster: true, err: "may have replaced its wheel"},
 	} {
 		plan, err := planAgain(new(rayv1.RayJob), &ray.Submission{RuntimeEnv: []byte(c.env)}, c.sameCluster)
-		if err != nil && (c.err == "" || !strings.Contains(err.Error(), c.err)) || err == nil && (c.err != "" || len(plan.Packages) != c.packages) {
+		refusedWell := err != nil && c.err != "" && strings.Contains(err.Error(), c.err)
+		plannedWell := err == nil && c.err == "" && len(plan.Packages) == c.packages
+		if !refusedWell && !plannedWell {
 			t.Errorf("%s: got %+v, %v", c.env, plan, err)
 		}
 	}

@@ -82,7 +82,8 @@ func TestWhatAHeadTells(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{rayv1.LabelNodeType: rayv1.NodeTypeHead}},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "ray"}}},
 		Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{
-			Name: "ray", Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(started)}},
+			Name: "ray", Ready: true,
+			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(started)}},
 		}}},
 	}
 	const unknown = -1
