@@ -19,10 +19,7 @@ func BenchmarkJobs(b *testing.B) {
 	clusters := s.watch("rayclusters", "{.metadata.name} {.status.state}")
 	jobs := s.watch("rayjobs", "{.metadata.name} {.status.jobStatus}")
 	submitters := s.watch("jobs", "{.metadata.name}")
-	delays := map[string][]time.Duration{}
-	note := func(what string, from, to time.Time) {
-		delays[what] = append(delays[what], to.Sub(from).Round(time.Millisecond))
-	}
+	delays := delays{}
 	for round := 0; b.Loop(); round++ {
 		for i, mode := range []rayv1.SubmissionMode{rayv1.HTTPMode, rayv1.K8sJobMode} {
 			// A random length keeps the job's end out of step with the operator's polling.
@@ -31,16 +28,27 @@ func BenchmarkJobs(b *testing.B) {
 			j.waitSucceeded()
 			record, ready := j.inRay(), s.seenAt(clusters, j.cluster().name+" ready")
 			if mode == rayv1.HTTPMode {
-				note("ready-to-submitted", ready, time.UnixMilli(record.StartMillis))
+				delays.note("ready-to-submitted", ready, time.UnixMilli(record.StartMillis))
 			} else {
-				note("ready-to-submitter", ready, s.seenAt(submitters, j.name))
+				delays.note("ready-to-submitter", ready, s.seenAt(submitters, j.name))
 			}
-			note("end-to-status", time.UnixMilli(record.EndMillis), s.seenAt(jobs, j.name+" SUCCEEDED"))
+			delays.note("end-to-status", time.UnixMilli(record.EndMillis), s.seenAt(jobs, j.name+" SUCCEEDED"))
 			s.kubectl("delete", "rayjob", j.name, "--cascade=foreground", "--timeout", patience.String())
 		}
 	}
+	delays.report(b)
+}
+
+// delays holds a benchmark's measurements, by what they measure.
+type delays map[string][]time.Duration
+
+func (d delays) note(what string, from, to time.Time) {
+	d[what] = append(d[what], to.Sub(from).Round(time.Millisecond))
+}
+
+func (d delays) report(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
-	for what, all := range delays {
+	for what, all := range d {
 		slices.Sort(all)
 		b.Logf("%s: %v", what, all)
 		b.ReportMetric(float64(all[len(all)/2].Milliseconds()), what+"-median-ms")

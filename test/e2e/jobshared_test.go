@@ -28,6 +28,7 @@ func TestJobsOnSharedCluster(t *testing.T) {
 		{"local working_dir", cluster.runLocalWorkingDir},
 		{"submitter killed", cluster.killSubmitter},
 		{"deadline", cluster.passDeadline},
+		{"suspended and retried", cluster.suspendAndRetry},
 		{"RayJob deleted", cluster.deleteRunningJobs},
 		{"head killed", cluster.killSharedHead},
 	} {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -36,6 +37,8 @@ var answerPattern = regexp.MustCompile(`^(\w+) (\d+) from ((example-[a-z0-9]+)-\
 // A request gets a connection of its own, so net/http never sends it twice.
 var oneShot = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: time.Minute}
 
+var errServer = errors.New("status 500")
+
 // ask fails unless the answer is to this very request.
 func ask(url string, id int) (answer, error) {
 	name := strconv.Itoa(id)
@@ -49,6 +52,9 @@ func ask(url string, id int) (answer, error) {
 		return answer{}, err
 	}
 	parts := answerPattern.FindStringSubmatch(string(body))
+	if response.StatusCode == http.StatusInternalServerError {
+		return answer{}, fmt.Errorf("request %d: %w: %.300q", id, errServer, body)
+	}
 	if response.StatusCode != http.StatusOK || parts == nil || parts[2] != name {
 		return answer{}, fmt.Errorf("request %d got %s: %.300q", id, response.Status, body)
 	}
@@ -105,6 +111,8 @@ type load struct {
 	requests  int
 	answers   answers
 	failures  []string
+	// expected holds the times of the answers with status 500 during expectErrors. It is nil at other times.
+	expected []time.Time
 }
 
 // underLoad runs a step with requests flowing before, during and after it. None of them may fail.
@@ -156,10 +164,32 @@ func (l *load) ease(do func()) {
 	do()
 }
 
+// expectErrors demands some answers with status 500 during do, and logs for how long they came.
+func (l *load) expectErrors(do func()) {
+	l.s.Helper()
+	swap := func(next []time.Time) (last []time.Time) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		last, l.expected = l.expected, next
+		return last
+	}
+	swap([]time.Time{})
+	do()
+	times := swap(nil)
+	if len(times) == 0 {
+		l.s.Fatal("no request got status 500")
+	}
+	l.s.Logf("%d requests got status 500, over %s", len(times), times[len(times)-1].Sub(times[0]).Round(100*time.Millisecond))
+}
+
 func (l *load) record(got answer, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.requests++
+	if l.expected != nil && errors.Is(err, errServer) {
+		l.expected = append(l.expected, time.Now())
+		return
+	}
 	if err != nil {
 		l.failures = append(l.failures, fmt.Sprint(time.Now().UTC().Format("15:04:05.000 "), err))
 		return

@@ -67,6 +67,9 @@ func (p *player) create(s subject) {
 	p.say("create %s", s.kind)
 	p.deleted[s], p.suspended[s] = false, false
 	object := parse(p.t, s.manifest(p.dice))
+	if s == rayService && p.holds() {
+		object.SetAnnotations(map[string]string{rayv1.AnnotationHoldAt: "0"})
+	}
 	err := p.user.Create(p.t.Context(), object)
 	// A finalizer may hold its predecessor.
 	for tries := 0; apierrors.IsAlreadyExists(err) && tries < 10; tries++ {
@@ -83,7 +86,7 @@ func (p *player) delete(s subject) error {
 
 // edit sets a field to a value in JSON.
 func (p *player) edit(s subject, path string, value any) {
-	p.say("set %s of %s to %v", path, s.kind, value)
+	p.say("set %s of %s %s to %v", path, s.kind, s.name, value)
 	patch := fmt.Appendf(nil, `[{"op": "add", "path": %q, "value": %v}]`, path, value)
 	p.tolerate(p.user.Patch(p.t.Context(), s.handle(), client.RawPatch(types.JSONPatchType, patch)))
 }
@@ -211,7 +214,7 @@ func (p *player) breakRequests() {
 }
 
 func (p *player) breakRay() {
-	s := pick(p.dice, rayJob, rayService, rayCronJob, liveCluster)
+	s := pick(p.dice, rayJob, rayService, rayCronJob, liveCluster, poolCluster)
 	how := pick(p.dice, "hangs", "sends garbage", "sends an endless body", "answers 500")
 	p.say("the dashboard of %s %s", s.kind, how)
 	p.withHead(s, func(h *head, _ *corev1.Pod, _ types.UID) {

@@ -88,6 +88,8 @@ func finished(job *rayv1.RayJob) bool {
 func (w *world) jobLacks(job *rayv1.RayJob) string {
 	clusters := children[*rayv1.RayCluster](w, job.UID)
 	switch state := job.Status.JobDeploymentStatus; {
+	case onPool(job):
+		return w.poolJobLacks(job)
 	case slices.Contains(job.Finalizers, "raykeeper.io/unrecorded-tick"):
 		return "is held by its RayCronJob"
 	case finished(job) || job.Spec.Suspend:
@@ -111,7 +113,7 @@ func (w *world) serviceLacks(s *rayv1.RayService) string {
 	switch wanted, conditions := &s.Spec.RayClusterConfig, s.Status.Conditions; {
 	case s.Status.ObservedGeneration != s.Generation:
 		return "has an old status"
-	case s.Spec.Suspend && len(clusters)+len(fronts) == 0:
+	case s.Spec.Suspend && len(clusters)+len(fronts) == 0, w.waitsForAPerson(s):
 		return ""
 	case s.Spec.Suspend || len(clusters) != 1 || len(fronts) != 2:
 		return fmt.Sprintf("has %d clusters and %d Services", len(clusters), len(fronts))

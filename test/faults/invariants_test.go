@@ -36,10 +36,15 @@ type ledger struct {
 	// harmed holds the RayJobs and RayServices whose Ray the test itself has broken.
 	harmed   map[types.UID]bool
 	happened map[string]bool
+	// submitters holds the RayJob of each id that a job on the pool has had.
+	submitters map[string]types.UID
 }
 
 func newLedger() ledger {
-	return ledger{map[types.UID][]*rayv1.RayCluster{}, map[types.UID]bool{}, map[types.UID]bool{}, map[string]bool{}}
+	return ledger{
+		specs: map[types.UID][]*rayv1.RayCluster{}, serving: map[types.UID]bool{}, harmed: map[types.UID]bool{},
+		happened: map[string]bool{}, submitters: map[string]types.UID{},
+	}
 }
 
 func (w *world) violate(format string, args ...any) {
@@ -74,16 +79,28 @@ func (w *world) checkInvariants(old, now client.Object) {
 			w.checkNewPod(object)
 		}
 	case *rayv1.RayJob:
-		if old == nil && ownerOf(object) != "" {
-			w.once("runs of a tick", fmt.Sprint(object.Name, " for ", ownerOf(object)))
-		}
-		state := object.Status.JobDeploymentStatus
-		if (state == rayv1.JobDeploymentFailed || state == rayv1.JobDeploymentRetrying) && !w.ledger.harmed[object.UID] {
-			w.violate("RayJob %s failed, though nothing happened to it in Ray: %s", object.Name, summary(object))
+		w.checkJob(old, object)
+	case *rayv1.RayService:
+		if old != nil {
+			w.checkSwitch(old.(*rayv1.RayService), object)
 		}
 	}
 	for _, service := range all[*rayv1.RayService](w) {
 		w.checkEndpoint(service)
+	}
+}
+
+func (w *world) checkJob(old client.Object, job *rayv1.RayJob) {
+	if old == nil && ownerOf(job) != "" {
+		w.once("runs of a tick", fmt.Sprint(job.Name, " for ", ownerOf(job)))
+	}
+	state := job.Status.JobDeploymentStatus
+	if (state == rayv1.JobDeploymentFailed || state == rayv1.JobDeploymentRetrying) && !w.ledger.harmed[job.UID] {
+		w.violate("RayJob %s failed, though nothing happened to it in Ray: %s", job.Name, summary(job))
+	}
+	if onPool(job) {
+		w.ledger.submitters[job.Status.JobID] = job.UID
+		w.checkSlots(old, job)
 	}
 }
 

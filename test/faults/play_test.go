@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -40,13 +41,14 @@ func (w *world) play(restartAPIServer func() error) {
 		p.create(s)
 	}
 	p.createLive()
+	p.createPool()
 	rounds, steps := gameLength()
 	for round := range rounds {
 		p.favourite = pick(p.dice, subjects...)
-		if round == rounds-1 {
+		if round > 0 {
 			// Chance alone seldom upgrades a service that serves.
 			p.breakRequests()
-			p.setImage(rayService, 3)
+			p.setImage(rayService, 2+round)
 			p.pause(8)
 		}
 		for step := range steps {
@@ -55,6 +57,10 @@ func (w *world) play(restartAPIServer func() error) {
 			}
 			p.act()
 			p.actOnLive()
+			p.actOnPool()
+			if p.dice.IntN(3) == 0 {
+				p.steerUpgrade()
+			}
 			if round == 1 && step == steps/2 {
 				p.say("restart the API server")
 				must(w.t, restartAPIServer())
@@ -116,9 +122,12 @@ func (p *player) finish() {
 		for _, h := range p.heads {
 			p.endJobs(h, rayv1.JobSucceeded)
 		}
-		return p.converged()
+		return cmp.Or(p.converged(), p.poolIsDrained())
 	})
-	for _, s := range append([]subject{guestJob, liveCluster}, subjects...) {
+	for i := range poolJobs {
+		eventually(p.t, "deleting", func() error { return p.delete(poolJob(i)) })
+	}
+	for _, s := range append([]subject{guestJob, liveCluster, poolCluster}, subjects...) {
 		p.injectFault()
 		p.say("delete %s", s.kind)
 		eventually(p.t, "deleting", func() error { return p.delete(s) })

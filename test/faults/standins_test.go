@@ -209,6 +209,9 @@ func (w *world) take(h *head, id string) bool {
 	}
 	h.jobs[id] = false
 	w.once("submissions", id)
+	if strings.HasPrefix(id, poolCluster.name) {
+		w.checkJobsInRay(h)
+	}
 	return true
 }
 
@@ -216,7 +219,7 @@ func (w *world) take(h *head, id string) bool {
 func (w *world) endJobs(h *head, status rayv1.JobStatus) {
 	w.collectSubmissions(h)
 	for id, ended := range h.jobs {
-		if !ended {
+		if !ended && !slices.Contains(h.Stops(), id) {
 			h.jobs[id] = true
 			h.SetJob(id, ray.Job{Status: string(status), Message: fmt.Sprint("the job has ", status), Start: time.Now(), End: time.Now()})
 		}

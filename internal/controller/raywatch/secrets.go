@@ -3,7 +3,6 @@ package raywatch
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"strings"
 
@@ -37,10 +36,8 @@ func readTLS(ctx context.Context, secrets client.Reader, key client.ObjectKey) (
 		fix := "cert-manager writes it. See why it has not: kubectl -n " + key.Namespace + " describe certificates"
 		return nil, &fault{diagnose.UnreadSecret(key.Name, err, fix)}
 	}
-	authority := x509.NewCertPool()
-	pair, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
-	if err != nil || !authority.AppendCertsFromPEM(secret.Data[desired.TLSAuthorityKey]) {
-		// The parser's error is left out, since it may quote the private key.
+	config := desired.ClientTLS(&secret)
+	if config == nil {
 		return nil, &fault{diagnose.Finding{
 			Reason: rayv1.ReasonSecretInvalid,
 			Message: fmt.Sprintf("Secret %q does not hold a certificate in tls.crt, its key in tls.key "+
@@ -48,8 +45,5 @@ func readTLS(ctx context.Context, secrets client.Reader, key client.ObjectKey) (
 			Fix: "Delete the Secret, and cert-manager writes it again.",
 		}}
 	}
-	return &tls.Config{
-		Certificates: []tls.Certificate{pair}, RootCAs: authority, ServerName: desired.TLSServerName,
-		MinVersion: tls.VersionTLS12, NextProtos: []string{"h2"},
-	}, nil
+	return config, nil
 }

@@ -1,6 +1,8 @@
 package desired
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	_ "embed"
 	"slices"
 
@@ -94,4 +96,18 @@ func (b *podBuilder) waitForCertificate() corev1.Container {
 	wait.Env = wait.Env[:slices.IndexFunc(wait.Env, named("PATH"))+1]
 	setEnv(&wait, fromField("POD_IP", "status.podIP"))
 	return wait
+}
+
+// ClientTLS returns the config with which to call a GCS, from the head's Secret, or nil if that holds no certificate.
+// It gives no error, since the parser's may quote the private key.
+func ClientTLS(secret *corev1.Secret) *tls.Config {
+	authority := x509.NewCertPool()
+	pair, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
+	if err != nil || !authority.AppendCertsFromPEM(secret.Data[TLSAuthorityKey]) {
+		return nil
+	}
+	return &tls.Config{
+		Certificates: []tls.Certificate{pair}, RootCAs: authority, ServerName: TLSServerName,
+		MinVersion: tls.VersionTLS12, NextProtos: []string{"h2"},
+	}
 }

@@ -128,6 +128,24 @@ func TestServiceWarnings(t *testing.T) {
 	expectNotes(t, manifest{}, ServiceWarnings(headOnly), "spec.excludeHeadPodFromServeSvc")
 }
 
+func TestCanaryAnnotations(t *testing.T) {
+	const holdAt, maxErrorRate = "metadata.annotations[raykeeper.io/hold-at]", "metadata.annotations[raykeeper.io/max-error-rate]"
+	const noProxy = "serveConfigV2: '{proxy_location: Disabled, applications: [{import_path: a}]}'"
+	for _, c := range []struct{ annotations, spec, refused, warned string }{
+		{"raykeeper.io/hold-at: '0', raykeeper.io/max-error-rate: 5%", "", "", ""},
+		{"raykeeper.io/hold-at: '25'", goodSteps, "", ""},
+		{"raykeeper.io/hold-at: '25'", "", holdAt, ""},
+		{"raykeeper.io/hold-at: '0', raykeeper.io/max-error-rate: 5%", "upgradeStrategy: {type: None}", "", holdAt + " " + maxErrorRate},
+		{"raykeeper.io/max-error-rate: 5%", noProxy, "", maxErrorRate},
+	} {
+		const cpus = "rayStartParams: {num-cpus: '1'}"
+		m := manifest{meta: "annotations: {" + c.annotations + "}", spec: autoscaling, head: cpus, group: cpus}
+		svc := serviceManifest{c.spec, m}.service(t)
+		expect(t, c, serviceErrors(svc), c.refused)
+		expectNotes(t, c, ServiceWarnings(svc), c.warned)
+	}
+}
+
 func TestInitializingTimeout(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"90": 90 * time.Second, "1h30m": 90 * time.Minute, "": 0, "0": 0, "-5": 0, "-5m": 0, "soon": 0, "1.5": 0, "99999999999": 0,

@@ -3,7 +3,6 @@ package portforward
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -92,15 +91,10 @@ func (r Ray) certificate(ctx context.Context, head *Head) (*tls.Config, error) {
 	if err := r.Reader.Get(ctx, key, &secret); err != nil {
 		return nil, err
 	}
-	config := &tls.Config{
-		RootCAs: x509.NewCertPool(), ServerName: desired.TLSServerName, MinVersion: tls.VersionTLS12, NextProtos: []string{"h2"},
-	}
-	pair, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
-	if err != nil || !config.RootCAs.AppendCertsFromPEM(secret.Data[desired.TLSAuthorityKey]) {
-		// The parser's error is left out, since it may quote the private key.
+	config := desired.ClientTLS(&secret)
+	if config == nil {
 		return nil, fmt.Errorf("the Secret %q holds none; run `raykeeper doctor`", key.Name)
 	}
-	config.Certificates = []tls.Certificate{pair}
 	return config, nil
 }
 

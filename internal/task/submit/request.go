@@ -169,7 +169,7 @@ func (p *Plan) makeBody(ctx context.Context, r Request, packer *upload.Packer) e
 }
 
 // reservationKey names the metadata that tells a rerun what the entrypoint reserved, which Ray's Jobs API does not.
-const reservationKey = "raykeeper.io/reserved"
+const reservationKey = "raykeeper_reserved"
 
 // reservation has the keys of a request to Ray.
 type reservation struct {

@@ -1,0 +1,70 @@
+package faults
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/canary"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/task/lifecycle"
+)
+
+// holds is true in the seeds whose RayService waits to be promoted.
+func (w *world) holds() bool { return w.seed%4 < 2 }
+
+// steerUpgrade does what one of the rollout commands would.
+func (p *player) steerUpgrade() {
+	steers := map[string]lifecycle.Steer{"pause": lifecycle.Pause, "promote": lifecycle.Promote, "abort": lifecycle.Abort, "retry": lifecycle.Retry}
+	verb := pick(p.dice, "pause", "promote", "promote", "abort", "retry")
+	p.say("%s the upgrade of %s", verb, rayService.kind)
+	_, err := lifecycle.SteerUpgrade(p.t.Context(), p.user, client.ObjectKey{Name: rayService.name}, steers[verb])
+	if err == nil {
+		tally.add("upgrades told to " + verb)
+	}
+	p.tolerate(err)
+}
+
+// checkSwitch runs after each change of a RayService. Traffic leaves a cluster that exists only for one that it has had
+// before, or that nothing holds back.
+func (w *world) checkSwitch(old, service *rayv1.RayService) {
+	from, to := old.Status.ActiveServiceStatus.RayClusterName, service.Status.ActiveServiceStatus.RayClusterName
+	if from == to || to == "" {
+		return
+	}
+	servedBefore := w.ledger.happened["served by "+to]
+	w.ledger.happened["served by "+to] = true
+	isFrom := func(c *rayv1.RayCluster) bool { return c.Name == from && c.DeletionTimestamp == nil }
+	if !slices.ContainsFunc(all[*rayv1.RayCluster](w), isFrom) {
+		return
+	}
+	switch record := canary.RecordOf(old); {
+	case record.Cluster == to && (record.Abort != nil || record.Paused):
+		w.violate("traffic has moved to RayCluster %s in spite of %s", to, record)
+	case servedBefore:
+		tally.add("returns to a retiring cluster")
+	case w.holds() && (record.Cluster != to || !record.Promoted):
+		w.violate("traffic has moved to RayCluster %s, which nobody has promoted", to)
+	case w.holds():
+		tally.add("held clusters that were promoted")
+	}
+}
+
+// waitsForAPerson reports whether a service is held, paused or aborted, with all that this takes. It needs the lock.
+func (w *world) waitsForAPerson(s *rayv1.RayService) bool {
+	clusters, record := children[*rayv1.RayCluster](w, s.UID), canary.RecordOf(s)
+	cause := diagnose.FirstTrue(s.Status.Conditions, rayv1.ConditionStalled, rayv1.ConditionReconciling)
+	switch {
+	case cause == nil || s.Spec.Suspend || !w.hasEndpoint(s):
+		return false
+	case record.Abort != nil:
+		return cause.Reason == rayv1.ReasonUpgradeAborted && len(clusters) == 1 && clusters[0].Name != record.Cluster
+	}
+	isPreview := func(front *corev1.Service) bool {
+		return front.Name == s.Name+"-preview-svc" && front.Spec.Selector[rayv1.LabelCluster] == s.Status.PendingServiceStatus.RayClusterName
+	}
+	waits := (record.Paused && cause.Reason == rayv1.ReasonUpgradePaused) || (!record.Promoted && cause.Reason == rayv1.ReasonUpgradeHeld)
+	return waits && len(clusters) == 2 && slices.ContainsFunc(children[*corev1.Service](w, s.UID), isPreview)
+}
