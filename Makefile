@@ -94,7 +94,7 @@ bench-autoscaler: build lab ## Compare the native autoscaler with Ray's sidecar,
 
 bench-jobs: build lab ## Measure how long a RayJob waits for the operator, in the lab
 	go vet ./test/e2e
-	$(LAB_RUN) $(E2E) -timeout 30m -run '^$$' -bench Jobs -benchtime 5x -args -install
+	$(LAB_RUN) $(E2E) -timeout 30m -run '^$$' -bench 'Jobs|Queue' -benchtime 5x -args -install
 
 dist: need-go $(if $(filter bin/lab,$(HELM)),lab) ## Write binaries, charts, install.yaml and checksums to dist/release
 	rm -rf dist/release

@@ -26,12 +26,13 @@ import (
 var scenarios = map[string]func(*run){
 	"fleet": (*run).fleet, "wide": (*run).wide, "crowd": (*run).crowd, "workloads": (*run).workloads, "rolling": (*run).rolling,
 	"greedy": (*run).greedy, "greedy-native": (*run).greedyNative, "hung": (*run).hung, "finished": (*run).finished,
+	"queue": (*run).queue,
 }
 
 type options struct {
 	operator, chart, logs string
 	// The sizes of the scenarios.
-	clusters, workers, wideWorkers, others, jobs, services, finishedJobs int
+	clusters, workers, wideWorkers, others, jobs, services, finishedJobs, queuedJobs int
 
 	rest, patience time.Duration
 	withFloor      bool
@@ -86,9 +87,10 @@ func parseFlags() (o options, names []string, err error) {
 	flag.IntVar(&o.jobs, "jobs", 500, "workloads: RayJobs")
 	flag.IntVar(&o.services, "services", 100, "workloads: RayServices")
 	flag.IntVar(&o.finishedJobs, "finished", 14400, "finished: RayJobs; the default is one a minute for ten days")
+	flag.IntVar(&o.queuedJobs, "queued", 5000, "queue: RayJobs that are left in it")
 	scale := flag.Int("scale", 1, "multiplies every size but -workers")
 	flag.Parse()
-	for _, size := range []*int{&o.clusters, &o.wideWorkers, &o.others, &o.jobs, &o.services, &o.finishedJobs} {
+	for _, size := range []*int{&o.clusters, &o.wideWorkers, &o.others, &o.jobs, &o.services, &o.finishedJobs, &o.queuedJobs} {
 		*size *= *scale
 		if min(*size, *scale, o.workers) < 1 {
 			return o, nil, errors.New("every size, and -scale, must be 1 or more")

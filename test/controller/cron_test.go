@@ -20,7 +20,7 @@ func TestCronMakesAJobAtItsTick(t *testing.T) {
 	s.cron.waitReady()
 
 	job := s.job(1).get()
-	s.equal("labels", job.GetLabels(), map[string]string{"ray.io/cronjob-name": "nightly"})
+	s.equal("labels", job.GetLabels(), map[string]string{"ray.io/cronjob-name": "nightly", "team": "a"})
 	s.equal("annotations", job.GetAnnotations(), map[string]string{
 		"ray.io/cronjob-scheduled-timestamp": s.tick(1).Format(time.RFC3339), rayv1.AnnotationLogTail: "false",
 	})

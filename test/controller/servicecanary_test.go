@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -20,9 +21,13 @@ import (
 // answering gives a cluster's Pods metrics in which ten more requests have had this status at each look.
 func (d standIn) answering(status int) []edit {
 	var looks atomic.Int64
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprintf(w, "ray_serve_num_http_requests_total{application=\"web\",status_code=\"%d\"} %d\n", status, 10*looks.Add(1))
 	}))
+	listener, err := new(net.ListenConfig).Listen(d.s.Context(), "tcp", podIP+":0")
+	d.s.must(errors.Join(err, server.Listener.Close()))
+	server.Listener = listener
+	server.Start()
 	d.s.Cleanup(server.Close)
 	_, port, err := net.SplitHostPort(server.Listener.Addr().String())
 	d.s.must(err)

@@ -88,7 +88,7 @@ groups:
           summary: A {{ $labels.kind }} has a fault that does not pass.
           description: For the cause and the fix, run kubectl -n {{ $labels.namespace }} describe {{ $labels.kind }} {{ $labels.name }}.
       - alert: RayObjectSlow
-        expr: max by (kind, namespace, name) (raykeeper_object_not_ready{job="raykeeper", state="progressing"})
+        expr: max by (kind, namespace, name) (raykeeper_object_not_ready{job="raykeeper", state="progressing", reason!="Queued"})
         for: 1h
         labels: {severity: info}
         annotations:
