@@ -95,7 +95,7 @@ func requestLines(metrics io.Reader) (*bytes.Buffer, error) {
 		}
 	}
 	if limited.N == 0 || kept.Len() >= maxRequestMetrics {
-		return nil, fmt.Errorf("its metrics are longer than %d MiB, or those of requests than %d MiB", maxMetrics>>20, maxRequestMetrics>>20)
+		return nil, fmt.Errorf("its metrics are longer than %d MiB, or %d MiB for requests", maxMetrics>>20, maxRequestMetrics>>20)
 	}
 	return &kept, lines.Err()
 }

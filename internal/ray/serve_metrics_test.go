@@ -8,7 +8,8 @@ import (
 )
 
 func series(name, proxy, application, status, value string) string {
-	return fmt.Sprintf("ray_serve_num_%s{WorkerId=%q,application=%q,route=\"/{a}\",status_code=%q} %s\n", name, proxy, application, status, value)
+	const line = `ray_serve_num_%s{WorkerId=%q,application=%q,route="/{a}",status_code=%q} %s` + "\n"
+	return fmt.Sprintf(line, name, proxy, application, status, value)
 }
 
 var nodeMetrics = "# TYPE ray_serve_num_http_requests_total counter\n" +

@@ -21,16 +21,18 @@ func (r *run) queue() {
 	heads := make(chan *raytest.Dashboard, 1)
 	r.kubelet.onHead.Store(new(func(_ *corev1.Pod, ip string) { heads <- r.playHead("pool", ip) }))
 	pool := &unstructured.Unstructured{}
-	const manifest = `{"apiVersion":"ray.io/v1","kind":"RayCluster","metadata":{"namespace":%q,"name":"pool","annotations":{%q:"%d"}},"spec":%s}`
+	const manifest = `{"apiVersion":"ray.io/v1","kind":"RayCluster",
+		"metadata":{"namespace":%q,"name":"pool","annotations":{%q:"%d"}},"spec":%s}`
 	r.must(pool.UnmarshalJSON(fmt.Appendf(nil, manifest, namespace, rayv1.AnnotationMaxJobs, slots, clusterSpec(1, ""))))
 	r.create(pool)
 	r.waitReady("pool", 1)
 	dashboard, jobs := <-heads, r.follow("rayjobs")
 
+	const jobSpec = `{"submissionMode":"HTTPMode","entrypoint":"work","clusterSelector":{"ray.io/cluster":"pool"}}`
 	job := func(i int) string { return fmt.Sprint("job-", i) }
 	r.timed("queued_s", func() {
 		r.parallel(r.queuedJobs+moves, func(i int) {
-			r.createRay("RayJob", namespace, job(i), `{"submissionMode":"HTTPMode","entrypoint":"work","clusterSelector":{"ray.io/cluster":"pool"}}`)
+			r.createRay("RayJob", namespace, job(i), jobSpec)
 		})
 		for i := range r.queuedJobs + moves {
 			r.until("RayJob "+job(i), func() bool { return status(jobs, job(i))["jobDeploymentStatus"] != nil })

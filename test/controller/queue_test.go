@@ -17,10 +17,10 @@ type queue struct {
 	dashboard *raytest.Dashboard
 }
 
-func (s *scene) createQueue(slots string, edits ...edit) queue {
+func (s *scene) createQueue(slots string) queue {
 	s.Helper()
 	dashboard, params := s.listenDashboard()
-	return queue{s.createCluster(append(edits, set(head+"/rayStartParams", params), annotate(rayv1.AnnotationMaxJobs, slots))...), dashboard}
+	return queue{s.createCluster(set(head+"/rayStartParams", params), annotate(rayv1.AnnotationMaxJobs, slots)), dashboard}
 }
 
 func (p queue) submit(name string, edits ...edit) rayJob {
@@ -53,7 +53,8 @@ func TestQueueAdmitsByPriorityAndThenByAge(t *testing.T) {
 	urgent.waitRunning()
 	s.waitQuiet(time.Second)
 	for _, waiting := range []string{"/rayjobs/a", "/rayjobs/b"} {
-		s.equal("requests about a job that still waits", s.api.requests(func(r request) bool { return strings.Contains(r.path, waiting) }), requests{})
+		made := s.api.requests(func(r request) bool { return strings.Contains(r.path, waiting) })
+		s.equal("requests about a job that still waits", len(made), 0)
 	}
 	urgent.delete()
 	older.waitRunning()

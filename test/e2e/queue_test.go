@@ -86,7 +86,9 @@ func TestWarmPoolSleepsAndWakes(t *testing.T) {
 func (c cluster) suspendAndRetry() {
 	for _, mode := range []rayv1.SubmissionMode{rayv1.HTTPMode, rayv1.K8sJobMode} {
 		name := "paused-" + strings.ToLower(string(mode))
-		j := c.applyJob(name, rayv1.RayJobSpec{SubmissionMode: mode, JobID: name, Entrypoint: held(name) + " && false", BackoffLimit: new(int32(1))})
+		j := c.applyJob(name, rayv1.RayJobSpec{
+			SubmissionMode: mode, JobID: name, Entrypoint: held(name) + " && false", BackoffLimit: new(int32(1)),
+		})
 		j.waitRunning(1)
 		c.s.kubectl("patch", "rayjob", name, "--type=merge", "-p", `{"spec": {"suspend": true}}`)
 		j.waitFor("jsonpath={.status.jobDeploymentStatus}=Suspended")

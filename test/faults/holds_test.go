@@ -17,7 +17,9 @@ func (w *world) holds() bool { return w.seed%4 < 2 }
 
 // steerUpgrade does what one of the rollout commands would.
 func (p *player) steerUpgrade() {
-	steers := map[string]lifecycle.Steer{"pause": lifecycle.Pause, "promote": lifecycle.Promote, "abort": lifecycle.Abort, "retry": lifecycle.Retry}
+	steers := map[string]lifecycle.Steer{
+		"pause": lifecycle.Pause, "promote": lifecycle.Promote, "abort": lifecycle.Abort, "retry": lifecycle.Retry,
+	}
 	verb := pick(p.dice, "pause", "promote", "promote", "abort", "retry")
 	p.say("%s the upgrade of %s", verb, rayService.kind)
 	_, err := lifecycle.SteerUpgrade(p.t.Context(), p.user, client.ObjectKey{Name: rayService.name}, steers[verb])
@@ -63,7 +65,8 @@ func (w *world) waitsForAPerson(s *rayv1.RayService) bool {
 		return cause.Reason == rayv1.ReasonUpgradeAborted && len(clusters) == 1 && clusters[0].Name != record.Cluster
 	}
 	isPreview := func(front *corev1.Service) bool {
-		return front.Name == s.Name+"-preview-svc" && front.Spec.Selector[rayv1.LabelCluster] == s.Status.PendingServiceStatus.RayClusterName
+		selected := front.Spec.Selector[rayv1.LabelCluster]
+		return front.Name == s.Name+"-preview-svc" && selected == s.Status.PendingServiceStatus.RayClusterName
 	}
 	waits := (record.Paused && cause.Reason == rayv1.ReasonUpgradePaused) || (!record.Promoted && cause.Reason == rayv1.ReasonUpgradeHeld)
 	return waits && len(clusters) == 2 && slices.ContainsFunc(children[*corev1.Service](w, s.UID), isPreview)

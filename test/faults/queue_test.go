@@ -30,7 +30,8 @@ func (p *player) createPool() {
 		p.submitToPool(poolJob(i))
 	}
 	p.say("create the pool, with %d slots", p.poolLimit())
-	const manifest = `{apiVersion: ray.io/v1, kind: RayCluster, spec: {%s}, metadata: {name: pool, annotations: {raykeeper.io/max-jobs: "%d"}}}`
+	const manifest = `{apiVersion: ray.io/v1, kind: RayCluster, spec: {%s},
+    metadata: {name: pool, annotations: {raykeeper.io/max-jobs: "%d"}}}`
 	must(p.t, p.user.Create(p.t.Context(), parse(p.t, fmt.Sprintf(manifest, clusterSpec(1, ""), p.poolLimit()))))
 }
 
@@ -76,7 +77,8 @@ func (p *player) actOnPool() {
 
 // checkSlots runs after each change of a job on the pool. Like the next two, it needs the lock.
 func (w *world) checkSlots(old client.Object, job *rayv1.RayJob) {
-	if was, _ := old.(*rayv1.RayJob); was != nil && was.Status.JobDeploymentStatus == rayv1.JobDeploymentQueued && job.Status.StartTime != nil {
+	was, _ := old.(*rayv1.RayJob)
+	if was != nil && was.Status.JobDeploymentStatus == rayv1.JobDeploymentQueued && job.Status.StartTime != nil {
 		tally.add("jobs that left a queue")
 	}
 	if job.Status.JobStatus == rayv1.JobSucceeded && !w.ledger.happened["submissions"+job.Status.JobID] {

@@ -77,7 +77,7 @@ func makePlan(seen observation, settings Settings, options desired.Options, now 
 		p.tearDown()
 	case rayspec.JobFinished(state):
 		p.cleanUp()
-	case state == rayv1.JobDeploymentValidationFailed && seen.settledByKubeRay():
+	case state == rayv1.JobDeploymentValidationFailed && seen.settledByKubeRay() && !seen.stopWanted():
 		p.keepRefused()
 	default:
 		p.begin()

@@ -23,7 +23,7 @@ func TestJobInAQueue(t *testing.T) {
 	}
 	checkPlans(t, all(shared, blank, unbound, noCluster, noSubmitter), map[string]planCase{
 		"a slot is free":       {atPlace(0), "Initializing", ""},
-		"none is":              {atPlace(3), "Queued", "Queued: waiting for a slot of RayCluster work-aaaaa, whose queue it joined at place 3"},
+		"none is":              {atPlace(3), "Queued", "RayCluster work-aaaaa, whose queue it joined at place 3"},
 		"the queue moves":      {all(queued, atPlace(2)), "Queued", "at place 9"},
 		"no deadline counts":   {all(queued, atPlace(2), late), "Queued", ""},
 		"its turn comes":       {all(queued, atPlace(0)), "Initializing", ""},

@@ -25,6 +25,7 @@ func TestJobThatIsStopped(t *testing.T) {
 		"before it has a head":        {all(notBegun, inState(rayv1.JobDeploymentInitializing)), "Complete STOPPED", "JobStopped"},
 		"while it waits for its user": {all(notBegun, inState(rayv1.JobDeploymentWaiting)), "Complete STOPPED", ""},
 		"while it is suspended":       {all(notBegun, inState(rayv1.JobDeploymentSuspended), suspended), "Complete STOPPED", ""},
+		"after KubeRay refused it":    {all(notBegun, inState(rayv1.JobDeploymentValidationFailed), settled), "Complete STOPPED", ""},
 		"between two attempts":        {all(notBegun, noCluster, inState(rayv1.JobDeploymentRetrying)), "Complete STOPPED", ""},
 		"its driver still runs":       {stopSent, "Running RUNNING", "Stopping"},
 		"suspend comes too late":      {all(stopSent, suspended), "Running RUNNING", "Stopping"},
@@ -70,7 +71,7 @@ func TestEachAttemptOnASharedClusterHasItsOwnID(t *testing.T) {
 	} {
 		plan := planOf(observed(shared, inState(rayv1.JobDeploymentRetrying), says("FAILED", 0), c.given))
 		if plan.status.JobID != c.want || !plan.unbind || plan.removeCluster {
-			t.Errorf("%s: got %q, want %q; unbind is %t, and removeCluster %t", name, plan.status.JobID, c.want, plan.unbind, plan.removeCluster)
+			t.Errorf("%s: got %q, want %q, in the plan %+v", name, plan.status.JobID, c.want, plan)
 		}
 	}
 }

@@ -12,13 +12,13 @@ import (
 )
 
 // readDecisions returns the stored record if it is about the upgrade that is under way, or that the service has
-// stepped back from. An abort holds only while there is an old cluster to stay on.
+// stepped back from.
 func (o *observation) readDecisions() canary.Record {
 	record := canary.RecordOf(o.service)
 	hasMoved := record.Cluster == o.active.name
 	canGoBack := o.previous.cluster != nil || (o.returning() && o.pending.cluster != nil)
 	switch {
-	case o.active.cluster == nil || o.active.suspended():
+	case !o.hasChoice():
 	case record.Abort != nil && (!hasMoved || canGoBack):
 		return record
 	case record.Abort == nil && (record.Cluster == o.pending.name || (hasMoved && o.pending.name == "" && canGoBack)):
@@ -26,6 +26,10 @@ func (o *observation) readDecisions() canary.Record {
 	}
 	return canary.Record{}
 }
+
+// hasChoice reports whether there is an active cluster that the service could stay on. One that a queue has suspended
+// in mid-upgrade is never resumed. Without a choice, nothing is held, judged or aborted.
+func (o *observation) hasChoice() bool { return o.active.cluster != nil && !o.active.suspended() }
 
 // aborted reports whether the upgrade to the present spec has been given up.
 func (o *observation) aborted() bool { return o.decided.Abort != nil }
@@ -54,7 +58,7 @@ func (o *observation) planDecisions() *decisionUpdate {
 
 // holdAt returns the most traffic that the pending cluster may have until somebody promotes it.
 func (o *observation) holdAt() int32 {
-	if percent, holds := canary.HoldAt(o.service); holds && !o.decided.Promoted && !o.returning() {
+	if percent, holds := canary.HoldAt(o.service); holds && o.hasChoice() && !o.decided.Promoted && !o.returning() {
 		return percent
 	}
 	return full
@@ -69,9 +73,7 @@ func (o *observation) held() *diagnose.Finding {
 		Fix:     "To go on: " + o.command("promote"),
 	}
 	switch {
-	case o.active.cluster == nil || o.returning():
-		return nil
-	case o.decided.Paused:
+	case o.decided.Paused && !o.returning():
 	case o.holdAt() < full && share >= o.holdAt():
 		cause.Reason = rayv1.ReasonUpgradeHeld
 		cause.Message = fmt.Sprintf("RayCluster %s is held at %d%% of the traffic by %s", o.pending.name, share, rayv1.AnnotationHoldAt)
@@ -96,7 +98,7 @@ func (o *observation) previews() bool {
 func (o *observation) abortCause() *diagnose.Finding {
 	cause := &diagnose.Finding{
 		Reason:  rayv1.ReasonUpgradeAborted,
-		Message: fmt.Sprintf("the upgrade to RayCluster %s was aborted, so %s runs the spec from before it", o.decided.Cluster, o.active.name),
+		Message: fmt.Sprintf("the upgrade to RayCluster %s was aborted, so %s runs the earlier spec", o.decided.Cluster, o.active.name),
 		Fix:     "Edit the spec, or try this one again: " + o.command("retry"),
 	}
 	if evidence := o.decided.Abort.Evidence; evidence != "" {

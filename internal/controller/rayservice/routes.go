@@ -50,12 +50,14 @@ func planRoutes(seen *observation, next step) routes {
 		return routes{held: because(rayv1.ReasonProxiesStarting, message)}
 	}
 	r := routes{services: seen.stableServices(), asFound: seen.inherited != nil}
+	wanted := slices.Clone(r.services)
 	if seen.previews() {
 		r.preview = desired.PreviewServeService(seen.service, seen.pending.asStarted())
+		wanted = append(wanted, r.preview)
 	}
 	for i := range seen.services {
 		have := &seen.services[i]
-		if !slices.ContainsFunc(append(r.services, r.preview), func(want *corev1.Service) bool { return want != nil && want.Name == have.Name }) {
+		if !slices.ContainsFunc(wanted, func(want *corev1.Service) bool { return want.Name == have.Name }) {
 			r.obsoleteServices = append(r.obsoleteServices, have)
 		}
 	}

@@ -52,7 +52,7 @@ func (t *trial) take(latest *reading) {
 func (o *observation) currentTrial() *trial {
 	limit, limited := canary.Limit(o.service)
 	switch {
-	case !limited || o.Refusal != nil || o.aborted() || o.active.cluster == nil || o.currentPhase() != serving || o.paused():
+	case !limited || o.Refusal != nil || o.aborted() || !o.hasChoice() || o.currentPhase() != serving || o.paused():
 		return nil
 	case o.pending.cluster != nil && o.pendingFits && !o.returning():
 		return &trial{next: o.pending, old: o.active, limit: limit, share: o.pendingShare()}
@@ -106,8 +106,8 @@ func (o *observation) trialCause() *diagnose.Finding {
 	if !o.trial.judged() {
 		return nil
 	}
-	return cmp.Or(o.awaitedVerdict(), because(rayv1.ReasonWatchingErrors,
-		fmt.Sprintf("RayCluster %s takes the traffic, and %s stays to go back to until its deletion delay ends", o.active.name, o.previous.name)))
+	const watching = "RayCluster %s takes the traffic, and %s stays to go back to until its deletion delay ends"
+	return cmp.Or(o.awaitedVerdict(), because(rayv1.ReasonWatchingErrors, fmt.Sprintf(watching, o.active.name, o.previous.name)))
 }
 
 // showTrial writes the condition ErrorRateAcceptable, and the counts in it as fields.

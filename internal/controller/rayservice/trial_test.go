@@ -13,7 +13,8 @@ import (
 func measured(failed, requests int64) change {
 	return func(w *world) {
 		t := w.observe().trial
-		next, old := canary.Measure{Counts: canary.Counts{Requests: requests, Failed: failed}}, canary.Measure{Counts: canary.Counts{Requests: 500}}
+		next := canary.Measure{Counts: canary.Counts{Requests: requests, Failed: failed}}
+		old := canary.Measure{Counts: canary.Counts{Requests: 500}}
 		w.reading = &reading{stage: t.stage(), limit: t.limit, next: next, old: old, verdict: canary.Judge(t.limit, next, old)}
 	}
 }
@@ -59,7 +60,8 @@ func (w *world) wantRolledBack(reason string, phrases ...string) {
 	w.wantCondition(rayv1.ConditionStalled, "True "+reason, append(phrases, "rollout retry")...)
 	w.wantCondition(rayv1.ConditionReady, "True "+rayv1.ReasonServing)
 	status := w.service.Status
-	w.equal("roles", []string{status.ActiveServiceStatus.RayClusterName, status.PendingServiceStatus.RayClusterName}, []string{"shop-old", ""})
+	w.equal("the active cluster", status.ActiveServiceStatus.RayClusterName, "shop-old")
+	w.equal("the pending cluster", status.PendingServiceStatus.RayClusterName, "")
 	w.equal("the old cluster's configs", len(w.old().configs()), 1)
 	w.equal("clusters created", w.created, 2)
 }
@@ -93,7 +95,8 @@ func TestFailedTrialIsRolledBackUntilAnEditOrARetry(t *testing.T) {
 
 				w.reading = nil
 				w.change(c.change, settled).wantCondition(rayv1.ConditionStalled, "")
-				w.equal("clusters created, and the record", []any{w.created, w.service.Annotations[rayv1.AnnotationRollout]}, []any{c.created, ""})
+				w.equal("clusters created", w.created, c.created)
+				w.equal("the record", w.service.Annotations[rayv1.AnnotationRollout], "")
 			})
 		}
 	}

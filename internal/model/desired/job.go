@@ -15,8 +15,8 @@ func JobCluster(job *rayv1.RayJob, name string, o Options) *rayv1.RayCluster {
 		ObjectMeta: ownedMeta(job, "RayJob", name, job.Labels, origin("RayJob", job.Name), mode),
 		Spec:       *orEmpty(job.Spec.RayClusterSpec.DeepCopy()),
 	}
-	c.Annotations = without(job.Annotations,
-		rayv1.AnnotationAttempt, rayv1.AnnotationRecord, rayv1.AnnotationEntrypoint, rayv1.AnnotationStop, corev1.LastAppliedConfigAnnotation)
+	c.Annotations = without(job.Annotations, corev1.LastAppliedConfigAnnotation,
+		rayv1.AnnotationAttempt, rayv1.AnnotationRecord, rayv1.AnnotationEntrypoint, rayv1.AnnotationStop)
 	if rayspec.JobMode(job) == rayv1.SidecarMode {
 		metav1.SetMetaDataAnnotation(&c.ObjectMeta, rayv1.AnnotationKeepHeadLost, "true")
 		addSubmitterSidecar(job, c, o)

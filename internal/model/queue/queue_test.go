@@ -29,6 +29,7 @@ func annotated(key, value string) func(*rayv1.RayJob) {
 }
 
 func suspended(job *rayv1.RayJob) { job.Spec.Suspend = true }
+func elsewhere(job *rayv1.RayJob) { job.Spec.ManagedBy = new("kueue.x-k8s.io/multikueue") }
 func deleted(job *rayv1.RayJob)   { job.DeletionTimestamp = &metav1.Time{} }
 
 func TestStage(t *testing.T) {
@@ -51,7 +52,7 @@ func TestStage(t *testing.T) {
 		"complete":             {jobOn("pool", "a", in(rayv1.JobDeploymentComplete, "head")), Outside},
 		"refused":              {jobOn("pool", "a", in(rayv1.JobDeploymentValidationFailed, "")), Outside},
 		"a cluster of its own": {jobOn("", "a", running), Outside},
-		"run by somebody else": {jobOn("pool", "a", func(j *rayv1.RayJob) { j.Spec.ManagedBy = new("kueue.x-k8s.io/multikueue") }), Outside},
+		"run by Kueue":         {jobOn("pool", "a", elsewhere), Outside},
 	} {
 		if got := EntryOf(&c.job).Stage; got != c.want {
 			t.Errorf("%s: got stage %d, want %d", name, got, c.want)

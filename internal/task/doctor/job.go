@@ -33,8 +33,11 @@ func (e *exam) job(ctx context.Context, node *Node, job *rayv1.RayJob, mark int)
 	switch status.JobDeploymentStatus {
 	case rayv1.JobDeploymentComplete, rayv1.JobDeploymentRunning:
 		node.Health = Healthy
-	case rayv1.JobDeploymentSuspended, rayv1.JobDeploymentQueued:
+	case rayv1.JobDeploymentSuspended:
 		node.Health = Idle
+	case rayv1.JobDeploymentQueued:
+		node.Health = Idle
+		node.State += " for a slot of RayCluster " + job.Spec.ClusterSelector[rayv1.LabelCluster]
 	default:
 	}
 	if status.JobStatus != "" {

@@ -63,7 +63,8 @@ func (e *exam) service(ctx context.Context, node *Node, s *rayv1.RayService, mar
 // awaitedPromotion warns of an upgrade that is no fault, but may wait for ever unless somebody acts.
 func (e *exam) awaitedPromotion(service Ref, conditions []metav1.Condition) {
 	busy := diagnose.FirstTrue(conditions, rayv1.ConditionReconciling)
-	if busy == nil || !slices.Contains([]string{rayv1.ReasonUpgradeHeld, rayv1.ReasonUpgradePaused, rayv1.ReasonTooFewRequests}, busy.Reason) {
+	waits := []string{rayv1.ReasonUpgradeHeld, rayv1.ReasonUpgradePaused, rayv1.ReasonTooFewRequests}
+	if busy == nil || !slices.Contains(waits, busy.Reason) {
 		return
 	}
 	message, fix := splitFix(busy.Message)

@@ -75,11 +75,11 @@ func previousCluster(ctx context.Context, reader client.Reader, service *rayv1.R
 func upgradeOf(service *rayv1.RayService, previous string) (record canary.Record, moved bool, err error) {
 	record = canary.RecordOf(service)
 	active, pending := service.Status.ActiveServiceStatus.RayClusterName, service.Status.PendingServiceStatus.RayClusterName
-	goingBack := (pending != "" && pending == previous) || meta.IsStatusConditionTrue(service.Status.Conditions, rayv1.ConditionRollbackInProgress)
+	rollingBack := meta.IsStatusConditionTrue(service.Status.Conditions, rayv1.ConditionRollbackInProgress)
 	switch {
 	case record.Abort != nil:
 		return record, false, errors.New("its upgrade has been given up; edit the spec, or run `raykeeper rollout retry`")
-	case goingBack:
+	case rollingBack || (pending != "" && pending == previous):
 		return record, false, errors.New("its traffic is going back to the cluster that it had before, which cannot be held up")
 	case active == "" || (pending == "" && previous == ""):
 		return record, false, errNoUpgrade

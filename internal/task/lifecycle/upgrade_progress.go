@@ -81,7 +81,8 @@ func upgraded(service *rayv1.RayService, goal Goal) (done bool, text string, err
 // progressOf adds the error rate to a cause that does not give it.
 func progressOf(status *rayv1.RayServiceStatus, cause metav1.Condition) string {
 	text := cause.Reason + ": " + cause.Message
-	if judged := meta.FindStatusCondition(status.Conditions, rayv1.ConditionErrorRateAcceptable); judged != nil && judged.Reason != cause.Reason {
+	judged := meta.FindStatusCondition(status.Conditions, rayv1.ConditionErrorRateAcceptable)
+	if judged != nil && judged.Reason != cause.Reason {
 		text += " " + judged.Reason + ": " + judged.Message
 	}
 	return text

@@ -24,7 +24,8 @@ func serviceWith(changes ...change) *rayv1.RayService {
 
 func shows(kind string, status metav1.ConditionStatus, reason string) change {
 	return func(s *rayv1.RayService) {
-		s.Status.Conditions = append(s.Status.Conditions, metav1.Condition{Type: kind, Status: status, Reason: reason, Message: "about " + reason})
+		condition := metav1.Condition{Type: kind, Status: status, Reason: reason, Message: "about " + reason}
+		s.Status.Conditions = append(s.Status.Conditions, condition)
 	}
 }
 
@@ -43,6 +44,7 @@ func holds(s *rayv1.RayService)    { s.Annotations[rayv1.AnnotationHoldAt] = "25
 
 var (
 	pausedRecord   = canary.Record{Cluster: "new", Paused: true}
+	resumedRecord  = canary.Record{Cluster: "new"}
 	promotedRecord = canary.Record{Cluster: "new", Promoted: true}
 	abortedRecord  = canary.Record{Cluster: "new", Abort: &canary.Abort{}}
 )
@@ -64,7 +66,7 @@ func TestSteering(t *testing.T) {
 		"pause a revert":             {Pause, serviceWith(pendingAt(0)), "new", canary.Record{}, "going back"},
 		"promote a hold":             {Promote, serviceWith(holds, pendingAt(25)), "", promotedRecord, ""},
 		"promote a pause":            {Promote, serviceWith(pendingAt(10), recorded(pausedRecord)), "", promotedRecord, ""},
-		"a pause before the hold":    {Promote, serviceWith(holds, pendingAt(10), recorded(pausedRecord)), "", canary.Record{Cluster: "new"}, ""},
+		"a pause before the hold":    {Promote, serviceWith(holds, pendingAt(10), recorded(pausedRecord)), "", resumedRecord, ""},
 		"promote with no verdict":    {Promote, serviceWith(pendingAt(10), unjudged), "", waivedRecord, ""},
 		"that after the switch":      {Promote, serviceWith(switched, unjudged), "old", waivedRecord, ""},
 		"promote what waits no more": {Promote, serviceWith(switched), "old", canary.Record{}, ""},
@@ -74,7 +76,7 @@ func TestSteering(t *testing.T) {
 		"abort again":                {Abort, serviceWith(recorded(abortedRecord)), "", abortedRecord, ""},
 		"abort too late":             {Abort, serviceWith(switched), "", canary.Record{}, "revert the edit"},
 		"retry":                      {Retry, serviceWith(recorded(abortedRecord)), "", canary.Record{}, ""},
-		"retry a pause":              {Retry, serviceWith(pendingAt(10), recorded(pausedRecord)), "", canary.Record{}, "no upgrade that was aborted"},
+		"retry a pause":              {Retry, serviceWith(pendingAt(10), recorded(pausedRecord)), "", canary.Record{}, "no upgrade"},
 	} {
 		got, _, err := c.steer(c.service, c.previous)
 		if c.refusal != "" && (err == nil || !strings.Contains(err.Error(), c.refusal)) {
