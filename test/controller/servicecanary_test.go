@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -37,8 +38,12 @@ func (d standIn) answering(status int) []edit {
 
 func (v rayService) steer(steer lifecycle.Steer) {
 	v.s.Helper()
+	scheme := runtime.NewScheme()
+	v.s.must(rayv1.AddToScheme(scheme))
+	typed, err := client.New(asOperator, client.Options{Scheme: scheme, Mapper: admin.RESTMapper()})
+	v.s.must(err)
 	v.s.eventually(func() error {
-		_, err := lifecycle.SteerUpgrade(v.s.Context(), v.s.client, client.ObjectKey{Name: v.name}, steer)
+		_, err := lifecycle.SteerUpgrade(v.s.Context(), typed, client.ObjectKey{Namespace: v.s.namespace, Name: v.name}, steer)
 		return err
 	})
 }

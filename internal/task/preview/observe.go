@@ -5,15 +5,14 @@ import (
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	corev1 "k8s.io/api/core/v1"
-
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/rayservice"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 )
 
@@ -46,7 +45,8 @@ func (d Differ) observe(ctx context.Context, live *unstructured.Unstructured) (o
 	case kindJob:
 		return seen, readClusterNamedAt("status", "rayClusterName")
 	case kindService:
-		if err := readClusterNamedAt("status", "activeServiceStatus", "rayClusterName"); err != nil {
+		active, _, _ := unstructured.NestedString(live.Object, "status", "activeServiceStatus", "rayClusterName")
+		if err := d.readWithPredecessors(ctx, client.ObjectKey{Namespace: live.GetNamespace(), Name: active}, seen); err != nil {
 			return seen, err
 		}
 		return seen, readClusterNamedAt("status", "pendingServiceStatus", "rayClusterName")
@@ -67,6 +67,17 @@ func (d Differ) observe(ctx context.Context, live *unstructured.Unstructured) (o
 		}
 	}
 	return seen, nil
+}
+
+// readWithPredecessors also reads the retiring clusters that a service's cluster has replaced, which a revert goes back to.
+func (d Differ) readWithPredecessors(ctx context.Context, key client.ObjectKey, into observation) error {
+	for into.clusters[key.Name] == nil {
+		if err := d.readCluster(ctx, key, into); err != nil || into.clusters[key.Name] == nil {
+			return err
+		}
+		key.Name = rayservice.Replaced(&into.clusters[key.Name].RayCluster)
+	}
+	return nil
 }
 
 func (d Differ) readCluster(ctx context.Context, key client.ObjectKey, into observation) error {

@@ -241,7 +241,7 @@ func TestRun(t *testing.T) {
 
 func TestTheRequest(t *testing.T) {
 	want := `{"entrypoint":"true","submission_id":"id","runtime_env":{"env_vars":{"A":"😀 a/b` + "\u0085" + `"}},"metadata":{"a":"b",` +
-		`"raykeeper.io/reserved":"{\"entrypoint_num_cpus\":0.5,\"entrypoint_num_gpus\":1,\"entrypoint_memory\":9,` +
+		`"raykeeper_reserved":"{\"entrypoint_num_cpus\":0.5,\"entrypoint_num_gpus\":1,\"entrypoint_memory\":9,` +
 		`\"entrypoint_resources\":{\"TPU\":2}}"},` +
 		`"entrypoint_num_cpus":0.5,"entrypoint_num_gpus":1,"entrypoint_resources":{"TPU":2},"entrypoint_memory":9}`
 	if got := string(newTrial(t).plan.Body); got != want {
