@@ -2,7 +2,9 @@ package controller
 
 import (
 	"encoding/hex"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -98,6 +100,26 @@ func TestPodsWithoutARecordAreUpToDateUntilAnEdit(t *testing.T) {
 
 	c.edit(set(poolRay+"/image", "ray:3"))
 	c.waitCondition(rayv1.ConditionUpToDate, metav1.ConditionFalse, rayv1.ReasonRollingOut, "image")
+}
+
+func TestNoPodIsMadeWhileTheRecordOfItsSpecFails(t *testing.T) {
+	t.Parallel()
+	for name, failure := range map[string]fault{
+		"an error":       refuse(http.StatusInternalServerError, metav1.StatusReasonInternalError),
+		"a conflict":     refuse(http.StatusConflict, metav1.StatusReasonConflict),
+		"a lost request": dropRequest,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			var mended atomic.Bool
+			s.api.inject(1<<30, func(r request) bool { return creates("controllerrevisions")(r) && !mended.Load() }, failure)
+			c := s.createCluster()
+			c.waitNotReady(rayv1.ReasonAPIError, "cannot keep a record of the spec")
+			s.equal("Pods", len(c.pods()), 0)
+			mended.Store(true)
+			c.waitReady()
+		})
+	}
 }
 
 func TestClusterRunsWithoutTheRightToRevisions(t *testing.T) {

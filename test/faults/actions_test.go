@@ -91,8 +91,10 @@ func (p *player) edit(s subject, path string, value any) {
 	p.tolerate(p.user.Patch(p.t.Context(), s.handle(), client.RawPatch(types.JSONPatchType, patch)))
 }
 
+const workerImagePath = "/workerGroupSpecs/0/template/spec/containers/0/image"
+
 func (p *player) setImage(s subject, tag int) {
-	p.edit(s, s.cluster+"/workerGroupSpecs/0/template/spec/containers/0/image", fmt.Sprintf(`"ray:%d"`, tag))
+	p.edit(s, s.cluster+workerImagePath, fmt.Sprintf(`"ray:%d"`, tag))
 }
 
 // withHead calls do, under the lock, with the newest running head of a subject, if it has one.

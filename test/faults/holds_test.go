@@ -1,9 +1,13 @@
 package faults
 
 import (
+	"context"
 	"slices"
+	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -29,10 +33,37 @@ func (p *player) steerUpgrade() {
 	p.tolerate(err)
 }
 
+// regretUpgrade takes the service to a new cluster, and then reverts or aborts while the old one retires. Chance alone
+// hardly ever does. It gives up on a service that does not get that far, such as a suspended one.
+func (p *player) regretUpgrade() {
+	key, aborts := client.ObjectKey{Name: rayService.name}, p.dice.IntN(2) == 0
+	var before, now rayv1.RayService
+	p.tolerate(p.user.Get(p.t.Context(), key, &before))
+	p.setImage(rayService, 9)
+	hasMoved := func(ctx context.Context) (bool, error) {
+		_, _ = lifecycle.SteerUpgrade(ctx, p.user, key, lifecycle.Promote) // It is refused until the upgrade has begun.
+		return p.user.Get(ctx, key, &now) != nil || now.Spec.Suspend || activeOf(&now) != activeOf(&before), nil
+	}
+	p.tolerate(wait.PollUntilContextTimeout(p.t.Context(), 100*time.Millisecond, 10*time.Second, true, hasMoved))
+	p.breakRequests()
+	if aborts || before.Name == "" {
+		p.say("abort the upgrade of %s", rayService.kind)
+		_, err := lifecycle.SteerUpgrade(p.t.Context(), p.user, key, lifecycle.Abort)
+		p.tolerate(err)
+	} else {
+		p.edit(rayService, rayService.cluster+workerImagePath, strconv.Quote(workerImage(&before.Spec.RayClusterConfig)))
+	}
+	p.pause(30)
+}
+
+func activeOf(service *rayv1.RayService) string {
+	return service.Status.ActiveServiceStatus.RayClusterName
+}
+
 // checkSwitch runs after each change of a RayService. Traffic leaves a cluster that exists only for one that it has had
 // before, or that nothing holds back.
 func (w *world) checkSwitch(old, service *rayv1.RayService) {
-	from, to := old.Status.ActiveServiceStatus.RayClusterName, service.Status.ActiveServiceStatus.RayClusterName
+	from, to := activeOf(old), activeOf(service)
 	if from == to || to == "" {
 		return
 	}

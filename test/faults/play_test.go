@@ -45,10 +45,13 @@ func (w *world) play(restartAPIServer func() error) {
 	rounds, steps := gameLength()
 	for round := range rounds {
 		p.favourite = pick(p.dice, subjects...)
-		if round > 0 {
+		if round == 1 {
+			p.regretUpgrade()
+		}
+		if round == rounds-1 {
 			// Chance alone seldom upgrades a service that serves.
 			p.breakRequests()
-			p.setImage(rayService, 2+round)
+			p.setImage(rayService, 3)
 			p.pause(8)
 		}
 		for step := range steps {

@@ -81,13 +81,13 @@ func (c *controller) observeChanges(ctx context.Context, pass *feature.Pass, s *
 
 // applyChanges comes before any Pod is created or deleted.
 func (s *state) applyChanges(ctx context.Context, pass *feature.Pass, changes changes) []feature.Result {
-	unjudged := s.revisions.Keep(ctx, pass, changes.present, changes.Comparison)
+	unjudged, holdsPods := s.revisions.Keep(ctx, pass, changes.present, changes.Comparison)
 	rollout.Apply(ctx, pass, changes.Observed, changes.plan)
 	show := func(_ *rayv1.RayClusterStatus, conditions diagnose.Conditions) {
 		rollout.Show(conditions, changes.Observed, changes.plan, unjudged)
 	}
 	return []feature.Result{
-		{Status: show},
+		{Status: show, HoldsPods: holdsPods},
 		disruption.Reconcile(ctx, pass, changes.Observed, changes.nodesUnreadable),
 		s.idle.Reconcile(ctx, pass, changes.Cluster, changes.Seen),
 	}

@@ -92,8 +92,11 @@ func (h History) add(stored *appsv1.ControllerRevision) {
 }
 
 // Keep stores the present spec before any Pod is made from it, and deletes the revisions that nothing needs. A cluster
-// runs without them, so a refusal blocks nothing. It is returned only if it leaves Pods that cannot be judged.
-func (s *Store) Keep(ctx context.Context, pass *feature.Pass, c feature.Cluster, compared Comparison) *diagnose.Finding {
+// runs without them, so a refusal blocks nothing, and is returned only if it leaves Pods that cannot be judged. A passing
+// failure does hold new Pods back: if the spec were edited before the next try, they would count as made from the edit.
+func (s *Store) Keep(
+	ctx context.Context, pass *feature.Pass, c feature.Cluster, compared Comparison,
+) (unjudged *diagnose.Finding, holdsPods bool) {
 	refusal := &diagnose.Finding{
 		Reason:  rayv1.ReasonPermissionDenied,
 		Message: "this install keeps no record of earlier specs",
@@ -104,10 +107,15 @@ func (s *Store) Keep(ctx context.Context, pass *feature.Pass, c feature.Cluster,
 			return diagnose.Refused("cannot keep a record of the spec", s.keep(ctx, pass, c, compared))
 		})
 	}
-	if !compared.unrecorded {
-		return nil
+	stored := s.present != nil && s.present.Name == desired.RevisionName(c.RayCluster, c.Options.SpecHash)
+	holdsPods = refusal != nil && refusal.Reason == rayv1.ReasonAPIError && !stored && !c.Suspends()
+	if holdsPods {
+		pass.Block(refusal)
 	}
-	return refusal
+	if !compared.unrecorded {
+		return nil, holdsPods
+	}
+	return refusal, holdsPods
 }
 
 func (s *Store) keep(ctx context.Context, pass *feature.Pass, c feature.Cluster, compared Comparison) error {
