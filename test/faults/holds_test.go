@@ -42,7 +42,8 @@ func (p *player) regretUpgrade() {
 	p.setImage(rayService, 9)
 	hasMoved := func(ctx context.Context) (bool, error) {
 		_, _ = lifecycle.SteerUpgrade(ctx, p.user, key, lifecycle.Promote) // It is refused until the upgrade has begun.
-		return p.user.Get(ctx, key, &now) != nil || now.Spec.Suspend || activeOf(&now) != activeOf(&before), nil
+		err := p.user.Get(ctx, key, &now)
+		return now.Spec.Suspend || activeOf(&now) != activeOf(&before), err
 	}
 	p.tolerate(wait.PollUntilContextTimeout(p.t.Context(), 100*time.Millisecond, 10*time.Second, true, hasMoved))
 	p.breakRequests()
