@@ -56,7 +56,9 @@ test: check-generated lint build ## Run the linters and the tests, end-to-end on
 	go test -C lab -vet=off ./...
 	$(LAB_RUN) sh -ec 'go test -C lab -count=1 ./conformance; $(E2E) -timeout 30m -args -install'
 
+# The tests read the Gateway API's CRDs from its module, which they do not import, and the lab cannot download it.
 test-full: build lab test-race test-dist test-upgrade ## Run the longer tests
+	go mod download sigs.k8s.io/gateway-api
 	go vet ./test/e2e
 	$(LAB_RUN) $(E2E) -timeout 2h -args -install -full
 
