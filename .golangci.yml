@@ -20,7 +20,7 @@ linters:
     - unconvert
   settings:
     # A package imports only from its own layer and the layers before it: text, ray, model, kube,
-    # controller, operator, task, cli.
+    # controller, operator, history, task, and then cli and server.
     depguard:
       rules:
         text:
@@ -32,8 +32,10 @@ linters:
             - {pkg: github.com/raykeeper/raykeeper/internal/kube, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/controller, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/operator, desc: it is a later layer}
+            - {pkg: github.com/raykeeper/raykeeper/internal/history, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/task, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/cli, desc: it is a later layer}
+            - {pkg: github.com/raykeeper/raykeeper/internal/server, desc: it is a later layer}
             - {pkg: k8s.io/client-go, desc: this layer is pure}
             - {pkg: sigs.k8s.io/controller-runtime, desc: this layer is pure}
             - {pkg: k8s.io/utils/clock, desc: this layer is pure}
@@ -45,8 +47,10 @@ linters:
             - {pkg: github.com/raykeeper/raykeeper/internal/kube, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/controller, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/operator, desc: it is a later layer}
+            - {pkg: github.com/raykeeper/raykeeper/internal/history, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/task, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/cli, desc: it is a later layer}
+            - {pkg: github.com/raykeeper/raykeeper/internal/server, desc: it is a later layer}
             - {pkg: k8s.io/client-go, desc: Ray's clients know no API server}
             - {pkg: sigs.k8s.io/controller-runtime, desc: Ray's clients know no API server}
         model:
@@ -56,8 +60,10 @@ linters:
             - {pkg: github.com/raykeeper/raykeeper/internal/kube, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/controller, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/operator, desc: it is a later layer}
+            - {pkg: github.com/raykeeper/raykeeper/internal/history, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/task, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/cli, desc: it is a later layer}
+            - {pkg: github.com/raykeeper/raykeeper/internal/server, desc: it is a later layer}
             - {pkg: k8s.io/client-go, desc: this layer is pure}
             - {pkg: sigs.k8s.io/controller-runtime, desc: this layer is pure}
             - {pkg: k8s.io/utils/clock, desc: this layer is pure}
@@ -67,26 +73,41 @@ linters:
           deny:
             - {pkg: github.com/raykeeper/raykeeper/internal/controller, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/operator, desc: it is a later layer}
+            - {pkg: github.com/raykeeper/raykeeper/internal/history, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/task, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/cli, desc: it is a later layer}
+            - {pkg: github.com/raykeeper/raykeeper/internal/server, desc: it is a later layer}
         controller:
           files: ["**/internal/controller/**"]
           list-mode: lax
           deny:
             - {pkg: github.com/raykeeper/raykeeper/internal/operator, desc: it is a later layer}
+            - {pkg: github.com/raykeeper/raykeeper/internal/history, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/task, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/cli, desc: it is a later layer}
+            - {pkg: github.com/raykeeper/raykeeper/internal/server, desc: it is a later layer}
         operator:
           files: ["**/internal/operator/**"]
           list-mode: lax
           deny:
+            - {pkg: github.com/raykeeper/raykeeper/internal/history, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/task, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/cli, desc: it is a later layer}
+            - {pkg: github.com/raykeeper/raykeeper/internal/server, desc: it is a later layer}
+        history:
+          files: ["**/internal/history/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/raykeeper/raykeeper/internal/task, desc: it is a later layer}
+            - {pkg: github.com/raykeeper/raykeeper/internal/cli, desc: it is a later layer}
+            - {pkg: github.com/raykeeper/raykeeper/internal/server, desc: it is a later layer}
         task:
           files: ["**/internal/task/**"]
           list-mode: lax
           deny:
             - {pkg: github.com/raykeeper/raykeeper/internal/cli, desc: it is a later layer}
+            - {pkg: github.com/raykeeper/raykeeper/internal/server, desc: it is a later layer}
+            - {pkg: github.com/raykeeper/raykeeper/internal/history/archive, desc: the stores' libraries stay out of the command line}
         owners:
           files: ["**/controller/rayjob/**", "**/controller/rayservice/**", "**/controller/raycronjob/**"]
           list-mode: lax

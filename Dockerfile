@@ -8,7 +8,7 @@ ARG VERSION=devel
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -tags grpcnotrace -trimpath \
     -ldflags "-s -w -X github.com/raykeeper/raykeeper/internal/version.Current=$VERSION" \
-    -o /out/raykeeper-operator ./cmd/raykeeper-operator
+    -o /out/ ./cmd/raykeeper-operator ./cmd/raykeeper-server
 # KubeRay's manifests start /manager, and those written for release 0.1.0 may start /raykeeper.
 RUN ln -s raykeeper-operator /out/manager && ln -s raykeeper-operator /out/raykeeper
 

@@ -7,7 +7,7 @@ LDFLAGS = -X github.com/raykeeper/raykeeper/internal/version.Current=$(VERSION)
 export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -tags=grpcnotrace
 GO_VERSION := $(shell sed -n 's/^go //p' go.mod)
 PYTHON_FILES = $(shell git ls-files '*.py' 2>/dev/null || find . -name '*.py')
-IMAGE_BINARIES := dist/amd64/raykeeper-operator dist/arm64/raykeeper-operator
+IMAGE_FOLDERS := dist/amd64 dist/arm64
 IMAGE_TOOL = go run ./hack/image -version '$(VERSION)'
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 # RELEASE is the commit of the last release, from which an upgrade must restart nothing.
@@ -19,13 +19,13 @@ LAB_RUN := bin/lab run --ray 2.39.0,2.54.0 --
 E2E := go test -count=1 -v ./test/e2e
 
 # Go knows best what is out of date, so every target always runs.
-.PHONY: help build lab generate check-generated lint demo test test-full test-race test-upgrade test-faults fuzz test-dist bench bench-autoscaler bench-jobs dist image push clean need-go need-image $(IMAGE_BINARIES)
+.PHONY: help build lab generate check-generated lint demo test test-full test-race test-upgrade test-faults fuzz test-dist bench bench-autoscaler bench-jobs dist image push clean need-go need-image $(IMAGE_FOLDERS)
 .NOTPARALLEL:
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
 
-build: need-go ## Build bin/raykeeper and bin/raykeeper-operator
+build: need-go ## Build bin/raykeeper, bin/raykeeper-operator and bin/raykeeper-server
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
 
 lab: need-go ## Build bin/lab, the local Kubernetes
@@ -102,17 +102,17 @@ dist: need-go $(if $(filter bin/lab,$(HELM)),lab) ## Write binaries, charts, ins
 	rm -rf dist/release
 	go run ./hack/dist -version '$(VERSION)' -image "$$IMAGE" -helm '$(HELM)' -output dist/release $(PLATFORMS)
 
-image: $(IMAGE_BINARIES) ## Write the amd64 and arm64 image to dist/raykeeper.oci.tar, without Docker
-	$(IMAGE_TOOL) -output dist/raykeeper.oci.tar $(IMAGE_BINARIES)
+image: $(IMAGE_FOLDERS) ## Write the amd64 and arm64 image to dist/raykeeper.oci.tar, without Docker
+	$(IMAGE_TOOL) -output dist/raykeeper.oci.tar $(IMAGE_FOLDERS)
 
-push: need-image $(IMAGE_BINARIES) ## Push that image to IMAGE=REGISTRY/NAME[:TAG] with your Docker credentials
-	$(IMAGE_TOOL) -push "$$IMAGE" $(IMAGE_BINARIES)
+push: need-image $(IMAGE_FOLDERS) ## Push that image to IMAGE=REGISTRY/NAME[:TAG] with your Docker credentials
+	$(IMAGE_TOOL) -push "$$IMAGE" $(IMAGE_FOLDERS)
 
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist
 
-$(IMAGE_BINARIES): dist/%/raykeeper-operator: need-go
-	GOOS=linux GOARCH=$* go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o $@ ./cmd/raykeeper-operator
+$(IMAGE_FOLDERS): dist/%: need-go
+	GOOS=linux GOARCH=$* go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o $@/ ./cmd/raykeeper-operator ./cmd/raykeeper-server
 
 need-image:
 	@test -n "$$IMAGE" || { echo "Say where to push: make push IMAGE=registry.example.com/team/raykeeper" >&2; exit 1; }

@@ -19,6 +19,7 @@ import (
 	"github.com/raykeeper/raykeeper/lab/internal/plane"
 	"github.com/raykeeper/raykeeper/lab/internal/programs"
 	"github.com/raykeeper/raykeeper/lab/internal/sandbox"
+	"github.com/raykeeper/raykeeper/lab/internal/volume"
 )
 
 const (
@@ -69,6 +70,9 @@ func startCluster(ctx context.Context, control *plane.Plane, images image.Store)
 	}
 	factory := informers.NewSharedInformerFactory(control.Client, 0)
 	if err := network.ServeServices(bridge.Router, factory); err != nil {
+		return err
+	}
+	if err := volume.ServeClaims(ctx, control.Client, factory, filepath.Join(stateDir, "claims")); err != nil {
 		return err
 	}
 	config := node.Config{

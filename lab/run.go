@@ -33,7 +33,8 @@ func runCluster(args []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	cache, err := install(append([]programs.Env{programs.Kubernetes, programs.Helm, programs.Traefik, programs.Valkey}, rays...)...)
+	always := []programs.Env{programs.Kubernetes, programs.Helm, programs.Traefik, programs.Valkey, programs.SeaweedFS}
+	cache, err := install(append(always, rays...)...)
 	if err != nil {
 		return 0, err
 	}

@@ -4,6 +4,7 @@ package v1
 const (
 	AnnotationAutoscaler   = "raykeeper.io/autoscaler"
 	AnnotationLogTail      = "raykeeper.io/log-tail"
+	AnnotationHistory      = "raykeeper.io/history"
 	AnnotationHistoryLimit = "raykeeper.io/history-limit"
 	AnnotationMatchSize    = "raykeeper.io/match-size"
 

@@ -363,6 +363,26 @@ const (
 	ReasonUpgradeAborted = "UpgradeAborted"
 )
 
+// The history. The first is an event, and the others are in records. A session also ends with `HeadLost`, or with the
+// reason of its head's loss.
+// Fix: None.
+const (
+	// ReasonLastCopyMissed means that Pods went although raykeeper-server had not finished its last copy of them.
+	// Fix: Read the log of raykeeper-server. The event gives the cause.
+	ReasonLastCopyMissed = "LastCopyMissed"
+	// ReasonDeleted means that the cluster was deleted, or the RayJob before its end.
+	ReasonDeleted = "Deleted"
+	// ReasonHeadReplaced means that the operator gave the cluster a new head, which began the next session.
+	ReasonHeadReplaced = "HeadReplaced"
+	// ReasonNeverReady means that Ray never became ready in the cluster's head.
+	// Fix: Run `raykeeper doctor` on the record.
+	ReasonNeverReady = "NeverReady"
+	// ReasonHistoryOff means that `raykeeper.io/history` was set to `false`.
+	ReasonHistoryOff = "HistoryOff"
+	// ReasonEndNotSeen means that the object went while raykeeper-server was not running.
+	ReasonEndNotSeen = "EndNotSeen"
+)
+
 // Reasons of KubeRay's conditions. Other tools read these.
 // Fix: See `Ready`.
 const (

@@ -187,3 +187,60 @@ metrics:
     annotations: {}
     # Where that ConfigMap goes. Empty means the release's namespace.
     namespace: ""
+
+server:
+  # Runs raykeeper-server, which keeps the history of every job and cluster. See docs/history.md.
+  enabled: false
+  store:
+    # A bucket, as s3://NAME?region=REGION, gs://NAME or azblob://NAME. Empty means a volume.
+    url: ""
+    # The size of the PersistentVolumeClaim. It stays when the release is uninstalled.
+    size: 20Gi
+    # The claim's StorageClass. Empty means the cluster's default.
+    storageClassName: ""
+    # A claim of your own to use instead.
+    existingClaim: ""
+  # How long a record stays after its end.
+  retention: 30d
+  # The share of the volume past which the oldest records are deleted.
+  maxVolumePercent: 80
+  # The same as a size, such as 500Gi, and for a bucket too. Empty means no such limit.
+  maxSize: ""
+  # The most logs that one session keeps, before compression. Past it, the longest logs lose their middles.
+  maxSessionSize: 2Gi
+  # Who may connect to the server. It shows each of them only the namespaces whose Pods' logs they may read.
+  readers:
+    - {kind: Group, name: "system:authenticated"}
+  # Annotations of the server's ServiceAccount, as a cloud's workload identity needs them.
+  serviceAccountAnnotations: {}
+  # The server's environment variables, such as a bucket's credentials.
+  env: []
+  # Secrets or ConfigMaps whose keys become such variables.
+  envFrom: []
+  # Further volumes, as for a file of credentials or a private authority.
+  volumes: []
+  # Where those volumes are mounted.
+  volumeMounts: []
+  # Labels for the server's Pod.
+  labels: {}
+  # Annotations for the server's Pod.
+  annotations: {}
+  # Labels that a node must have to run the server.
+  nodeSelector: {}
+  # The affinity of the server's Pod.
+  affinity: {}
+  # The tolerations of the server's Pod.
+  tolerations: []
+  # The PriorityClass of the server's Pod.
+  priorityClassName: ""
+  # The server's CPU and memory. For how much it uses, see docs/reference/figures.md.
+  resources:
+    requests:
+      cpu: 100m
+      memory: 128Mi
+    limits:
+      memory: 1Gi
+  # Added to podSecurityContext, so that the image's user can write to the volume. On OpenShift, set fsGroup to null.
+  podSecurityContext:
+    fsGroup: 65532
+    fsGroupChangePolicy: OnRootMismatch

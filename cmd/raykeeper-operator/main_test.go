@@ -7,10 +7,13 @@ import (
 )
 
 // The operator holds wide permissions and runs in a small Pod, so it carries no code that it never calls.
-func TestLinksNothingOfTheCommandLine(t *testing.T) {
+func TestLinksNothingOfTheOtherPrograms(t *testing.T) {
 	forbidden := []string{
 		"github.com/raykeeper/raykeeper/internal/cli",
 		"github.com/raykeeper/raykeeper/internal/task",
+		"github.com/raykeeper/raykeeper/internal/history",
+		"github.com/raykeeper/raykeeper/internal/server",
+		"gocloud.dev",
 		"github.com/google/cel-go",
 		"github.com/spf13/cobra",
 		"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation",

@@ -24,14 +24,15 @@ var aliases = []string{"kubectl-ray", "kubectl_complete-ray"}
 var modified = time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // contents are the files of an archive.
-type contents struct{ license, cli, operator []byte }
+type contents struct{ license, cli, operator, server []byte }
 
 func (r release) writeArchive(platform string) error {
 	system, arch, _ := strings.Cut(platform, "/")
 	license, licenseErr := os.ReadFile("LICENSE")
 	cli, cliErr := r.build("raykeeper", system, arch)
 	operator, operatorErr := r.build("raykeeper-operator", system, arch)
-	if err := cmp.Or(licenseErr, cliErr, operatorErr); err != nil {
+	server, serverErr := r.build("raykeeper-server", system, arch)
+	if err := cmp.Or(licenseErr, cliErr, operatorErr, serverErr); err != nil {
 		return err
 	}
 	pack, extension := packTar, "tar.gz"
@@ -39,7 +40,7 @@ func (r release) writeArchive(platform string) error {
 		pack, extension = packZip, "zip"
 	}
 	var archive bytes.Buffer
-	if err := pack(&archive, contents{license, cli, operator}); err != nil {
+	if err := pack(&archive, contents{license, cli, operator, server}); err != nil {
 		return err
 	}
 	name := fmt.Sprintf("raykeeper_%s_%s_%s.%s", r.version, system, arch, extension)
@@ -68,6 +69,7 @@ func (c contents) tree(suffix string, alias *fstest.MapFile) fs.FS {
 		"LICENSE":                     archived(0o644, c.license),
 		"raykeeper" + suffix:          archived(0o755, c.cli),
 		"raykeeper-operator" + suffix: archived(0o755, c.operator),
+		"raykeeper-server" + suffix:   archived(0o755, c.server),
 	}
 	for _, name := range aliases {
 		tree[name+suffix] = alias

@@ -1,4 +1,4 @@
-// Dist writes a release to a folder: an archive of both programs for each platform, both charts, one
+// Dist writes a release to a folder: an archive of the three programs for each platform, both charts, one
 // manifest that installs the operator, and the checksums of all. It runs in the checkout's root.
 //
 //	dist -version VERSION -output FOLDER [-image REGISTRY/NAME[:TAG]] [-helm COMMAND] OS/ARCH...

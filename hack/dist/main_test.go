@@ -46,7 +46,7 @@ func TestImageValues(t *testing.T) {
 
 func TestZipHasTheBinaryUnderEachName(t *testing.T) {
 	var packed bytes.Buffer
-	if err := packZip(&packed, contents{license: []byte("license"), cli: []byte("binary"), operator: []byte("operator")}); err != nil {
+	if err := packZip(&packed, contents{[]byte("license"), []byte("binary"), []byte("operator"), []byte("server")}); err != nil {
 		t.Fatal(err)
 	}
 	archive, err := zip.NewReader(bytes.NewReader(packed.Bytes()), int64(packed.Len()))
@@ -55,7 +55,7 @@ func TestZipHasTheBinaryUnderEachName(t *testing.T) {
 	}
 	for name, want := range map[string]string{
 		"LICENSE": "license", "raykeeper.exe": "binary", "kubectl-ray.exe": "binary", "kubectl_complete-ray.exe": "binary",
-		"raykeeper-operator.exe": "operator",
+		"raykeeper-operator.exe": "operator", "raykeeper-server.exe": "server",
 	} {
 		if got, err := fs.ReadFile(archive, name); string(got) != want {
 			t.Errorf("%s: got %q, %v, want %q", name, got, err, want)
@@ -65,7 +65,7 @@ func TestZipHasTheBinaryUnderEachName(t *testing.T) {
 
 func TestTarLinksTheOtherNamesToTheBinary(t *testing.T) {
 	var packed bytes.Buffer
-	if err := packTar(&packed, contents{license: []byte("license"), cli: []byte("binary"), operator: []byte("operator")}); err != nil {
+	if err := packTar(&packed, contents{[]byte("license"), []byte("binary"), []byte("operator"), []byte("server")}); err != nil {
 		t.Fatal(err)
 	}
 	plain, err := gzip.NewReader(&packed)
@@ -79,7 +79,7 @@ func TestTarLinksTheOtherNamesToTheBinary(t *testing.T) {
 	}
 	want := []string{
 		"LICENSE 644 1980 7 ", "kubectl-ray 755 1980 0 raykeeper", "kubectl_complete-ray 755 1980 0 raykeeper",
-		"raykeeper 755 1980 6 ", "raykeeper-operator 755 1980 8 ",
+		"raykeeper 755 1980 6 ", "raykeeper-operator 755 1980 8 ", "raykeeper-server 755 1980 6 ",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)

@@ -11,6 +11,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/featuregate"
 	"github.com/raykeeper/raykeeper/internal/operator"
 	"github.com/raykeeper/raykeeper/internal/operator/config"
+	"github.com/raykeeper/raykeeper/internal/server"
 )
 
 // flagRow is a flag as --help shows it.
@@ -35,11 +36,14 @@ func flagRows(flags *pflag.FlagSet) (rows []flagRow) {
 }
 
 func flagsPage() files {
+	serverFlags := pflag.NewFlagSet("server", pflag.ContinueOnError)
+	new(server.Default()).AddFlags(serverFlags)
 	return page("flags", map[string]any{
-		"Flags":     flagRows(operator.Flags()),
-		"KeyOfFlag": config.KeysByFlag(),
-		"Variables": config.Variables,
-		"Gates":     featuregate.Table,
+		"ServerFlags": flagRows(serverFlags),
+		"Flags":       flagRows(operator.Flags()),
+		"KeyOfFlag":   config.KeysByFlag(),
+		"Variables":   config.Variables,
+		"Gates":       featuregate.Table,
 	})
 }
 

@@ -115,6 +115,7 @@ func permissionsPage() files {
 		"Watched": rbac.Permissions(rbac.WatchedNamespaces),
 		"Own":     rbac.Permissions(rbac.OwnNamespace),
 		"OptIn":   rbac.OptIn,
+		"Server":  slices.Concat(rbac.Server, rbac.ServerProxy), "ServerClusterWide": rbac.ServerClusterWide,
 	})
 }
 

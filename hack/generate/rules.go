@@ -10,8 +10,8 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
 
-// rules gives the chart a list of RBAC rules per scope, and one per feature that is off by default.
-// Each rule stands under its reason.
+// rules gives the chart a list of RBAC rules per scope, and one per feature that is off by default, and the
+// same for raykeeper-server. Each rule stands under its reason.
 func rules() files {
 	generated := files{}
 	for name, scope := range map[string]rbac.Scope{
@@ -23,12 +23,22 @@ func rules() files {
 			if slices.Contains(rbac.OptIn, p.Feature) {
 				path = rulesDir + "/" + string(p.Feature) + ".yaml"
 			}
-			rule := must(yaml.Marshal([]rbacv1.PolicyRule{p.Rule()}))
-			if generated[path] == nil {
-				generated[path] = []byte(header)
-			}
-			generated[path] = fmt.Appendf(generated[path], "# %s: to %s.\n%s", p.Feature, p.Reason, rule)
+			generated.addRule(path, p)
+		}
+	}
+	for name, permissions := range map[string][]rbac.Permission{
+		"server": rbac.Server, "server-proxy": rbac.ServerProxy, "server-cluster-wide": rbac.ServerClusterWide,
+	} {
+		for _, p := range permissions {
+			generated.addRule(rulesDir+"/"+name+".yaml", p)
 		}
 	}
 	return generated
+}
+
+func (f files) addRule(path string, p rbac.Permission) {
+	if f[path] == nil {
+		f[path] = []byte(header)
+	}
+	f[path] = fmt.Appendf(f[path], "# %s: to %s.\n%s", p.Feature, p.Reason, must(yaml.Marshal([]rbacv1.PolicyRule{p.Rule()})))
 }

@@ -25,6 +25,7 @@ type operatorValues struct {
 		Port int `schema:"minimum: 1, maximum: 65535"`
 	}
 	Metrics metricsValues
+	Server  serverValues
 
 	Ingress              any `unused:"the chart makes no Ingress for the operator"`
 	CreateCustomResource any `unused:"Helm installs the CRDs, unless it is given --skip-crds"`

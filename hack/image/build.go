@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -17,31 +18,49 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-const program = "raykeeper-operator"
+// entrypoint is the program that the image runs by default.
+const entrypoint = "raykeeper-operator"
+
+var programs = []string{entrypoint, "raykeeper-server"}
 
 // KubeRay's manifests start /manager, and those written for release 0.1.0 may start /raykeeper.
 var aliases = []string{"manager", "raykeeper"}
 
 var architectures = map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}
 
-func buildIndex(version string, paths []string) (v1.ImageIndex, error) {
+func buildIndex(version string, folders []string) (v1.ImageIndex, error) {
 	index := mutate.IndexMediaType(empty.Index, types.OCIImageIndex)
-	for _, path := range paths {
-		binary, err := os.ReadFile(path)
+	for _, folder := range folders {
+		binaries, platform, err := readPrograms(folder)
 		if err != nil {
 			return nil, err
 		}
-		platform, err := platformOf(binary)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		image, err := buildImage(version, platform, binary)
+		image, err := buildImage(version, platform, binaries)
 		if err != nil {
 			return nil, err
 		}
 		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &platform}})
 	}
 	return index, nil
+}
+
+// readPrograms returns the programs in a folder, in the order of their list.
+func readPrograms(folder string) (binaries [][]byte, platform v1.Platform, err error) {
+	for i, program := range programs {
+		path := filepath.Join(folder, program)
+		binary, err := os.ReadFile(path)
+		if err != nil {
+			return nil, platform, err
+		}
+		found, err := platformOf(binary)
+		if err != nil {
+			return nil, platform, fmt.Errorf("%s: %w", path, err)
+		} else if i > 0 && !found.Equals(platform) {
+			return nil, platform, fmt.Errorf("%s is built for %s, and %s beside it for %s", path, found, entrypoint, platform)
+		}
+		binaries, platform = append(binaries, binary), found
+	}
+	return binaries, platform, nil
 }
 
 // platformOf refuses a binary that could not start in an otherwise empty image.
@@ -60,14 +79,14 @@ func platformOf(binary []byte) (v1.Platform, error) {
 	return v1.Platform{OS: "linux", Architecture: architecture}, nil
 }
 
-func buildImage(version string, platform v1.Platform, binary []byte) (v1.Image, error) {
+func buildImage(version string, platform v1.Platform, binaries [][]byte) (v1.Image, error) {
 	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
 	image, err := mutate.ConfigFile(base, &v1.ConfigFile{
 		OS:           platform.OS,
 		Architecture: platform.Architecture,
 		RootFS:       v1.RootFS{Type: "layers"},
 		Config: v1.Config{
-			Entrypoint: []string{"/" + program},
+			Entrypoint: []string{"/" + entrypoint},
 			// The kubelet can check runAsNonRoot only against a number.
 			User: "65532:65532",
 			Labels: map[string]string{
@@ -80,22 +99,26 @@ func buildImage(version string, platform v1.Platform, binary []byte) (v1.Image, 
 	if err != nil {
 		return nil, err
 	}
-	layer, err := binaryLayer(binary)
+	layer, err := binaryLayer(binaries)
 	if err != nil {
 		return nil, err
 	}
 	return mutate.AppendLayers(image, layer)
 }
 
-func binaryLayer(binary []byte) (v1.Layer, error) {
+func binaryLayer(binaries [][]byte) (v1.Layer, error) {
 	var content bytes.Buffer
 	archive := tar.NewWriter(&content)
-	headerErr := archive.WriteHeader(&tar.Header{Name: program, Mode: 0o555, Size: int64(len(binary))})
-	_, err := archive.Write(binary)
-	for _, alias := range aliases {
-		err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: alias, Typeflag: tar.TypeSymlink, Linkname: program, Mode: 0o777}))
+	var err error
+	for i, binary := range binaries {
+		headerErr := archive.WriteHeader(&tar.Header{Name: programs[i], Mode: 0o555, Size: int64(len(binary))})
+		_, writeErr := archive.Write(binary)
+		err = errors.Join(err, headerErr, writeErr)
 	}
-	if err := errors.Join(headerErr, err, archive.Close()); err != nil {
+	for _, alias := range aliases {
+		err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: alias, Typeflag: tar.TypeSymlink, Linkname: entrypoint, Mode: 0o777}))
+	}
+	if err := errors.Join(err, archive.Close()); err != nil {
 		return nil, err
 	}
 	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content.Bytes())), nil }

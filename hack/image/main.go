@@ -1,8 +1,8 @@
-// Image packs static Linux builds of raykeeper-operator into one OCI image for several
-// architectures, and writes it to a file or pushes it. It needs no Docker and
+// Image packs static Linux builds of raykeeper-operator and raykeeper-server into one OCI image
+// for several architectures, and writes it to a file or pushes it. It needs no Docker and
 // no base image. The same binaries always give the same digest.
 //
-//	image -version VERSION [-output FILE] [-push REGISTRY/NAME[:TAG]] BINARY...
+//	image -version VERSION [-output FILE] [-push REGISTRY/NAME[:TAG]] FOLDER...
 package main
 
 import (
@@ -29,7 +29,7 @@ func run(args []string, out io.Writer) error {
 		return err
 	}
 	if *version == "" || flags.NArg() == 0 || *output+*target == "" {
-		return errors.New("give -version, -output or -push, and a binary per architecture")
+		return errors.New("give -version, -output or -push, and a folder of the programs for each architecture")
 	}
 	index, err := buildIndex(*version, flags.Args())
 	if err != nil {

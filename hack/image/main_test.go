@@ -58,8 +58,12 @@ func writeFile(t *testing.T, path string, content []byte) string {
 
 func runOnStandIns(t *testing.T, flags ...string) error {
 	dir := t.TempDir()
-	return run(append(flags, "-version", "1.2.3",
-		writeFile(t, dir+"/amd64", binaries["amd64"]), writeFile(t, dir+"/arm64", binaries["arm64"])), io.Discard)
+	for architecture, binary := range binaries {
+		for _, program := range programs {
+			writeFile(t, filepath.Join(dir, architecture, program), binary)
+		}
+	}
+	return run(append(flags, "-version", "1.2.3", dir+"/amd64", dir+"/arm64"), io.Discard)
 }
 
 // startRegistry starts a registry that takes the password "right", and logs Docker in to it.
@@ -115,10 +119,12 @@ func TestFileAndRegistryGetTheSameImage(t *testing.T) {
 			t.Errorf("%s has the config %+v", entry.Platform, config)
 		}
 		content := tar.NewReader(mutate.Extract(image))
-		if header := must(content.Next()); header.Name != "raykeeper-operator" || header.Mode != 0o555 {
-			t.Errorf("%s holds %s with mode %o", entry.Platform, header.Name, header.Mode)
+		for _, program := range []string{"raykeeper-operator", "raykeeper-server"} {
+			if header := must(content.Next()); header.Name != program || header.Mode != 0o555 {
+				t.Errorf("%s holds %s with mode %o, want %s", entry.Platform, header.Name, header.Mode, program)
+			}
+			got[entry.Platform.Architecture] = must(io.ReadAll(content))
 		}
-		got[entry.Platform.Architecture] = must(io.ReadAll(content))
 		for _, alias := range []string{"manager", "raykeeper"} {
 			link := must(content.Next())
 			if link.Name != alias || link.Typeflag != tar.TypeSymlink || link.Linkname != "raykeeper-operator" {

@@ -46,14 +46,14 @@ func onJob(cmd *cobra.Command, conn *connection, act func(*apiServer, *rayv1.Ray
 	return cmd
 }
 
-// read connects, reads one object, and notes its secrets.
+// read connects, reads one object, and notes its secrets. It returns the server also if only the read has failed.
 func (c *connection) read(ctx context.Context, name string, into client.Object) (*apiServer, error) {
 	server, err := c.open()
 	if err != nil {
 		return nil, err
 	}
 	if err := server.Client.Get(ctx, client.ObjectKey{Namespace: server.Namespace, Name: name}, into); err != nil {
-		return nil, objectError(err, server.Namespace)
+		return server, objectError(err, server.Namespace)
 	}
 	c.secrets = redact.Of(into)
 	return server, nil

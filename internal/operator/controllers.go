@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/lastcopy"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster"
 	"github.com/raykeeper/raykeeper/internal/controller/raycronjob"
 	"github.com/raykeeper/raykeeper/internal/controller/rayjob"
@@ -41,7 +42,7 @@ func addControllers(mgr manager.Manager, c config.Config, permits *permissions.M
 	shared := reconcile.Shared{
 		Manager: mgr, Client: client, Watches: set, Permits: permits, Events: mgr.GetEventRecorder(reporter), Options: c.Pods,
 		Heads:       &raywatch.Dialer{Secrets: client.Live, Server: mgr.GetConfig(), Proxy: c.UseProxy},
-		Concurrency: c.Concurrency,
+		Concurrency: c.Concurrency, LastCopies: lastcopy.NewGate(c.ServerURL),
 	}
 	off := c.Install().Off
 	shared.Off, shared.DefaultAnnotations = off, c.DefaultAnnotations

@@ -60,19 +60,28 @@ func (e *statusError) Error() string {
 // reason returns the error that Ray gave, or else the status.
 func (e *statusError) reason() string { return cmp.Or(lastError(e.body), e.Error()) }
 
-func notFound(err error) bool {
+// NotFound reports whether a call failed because Ray does not have what was asked for.
+func NotFound(err error) bool { return answered(err, http.StatusNotFound) }
+
+func answered(err error, code int) bool {
 	reply, ok := errors.AsType[*statusError](err)
-	return ok && reply.code == http.StatusNotFound
+	return ok && reply.code == code
 }
 
 // replyBody is the body of a 200 reply, with the token to hide in it.
 type replyBody struct {
 	io.ReadCloser
-	token string
+	token  string
+	header http.Header
 }
 
 // open returns a 200 reply, for the caller to close. The path must be escaped.
 func (d *dashboard) open(ctx context.Context, method, path string, body []byte) (*replyBody, error) {
+	return d.openWith(ctx, method, path, body, nil)
+}
+
+// openWith is open with further headers. It also takes a 206, which answers a Range.
+func (d *dashboard) openWith(ctx context.Context, method, path string, body []byte, header http.Header) (*replyBody, error) {
 	token, err := d.currentToken(ctx)
 	if err != nil {
 		return nil, err
@@ -82,6 +91,7 @@ func (d *dashboard) open(ctx context.Context, method, path string, body []byte) 
 		return nil, err
 	}
 	request.Header = d.headers(token)
+	maps.Copy(request.Header, header)
 	if strings.HasPrefix(path, packagesPath) {
 		request.Header.Set("Content-Type", "application/octet-stream")
 	} else if body != nil {
@@ -92,8 +102,8 @@ func (d *dashboard) open(ctx context.Context, method, path string, body []byte) 
 	if err != nil {
 		return nil, &url.Error{Op: method, URL: d.base + path, Err: err}
 	}
-	if reply.StatusCode == http.StatusOK {
-		return &replyBody{reply.Body, token}, nil
+	if reply.StatusCode == http.StatusOK || reply.StatusCode == http.StatusPartialContent {
+		return &replyBody{reply.Body, token, reply.Header}, nil
 	}
 	defer reply.Body.Close()
 	explanation, err := io.ReadAll(io.LimitReader(reply.Body, maxErrorReply))
@@ -132,12 +142,9 @@ func (d *dashboard) call(ctx context.Context, method, path string, body []byte, 
 		return err
 	}
 	defer reply.Close()
-	data, err := io.ReadAll(io.LimitReader(reply, int64(d.maxReply)+1))
+	data, err := readAtMost(reply, d.maxReply)
 	if err != nil {
-		return fmt.Errorf("reading the dashboard's reply: %w", err)
-	}
-	if len(data) > d.maxReply {
-		return fmt.Errorf("the dashboard's reply is longer than %d MiB", d.maxReply>>20)
+		return err
 	}
 	if reply.token != "" && bytes.Contains(data, []byte(reply.token)) {
 		data = []byte(hide(string(data), reply.token))
@@ -148,17 +155,34 @@ func (d *dashboard) call(ctx context.Context, method, path string, body []byte, 
 	return nil
 }
 
+func readAtMost(reply io.Reader, limit int) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(reply, int64(limit)+1))
+	if err != nil {
+		return nil, fmt.Errorf("reading the dashboard's reply: %w", err)
+	}
+	if len(data) > limit {
+		return nil, fmt.Errorf("the dashboard's reply is longer than %d MiB", limit>>20)
+	}
+	return data, nil
+}
+
 // Session returns the name of the head's Ray session, or "" from a Ray that does not tell it.
 func (d *dashboard) Session(ctx context.Context) (string, error) {
+	_, session, err := d.Version(ctx)
+	return session, err
+}
+
+// Version returns the version of Ray, and what Session does.
+func (d *dashboard) Version(ctx context.Context) (version, session string, err error) {
 	var reply struct {
 		Version string `json:"ray_version"`
 		Session string `json:"session_name"`
 	}
 	if err := d.call(ctx, http.MethodGet, "/api/version", nil, &reply); err != nil {
-		return "", err
+		return "", "", err
 	}
-	if reply.Version == "" || len(reply.Session) > maxName {
-		return "", errors.New("the reply to /api/version is not Ray's")
+	if reply.Version == "" || len(reply.Version) > maxName || len(reply.Session) > maxName {
+		return "", "", errors.New("the reply to /api/version is not Ray's")
 	}
-	return reply.Session, nil
+	return reply.Version, reply.Session, nil
 }

@@ -35,6 +35,8 @@ type Job struct {
 	Start, End time.Time
 	// ExitCode is the driver's, if it has exited. A signal's number is negative.
 	ExitCode *int32
+	// Driver is the id that Ray gave the job when its driver connected, or "". The names of workers' logs have it.
+	Driver string
 	// Log holds the last lines of the driver's log, which Ray appends to the message of a failure.
 	Log string
 }
@@ -56,6 +58,7 @@ func NewJobs(address string, options ...Option) *Jobs {
 func (j *Jobs) Get(ctx context.Context, id string) (*Job, error) {
 	var reply struct {
 		Status    string `json:"status"`
+		Driver    string `json:"job_id"`
 		Message   string `json:"message"`
 		ErrorType string `json:"error_type"`
 		Start     int64  `json:"start_time"`
@@ -63,7 +66,7 @@ func (j *Jobs) Get(ctx context.Context, id string) (*Job, error) {
 		ExitCode  *int32 `json:"driver_exit_code"`
 	}
 	switch err := j.call(ctx, http.MethodGet, jobPath(id), nil, &reply); {
-	case notFound(err):
+	case NotFound(err):
 		return nil, nil
 	case err != nil:
 		return nil, err
@@ -81,6 +84,7 @@ func (j *Jobs) Get(ctx context.Context, id string) (*Job, error) {
 		Start:     fromMillis(reply.Start),
 		End:       fromMillis(reply.End),
 		ExitCode:  reply.ExitCode,
+		Driver:    firstBytes(reply.Driver, maxName),
 		Log:       LastLines(log, MaxJobLog),
 	}, nil
 }
@@ -111,7 +115,7 @@ func isRejection(reply *statusError) bool {
 
 // Stop asks Ray to stop a job, and does not wait. An unknown job is no error.
 func (j *Jobs) Stop(ctx context.Context, id string) error {
-	if err := j.call(ctx, http.MethodPost, jobPath(id)+"/stop", nil, new(struct{})); !notFound(err) {
+	if err := j.call(ctx, http.MethodPost, jobPath(id)+"/stop", nil, new(struct{})); !NotFound(err) {
 		return err
 	}
 	return nil

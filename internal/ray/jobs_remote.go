@@ -61,7 +61,7 @@ func newRemoteDashboard(route Route, options []Option) *dashboard {
 // HasPackage reports whether Ray holds gcs://name. Asking makes Ray keep it for ten more minutes.
 func (j *Jobs) HasPackage(ctx context.Context, name string) (bool, error) {
 	err := j.send(ctx, http.MethodGet, packagesPath+url.PathEscape(name), nil)
-	if notFound(err) {
+	if NotFound(err) {
 		return false, nil
 	}
 	return err == nil, err
@@ -94,7 +94,7 @@ type Submission struct {
 // token is not hidden in it.
 func (j *Jobs) Submission(ctx context.Context, id string) (*Submission, error) {
 	reply, err := j.open(ctx, http.MethodGet, jobPath(id), nil)
-	if notFound(err) {
+	if NotFound(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

@@ -45,6 +45,9 @@
 {{- with .Values.rbac.unusedFeatures }}
 - --unused-features={{ join "," . }}
 {{- end }}
+{{- if .Values.server.enabled }}
+- --server-url=http://{{ include "raykeeper.serverName" . }}.{{ .Release.Namespace }}.svc:8888
+{{- end }}
 {{- if .Values.configuration.enabled }}
 - --config=/etc/raykeeper/config.yaml
 {{- end }}

@@ -32,6 +32,16 @@
 {{- end }}
 {{- end }}
 
+{{- with $values.server.store }}
+{{- if gt (list .url .existingClaim .storageClassName | compact | len) 1 }}
+{{- fail "server.store: url, existingClaim and storageClassName each choose the store: set only one" }}
+{{- end }}
+{{- end }}
+{{- /* Helm's --reuse-values leaves out the defaults of keys that the earlier chart did not have. */}}
+{{- if and $values.server.enabled (not (hasKey $values.server "retention")) }}
+{{- fail "server.retention is missing: set it, or upgrade with --reset-then-reuse-values in place of --reuse-values" }}
+{{- end }}
+
 {{- if and $values.rbac.extraRules (or (not $values.rbacEnable) (and $values.singleNamespaceInstall (not $values.crNamespacedRbacEnable))) }}
 {{- fail "rbac.extraRules has no role to join, since rbacEnable or crNamespacedRbacEnable is false: put the rules in your own role" }}
 {{- end }}

@@ -31,3 +31,24 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | 
 {{- else if .Values.singleNamespaceInstall }}{{ .Release.Namespace }}
 {{- end }}
 {{- end }}
+
+{{/* The name of the server's objects. A StatefulSet's name may have 52 characters. */}}
+{{- define "raykeeper.serverName" -}}
+{{ include "raykeeper.fullname" . | trunc 45 | trimSuffix "-" }}-server
+{{- end }}
+
+{{/* Clusters' NetworkPolicies and the command line know the server by this name, so nameOverride leaves it. */}}
+{{- define "raykeeper.serverSelector" -}}
+app.kubernetes.io/name: raykeeper-server
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "raykeeper.serverLabels" -}}
+{{- $own := include "raykeeper.serverSelector" . | fromYaml | merge (dict "app.kubernetes.io/component" "server") }}
+{{- mergeOverwrite (include "raykeeper.labels" . | fromYaml) $own | toYaml }}
+{{- end }}
+
+{{- define "raykeeper.image" -}}
+image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy | default "IfNotPresent" }}
+{{- end }}

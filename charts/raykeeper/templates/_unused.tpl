@@ -21,6 +21,12 @@
   {{- end }}
 {{- end }}
 
+{{- with .Values.server }}
+  {{- if and (not .enabled) (or .store.url .store.existingClaim .store.storageClassName) }}
+    {{- include "raykeeper.note" (list $ "server.store has no effect: server.enabled is false.") }}
+  {{- end }}
+{{- end }}
+
 {{- with .Values.configuration }}
   {{- if and (not .enabled) (values . | compact) }}
     {{- include "raykeeper.note" (list $ "configuration has no effect: configuration.enabled is false.") }}
@@ -30,9 +36,10 @@
 
 {{/* A key with only comments under it is null, and Helm then removes its whole section. This puts back an empty one. */}}
 {{- define "raykeeper.fillSections" -}}
-{{- range list "batchScheduler" "configuration" "kubeClient" "logging" "metrics" "podDisruptionBudget" "rbac" }}
+{{- range list "batchScheduler" "configuration" "kubeClient" "logging" "metrics" "podDisruptionBudget" "rbac" "server" }}
   {{- $_ := get $.Values . | default dict | set $.Values . }}
 {{- end }}
+{{- $_ := get .Values.server "store" | default dict | set .Values.server "store" }}
 {{- range list "dashboard" "prometheusRule" "serviceMonitor" }}
   {{- $_ := get $.Values.metrics . | default dict | set $.Values.metrics . }}
 {{- end }}

@@ -72,8 +72,7 @@ spec:
       {{- end }}
       containers:
         - name: raykeeper
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy | default "IfNotPresent" }}
+          {{- include "raykeeper.image" . | nindent 10 }}
           {{- /* In values written for KubeRay, /manager stands for the image's own program. */}}
           {{- if and .Values.operatorCommand (ne (toString .Values.operatorCommand) "/manager") }}
           command: [{{ quote .Values.operatorCommand }}]

@@ -18,7 +18,7 @@ roleRef:
   name: {{ quote .name }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "raykeeper.serviceAccount" .root | quote }}
+    name: {{ .account | default (include "raykeeper.serviceAccount" .root) | quote }}
     namespace: {{ quote .root.Release.Namespace }}
 {{- end }}
 

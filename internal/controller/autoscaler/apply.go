@@ -86,6 +86,14 @@ func (n *native) explainWrite(ctx context.Context, view View, cause error) *diag
 // drain asks Ray to drain every node of a replica, and reports whether it accepted for all.
 func (n *native) drain(ctx context.Context, view View, group planner.Group, removal planner.Removal) bool {
 	replica := group.Replicas[removal.Replica]
+	var pods []string
+	for _, node := range replica.Nodes {
+		pods = append(pods, node.Pod)
+	}
+	// A drained node takes its logs with it. The next round plans the same removal again.
+	if len(pods) > 0 && !n.lastCopies.BeforeDrain(ctx, view.Cluster, pods...) {
+		return false
+	}
 	for _, node := range replica.Nodes {
 		accepted, refusal, err := n.gcs.Drain(ctx, node.ID, removal.Preempt, removal.Why)
 		if err != nil || !accepted {

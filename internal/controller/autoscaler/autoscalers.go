@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/lastcopy"
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
@@ -23,11 +24,12 @@ import (
 // RayCluster controller.
 type Autoscalers struct {
 	raywatch.Pool[View, Health]
-	Client *apiclient.Client
-	Heads  *raywatch.Dialer
-	Logs   corev1client.PodsGetter
-	Events events.EventRecorder
-	Clock  clock.PassiveClock
+	Client     *apiclient.Client
+	Heads      *raywatch.Dialer
+	LastCopies *lastcopy.Gate
+	Logs       corev1client.PodsGetter
+	Events     events.EventRecorder
+	Clock      clock.PassiveClock
 
 	hugePlan sync.Mutex
 }

@@ -14,6 +14,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/controller/autoscaler/planner"
+	"github.com/raykeeper/raykeeper/internal/controller/lastcopy"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/ray"
@@ -36,9 +37,10 @@ const (
 // native is the loop of the native autoscaler, for one run of one head.
 type native struct {
 	connection
-	client *apiclient.Client
-	events events.EventRecorder
-	clock  clock.PassiveClock
+	client     *apiclient.Client
+	lastCopies *lastcopy.Gate
+	events     events.EventRecorder
+	clock      clock.PassiveClock
 	// hugePlan is held while planning for a hugeShortfall. The loops of all clusters share it.
 	hugePlan *sync.Mutex
 
@@ -55,7 +57,7 @@ type native struct {
 func (a *Autoscalers) newNative() *native {
 	return &native{
 		connection: connection{dialer: a.Heads},
-		client:     a.Client, events: a.Events, clock: a.Clock, hugePlan: &a.hugePlan,
+		client:     a.Client, lastCopies: a.LastCopies, events: a.Events, clock: a.Clock, hugePlan: &a.hugePlan,
 	}
 }
 

@@ -70,9 +70,11 @@ func Setup(s reconcile.Shared, defaultAutoscaler string) error {
 		return err
 	}
 	c := &controller{Shared: s, defaultAutoscaler: defaultAutoscaler}
-	c.autoscalers = &autoscaler.Autoscalers{Client: s.Client, Heads: s.Heads, Logs: logs, Events: s.Events, Clock: clock.RealClock{}}
+	c.autoscalers = &autoscaler.Autoscalers{
+		Client: s.Client, Heads: s.Heads, LastCopies: s.LastCopies, Logs: logs, Events: s.Events, Clock: clock.RealClock{},
+	}
 	podEvents := s.Watches.Kind(&corev1.Pod{}, c.tracker.Handler())
-	c.activity.Heads = s.Heads
+	c.activity.Heads, c.activity.LastCopies = s.Heads, s.LastCopies
 	c.nodes = disruption.Nodes{Watches: s.Watches, Rights: permissions.NewOptional(reviews, rbac.Nodes)}
 	return reconcile.Add(s, c,
 		podEvents, s.Watches.Children(kind, &corev1.Pod{}, &corev1.Node{}), c.autoscalers, &c.activity,

@@ -49,10 +49,18 @@ func (w writer) apply(ctx context.Context, seen observation, plan plan) (proceed
 		w.adopt(ctx, seen.storedCluster)
 	}
 	w.applySubmitter(ctx, seen.submitter, plan)
+	if (plan.removeSelf || plan.removeFinalizer) && !w.clusterCopied(ctx, seen) {
+		plan.removeSelf, plan.removeFinalizer = false, false
+	}
 	w.applyRemovals(ctx, seen, plan)
 
 	err = w.writeMetadata(ctx, plan)
 	return err == nil && !plan.removeFinalizer && !plan.removeSelf, apiclient.IgnoreOvertaken(err)
+}
+
+// clusterCopied reports whether the job may go, and so take its own cluster with it.
+func (w writer) clusterCopied(ctx context.Context, seen observation) bool {
+	return !seen.ownedCluster || seen.storedCluster.DeletionTimestamp != nil || w.pass.Copied(ctx, seen.storedCluster)
 }
 
 // applyPodGroup reports whether the group's members may be created.

@@ -89,6 +89,14 @@ func (h *Head) Serve(address string) *ray.Serve { return ray.NewServe(address, h
 // Work returns a client of the dashboard at the Pod's IP:PORT.
 func (h *Head) Work(address string) *ray.Work { return ray.NewWork(address, h.options...) }
 
+// Snapshots returns a client of the dashboard at the Pod's IP:PORT.
+func (h *Head) Snapshots(address string) *ray.Snapshots {
+	return ray.NewSnapshots(address, h.options...)
+}
+
+// LogFiles returns a client of the agent at the Pod's IP:PORT. For this, the Pod may be a worker.
+func (h *Head) LogFiles(address string) *ray.LogFiles { return ray.NewLogFiles(address, h.options...) }
+
 // GCS returns a client of the GCS at the Pod's IP:PORT. It always connects directly.
 func (h *Head) GCS(address string) (*ray.GCS, error) { return ray.DialGCS(address, h.options...) }
 

@@ -31,7 +31,7 @@ type relay struct {
 func (r *relay) RoundTrip(request *http.Request) (*http.Response, error) {
 	// The API server decodes and cleans the path, and Ray would answer 404 for a job that it has.
 	plain := request.URL.Path
-	if strings.Contains(request.URL.EscapedPath(), "%2F") || path.Clean(plain) != strings.TrimSuffix(plain, "/") {
+	if strings.Contains(request.URL.EscapedPath(), "%2F") || strings.TrimSuffix(path.Clean(plain), "/") != strings.TrimSuffix(plain, "/") {
 		return nil, &fault{diagnose.Finding{
 			Reason:  rayv1.ReasonDashboardUnreachable,
 			Message: "the API server's proxy cannot carry a job id that has a slash, or only dots",

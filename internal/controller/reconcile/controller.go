@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/lastcopy"
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
 	"github.com/raykeeper/raykeeper/internal/controller/takeover"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
@@ -47,6 +48,8 @@ type Shared struct {
 	Heads    *raywatch.Dialer
 	Inquirer children.Inquirer
 	Options  desired.Options
+	// LastCopies is nil where no raykeeper-server runs.
+	LastCopies *lastcopy.Gate
 	// Off lists the features whose permissions this install does without.
 	Off []rbac.Feature
 	// DefaultAnnotations are written on new objects that lack them.

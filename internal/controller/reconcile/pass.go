@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/lastcopy"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
@@ -32,6 +33,7 @@ type Pass struct {
 	object             client.Object
 	events             events.EventRecorder
 	memory             *memory
+	lastCopies         *lastcopy.Gate
 	missing            []rbac.Need
 	permissionsChecked bool
 	due                time.Time
@@ -73,8 +75,12 @@ func (p *Pass) Request(ctx context.Context, failure, event string, do func() err
 }
 
 // Delete deletes a child once, however long the cache goes on showing it. It reports whether this call did.
+// A RayCluster first gets its last copy, so the caller comes back in a later pass.
 func (p *Pass) Delete(ctx context.Context, child client.Object) (deleted bool, err error) {
 	if child.GetDeletionTimestamp() != nil || p.memory.deleted[child.GetUID()] {
+		return false, nil
+	}
+	if _, isCluster := child.(*apiclient.RayCluster); isCluster && !p.Copied(ctx, child) {
 		return false, nil
 	}
 	if err := p.Client.Remove(ctx, child); err != nil {

@@ -105,6 +105,7 @@ func (r *runner[O]) run(ctx context.Context, key client.ObjectKey) (due time.Tim
 
 func (r *runner[O]) begin(object O) *Pass {
 	pass := &Pass{Client: r.Client, Now: r.Clock.Now(), object: object, events: r.Events, memory: r.memories.of(object)}
+	pass.lastCopies = r.LastCopies
 	pass.restorePruned()
 	pass.missing, pass.permissionsChecked = r.missing()
 	return pass

@@ -44,6 +44,10 @@ var Table = []Entry{
 		"How many of the RayJobs that select the cluster may run at a time. The others wait in a queue. See docs/queues.md."),
 	setting(rayv1.AnnotationPriority, priority, "0", RayJob).means(
 		"Of the jobs in a cluster's queue, the one with the highest number starts first. No running job is stopped for it."),
+	{
+		Key: rayv1.AnnotationHistory, On: []Kind{RayCluster, RayJob}, Via: []Kind{RayService, RayCronJob}, Type: boolean, Default: "`true`",
+		Meaning: "With `false`, raykeeper-server keeps no history of the object. See docs/history.md.",
+	},
 	setting(rayv1.AnnotationLogTail, boolean, "`true`", RayJob).means(
 		"With `false`, the end of a failed job's log is left out of `status.lastFailure`."),
 	setting(rayv1.AnnotationHistoryLimit, jobCount, "All stay", RayCronJob).means(

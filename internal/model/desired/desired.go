@@ -49,6 +49,8 @@ type Options struct {
 	Defaults       PodDefaults
 	// Operator selects the operator's Pods, which a NetworkPolicy lets in to the head.
 	Operator OperatorPods
+	// History means that raykeeper-server runs in the operator's namespace, and is to be let in too.
+	History bool
 	// SpecHash, if set, must be SpecHash of the cluster's spec. It saves hashing every group
 	// again for each Pod.
 	SpecHash string

@@ -35,6 +35,16 @@ func StartEnv(env []corev1.EnvVar) []corev1.EnvVar {
 	return nil
 }
 
+// AgentPort returns the port of the agent in a live Pod of Ray, which serves that node's logs.
+func AgentPort(pod *corev1.Pod) int32 {
+	for _, variable := range StartEnv(RayContainer(pod).Env) {
+		if port, known := startcmd.PortOf(startcmd.PortParams(variable.Value), "dashboard-agent-listen-port", startcmd.AgentPort); known {
+			return port
+		}
+	}
+	return startcmd.AgentPort
+}
+
 // AsStarted returns the cluster with the ports that its running head was given, which an edit of
 // the spec does not change. The head may be nil. The result shares memory with c, and is only for
 // building what leads to the head.

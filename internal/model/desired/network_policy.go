@@ -12,6 +12,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+	"github.com/raykeeper/raykeeper/internal/ray/startcmd"
 )
 
 // OperatorPods says where the operator runs, so that a NetworkPolicy can let its calls in.
@@ -37,6 +38,7 @@ func NetworkPolicies(c *rayv1.RayCluster, o Options) []*networkingv1.NetworkPoli
 		if ofRayService(c) {
 			callers = fromOperator(o, MetricsPort(c, group))
 		}
+		callers = append(callers, fromServer(c, o, agentPortOf(WorkerGroup(&c.Spec.WorkerGroupSpecs[i], c.Annotations)))...)
 		policies = append(policies, networkPolicy(c, c.Name+"-workers-"+group, selector, callers, rayspec.WorkerRules(policy, group)))
 	}
 	return policies
@@ -85,7 +87,26 @@ func headCallers(c *rayv1.RayCluster, o Options) []networkingv1.NetworkPolicyIng
 	if ofRayService(c) {
 		ports = append(ports, ProxyPort(c), MetricsPort(c, rayv1.HeadGroupName))
 	}
-	return append(rules, fromOperator(o, ports...)...)
+	return slices.Concat(rules, fromOperator(o, ports...), fromServer(c, o, dashboard, agentPortOf(headOf(c))))
+}
+
+// ServerName is the label app.kubernetes.io/name on the Pod of raykeeper-server.
+const ServerName = "raykeeper-server"
+
+// fromServer returns no rule for a cluster that is not archived.
+func fromServer(c *rayv1.RayCluster, o Options, ports ...int32) []networkingv1.NetworkPolicyIngressRule {
+	if !o.History || !rayspec.KeepsHistory(c) {
+		return nil
+	}
+	o.Operator.Labels = map[string]string{rayv1.LabelAppName: ServerName}
+	return fromOperator(o, ports...)
+}
+
+func agentPortOf(g Group) int32 {
+	if port, known := g.Port("dashboard-agent-listen-port", startcmd.AgentPort); known {
+		return port
+	}
+	return startcmd.AgentPort
 }
 
 // fromOperator returns no rule for an operator whose Pods cannot be selected.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -49,6 +50,8 @@ type Config struct {
 	Services           rayservice.Settings
 	// UseProxy sends calls to Ray through the API server.
 	UseProxy bool
+	// ServerURL is that of raykeeper-server, or empty where none runs.
+	ServerURL string
 	// KubeRayMetrics adds the metrics that have KubeRay's names.
 	KubeRayMetrics bool
 	// UnusedFeatures names the features whose permissions were left out on purpose.
@@ -107,6 +110,7 @@ func (c *Config) AddFlags(flags *pflag.FlagSet) {
 		"namespaces whose Ray operators never hold this one back, separated by commas")
 	bind(flags.StringToStringVar, &c.Pods.Operator.Labels, "operator-pod-labels",
 		"labels by which a cluster's NetworkPolicy admits the operator's Pods")
+	bind(flags.StringVar, &c.ServerURL, "server-url", "address of raykeeper-server, whose last copy of a Pod is awaited before the Pod goes")
 	bind(flags.StringVar, &c.Log.StdoutEncoder, "log-stdout-encoder", "log format: json (default) or console")
 	bind(flags.StringVar, &c.Log.File, "log-file-path", "also log to this file, which is rotated")
 	bind(flags.StringVar, &c.Log.FileEncoder, "log-file-encoder", "format of the log file: json (default) or console")
@@ -133,6 +137,7 @@ func (c *Config) Load(getenv func(string) string) (notes []string, err error) {
 		notes = append(notes, "--forced-cluster-upgrade has no effect, as in KubeRay: "+
 			"set upgradeStrategy.type to Recreate on a RayCluster instead")
 	}
+	c.Pods.History = c.ServerURL != ""
 	if getenv(requeueVariable) != "" {
 		notes = append(notes, requeueVariable+" has no effect: "+
 			"a cluster is looked at whenever something about it changes, not on a timer. Remove it")
@@ -171,6 +176,9 @@ func (c *Config) Check() error {
 	}
 	if mode := c.DefaultAutoscaler; mode != rayv1.AutoscalerSidecar && mode != rayv1.AutoscalerNative {
 		errs = append(errs, fmt.Errorf("--default-autoscaler is %q: choose sidecar or native", mode))
+	}
+	if server, err := url.Parse(c.ServerURL); c.ServerURL != "" && (err != nil || server.Scheme != "http" || server.Host == "") {
+		errs = append(errs, fmt.Errorf("--server-url is %q: give one such as http://raykeeper-server:8888", c.ServerURL))
 	}
 	if c.Concurrency < 1 {
 		errs = append(errs, fmt.Errorf("--reconcile-concurrency is %d: give 1 or more", c.Concurrency))

@@ -35,8 +35,8 @@ const (
 	parallel = 16
 )
 
-// errNotFound means that the object asked for, or its CRD, does not exist.
-var errNotFound = errors.New("not found")
+// errNotFound means that the object asked for, or its CRD, does not exist. Callers know it as the API server's own.
+var errNotFound error = &apierrors.StatusError{ErrStatus: metav1.Status{Reason: metav1.StatusReasonNotFound, Message: "not found"}}
 
 // Examine looks at the install, the target and all below it. A target with no name means every Ray object of its
 // namespace, or of all namespaces if that is empty too. It fails only if it can read none of them.

@@ -16,6 +16,7 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+	"github.com/raykeeper/raykeeper/internal/task/history"
 	"github.com/raykeeper/raykeeper/internal/task/wait"
 )
 
@@ -23,6 +24,14 @@ import (
 func (d *Driver) printCopy(ctx context.Context, job *rayv1.RayJob, cause error, follow bool) error {
 	if ctx.Err() != nil {
 		return wait.ErrInterrupted
+	}
+	// The history cannot follow a job that runs.
+	if d.History != nil && (!follow || rayspec.JobOver(job.Status.JobDeploymentStatus)) {
+		if printed, err := d.printRecorded(ctx); printed {
+			return err
+		} else if !errors.Is(err, history.ErrNoServer) && !errors.Is(err, history.ErrNotFound) {
+			cause = fmt.Errorf("%w, and the history cannot be read: %w", cause, err)
+		}
 	}
 	log, pod, err := d.openSubmitter(ctx, job, follow)
 	if err != nil {
@@ -45,6 +54,19 @@ func (d *Driver) printCopy(ctx context.Context, job *rayv1.RayJob, cause error, 
 	return err
 }
 
+// printRecorded reports whether the history had a log to print.
+func (d *Driver) printRecorded(ctx context.Context) (printed bool, err error) {
+	past, err := d.History(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer past.Close()
+	written, follower := &matches{Writer: d.Log}, d.Follower
+	follower.Log = written
+	err = follower.PrintPast(ctx, past, 0)
+	return err == nil || written.any, err
+}
+
 // copyLines writes whole lines where it can, so that no character or escape sequence is split between two writes.
 func copyLines(to io.Writer, from io.Reader) error {
 	lines := bufio.NewReaderSize(from, 1<<20)
@@ -57,7 +79,7 @@ func copyLines(to io.Writer, from io.Reader) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil && !errors.Is(err, bufio.ErrBufferFull):
-			return fmt.Errorf("reading the submitter's log: %w", err)
+			return fmt.Errorf("reading the log: %w", err)
 		}
 	}
 }

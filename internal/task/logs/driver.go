@@ -15,6 +15,7 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/ray"
+	"github.com/raykeeper/raykeeper/internal/task/history"
 	"github.com/raykeeper/raykeeper/internal/task/jobs"
 	"github.com/raykeeper/raykeeper/internal/task/portforward"
 	"github.com/raykeeper/raykeeper/internal/task/wait"
@@ -28,6 +29,8 @@ type Driver struct {
 	Follower
 	Ray  portforward.Ray
 	Pods corev1client.PodsGetter
+	// History, if set, returns the job's record.
+	History func(context.Context) (*history.Past, error)
 }
 
 // Print prints the log of the latest attempt, as far as it has been written.

@@ -45,6 +45,9 @@ type Source struct {
 	Dir string
 }
 
+// RunsRay is false for a job's submitter.
+func (s Source) RunsRay() bool { return s.Dir != "" }
+
 // Sources returns the Pods of a RayCluster, RayJob or RayService.
 func Sources(ctx context.Context, reader client.Reader, object client.Object, nodeType string) (sources []Source, err error) {
 	add := func(labels client.MatchingLabels, dir string) error {
@@ -102,10 +105,7 @@ type Saver struct {
 
 // Save gets as much as it can, and fails if that is not all.
 func (s Saver) Save(ctx context.Context, sources []Source, dir string) error {
-	if err := os.MkdirAll(dir, 0o750); err != nil {
-		return fmt.Errorf("%w; choose another --out-dir", err)
-	}
-	root, err := os.OpenRoot(dir)
+	root, err := openDir(dir)
 	if err != nil {
 		return err
 	}
@@ -138,6 +138,13 @@ func (s Saver) Save(ctx context.Context, sources []Source, dir string) error {
 		return err
 	}
 	return fmt.Errorf("the logs of %d of %d Pods are incomplete", incomplete.Load(), len(sources))
+}
+
+func openDir(dir string) (*os.Root, error) {
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return nil, fmt.Errorf("%w; choose another --out-dir", err)
+	}
+	return os.OpenRoot(dir)
 }
 
 // result is what came of one Pod.
@@ -206,20 +213,33 @@ func (s Saver) saveOutputs(ctx context.Context, root *os.Root, pod *corev1.Pod, 
 func (s Saver) saveDir(ctx context.Context, root *os.Root, source Source, saved *result) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	from, to := io.Pipe()
+	from := s.openTar(ctx, source)
 	defer func() { _ = from.Close() }()
-	go func() { _ = to.CloseWithError(s.tar(ctx, source, to)) }()
 	files, skipped, err := unpack(root, from, limits{maxBytes, maxEntries})
 	saved.files += files
 	if len(skipped) > 0 {
-		saved.notes = append(saved.notes, fmt.Sprintf(
-			"left out %d entries that are not plain files, have unsafe names or pass %d GiB, such as %q",
-			len(skipped), maxBytes>>30, skipped[0]))
+		saved.notes = append(saved.notes, skippedNote(skipped))
 	}
-	if err == nil {
-		// Padding follows the archive's end, and then the error of tar, if it failed.
-		_, err = io.Copy(io.Discard, io.LimitReader(from, 1<<20))
+	if err != nil {
+		return err
 	}
+	return awaitTar(from)
+}
+
+func skippedNote(skipped []string) string {
+	return fmt.Sprintf("left out %d entries that are not plain files, have unsafe names or pass %d GiB, such as %q",
+		len(skipped), maxBytes>>30, skipped[0])
+}
+
+func (s Saver) openTar(ctx context.Context, source Source) io.ReadCloser {
+	from, to := io.Pipe()
+	go func() { _ = to.CloseWithError(s.tar(ctx, source, to)) }()
+	return from
+}
+
+// awaitTar reads the padding that follows an archive's end, and then the error of tar, if it failed.
+func awaitTar(from io.Reader) error {
+	_, err := io.Copy(io.Discard, io.LimitReader(from, 1<<20))
 	return err
 }
 

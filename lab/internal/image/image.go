@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/raykeeper/raykeeper/lab/internal/programs"
@@ -42,6 +43,7 @@ var repositories = []struct {
 	{"rayproject/ray", Store.ray},
 	{"rayproject/ray-ml", Store.ray},
 	{"valkey/valkey", Store.valkey},
+	{"chrislusf/seaweedfs", Store.seaweedFS},
 }
 
 // Pull returns the image for a reference, or an error that is fit for a Pod's status.
@@ -65,7 +67,7 @@ func split(reference string) (repository, tag string) {
 	return reference, "latest"
 }
 
-// operator runs the file FILE@TAG in place of FILE, if there is one.
+// operator runs the file FILE@TAG in place of FILE, if there is one. The server is the one beside it.
 func (s Store) operator(tag string) (Image, error) {
 	if _, err := os.Stat(s.Operator + "@" + tag); err == nil {
 		s.Operator += "@" + tag
@@ -73,11 +75,16 @@ func (s Store) operator(tag string) (Image, error) {
 	if _, err := os.Stat(s.Operator); err != nil {
 		return Image{}, fmt.Errorf("%s is missing: run `make build`, or name the program with `lab run --operator`", s.Operator)
 	}
+	files := map[string]string{"/raykeeper-operator": s.Operator, "/raykeeper": s.Operator, "/manager": s.Operator}
+	server := filepath.Join(filepath.Dir(s.Operator), "raykeeper-server")
+	if _, err := os.Stat(server); err == nil {
+		files["/raykeeper-server"] = server
+	}
 	return Image{
 		Entrypoint: []string{"/raykeeper-operator"},
 		Env:        map[string]string{"PATH": systemPath},
 		User:       "nonroot", UID: 65532, GID: 65532, Home: "/home/nonroot", Dir: "/",
-		Files: map[string]string{"/raykeeper-operator": s.Operator, "/raykeeper": s.Operator, "/manager": s.Operator},
+		Files: files,
 	}, nil
 }
 
@@ -120,6 +127,19 @@ func (s Store) valkey(string) (Image, error) {
 		Cmd:  []string{"valkey-server"},
 		Env:  map[string]string{"PATH": prefix + "/bin:" + systemPath},
 		User: "valkey", UID: 999, GID: 999, Home: "/data", Dir: "/data",
+		Files: map[string]string{prefix: prefix},
+	}, nil
+}
+
+func (s Store) seaweedFS(string) (Image, error) {
+	if !s.Cache.Installed(programs.SeaweedFS) {
+		return Image{}, errors.New("the lab has not installed SeaweedFS: start it with `lab run`")
+	}
+	prefix := s.Cache.Dir(programs.SeaweedFS)
+	return Image{
+		Entrypoint: []string{"weed"},
+		Env:        map[string]string{"PATH": prefix + "/bin:" + systemPath},
+		User:       "seaweed", UID: 1000, GID: 1000, Home: "/data", Dir: "/data",
 		Files: map[string]string{prefix: prefix},
 	}, nil
 }

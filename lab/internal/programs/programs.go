@@ -30,6 +30,8 @@ var (
 	Traefik = Env{Name: "traefik", Packages: []string{"traefik=3.7.1"}}
 	// Valkey speaks Redis's protocol, and holds the state of a fault-tolerant cluster.
 	Valkey = Env{Name: "valkey", Packages: []string{"valkey-server=9.1.0"}}
+	// SeaweedFS is an S3 server, for the history.
+	SeaweedFS = Env{Name: "seaweedfs", Packages: []string{"seaweedfs=4.18"}}
 
 	tools = map[string]Env{
 		"kubectl":       Kubernetes,

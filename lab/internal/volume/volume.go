@@ -2,6 +2,7 @@
 package volume
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/raykeeper/raykeeper/lab/internal/podenv"
@@ -23,12 +25,14 @@ type Set struct {
 
 	mu      sync.Mutex
 	written map[string]payload
+	// claimed holds the folders of the volumes that outlast the Pod.
+	claimed map[string]string
 	tokens  *tokens
 }
 
 // NewSet returns the volumes of a Pod, to be kept in dir. [Set.Sync] makes them.
 func NewSet(dir string, client kubernetes.Interface, pod *corev1.Pod) *Set {
-	return &Set{dir: dir, written: map[string]payload{}, tokens: newTokens(client, pod)}
+	return &Set{dir: dir, written: map[string]payload{}, claimed: map[string]string{}, tokens: newTokens(client, pod)}
 }
 
 // Sync brings the volumes up to date. A volume that fails keeps its files, and holds up no other.
@@ -77,6 +81,9 @@ func (s *Set) syncOne(ctx context.Context, source podenv.Source, volume corev1.V
 	if volume.EmptyDir != nil {
 		return os.MkdirAll(dir, 0o777)
 	}
+	if volume.PersistentVolumeClaim != nil {
+		return s.claim(ctx, source.Pod.Namespace, volume)
+	}
 	files, err := project(ctx, source, volume, s.tokens)
 	if err != nil {
 		return err
@@ -90,6 +97,28 @@ func (s *Set) syncOne(ctx context.Context, source podenv.Source, volume corev1.V
 	s.written[volume.Name] = files
 	return nil
 }
+
+// claim finds the folder of a PersistentVolumeClaim, once.
+func (s *Set) claim(ctx context.Context, namespace string, volume corev1.Volume) error {
+	if s.claimed[volume.Name] != "" {
+		return nil
+	}
+	core := s.tokens.client.CoreV1()
+	claim, err := core.PersistentVolumeClaims(namespace).Get(ctx, volume.PersistentVolumeClaim.ClaimName, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	bound, err := core.PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
+	if err != nil {
+		return err
+	} else if bound.Name != volumeName(claim) || bound.Spec.HostPath == nil {
+		return errors.New("the lab mounts only the claims of its own StorageClass")
+	}
+	s.claimed[volume.Name] = bound.Spec.HostPath.Path
+	return nil
+}
+
+func volumeName(claim *corev1.PersistentVolumeClaim) string { return "pvc-" + string(claim.UID) }
 
 // RotateTokens writes new tokens, then revokes the old ones. It returns once the API server refuses them.
 func (s *Set) RotateTokens(ctx context.Context, source podenv.Source) error {
@@ -128,7 +157,7 @@ func (s *Set) Resolve(mount corev1.VolumeMount, variables map[string]string) (pa
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_, projected := s.written[mount.Name]
-	dir, sub := filepath.Join(s.dir, mount.Name), mount.SubPath
+	dir, sub := cmp.Or(s.claimed[mount.Name], filepath.Join(s.dir, mount.Name)), mount.SubPath
 	if mount.SubPathExpr != "" {
 		sub = podenv.Expand(mount.SubPathExpr, variables)
 	}

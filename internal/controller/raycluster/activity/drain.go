@@ -51,6 +51,9 @@ func (w *watcher) beginDrains(ctx context.Context, nodes []ray.Node, timeout tim
 			anchoring = min(anchoring+1, anchorsAtOnce)
 			continue
 		}
+		if !busy && !w.copied(ctx, node.Pod) {
+			continue
+		}
 		// Ray refuses to drain a node as idle if it has just been given work. The next look then finds it busy.
 		if _, _, err := w.gcs.Drain(ctx, node.ID, busy, "its Pod is being replaced"); err != nil {
 			return drained, err
@@ -93,7 +96,7 @@ func (w *watcher) inquire(ctx context.Context, nodes []ray.Node) {
 	holdings := listed.holdings(nodes)
 	for _, node := range nodes {
 		w.drains[node.ID].holding = holdings[node.ID]
-		if holdings[node.ID].anchorIdles {
+		if holdings[node.ID].anchorIdles && w.copied(ctx, node.Pod) {
 			err = errors.Join(err, w.dashboard.LiftAnchor(ctx, node))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/controller/lastcopy"
 	"github.com/raykeeper/raykeeper/internal/controller/raycluster/feature"
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
@@ -32,7 +33,8 @@ const (
 // Watchers runs a watcher for each cluster of which something is asked. It is a source of events for the RayCluster controller.
 type Watchers struct {
 	raywatch.Pool[Order, Answer]
-	Heads *raywatch.Dialer
+	Heads      *raywatch.Dialer
+	LastCopies *lastcopy.Gate
 }
 
 // Ask returns the latest answer at once. The watcher also carries out the order, which takes a question for Nodes.
@@ -45,7 +47,9 @@ func (w *Watchers) Ask(c feature.Cluster, q Question, order Order) Answer {
 	answer, _ := w.Watch(key, fmt.Sprint(head.UID, diagnose.Restarts(head), q), order, func() raywatch.Task[Order, Answer] {
 		address := func(port int32) string { return net.JoinHostPort(head.Status.PodIP, strconv.Itoa(int(port))) }
 		started, dialed := c.AsStarted(), w.Heads.Head(c.RayCluster, head)
+		cluster := c.ObjectMeta.DeepCopy()
 		return &watcher{
+			copied:   func(ctx context.Context, pod string) bool { return w.LastCopies.BeforeDrain(ctx, cluster, pod) },
 			Question: q, head: dialed, headName: head.Name, viaProxy: w.Heads.Proxy,
 			gcsAddress: address(desired.GCSPort(started)), dashboard: dialed.Work(address(desired.DashboardListenPort(started))),
 		}
@@ -62,6 +66,8 @@ type watcher struct {
 	gcsAddress string
 	gcs        *ray.GCS
 	dashboard  *ray.Work
+	// copied reports whether the history has its last copy of a Pod. Ray ends an empty node at once, and its logs with it.
+	copied func(ctx context.Context, pod string) bool
 
 	answer            Answer
 	nodesOut, workOut outage

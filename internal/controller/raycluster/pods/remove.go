@@ -20,6 +20,9 @@ func (a *applier) removeAll(ctx context.Context, removals []removal) (first *dia
 		return nil
 	}
 	whole := slices.Contains([]cause{causeSuspended, causeRecreate, causeRestart}, removals[0].why)
+	if slices.ContainsFunc(removals, endsRay) && !a.copied(ctx, removals) {
+		removals = slices.DeleteFunc(slices.Clone(removals), func(r removal) bool { return whole || endsRay(r) })
+	}
 	var gone []removal
 	for _, step := range []struct {
 		heads          bool
@@ -46,6 +49,20 @@ func (a *applier) removeAll(ctx context.Context, removals []removal) (first *dia
 	a.recordRemoved(gone)
 	announceRemoved(ctx, a.pass, gone)
 	return first
+}
+
+// endsRay reports whether a removal would end a Ray that can still be asked for its logs.
+func endsRay(r removal) bool { return diagnose.Reachable(r.pod) && !diagnose.Unreachable(r.pod) }
+
+// copied reports whether the history has its last copy of the Pods in which these removals end Ray.
+func (a *applier) copied(ctx context.Context, removals []removal) bool {
+	var names []string
+	for _, r := range removals {
+		if endsRay(r) {
+			names = append(names, r.pod.Name)
+		}
+	}
+	return a.pass.Copied(ctx, a.seen.RayCluster, names...)
 }
 
 func (a *applier) recordRemoved(gone []removal) {

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
+	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/task/doctor"
 	"github.com/raykeeper/raykeeper/internal/task/doctor/install"
@@ -74,7 +75,7 @@ func Write(ctx context.Context, server *rest.Config, target string, request Requ
 // files removes the secrets. Every object is seen before any text is written, since a value from
 // one may recur in any other.
 func (c *collection) files(request Request) ([]file, error) {
-	secrets := redact.NewSecrets(setByOperator)
+	secrets := redact.NewSecrets(desired.SetByOperator)
 	for _, o := range c.seen {
 		secrets.RemoveFrom(o.Object)
 	}

@@ -1,0 +1,163 @@
+package collect
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/klauspost/compress/s2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/cache"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
+)
+
+const (
+	listPage  = 200
+	bySubject = "subject"
+)
+
+// snapshot is an object as a watch showed it. The history needs whole objects, also after they have gone, so they
+// are held compressed.
+type snapshot struct {
+	metav1.PartialObjectMetadata
+	// subject is a Pod's controller, the object that an event is about, or else the object itself.
+	subject types.UID
+	// archived is false for an object that has opted out, or that another controller manages.
+	archived bool
+	packed   []byte
+}
+
+func newSnapshot(object *unstructured.Unstructured) *snapshot {
+	object.SetManagedFields(nil)
+	data, _ := json.Marshal(object.Object) // It has just been decoded.
+	managedBy, _, _ := unstructured.NestedString(object.Object, "spec", "managedBy")
+	s := &snapshot{subject: object.GetUID(), archived: rayspec.KeepsHistory(object) && (managedBy == "" || rayv1.ManagedHere(&managedBy))}
+	// The encoder's buffer has room for data that does not shrink.
+	s.packed = append(s.packed, s2.Encode(nil, data)...)
+	s.Namespace, s.Name, s.UID, s.ResourceVersion = object.GetNamespace(), object.GetName(), object.GetUID(), object.GetResourceVersion()
+	if owner := metav1.GetControllerOfNoCopy(object); object.GetKind() == "Pod" && owner != nil {
+		s.subject = owner.UID
+	}
+	if about, found, _ := unstructured.NestedString(object.Object, "involvedObject", "uid"); found {
+		s.subject = types.UID(about)
+	}
+	return s
+}
+
+// decode fills in all that it can. An object with a field of the wrong type is still worth recording.
+func decode[T any](s *snapshot) *T {
+	var object T
+	if data, err := s2.Decode(nil, s.packed); err == nil {
+		_ = json.Unmarshal(data, &object)
+	}
+	return &object
+}
+
+// watches follows one selection of objects in each namespace.
+type watches []cache.SharedIndexInformer
+
+func newWatches(client dynamic.Interface, namespaces []string, resource schema.GroupVersionResource, selection metav1.ListOptions) watches {
+	var all watches
+	for _, namespace := range namespaces {
+		source := listWatch(client.Resource(resource).Namespace(namespace), selection)
+		informer := cache.NewSharedIndexInformerWithOptions(source, &unstructured.Unstructured{}, cache.SharedIndexInformerOptions{
+			ObjectDescription: resource.Resource,
+			Indexers:          cache.Indexers{bySubject: func(item any) ([]string, error) { return []string{string(item.(*snapshot).subject)}, nil }},
+		})
+		// This fails only on an informer that has been started.
+		_ = informer.SetTransform(func(item any) (any, error) {
+			if object, whole := item.(*unstructured.Unstructured); whole {
+				return newSnapshot(object), nil
+			}
+			return item, nil
+		})
+		all = append(all, informer)
+	}
+	return all
+}
+
+// listWatch compresses a list page by page, since the whole of a long one would not fit in memory.
+func listWatch(resource dynamic.ResourceInterface, selection metav1.ListOptions) *cache.ListWatch {
+	return &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, asked metav1.ListOptions) (runtime.Object, error) {
+			options := selection
+			options.Limit, options.Continue = listPage, asked.Continue
+			page, err := resource.List(ctx, options)
+			if err != nil {
+				return nil, err
+			}
+			list := &metav1.List{ListMeta: metav1.ListMeta{ResourceVersion: page.GetResourceVersion(), Continue: page.GetContinue()}}
+			for i := range page.Items {
+				list.Items = append(list.Items, runtime.RawExtension{Object: newSnapshot(&page.Items[i])})
+			}
+			return list, nil
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.LabelSelector, options.FieldSelector = selection.LabelSelector, selection.FieldSelector
+			return resource.Watch(ctx, options)
+		},
+	}
+}
+
+func (w watches) synced() bool {
+	for _, informer := range w {
+		if !informer.HasSynced() {
+			return false
+		}
+	}
+	return true
+}
+
+// about returns the objects with this subject.
+func (w watches) about(subject types.UID) (found []*snapshot) {
+	for _, informer := range w {
+		items, _ := informer.GetIndexer().ByIndex(bySubject, string(subject)) // The index exists.
+		for _, item := range items {
+			found = append(found, item.(*snapshot))
+		}
+	}
+	return found
+}
+
+// named returns the object of this name, or nil.
+func (w watches) named(namespace, name string) *snapshot {
+	for _, informer := range w {
+		if item, found, _ := informer.GetStore().GetByKey(namespace + "/" + name); found {
+			return item.(*snapshot)
+		}
+	}
+	return nil
+}
+
+// onChange calls changed for each object that exists, and then for each change.
+func (w watches) onChange(changed func(object *snapshot, gone bool)) error {
+	for _, informer := range w {
+		_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+			AddFunc: func(item any) { changed(item.(*snapshot), false) },
+			UpdateFunc: func(before, after any) {
+				// After a gap in the watch, another object may have taken the name.
+				if before.(*snapshot).UID != after.(*snapshot).UID {
+					changed(before.(*snapshot), true)
+				}
+				changed(after.(*snapshot), false)
+			},
+			DeleteFunc: func(item any) {
+				if missed, is := item.(cache.DeletedFinalStateUnknown); is {
+					item = missed.Obj
+				}
+				changed(item.(*snapshot), true)
+			},
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
