@@ -19,7 +19,7 @@ LAB_RUN := bin/lab run --ray 2.39.0,2.54.0 --
 E2E := go test -count=1 -v ./test/e2e
 
 # Go knows best what is out of date, so every target always runs.
-.PHONY: help build lab generate check-generated lint demo test test-full test-race test-upgrade test-faults fuzz test-dist bench bench-autoscaler bench-jobs dist image push clean need-go need-image $(IMAGE_FOLDERS)
+.PHONY: help build lab generate check-generated lint demo test test-full test-race test-upgrade test-faults fuzz test-dist bench bench-autoscaler bench-jobs bench-history dist image push clean need-go need-image $(IMAGE_FOLDERS)
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -97,6 +97,11 @@ bench-autoscaler: build lab ## Compare the native autoscaler with Ray's sidecar,
 bench-jobs: build lab ## Measure how long a RayJob waits for the operator, in the lab
 	go vet ./test/e2e
 	$(LAB_RUN) $(E2E) -timeout 30m -run '^$$' -bench 'Jobs|Queue' -benchtime 5x -args -install
+
+bench-history: build lab ## Measure what the history costs, and how fast it is read, in the lab
+	go vet ./test/e2e
+	$(LAB_RUN) $(E2E) -timeout 30m -run '^$$' -bench 'HistoryTeardown|HistoryList' -benchtime 5x -args -install
+	$(LAB_RUN) $(E2E) -timeout 30m -run '^$$' -bench HistoryFlood -benchtime 1x -args -install
 
 dist: need-go $(if $(filter bin/lab,$(HELM)),lab) ## Write binaries, charts, install.yaml and checksums to dist/release
 	rm -rf dist/release

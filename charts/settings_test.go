@@ -115,6 +115,6 @@ func TestChartDropsTheGatesThatTheOperatorRefuses(t *testing.T) {
 func TestSectionsMayBeNull(t *testing.T) {
 	t.Parallel()
 	settings(t, `{rbac: null, metrics: null, configuration: null, batchScheduler: null, featureGates: null, podDisruptionBudget: null,
-		topologySpreadConstraints: null, ignoreLeasesIn: null, useKubernetesProxy: null, replicas: 2, kubeClient: null,
+		topologySpreadConstraints: null, ignoreLeasesIn: null, useKubernetesProxy: null, replicas: 2, kubeClient: null, server: null,
 		logging: {baseDir: null, fileName: null, fileEncoder: null, sizeLimit: null}}`)
 }

@@ -16,7 +16,7 @@ var refusingNamespaces sync.Map
 // expectRefusals excuses the 403s that admission gives to Pods of this namespace, never those of RBAC.
 func (s *scene) expectRefusals() { refusingNamespaces.Store(s.namespace, true) }
 
-// otherOperators holds the user names of operators that tests install. They get no 403 either.
+// otherOperators holds the user names of raykeeper-server, and of the operators that tests install. They get no 403 either.
 var otherOperators sync.Map
 
 type auditEvent struct {

@@ -61,13 +61,19 @@ func (s *scene) installOperator(values string) {
 // become gives kubectl and Helm the credentials of a ServiceAccount, and no others, until the test ends.
 func (s *scene) become(account string) {
 	s.Helper()
+	s.Setenv("KUBECONFIG", s.kubeconfigOf(account))
+}
+
+// kubeconfigOf returns a file with the credentials of a ServiceAccount, and no others.
+func (s *scene) kubeconfigOf(account string) string {
+	s.Helper()
 	token := strings.TrimSpace(s.kubectl("create", "token", account))
 	file := filepath.Join(s.TempDir(), "kubeconfig")
 	s.must(os.WriteFile(file, []byte(s.kubectl("config", "view", "--minify", "--flatten")), 0o600))
-	s.Setenv("KUBECONFIG", file)
-	s.kubectl("config", "unset", "users")
-	s.kubectl("config", "set-credentials", account, "--token", token)
-	s.kubectl("config", "set-context", "--current", "--user", account)
+	s.kubectl("config", "--kubeconfig", file, "unset", "users")
+	s.kubectl("config", "--kubeconfig", file, "set-credentials", account, "--token", token)
+	s.kubectl("config", "--kubeconfig", file, "set-context", "--current", "--user", account)
+	return file
 }
 
 func TestOneNamespaceInstall(t *testing.T) {

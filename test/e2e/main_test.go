@@ -25,6 +25,7 @@ const (
 	chart            = "../../charts/raykeeper"
 	releaseNamespace = "raykeeper-e2e"
 	operatorLabel    = "app.kubernetes.io/name=raykeeper"
+	serverLabel      = "app.kubernetes.io/name=raykeeper-server"
 )
 
 var (
@@ -65,7 +66,8 @@ func TestMain(m *testing.M) {
 func findOperator() error {
 	ctx := context.Background()
 	if *install {
-		from := []string{chart}
+		// With the server on, every test also shows that the history disturbs nothing.
+		from := []string{chart, "--set", "server.enabled=true"}
 		if *released != "" {
 			from = []string{*released + "/charts/raykeeper", "--set", "image.tag=" + releasedTag}
 		}
@@ -88,6 +90,7 @@ func findOperator() error {
 		return fmt.Errorf("want one Deployment labelled %s, found %q: install just one, or pass -install", operatorLabel, fields)
 	}
 	operator.namespace, operator.account = fields[0], fields[1]
+	otherOperators.Store("system:serviceaccount:"+operator.namespace+":"+operator.account+"-server", true)
 	return nil
 }
 

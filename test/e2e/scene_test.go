@@ -73,6 +73,7 @@ func (s *scene) describe() {
 		show("logs", pod, "--all-containers", "--prefix", "--ignore-errors", "--tail=30")
 	}
 	show("logs", "--namespace", operator.namespace, "-l", operatorLabel, "--tail=50")
+	show("logs", "--namespace", operator.namespace, "-l", serverLabel, "--tail=50")
 }
 
 // step runs one part of a test, and ends the test if it fails.
@@ -87,9 +88,12 @@ func (s *scene) step(name string, do func()) {
 	s.Logf("%s: done in %s", name, time.Since(start).Round(time.Second))
 }
 
+// lasting is a context that still works during clean-up.
+func (s *scene) lasting() context.Context { return context.WithoutCancel(s.Context()) }
+
 // try runs kubectl in the namespace. It also works during clean-up.
 func (s *scene) try(stdin string, arguments ...string) (string, error) {
-	return run(context.WithoutCancel(s.Context()), stdin, "kubectl", append([]string{"--namespace", s.namespace}, arguments...)...)
+	return run(s.lasting(), stdin, "kubectl", append([]string{"--namespace", s.namespace}, arguments...)...)
 }
 
 func (s *scene) kubectl(arguments ...string) string {

@@ -2,6 +2,7 @@ package collect
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"net/url"
 	"slices"
@@ -62,7 +63,7 @@ func (c *stateCopier) copyAll(ctx context.Context) {
 	c.copyOnce(ctx)
 	c.step(ctx, "tasks", c.copyTasksOfJobs)
 	c.step(ctx, "autoscaler status", c.document(archive.ClusterStatus, "/api/cluster_status?format=1"))
-	c.step(ctx, "events", c.document(archive.RayEvents, "/events?nocache=1"))
+	c.step(ctx, "events", c.document(archive.RayEvents, "/events?"+c.uncached()))
 	c.step(ctx, "placement groups", func(ctx context.Context) error {
 		_, err := c.copyTable(ctx, archive.PlacementGroups, maxRows, "/api/v0/placement_groups"+stateQuery, stateRows, field("placement_group_id"))
 		return err
@@ -72,6 +73,16 @@ func (c *stateCopier) copyAll(ctx context.Context) {
 		c.step(ctx, "Serve applications", c.document(archive.Serve, "/api/serve/applications/"))
 	}
 	c.step(ctx, "details of nodes", c.copyNodeDetails)
+}
+
+// uncached returns a query that gets past the dashboard's cache. Ray 2.39 has no such option, and answers with its
+// reply to the previous request of the same address, however old. It keeps a reply for each address, so only a last
+// copy takes a new one.
+func (c *stateCopier) uncached() string {
+	if c.last {
+		return fmt.Sprint("nocache=1&at=", time.Now().UnixMilli())
+	}
+	return "nocache=1"
 }
 
 // copyOnce takes the steps whose result never changes.
@@ -135,7 +146,7 @@ func (c *stateCopier) awaitTaskReports(ctx context.Context) {
 
 func (c *stateCopier) copyNodes(ctx context.Context) error {
 	alive := map[string]time.Time{}
-	beside, err := c.copyTable(ctx, archive.Nodes, maxRows, "/nodes?view=summary&nocache=1", []string{"data", "summary"},
+	beside, err := c.copyTable(ctx, archive.Nodes, maxRows, "/nodes?view=summary&"+c.uncached(), []string{"data", "summary"},
 		func(_ string, row map[string]any) string {
 			raylet, _ := row["raylet"].(map[string]any)
 			id := text(raylet["nodeId"])
@@ -160,7 +171,7 @@ func (c *stateCopier) copyNodeDetails(ctx context.Context) error {
 			break
 		}
 		nodes[id] = time.Now()
-		if err := c.document(archive.OfNode(id), "/nodes/"+url.PathEscape(id)+"?nocache=1")(ctx); err != nil {
+		if err := c.document(archive.OfNode(id), "/nodes/"+url.PathEscape(id)+"?"+c.uncached())(ctx); err != nil {
 			return err
 		}
 		delete(c.digests, archive.OfNode(id))
@@ -170,7 +181,7 @@ func (c *stateCopier) copyNodeDetails(ctx context.Context) error {
 
 func (c *stateCopier) copyActors(ctx context.Context) error {
 	classes := map[string]bool{}
-	_, err := c.copyTable(ctx, archive.Actors, maxRows, "/logical/actors?nocache=1", []string{"data", "actors"},
+	_, err := c.copyTable(ctx, archive.Actors, maxRows, "/logical/actors?"+c.uncached(), []string{"data", "actors"},
 		func(id string, row map[string]any) string {
 			if class := text(row["className"]); row["state"] == "ALIVE" && (class == "ServeController" || class == "_StatsActor") {
 				classes[class] = true

@@ -212,7 +212,7 @@ func (s *session) eachTask(ctx context.Context, wanted filters, visit func(json.
 	for i := 0; i < len(tables) && more; i++ {
 		err := eachRow(ctx, s, tables[i], func(fields map[string]json.RawMessage, row archive.Row) bool {
 			if !seen[row.Key] && wanted.pass(fields) {
-				seen[row.Key], more = true, visit(row.Value)
+				seen[row.Key], more = true, visit(withLog(fields, row.Value))
 			}
 			return more
 		})
@@ -221,6 +221,18 @@ func (s *session) eachTask(ctx context.Context, wanted filters, visit func(json.
 		}
 	}
 	return nil
+}
+
+// withLog has the pages offer a task's log although Ray does not know its place in its worker's output. That is usual for
+// a task whose failure ends the job, since the worker is stopped before it reports.
+func withLog(fields map[string]json.RawMessage, task json.RawMessage) json.RawMessage {
+	known := func(name string) bool { return fields[name] != nil && string(fields[name]) != "null" }
+	if known("task_log_info") || known("actor_id") || !known("worker_id") {
+		return task
+	}
+	fields["task_log_info"] = []byte("{}")
+	task, _ = json.Marshal(fields) // It has just been decoded.
+	return task
 }
 
 func (s *session) tasks(w http.ResponseWriter, r *http.Request) error {
