@@ -44,7 +44,7 @@ func TestHistoryOfAChangingCluster(t *testing.T) {
 	s.equal("how the session ended", []any{first.Result, first.Reason}, []any{record.Ended, rayv1.ReasonSuspended})
 	s.wantLastCopies(first.Record, 4)
 	s.equal("the shortfalls", first.Shortfalls, []string(nil))
-	s.equal("folders of a suspended cluster's logs", strings.Count(matching(s.savedLogs(c.name), "*/raylet.out"), "Raylet of id"), 4)
+	s.equal("folders of a suspended cluster's logs", strings.Count(matching(s.savedLogs(c.name), "*/raylet.out"), "Setting node ID"), 4)
 
 	s.step("a resumed cluster begins another session", func() {
 		c.edit(set("/spec/suspend", false), set(replicas, 0))
@@ -52,7 +52,7 @@ func TestHistoryOfAChangingCluster(t *testing.T) {
 		var list record.List
 		s.must(s.askHistory(&list, "raycluster/"+c.name))
 		s.equal("the records", []any{list.Total, list.Items[0].Result, list.Items[1].ID}, []any{2, record.Running, first.ID})
-		s.holds("the earlier record", matching(s.savedLogs(c.name, "--history="+first.ID), "*-worker-*/raylet.out"), "Raylet of id")
+		s.holds("the earlier record", matching(s.savedLogs(c.name, "--history="+first.ID), "*-worker-*/raylet.out"), "Setting node ID")
 	})
 }
 

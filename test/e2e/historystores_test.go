@@ -90,7 +90,7 @@ func (b browser) walksThrough(dashboard pastDashboard, details record.Details) {
 	b.open(root+"cluster/nodes/"+node, worker.Name, "CPU (Logic/Physic)")
 	b.open(root+"logs", worker.Runs[0].IP)
 	b.click(node, "raylet.out", "events/")
-	b.click(`^raylet\.out$`, "Raylet of id")
+	b.click(`^raylet\.out$`, "Setting cluster ID")
 
 	// The pages are the cluster owner's code, and can reach nothing but their own session.
 	for target, want := range map[string]string{
