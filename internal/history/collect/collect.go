@@ -159,10 +159,15 @@ func (c *Collector) startRecorder(ctx context.Context, cluster *snapshot) {
 }
 
 func (c *Collector) podChanged(pod *snapshot, _ bool) {
+	c.tell(pod.subject, func(in *inbox) { in.pods = append(in.pods, pod) })
+}
+
+// tell changes the inbox of a cluster's recorder, if it has one.
+func (c *Collector) tell(cluster types.UID, change func(*inbox)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if r := c.recorders[pod.subject]; r != nil {
-		r.deliver(func(in *inbox) { in.pods = append(in.pods, pod) })
+	if r := c.recorders[cluster]; r != nil {
+		r.deliver(change)
 	}
 }
 

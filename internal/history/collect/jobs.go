@@ -126,6 +126,10 @@ func (j *jobRecorder) record(ctx context.Context, manifest *snapshot, gone bool)
 	if err != nil {
 		return err
 	}
+	cluster := j.clusters.named(job.Namespace, job.Status.RayClusterName)
+	if cluster != nil && r.Open() && rayspec.JobOver(job.Status.JobDeploymentStatus) {
+		j.tell(cluster.UID, func(in *inbox) { in.jobEnded = true })
+	}
 	if archived {
 		j.fill(ctx, r, manifest, job, gone)
 	} else {

@@ -16,6 +16,8 @@ const (
 	// period is the time from the start of one round over all Pods to the next. A round's two steps have deadlines,
 	// so that with it a line is stored within 30 s.
 	period = 10 * time.Second
+	// afterJobPeriod is the same once a job has ended, since its cluster may then be deleted by hand.
+	afterJobPeriod = 3 * time.Second
 	// hurriedPeriod is the same for the Pods that are being deleted, whose logs may end at any moment.
 	hurriedPeriod = time.Second
 	// settle lets the watches of a cluster and of its Pods catch up with each other, and gathers changes into one round.
@@ -45,6 +47,7 @@ type inbox struct {
 	gone     bool
 	pods     []*snapshot
 	requests []*request
+	jobEnded bool
 }
 
 // request is somebody's wait for a copy.
@@ -81,7 +84,7 @@ func (r *recorder) take() inbox {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	in := r.inbox
-	r.inbox.pods, r.inbox.requests = nil, nil
+	r.inbox.pods, r.inbox.requests, r.inbox.jobEnded = nil, nil, false
 	return in
 }
 
@@ -95,12 +98,16 @@ func (r *recorder) asked() bool {
 func (r *recorder) run(ctx context.Context) {
 	defer func() { r.session.release() }()
 	var waiting []*request
-	for nextFull := time.Now(); ctx.Err() == nil; {
+	var lastFull, nextFull time.Time
+	for ctx.Err() == nil {
 		began, in := time.Now(), r.take()
 		in.requests = slices.DeleteFunc(append(waiting, in.requests...), func(asked *request) bool { return !asked.wanted() })
+		if in.jobEnded {
+			nextFull = lastFull.Add(afterJobPeriod)
+		}
 		full := !began.Before(nextFull) || (in.gone && r.goneSince.IsZero())
 		if full {
-			nextFull = began.Add(period)
+			lastFull, nextFull = began, began.Add(period)
 		}
 		if in.gone || !in.cluster.archived {
 			r.goneSince = cmp.Or(r.goneSince, began)

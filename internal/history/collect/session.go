@@ -141,10 +141,20 @@ func (s *session) copy(ctx context.Context, requests []*request, full bool) {
 		}
 	}
 	var state sync.WaitGroup
-	if head := s.head(); head != nil && head.last {
+	switch head := s.head(); {
+	case head == nil:
+	case head.last:
 		state.Go(func() { s.state.copyLast(ctx, head.dashboard) })
-	} else if head != nil && head.DeletionTimestamp == nil {
-		s.state.copyIfDue(head.dashboard)
+	case head.DeletionTimestamp != nil:
+	case slices.ContainsFunc(requests, func(r *request) bool { return !r.last }):
+		state.Go(func() {
+			s.state.refresh(ctx, head.dashboard)
+			if full {
+				s.state.start(head.dashboard)
+			}
+		})
+	case full:
+		s.state.start(head.dashboard)
 	}
 	s.copyLogs(ctx, due)
 	state.Wait()

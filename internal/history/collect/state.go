@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/raykeeper/raykeeper/internal/history/archive"
@@ -14,8 +15,6 @@ import (
 )
 
 const (
-	// statePeriod is a little under period, so that every full round starts a copy.
-	statePeriod = period - time.Second
 	// A step is not repeated before restFactor times its length has passed, so a head with many tasks is asked seldom.
 	restFactor  = 20
 	longestRest = 10 * time.Minute
@@ -33,9 +32,10 @@ type stateCopier struct {
 	// cancel ends the copy that runs in the background, and running waits for it. Only the recorder uses these.
 	cancel  context.CancelFunc
 	running sync.WaitGroup
-	began   time.Time
+	// lastAt is when the latest last copy began.
+	lastAt time.Time
 	// busy is held during a copy, and guards the rest.
-	busy sync.Mutex
+	busy *semaphore.Weighted
 
 	dashboard *ray.Snapshots
 	last      bool
@@ -50,21 +50,22 @@ type stateCopier struct {
 
 func newStateCopier(a *archive.Archive, id string, shared *shared) *stateCopier {
 	return &stateCopier{
-		archive: a, id: id, shared: shared, cancel: func() {},
+		archive: a, id: id, shared: shared, cancel: func() {}, busy: semaphore.NewWeighted(1),
 		notBefore: map[string]time.Time{}, tables: map[string]*archive.Table{}, digests: map[string]digest{},
 		seen: rayState{tasksCopied: map[string]time.Time{}},
 	}
 }
 
-// copyIfDue starts a copy in the background, unless one runs or has just run.
-func (c *stateCopier) copyIfDue(dashboard *ray.Snapshots) {
-	if time.Since(c.began) < statePeriod || !c.busy.TryLock() {
+// start starts a copy in the background, unless one runs. None follows soon after a last copy, whose rows it could
+// replace with older ones from the dashboard's cache.
+func (c *stateCopier) start(dashboard *ray.Snapshots) {
+	if time.Since(c.lastAt) < period || !c.busy.TryAcquire(1) {
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	c.cancel, c.began = cancel, time.Now()
+	c.cancel = cancel
 	c.running.Go(func() {
-		defer c.busy.Unlock()
+		defer c.busy.Release(1)
 		defer cancel()
 		c.copy(ctx, dashboard, false)
 	})
@@ -73,12 +74,24 @@ func (c *stateCopier) copyIfDue(dashboard *ray.Snapshots) {
 // copyLast takes every step, however recently it was taken.
 func (c *stateCopier) copyLast(ctx context.Context, dashboard *ray.Snapshots) {
 	c.stop()
-	c.busy.Lock()
-	defer c.busy.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, lastStateTime)
 	defer cancel()
-	c.began = time.Now()
+	c.lastAt = time.Now()
 	c.copy(ctx, dashboard, true)
+}
+
+// refresh copies the jobs for a reader, who needs a job's ids to find its workers' logs, and the failed tasks if that is cheap.
+func (c *stateCopier) refresh(ctx context.Context, dashboard *ray.Snapshots) {
+	ctx, cancel := context.WithTimeout(ctx, stallTime)
+	defer cancel()
+	if c.busy.Acquire(ctx, 1) != nil {
+		return
+	}
+	defer c.busy.Release(1)
+	c.dashboard, c.last = dashboard, false
+	if c.greet(ctx) == nil && c.copyJobs(ctx) == nil {
+		c.step(ctx, "failed tasks", c.copyFailedTasks)
+	}
 }
 
 func (c *stateCopier) stop() {

@@ -54,10 +54,7 @@ func (c *stateCopier) copyAll(ctx context.Context) {
 	if c.last {
 		c.awaitTaskReports(ctx)
 	}
-	c.step(ctx, "failed tasks", func(ctx context.Context) (err error) {
-		c.seen.failuresCut, err = c.copyTasks(ctx, archive.FailedTasks, maxRows, failedOnly)
-		return err
-	})
+	c.step(ctx, "failed tasks", c.copyFailedTasks)
 	c.step(ctx, "nodes", c.copyNodes)
 	c.step(ctx, "actors", c.copyActors)
 	c.copyOnce(ctx)

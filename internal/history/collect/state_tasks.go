@@ -19,6 +19,11 @@ func (c *stateCopier) copyTasks(ctx context.Context, name string, limit int, fil
 	return number(beside["total"]) > number(beside["num_after_truncation"]), err
 }
 
+func (c *stateCopier) copyFailedTasks(ctx context.Context) (err error) {
+	c.seen.failuresCut, err = c.copyTasks(ctx, archive.FailedTasks, maxRows, failedOnly)
+	return err
+}
+
 // copyTasksOfJobs takes the jobs that run, and each other job once after its end, the latest first.
 func (c *stateCopier) copyTasksOfJobs(ctx context.Context) error {
 	if c.seen.settled == nil {

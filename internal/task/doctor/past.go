@@ -45,7 +45,7 @@ func Past(details *record.Details, now time.Time) *Report {
 		}
 	}
 	for _, shortfall := range details.Shortfalls {
-		e.gaps = append(e.gaps, Gap{"all that happened", shortfall})
+		e.gaps = append(e.gaps, Gap{"what the record lacks", shortfall})
 	}
 	report := &Report{Objects: []*Node{root}, Findings: []Finding{}, Unchecked: []Gap{}}
 	report.add(e.findings, e.gaps)

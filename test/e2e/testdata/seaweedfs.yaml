@@ -21,6 +21,7 @@ metadata:
   name: s3
   labels: {app: s3}
 spec:
+  enableServiceLinks: false # weed would take the variable S3_PORT for a flag.
   terminationGracePeriodSeconds: 1
   volumes:
     - {name: data, emptyDir: {}}
@@ -28,7 +29,7 @@ spec:
     - name: s3
       image: chrislusf/seaweedfs:4.18
       command: [weed]
-      args: [server, -dir=/data, -s3, -ip=127.0.0.1, -ip.bind=0.0.0.0, -master.volumeSizeLimitMB=256, -volume.max=32, -master.telemetry=false]
+      args: [server, -dir=/data, -s3, -ip=127.0.0.1, -ip.bind=0.0.0.0, -master.volumeSizeLimitMB=256, -volume.max=32, -master.electionTimeout=1s, -master.telemetry=false]
       envFrom:
         - secretRef: {name: s3}
       volumeMounts:
