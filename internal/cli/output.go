@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -78,7 +80,8 @@ func objectList[T any](items []T) map[string]any {
 
 // printTable aligns columns as kubectl does. The first row is the header.
 func printTable(w io.Writer, rows [][]string) error {
-	return writeRows(printers.GetNewTabWriter(w), rows)
+	buffered := bufio.NewWriter(w) // The table is written cell by cell.
+	return cmp.Or(writeRows(printers.GetNewTabWriter(buffered), rows), buffered.Flush())
 }
 
 // tabWriter aligns the cells that it is given when it is flushed.

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/klauspost/compress/gzhttp"
+	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -58,7 +60,10 @@ func Run(ctx context.Context, kubernetes *rest.Config, c Config) error {
 	// The probes are answered while the index is read, which takes a while in a large bucket.
 	var routes atomic.Pointer[http.ServeMux]
 	routes.Store(startingRoutes())
-	handler := inert(func(w http.ResponseWriter, r *http.Request) { routes.Load().ServeHTTP(w, r) })
+	handler, err := forClients(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { routes.Load().ServeHTTP(w, r) }))
+	if err != nil {
+		return err
+	}
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return serve(ctx, c.Address, nil, handler) })
@@ -140,12 +145,17 @@ func serve(ctx context.Context, address string, secure *tls.Config, handler http
 	return nil
 }
 
-// inert keeps a browser from running or guessing at anything that the server sends, since much of it comes from Ray.
-func inert(next http.HandlerFunc) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+// forClients compresses the replies, which pass through the API server. It also keeps a browser from running or
+// guessing at any of them, since much of their content comes from Ray.
+func forClients(next http.Handler) (http.Handler, error) {
+	compressed, err := gzhttp.NewWrapper(gzhttp.CompressionLevel(gzip.BestSpeed), gzhttp.EnableZstd(false))
+	if err != nil {
+		return nil, err
+	}
+	return compressed(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", record.InertPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
-		next(w, r)
-	})
+		next.ServeHTTP(w, r)
+	})), nil
 }

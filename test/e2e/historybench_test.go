@@ -31,9 +31,9 @@ func BenchmarkHistoryTeardown(b *testing.B) {
 		for _, kept := range []string{"true", "false"} {
 			j := job{s, fmt.Sprintf("round%d-%s", round, kept)}
 			object := metav1.ObjectMeta{Name: j.name, Annotations: map[string]string{rayv1.AnnotationHistory: kept}}
-			s.applyObject("RayJob", object, s.pastSpec(oldRay, "fail"))
-			j.waitFailed(rayv1.ReasonAppFailed)
-			delays.note("history-"+kept, s.seenAt(ends, j.name+" Failed"), s.seenAt(deletions, j.name+" DeletedRayCluster"))
+			s.applyObject("RayJob", object, s.pastSpec(oldRay, "succeed"))
+			j.waitSucceeded()
+			delays.note("history-"+kept, s.seenAt(ends, j.name+" Complete"), s.seenAt(deletions, j.name+" DeletedRayCluster"))
 			s.kubectl("delete", "rayjob", j.name, "--cascade=foreground", "--timeout", patience.String())
 		}
 	}

@@ -43,7 +43,7 @@ func newServer(config *rest.Config, namespace, name string) (*Server, error) {
 	s := &Server{pod: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}}
 	// The API server vouches for the tunnel's other end, so there is no certificate to check.
 	settings.TLS.Insecure, settings.TLS.CAFile, settings.TLS.CAData, settings.TLS.ReloadCAFiles = true, "", nil, false
-	settings.TLS.NextProtos, settings.DisableCompression = []string{"http/1.1"}, true
+	settings.TLS.NextProtos = []string{"http/1.1"}
 	settings.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
 	settings.DialHolder = &transport.DialHolder{Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return portforward.Pods{Server: config}.Dial(ctx, s.pod, record.TunnelPort)

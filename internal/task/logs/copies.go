@@ -2,6 +2,7 @@ package logs
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -74,6 +75,14 @@ func copyLines(to io.Writer, from io.Reader) error {
 		line, err := lines.ReadSlice('\n')
 		if _, err := to.Write(line); err != nil {
 			return err
+		}
+		// The other lines that have arrived go in one write.
+		arrived, _ := lines.Peek(lines.Buffered())
+		if whole := bytes.LastIndexByte(arrived, '\n') + 1; whole > 0 {
+			if _, err := to.Write(arrived[:whole]); err != nil {
+				return err
+			}
+			_, _ = lines.Discard(whole) // They are in the buffer.
 		}
 		switch {
 		case errors.Is(err, io.EOF):

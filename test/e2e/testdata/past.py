@@ -21,11 +21,15 @@ def broken() -> None:
     raise ValueError("bad shard 7")
 
 
-def fail() -> None:
-    """Run an actor and two tasks on a worker, and then a task that fails."""
+def succeed() -> None:
+    """Run an actor and two tasks on a worker."""
     counter = ray.remote(Counter).options(num_cpus=0.1).remote()
     ray.get(counter.add.remote())
     ray.get([ray.remote(fine).options(num_cpus=0.1).remote(n) for n in range(2)])
+
+
+def fail() -> None:
+    succeed()
     own = {"env_vars": {"OF_THE_TASK": "planted-" + "in-a-task"}}
     task = ray.remote(broken).options(num_cpus=0.1, max_retries=0, runtime_env=own)
     ray.get(task.remote())
@@ -55,4 +59,4 @@ def flood() -> None:
 
 if sys.argv[1] != "flood":
     ray.init()
-{"fail": fail, "hold": hold, "flood": flood}[sys.argv[1]]()
+{"succeed": succeed, "fail": fail, "hold": hold, "flood": flood}[sys.argv[1]]()

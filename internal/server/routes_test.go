@@ -1,0 +1,71 @@
+package server
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/raykeeper/raykeeper/internal/history/record"
+	"github.com/raykeeper/raykeeper/internal/server/signin"
+)
+
+func get(t *testing.T, handler http.Handler, path string) (*http.Response, string, error) {
+	t.Helper()
+	wrapped, err := forClients(handler)
+	if err != nil {
+		t.Fatal(err)
+	}
+	web := httptest.NewServer(wrapped)
+	defer web.Close()
+	reply, err := web.Client().Get(web.URL + path)
+	if err != nil {
+		return nil, "", err
+	}
+	defer reply.Body.Close()
+	body, err := io.ReadAll(reply.Body)
+	return reply, string(body), err
+}
+
+func TestNoRouteIsAnonymous(t *testing.T) {
+	const one = record.Path + "/namespaces/ml/records/abc"
+	routes := (&server{door: &signin.Door{}}).routes()
+	for _, path := range []string{
+		record.Path + "/records", record.Path + "/records?namespace=ml", one, one + "/pods/a", one + "/driver-log",
+		one + "/search?pattern=a", one + "/logs.tar", one + "/session", one + "/dashboard/", one + "/dashboard/static/js/main.js",
+	} {
+		reply, body, err := get(t, routes, path) //nolint:bodyclose // get has closed it.
+		if err != nil || reply.StatusCode != http.StatusUnauthorized || reply.Header.Get("Content-Security-Policy") != record.InertPolicy {
+			t.Errorf("%s: got %v, %q and %v", path, reply, body, err)
+		}
+	}
+}
+
+func TestAReplyThatFailsNeverPassesForWhole(t *testing.T) {
+	for _, written := range []int{0, 100, 1 << 20} {
+		reply, body, err := get(t, route(func(w http.ResponseWriter, _ *http.Request) error { //nolint:bodyclose // get has closed it.
+			_, _ = w.Write(bytes.Repeat([]byte("x"), written))
+			return errors.New("the store is away")
+		}), "/")
+		if err == nil && (reply.StatusCode != http.StatusInternalServerError || body != "the store is away\n") {
+			t.Errorf("after %d bytes: got %s and %.30q", written, reply.Status, body)
+		}
+	}
+}
+
+func TestBadFlagsAreNamed(t *testing.T) {
+	for _, flag := range []string{
+		"--store=/data", "--store=s3://key:hunter2@bucket", "--retention=30", "--max-size=20", "--max-session-size=1Ki",
+		"--max-volume-percent=100", "--watch-namespace=A B", "--unknown=1",
+	} {
+		var output strings.Builder
+		name, _, _ := strings.Cut(flag, "=")
+		if status := Main(t.Context(), []string{flag}, io.Discard, &output); status != 1 || !strings.Contains(output.String(), name) ||
+			strings.Contains(output.String(), "hunter2") {
+			t.Errorf("%s: got the status %d and %q", flag, status, &output)
+		}
+	}
+}
