@@ -20,7 +20,8 @@ func TestServerValuesArrive(t *testing.T) {
 		"server: {enabled: true}": `file:///data 30d 0 80 2Gi [] false, claims [raykeeper-server], made 1, announced 1`,
 		"{server: {enabled: true, store: {existingClaim: mine}, retention: 12h, maxVolumePercent: 50}, singleNamespaceInstall: true}": `` +
 			`file:///data 12h0m0s 0 50 2Gi [own] false, claims [mine], made 0, announced 0`,
-		"{server: {enabled: true, store: {url: 's3://a?region=b&prefix=c/'}, maxSize: 1Ti, maxSessionSize: 1G}, useKubernetesProxy: true}": `` +
+		"{server: {enabled: true, store: {url: 's3://a?region=b&prefix=c/'}, maxSize: 1Ti, " +
+			"maxSessionSize: 1G}, useKubernetesProxy: true}": `` +
 			`s3://a?region=b&prefix=c/ 30d 1Ti 80 1G [] true, claims [], made 0, announced 1`,
 	} {
 		objects := render(t, "{fullnameOverride: raykeeper, "+unbraced(values)+"}")
@@ -35,7 +36,8 @@ func TestServerValuesArrive(t *testing.T) {
 		}
 		got := fmt.Sprintf("%s %s %s %d %s %v %t, claims %v, made %d, announced %d",
 			c.Store, &c.Retention, &c.MaxSize.Quantity, c.VolumePercent, &c.SessionSize.Quantity, c.Namespaces, c.UseProxy, claims,
-			len(all[corev1.PersistentVolumeClaim](t, objects, "PersistentVolumeClaim")), len(all[corev1.ConfigMap](t, objects, "ConfigMap")))
+			len(all[corev1.PersistentVolumeClaim](t, objects, "PersistentVolumeClaim")),
+			len(all[corev1.ConfigMap](t, objects, "ConfigMap")))
 		if got != want {
 			t.Errorf("%s:\n got %s\nwant %s", values, got, want)
 		}
@@ -65,7 +67,9 @@ func TestServerChangesNothingAndReadersReachOnlyIt(t *testing.T) {
 			}
 			checkNarrow(t, role)
 			for _, rule := range role.Rules {
-				writes := slices.ContainsFunc(rule.Verbs, func(verb string) bool { return verb != "get" && verb != "list" && verb != "watch" })
+				writes := slices.ContainsFunc(rule.Verbs, func(verb string) bool {
+					return verb != "get" && verb != "list" && verb != "watch"
+				})
 				if subject := binding.Subjects[0].Name; subject == "system:authenticated" || (subject == "a-server" && writes) {
 					granted[subject] = append(granted[subject], fmt.Sprint(role.Namespace, rule.Verbs, rule.Resources, rule.ResourceNames))
 				}

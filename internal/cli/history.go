@@ -37,7 +37,8 @@ The commands log, job logs, doctor and session read the same records. All need t
 	conn.addAllNamespaces(cmd)
 	var query record.Query
 	result := cmd.Flags().String("result", "", "only those with this result: Succeeded, Failed, Stopped, Ended or Running")
-	cmd.Flags().Var(moment{&query.Since}, "since", "only those that ran after this: an age such as 24h or 7d, a date in UTC, or a time in RFC 3339")
+	cmd.Flags().Var(moment{&query.Since}, "since",
+		"only those that ran after this: an age such as 24h or 7d, a date in UTC, or a time in RFC 3339")
 	cmd.Flags().Var(moment{&query.Until}, "until", "only those that ran before this")
 	cmd.Flags().IntVar(&query.Limit, "limit", record.DefaultLimit, "most records to list; 0 is all")
 	completeChoices(cmd, "result", "Succeeded", "Failed", "Stopped", "Ended", "Running")
@@ -108,7 +109,9 @@ func historyRows(records []record.Summary, namespaces, wide bool, now time.Time)
 		}
 		return always
 	}
-	rows := [][]string{row("NAMESPACE", []string{"NAME", "RESULT", "REASON", "STARTED", "DURATION", "ID"}, "EXIT CODE", "RAY", "SIZE", "MESSAGE")}
+	rows := [][]string{
+		row("NAMESPACE", []string{"NAME", "RESULT", "REASON", "STARTED", "DURATION", "ID"}, "EXIT CODE", "RAY", "SIZE", "MESSAGE"),
+	}
 	for _, r := range records {
 		length := duration.HumanDuration(max(0, cmp.Or(r.End, now).Sub(r.Start)))
 		size := resource.NewQuantity((r.Bytes+1023)/1024*1024, resource.BinarySI).String()

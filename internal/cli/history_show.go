@@ -87,7 +87,9 @@ func describePast(d *record.Details) string {
 		}
 	}
 	for _, event := range d.AllEvents() {
-		events = append(events, []string{diagnose.Time(event.Time), event.Reason, target{event.Object.Kind, event.Object.Name}.String(), cell(event.Message)})
+		events = append(events, []string{
+			diagnose.Time(event.Time), event.Reason, target{event.Object.Kind, event.Object.Name}.String(), cell(event.Message),
+		})
 	}
 	section("Attempts", []string{"NUMBER", "ID IN RAY", "CLUSTER", "FAILURE"}, attempts)
 	section("Jobs in Ray", []string{"ID", "STATUS", "EXIT CODE", "MESSAGE"}, jobs)

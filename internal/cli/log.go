@@ -21,7 +21,8 @@ func logCommand() *cobra.Command {
 		Long: `Save the containers' output and Ray's log directory from each Pod of a RayCluster, RayJob or RayService,
 into a directory for each Pod. The exit status is 1 if any of it could not be read.
 
-Where the Pods or the object have gone, the logs come from the history. --history also gives those of Pods that a running cluster has lost.`,
+Where the Pods or the object have gone, the logs come from the history.
+--history also gives those of Pods that a running cluster has lost.`,
 		Example: `  raykeeper log demo
   raykeeper log rayjob/train --node-type head --out-dir logs`,
 		Args: cobra.ExactArgs(1),

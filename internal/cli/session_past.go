@@ -23,7 +23,9 @@ func pastOfEndedJob(ctx context.Context, found withHead) (*history.Past, error) 
 	if head, _, _ := portforward.FindHead(ctx, found.server.Client, job); head != nil {
 		return nil, nil
 	}
-	past, err := found.server.history().Latest(ctx, record.Query{Namespace: job.Namespace, Kind: record.KindJob, Name: job.Name, UID: job.UID})
+	past, err := found.server.history().Latest(ctx, record.Query{
+		Namespace: job.Namespace, Kind: record.KindJob, Name: job.Name, UID: job.UID,
+	})
 	if errors.Is(err, history.ErrNoServer) || errors.Is(err, history.ErrNotFound) {
 		return nil, nil
 	}
@@ -49,7 +51,8 @@ func replaySession(cmd *cobra.Command, past *history.Past, chosen map[string]int
 	console := newConsole(cmd, "auto", "auto")
 	defer console.progress.stop()
 	return ports[0].Serve(cmd.Context(), session.Dashboard(), func() {
-		console.message(oneLine(fmt.Sprintf("Showing %s in the dashboard of Ray %s. Ctrl-C ends the session.", past.Describe(), session.RayVersion)))
+		console.message(oneLine(fmt.Sprintf("Showing %s in the dashboard of Ray %s. Ctrl-C ends the session.",
+			past.Describe(), session.RayVersion)))
 		for _, shortfall := range details.Shortfalls {
 			console.message("The record is not whole: " + oneLine(shortfall))
 		}

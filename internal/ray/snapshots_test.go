@@ -46,8 +46,10 @@ func TestRows(t *testing.T) {
 
 func TestFrontEnd(t *testing.T) {
 	files, err := NewSnapshots("head", WithRelay(pages{
-		"/":                          `<script src="./static/js/main.1.js"></script><link href="./static/css/main.css"><img src="static/js/../../api/jobs.js">`,
-		"/static/js/main.1.js":       `e=>"static/js/"+e+"."+{495:"ab"}[e]+".chunk.js",p+"static/media/gone.svg"//# sourceMappingURL=main.1.js.map`,
+		"/": `<script src="./static/js/main.1.js"></script><link href="./static/css/main.css">` +
+			`<img src="static/js/../../api/jobs.js">`,
+		"/static/js/main.1.js": `e=>"static/js/"+e+"."+{495:"ab"}[e]+".chunk.js",p+"static/media/gone.svg"` +
+			`//# sourceMappingURL=main.1.js.map`,
 		"/static/js/495.ab.chunk.js": ``,
 		"/static/css/main.css":       `url(../../static/media/a.woff2),url(../../static/media/a.woff)`,
 		"/static/media/a.woff2":      ``,

@@ -71,9 +71,10 @@ func Run(ctx context.Context, kubernetes *rest.Config, c Config) error {
 	group.Go(func() (err error) {
 		s.archive, err = archive.Open(ctx, c.Store, c.limits())
 		if err != nil && ctx.Err() == nil {
-			return fmt.Errorf("cannot use the store %s: %w. Check that it exists, and that this Pod may list, write and delete there", c.Store, err)
+			return fmt.Errorf("cannot use the store %s: %w. Check that it exists, and that this Pod may list, write and delete there",
+				c.Store, err)
 		} else if err != nil {
-			return nil //nolint:nilerr // The server was stopped.
+			return nil // The server was stopped.
 		}
 		defer s.archive.Close()
 		s.collector.Archive = s.archive

@@ -85,9 +85,14 @@ func TestJobsWaitForTheLastCopyOfTheirCluster(t *testing.T) {
 		end  func(rayJob)
 		goes func(rayJob, cluster) object
 	}{
-		"shutdown":     {set("/spec/shutdownAfterJobFinishes", true), rayJob.succeed, func(_ rayJob, c cluster) object { return c.object }},
-		"DeleteSelf":   {deletesItselfAfter(0), func(j rayJob) { j.raySays(rayv1.JobSucceeded) }, func(j rayJob, _ cluster) object { return j.object }},
-		"user deletes": {set("/spec/shutdownAfterJobFinishes", false), func(j rayJob) { j.delete() }, func(j rayJob, _ cluster) object { return j.object }},
+		"shutdown": {set("/spec/shutdownAfterJobFinishes", true), rayJob.succeed, func(_ rayJob, c cluster) object { return c.object }},
+		"DeleteSelf": {
+			deletesItselfAfter(0), func(j rayJob) { j.raySays(rayv1.JobSucceeded) }, func(j rayJob, _ cluster) object { return j.object },
+		},
+		"user deletes": {
+			set("/spec/shutdownAfterJobFinishes", false), func(j rayJob) { j.delete() },
+			func(j rayJob, _ cluster) object { return j.object },
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, server := newSlowServerScene(t)

@@ -53,7 +53,8 @@ func (b browser) open(url string, phrases ...string) {
 func (b browser) click(pattern string, phrases ...string) {
 	b.s.Helper()
 	b.s.eventually(func() error {
-		_, err := b.evaluate(fmt.Sprintf(`[...document.querySelectorAll("body *")].findLast(e => new RegExp(%q).test(e.textContent)).click(), ""`,
+		const click = `[...document.querySelectorAll("body *")].findLast(e => new RegExp(%q).test(e.textContent)).click(), ""`
+		_, err := b.evaluate(fmt.Sprintf(click,
 			pattern))
 		return err
 	})

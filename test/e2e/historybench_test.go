@@ -121,7 +121,8 @@ func BenchmarkHistoryList(b *testing.B) {
 	namespace := types.UID(s.uid("namespace", s.namespace))
 	for i := range sessions {
 		s.must(store.Save(b.Context(), &record.Record{Summary: record.Summary{
-			ID: archive.NewID(), Object: record.Object{Kind: record.KindCluster, Name: fmt.Sprint("cluster-", i), UID: types.UID(fmt.Sprint(i))},
+			ID:        archive.NewID(),
+			Object:    record.Object{Kind: record.KindCluster, Name: fmt.Sprint("cluster-", i), UID: types.UID(fmt.Sprint(i))},
 			Namespace: s.namespace, NamespaceUID: namespace, Result: record.Ended, Reason: rayv1.ReasonDeleted, RayVersion: newRay,
 			Start: time.Now().Add(-time.Hour), End: time.Now(), FrontEnd: strings.Repeat("f", 64),
 		}}))

@@ -118,14 +118,17 @@ func TestHistoryOfJobsOnASharedCluster(t *testing.T) {
 	c := s.applyShared()
 	says := func(name string, exit int) job {
 		const program = `python -c 'import ray; ray.get(ray.remote(lambda: print("task", "of", "%s")).remote()); exit(%d)'`
-		return c.applyJob(name, rayv1.RayJobSpec{SubmissionMode: rayv1.HTTPMode, Entrypoint: fmt.Sprintf(program, name, exit), BackoffLimit: new(int32(1))})
+		return c.applyJob(name, rayv1.RayJobSpec{
+			SubmissionMode: rayv1.HTTPMode, Entrypoint: fmt.Sprintf(program, name, exit), BackoffLimit: new(int32(1)),
+		})
 	}
 	good, bad := says("good", 0), says("bad", 3)
 	good.waitSucceeded()
 	bad.waitFailed(rayv1.ReasonAppFailed)
 	search := func(name string, attempts int, flags ...string) {
 		found, _ := s.runPlugin(0, "", append([]string{"job", "logs", name, "--grep", "^task of"}, flags...)...)
-		s.equal("lines of the workers of "+name, []int{strings.Count(found, "\n"), strings.Count(found, "of "+name)}, []int{attempts, attempts})
+		s.equal("lines of the workers of "+name,
+			[]int{strings.Count(found, "\n"), strings.Count(found, "of "+name)}, []int{attempts, attempts})
 	}
 	s.step("search the logs of one job, with the history and from the Pods", func() {
 		search("good", 1)
@@ -152,7 +155,8 @@ func TestHistoryOfJobsOnASharedCluster(t *testing.T) {
 func TestHistoryOfWhatNeverRan(t *testing.T) {
 	s := full(t)
 	spec := s.pastSpec(oldRay, "fail")
-	spec.ActiveDeadlineSeconds, spec.RayClusterSpec.HeadGroupSpec.Template.Spec.Containers[0].Image = new(int32(5)), "example.test/missing:1"
+	spec.ActiveDeadlineSeconds = new(int32(5))
+	spec.RayClusterSpec.HeadGroupSpec.Template.Spec.Containers[0].Image = "example.test/missing:1"
 	spec.RayClusterSpec.WorkerGroupSpecs = nil
 	s.applySpec("RayJob", "stuck", spec)
 	s.applyObject("RayJob", metav1.ObjectMeta{Name: "private", Annotations: map[string]string{rayv1.AnnotationHistory: "false"}}, spec)

@@ -36,7 +36,8 @@ func (j job) wantWholeFlood(mebibytes int) {
 		if !strings.Contains(line, " loss ") {
 			continue
 		}
-		if want := fmt.Sprintf("%5d %5d loss ", next/linesPerMebibyte, next%linesPerMebibyte); !strings.HasPrefix(line, want) || len(line) != 128 {
+		want := fmt.Sprintf("%5d %5d loss ", next/linesPerMebibyte, next%linesPerMebibyte)
+		if !strings.HasPrefix(line, want) || len(line) != 128 {
 			j.s.Fatalf("want a line that starts with %q, got %q", want, line)
 		}
 		next++
@@ -96,7 +97,8 @@ func TestHistoryServerFails(t *testing.T) {
 		s.kubectl("scale", "statefulset", server, "--replicas=0")
 		j.waitSucceeded()
 		s.waitGone("rayclusters")
-		s.holds("the events", s.kubectl("get", "events", "--field-selector", "involvedObject.name=alone"), "raykeeper-server does not answer")
+		s.holds("the events", s.kubectl("get", "events", "--field-selector", "involvedObject.name=alone"),
+			"raykeeper-server does not answer")
 		_, failure := s.runPlugin(1, "", "history")
 		s.holds("the error", failure, "See whether it runs")
 		s.kubectl("scale", "statefulset", server, "--replicas=1")

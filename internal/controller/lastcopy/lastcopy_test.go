@@ -95,7 +95,8 @@ func TestEachRemovalAsksOnce(t *testing.T) {
 		optedOut := &metav1.ObjectMeta{Annotations: map[string]string{rayv1.AnnotationHistory: "false"}}
 		passed, _ := g.Pass(optedOut)
 		withoutServer, _ := NewGate("").Pass(cluster)
-		if got, want := strings.Join(asked, " "), `,"pods":["a"]} ,"pods":["b"]} } ,"pods":["a"]}`; got != want || !passed || !withoutServer {
+		got, want := strings.Join(asked, " "), `,"pods":["a"]} ,"pods":["b"]} } ,"pods":["a"]}`
+		if got != want || !passed || !withoutServer {
 			t.Errorf("asked for %s, want %s; and got %v and %v where there is no history", got, want, passed, withoutServer)
 		}
 	})

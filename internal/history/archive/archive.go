@@ -111,7 +111,7 @@ func (a *Archive) load(ctx context.Context) error {
 			var s record.Summary
 			if json.Unmarshal(data, &s) != nil || s.Version != record.Version || key != summaryKey(s.ID) || !validID(s.ID) {
 				log.FromContext(ctx).Info("leaving alone a summary that is damaged, or of another version", "key", key)
-				return nil
+				return nil //nolint:nilerr // One damaged summary must not hide the others.
 			}
 			a.index(s)
 			return nil

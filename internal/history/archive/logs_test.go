@@ -52,7 +52,8 @@ func TestACrashLeavesTheLastCommit(t *testing.T) {
 		folder, committed := a.NewFolder("id", "pod"), record.Log{}
 		folder.Logs["a"] = &record.Log{}
 		check(t, folder.Commit(ctx))
-		for _, action := range rapid.SliceOfN(rapid.SampledFrom([]string{"grow", "grow", "cut", "drop", "commit", "crash"}), 1, 7).Draw(t, "actions") {
+		actions := rapid.SampledFrom([]string{"grow", "grow", "cut", "drop", "commit", "crash"})
+		for _, action := range rapid.SliceOfN(actions, 1, 7).Draw(t, "actions") {
 			l := folder.Logs["a"]
 			next := *l
 			switch action {

@@ -50,7 +50,9 @@ func openStore(ctx context.Context, address string) (store, error) {
 		return store{}, errors.New("write a folder as file:///FOLDER, with three slashes and no options")
 	}
 	// The temporary file must be on the same volume, and a second file for attributes would double the writes.
-	bucket, err := fileblob.OpenBucket(parsed.Path, &fileblob.Options{CreateDir: true, NoTempDir: true, Metadata: fileblob.MetadataDontWrite})
+	bucket, err := fileblob.OpenBucket(parsed.Path, &fileblob.Options{
+		CreateDir: true, NoTempDir: true, Metadata: fileblob.MetadataDontWrite,
+	})
 	return store{bucket: bucket, dir: parsed.Path}, err
 }
 

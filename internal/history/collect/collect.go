@@ -119,7 +119,8 @@ func (c *Collector) closeUnseen(ctx context.Context) {
 		r, err := c.Archive.Record(ctx, s.ID)
 		if err == nil {
 			r.Result, r.Reason, r.End = record.Ended, rayv1.ReasonEndNotSeen, r.Updated
-			r.Shortfalls = append(r.Shortfalls, fmt.Sprintf("raykeeper-server did not see the end. The record stops at about %s.", stamp(r.End)))
+			r.Shortfalls = append(r.Shortfalls,
+				fmt.Sprintf("raykeeper-server did not see the end. The record stops at about %s.", stamp(r.End)))
 			err = c.Archive.Save(ctx, r)
 		}
 		if err != nil {

@@ -28,7 +28,8 @@ func addEvents(r *record.Record, events []*snapshot, secrets *redact.Scrubber) (
 		about := event.InvolvedObject
 		added := record.Event{
 			UID: event.UID, Time: diagnose.SeenAt(event).UTC(), Type: event.Type, Reason: event.Reason, Count: event.Count,
-			Object: record.Object{Kind: about.Kind, Name: about.Name, UID: about.UID}, Message: diagnose.Clip(secrets.Text(event.Message), maxEventText),
+			Object:  record.Object{Kind: about.Kind, Name: about.Name, UID: about.UID},
+			Message: diagnose.Clip(secrets.Text(event.Message), maxEventText),
 		}
 		if event.Series != nil {
 			added.Count = event.Series.Count

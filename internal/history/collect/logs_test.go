@@ -80,12 +80,14 @@ func newRig(t *testing.T, sessionBytes int64) *rig {
 	t.Cleanup(server.Close)
 	run := &record.Run{Key: "run"}
 	r.pod = &livePod{
-		Pod: runningPod(), record: &record.Pod{Name: "pod", Runs: []*record.Run{run}}, run: run, files: ray.NewLogFiles(server.Listener.Addr().String()),
+		Pod: runningPod(), record: &record.Pod{Name: "pod", Runs: []*record.Run{run}}, run: run,
+		files: ray.NewLogFiles(server.Listener.Addr().String()),
 	}
 	r.pod.outputCopied = time.Now()
 	r.session = &session{
 		Collector: &Collector{Archive: store, SessionBytes: sessionBytes}, folders: map[string]*folder{},
-		record: &record.Record{Summary: record.Summary{ID: "id"}, Pods: []*record.Pod{r.pod.record}}, shared: &shared{lacking: map[string]string{}},
+		record: &record.Record{Summary: record.Summary{ID: "id"}, Pods: []*record.Pod{r.pod.record}},
+		shared: &shared{lacking: map[string]string{}},
 	}
 	return r
 }
@@ -95,7 +97,9 @@ func runningPod() *corev1.Pod {
 	pod.Name, pod.UID = "pod", "uid"
 	pod.Status = corev1.PodStatus{
 		Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}},
-		ContainerStatuses: []corev1.ContainerStatus{{Name: "ray", Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}},
+		ContainerStatuses: []corev1.ContainerStatus{
+			{Name: "ray", Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}},
+		},
 	}
 	return pod
 }
@@ -108,7 +112,9 @@ func (r *rig) set(pairs ...string) {
 		r.files[pair[0]] = pair[1]
 	}
 	r.mu.Unlock()
-	for r.round(); r.pod.behind; r.round() {
+	r.round()
+	for r.pod.behind {
+		r.round()
 	}
 }
 
@@ -161,19 +167,26 @@ func TestFilesChange(t *testing.T) {
 			steps: []files{{"w.out", "one\n"}, {"old/w.out", "one\ntwo\n"}}, want: map[string]string{"w.out": "one\ntwo\n"},
 		},
 		"Python rotates a log twice": {
-			steps: []files{{"a.log", "1\n"}, {"a.log.1", "1\n2\n", "a.log", "3\n4\n5\n"}, {"a.log.2", "1\n2\n", "a.log.1", "3\n4\n5\n", "a.log", "6\n"}},
-			want:  map[string]string{"a.log": "1\n2\n3\n4\n5\n6\n"},
+			steps: []files{
+				{"a.log", "1\n"}, {"a.log.1", "1\n2\n", "a.log", "3\n4\n5\n"},
+				{"a.log.2", "1\n2\n", "a.log.1", "3\n4\n5\n", "a.log", "6\n"},
+			},
+			want: map[string]string{"a.log": "1\n2\n3\n4\n5\n6\n"},
 		},
 		"Ray's core rotates a log": {
-			steps: []files{{"raylet.out", "1\n"}, {"raylet.1.out", "1\n2\n", "raylet.out", ""}}, want: map[string]string{"raylet.out": "1\n2\n"},
+			steps: []files{{"raylet.out", "1\n"}, {"raylet.1.out", "1\n2\n", "raylet.out", ""}},
+			want:  map[string]string{"raylet.out": "1\n2\n"},
 		},
 		"a log is rewritten": {
-			steps: []files{{"a.log", "first\n"}, {"a.log", "a longer second\n"}}, want: map[string]string{"a.log": "first\na longer second\n"},
+			steps:     []files{{"a.log", "first\n"}, {"a.log", "a longer second\n"}},
+			want:      map[string]string{"a.log": "first\na longer second\n"},
 			shortfall: "Rotation or rewriting took a part of 1 log",
 		},
 		"names try to leave the folder": {
-			steps: []files{{"../up", "x", `back\slash`, "x", "new\nline", "x", "/root", "x", "<b>&?#% é.log", "odd", "debug_state.txt", "x"}},
-			want:  map[string]string{"<b>&?#% é.log": "odd"}, shortfall: "their names are not safe",
+			steps: []files{{
+				"../up", "x", `back\slash`, "x", "new\nline", "x", "/root", "x", "<b>&?#% é.log", "odd", "debug_state.txt", "x",
+			}},
+			want: map[string]string{"<b>&?#% é.log": "odd"}, shortfall: "their names are not safe",
 		},
 		"Ray's own logs lose every runtime environment": {
 			steps: []files{{"runtime_env_agent.log", `Creating: {"env_vars": {"A": "b"}}` + "\nnext\n", driver, "password=mine\n"}},
@@ -297,11 +310,13 @@ func TestLinesAfter(t *testing.T) {
 		want        string
 		more        bool
 	}{
-		"all":                        {two, time.Time{}, at("0.2"), "one\ntwo\n", false},
-		"those not yet read":         {two, at("0.1"), at("0.2"), "two\n", false},
-		"the kubelet's own error":    {"unable to retrieve container logs", at("0"), at("0"), "", false},
-		"a line that the limit cuts": {two + "2027-01-04T10:00:00.3Z " + strings.Repeat("x", maxOutput), at("0.1"), at("0.2"), "two\n", true},
-		"a second past the limit":    {strings.Repeat(two, maxOutput/len(two)+1), at("0.2"), at("1"), "", true},
+		"all":                     {two, time.Time{}, at("0.2"), "one\ntwo\n", false},
+		"those not yet read":      {two, at("0.1"), at("0.2"), "two\n", false},
+		"the kubelet's own error": {"unable to retrieve container logs", at("0"), at("0"), "", false},
+		"a line that the limit cuts": {
+			two + "2027-01-04T10:00:00.3Z " + strings.Repeat("x", maxOutput), at("0.1"), at("0.2"), "two\n", true,
+		},
+		"a second past the limit": {strings.Repeat(two, maxOutput/len(two)+1), at("0.2"), at("1"), "", true},
 	} {
 		if got, last, more := linesAfter([]byte(tc.stamped), tc.after); string(got) != tc.want || !last.Equal(tc.last) || more != tc.more {
 			t.Errorf("%s: got %q, %v and %v", name, got, last, more)

@@ -159,7 +159,9 @@ func (s *session) podRecord(pod *corev1.Pod) *record.Pod {
 	if known := lookup.Find(s.record.Pods, func(p *record.Pod) bool { return p.UID == pod.UID }); known != nil {
 		return *known
 	}
-	added := &record.Pod{Name: pod.Name, UID: pod.UID, Group: raypod.Group(pod), Head: raypod.IsHead(pod), Start: pod.CreationTimestamp.UTC()}
+	added := &record.Pod{
+		Name: pod.Name, UID: pod.UID, Group: raypod.Group(pod), Head: raypod.IsHead(pod), Start: pod.CreationTimestamp.UTC(),
+	}
 	s.record.Pods = append(s.record.Pods, added)
 	return added
 }

@@ -27,7 +27,9 @@ func inState(state corev1.ContainerState) func(*corev1.Pod) {
 }
 
 func exited(reason string) func(*corev1.Pod) {
-	return inState(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: reason, ExitCode: 1, FinishedAt: metav1.NewTime(noon)}})
+	return inState(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
+		Reason: reason, ExitCode: 1, FinishedAt: metav1.NewTime(noon),
+	}})
 }
 
 func TestHowASessionEnds(t *testing.T) {
@@ -38,14 +40,22 @@ func TestHowASessionEnds(t *testing.T) {
 		neverRan, lastCopy, clusterEnded bool
 		want                             string
 	}{
-		"the operator tears it down":         {head: states{deleted, exited("Error")}, lastCopy: true, want: "Ended Deleted, the head Deleted"},
-		"its cluster is deleted by hand":     {head: states{deleted}, clusterEnded: true, want: "Ended Deleted, the head Deleted"},
-		"its head is deleted":                {head: states{deleted}, want: "Failed HeadLost, the head Deleted"},
-		"its head crashes":                   {head: states{exited("Error"), deleted}, want: "Failed HeadLost, the head CrashLoop"},
-		"its head runs out of memory":        {head: states{exited("OOMKilled"), deleted}, want: "Failed OutOfMemory, the head OutOfMemory"},
-		"its head is evicted, and torn down": {head: states{evicted, deleted}, clusterEnded: true, want: "Failed Evicted, the head Evicted"},
-		"its image is missing":               {head: states{noImage, deleted}, neverRan: true, want: "Failed NeverReady, the head ImagePullFailed"},
-		"it is deleted as it starts":         {head: states{deleted}, neverRan: true, want: "Ended NeverReady, the head Deleted"},
+		"the operator tears it down": {
+			head: states{deleted, exited("Error")}, lastCopy: true, want: "Ended Deleted, the head Deleted",
+		},
+		"its cluster is deleted by hand": {head: states{deleted}, clusterEnded: true, want: "Ended Deleted, the head Deleted"},
+		"its head is deleted":            {head: states{deleted}, want: "Failed HeadLost, the head Deleted"},
+		"its head crashes":               {head: states{exited("Error"), deleted}, want: "Failed HeadLost, the head CrashLoop"},
+		"its head runs out of memory": {
+			head: states{exited("OOMKilled"), deleted}, want: "Failed OutOfMemory, the head OutOfMemory",
+		},
+		"its head is evicted, and torn down": {
+			head: states{evicted, deleted}, clusterEnded: true, want: "Failed Evicted, the head Evicted",
+		},
+		"its image is missing": {
+			head: states{noImage, deleted}, neverRan: true, want: "Failed NeverReady, the head ImagePullFailed",
+		},
+		"it is deleted as it starts": {head: states{deleted}, neverRan: true, want: "Ended NeverReady, the head Deleted"},
 	} {
 		head, pod := &record.Pod{Name: "head", Head: true, End: noon}, runningPod()
 		r := &record.Record{Pods: []*record.Pod{head}}
@@ -78,8 +88,10 @@ func TestHowAJobEnds(t *testing.T) {
 		seen []status
 		gone bool
 	}{
-		"Running, exit -, [{id-a a }]":                     {seen: []status{running, running}},
-		"Succeeded, exit 0, [{id-a a }]":                   {seen: []status{running, on("a", rayv1.JobDeploymentComplete, rayv1.JobSucceeded, "")}, gone: true},
+		"Running, exit -, [{id-a a }]": {seen: []status{running, running}},
+		"Succeeded, exit 0, [{id-a a }]": {
+			seen: []status{running, on("a", rayv1.JobDeploymentComplete, rayv1.JobSucceeded, "")}, gone: true,
+		},
 		"Stopped, exit -, [{id-a a }]":                     {seen: []status{on("a", rayv1.JobDeploymentComplete, rayv1.JobStopped, "")}},
 		"Stopped, exit -, []":                              {seen: []status{{JobDeploymentStatus: rayv1.JobDeploymentQueued}}, gone: true},
 		"Failed, exit -, []":                               {seen: []status{{JobDeploymentStatus: rayv1.JobDeploymentValidationFailed}}},

@@ -242,7 +242,8 @@ func (s *session) save(ctx context.Context, now bool) error {
 	}
 	r := s.record
 	s.shared.mu.Lock()
-	r.Lacking, r.RayVersion, r.RaySession, r.FrontEnd = maps.Clone(s.shared.lacking), s.shared.rayVersion, s.shared.raySession, s.shared.frontEnd
+	r.Lacking = maps.Clone(s.shared.lacking)
+	r.RayVersion, r.RaySession, r.FrontEnd = s.shared.rayVersion, s.shared.raySession, s.shared.frontEnd
 	s.shared.mu.Unlock()
 	var logs []record.Logs
 	for _, f := range s.folders {

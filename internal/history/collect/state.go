@@ -170,7 +170,8 @@ func (c *stateCopier) step(ctx context.Context, what string, do func(context.Con
 	case err == nil:
 		c.shared.lack(what, "")
 	case c.last || (ctx.Err() == nil && c.greet(ctx) == nil): // A head that has just stopped has a shortfall of its own.
-		c.shared.lack(what, c.shared.scrubber().Text(fmt.Sprintf("Ray's %s may be missing or out of date: %s.", what, diagnose.Quote(err.Error()))))
+		shortfall := fmt.Sprintf("Ray's %s may be missing or out of date: %s.", what, diagnose.Quote(err.Error()))
+		c.shared.lack(what, c.shared.scrubber().Text(shortfall))
 	}
 	return err == nil
 }

@@ -62,7 +62,8 @@ func (c *stateCopier) copyAll(ctx context.Context) {
 	c.step(ctx, "autoscaler status", c.document(archive.ClusterStatus, "/api/cluster_status?format=1"))
 	c.step(ctx, "events", c.document(archive.RayEvents, "/events?"+c.uncached()))
 	c.step(ctx, "placement groups", func(ctx context.Context) error {
-		_, err := c.copyTable(ctx, archive.PlacementGroups, maxRows, "/api/v0/placement_groups"+stateQuery, stateRows, field("placement_group_id"))
+		_, err := c.copyTable(ctx, archive.PlacementGroups, maxRows, "/api/v0/placement_groups"+stateQuery,
+			stateRows, field("placement_group_id"))
 		return err
 	})
 	// Asking makes the dashboard load Serve, and join the cluster as a driver.

@@ -39,7 +39,8 @@ func (c *stateCopier) copyTasksOfJobs(ctx context.Context) error {
 	defer func() {
 		c.shared.lack("backlog", "")
 		if waiting > 0 {
-			c.shared.lack("backlog", fmt.Sprintf("The tasks of %d of the jobs have not been copied as they are now, but for those that failed.", waiting))
+			c.shared.lack("backlog",
+				fmt.Sprintf("The tasks of %d of the jobs have not been copied as they are now, but for those that failed.", waiting))
 		}
 	}()
 	for i, job := range due {
@@ -73,7 +74,8 @@ func (c *stateCopier) copyTasksOfJob(ctx context.Context, job record.Job) error 
 	if err == nil && c.seen.failuresCut {
 		cut, err = c.copyTasks(ctx, archive.FailedTasks, maxRows, "&"+ofJob+failedOnly)
 		if cut {
-			c.shared.lack("many failures", "A job had more failed tasks than Ray gives at once, or Ray had forgotten some, so some may be missing.")
+			c.shared.lack("many failures",
+				"A job had more failed tasks than Ray gives at once, or Ray had forgotten some, so some may be missing.")
 		}
 	}
 	documents := map[string]string{

@@ -69,7 +69,9 @@ func newWatches(client dynamic.Interface, namespaces []string, resource schema.G
 		source := listWatch(client.Resource(resource).Namespace(namespace), selection)
 		informer := cache.NewSharedIndexInformerWithOptions(source, &unstructured.Unstructured{}, cache.SharedIndexInformerOptions{
 			ObjectDescription: resource.Resource,
-			Indexers:          cache.Indexers{bySubject: func(item any) ([]string, error) { return []string{string(item.(*snapshot).subject)}, nil }},
+			Indexers: cache.Indexers{bySubject: func(item any) ([]string, error) {
+				return []string{string(item.(*snapshot).subject)}, nil
+			}},
 		})
 		// This fails only on an informer that has been started.
 		_ = informer.SetTransform(func(item any) (any, error) {

@@ -15,13 +15,19 @@ func TestCut(t *testing.T) {
 		size, share int64
 		want        [2]int64
 	}{
-		"a log within its share stays whole":  {size: 10 * Block, share: 10 * Block},
-		"a longer one loses its middle":       {size: 100 * Block, share: 10 * Block, want: [2]int64{5 * Block, 95 * Block}},
-		"a partial last block counts":         {size: 100*Block + 1, share: 10 * Block, want: [2]int64{5 * Block, 96 * Block}},
-		"no share is less than three blocks":  {size: 100 * Block, share: 1, want: [2]int64{Block, 98 * Block}},
-		"a smaller share widens both sides":   {Log{GapStart: 5 * Block, GapEnd: 95 * Block}, 100 * Block, 4 * Block, [2]int64{2 * Block, 98 * Block}},
-		"a larger share brings nothing back":  {Log{GapStart: Block, GapEnd: 98 * Block}, 100 * Block, 50 * Block, [2]int64{Block, 98 * Block}},
-		"a larger share goes to the end then": {Log{GapStart: Block, GapEnd: 98 * Block}, 200 * Block, 50 * Block, [2]int64{Block, 151 * Block}},
+		"a log within its share stays whole": {size: 10 * Block, share: 10 * Block},
+		"a longer one loses its middle":      {size: 100 * Block, share: 10 * Block, want: [2]int64{5 * Block, 95 * Block}},
+		"a partial last block counts":        {size: 100*Block + 1, share: 10 * Block, want: [2]int64{5 * Block, 96 * Block}},
+		"no share is less than three blocks": {size: 100 * Block, share: 1, want: [2]int64{Block, 98 * Block}},
+		"a smaller share widens both sides": {
+			Log{GapStart: 5 * Block, GapEnd: 95 * Block}, 100 * Block, 4 * Block, [2]int64{2 * Block, 98 * Block},
+		},
+		"a larger share brings nothing back": {
+			Log{GapStart: Block, GapEnd: 98 * Block}, 100 * Block, 50 * Block, [2]int64{Block, 98 * Block},
+		},
+		"a larger share goes to the end then": {
+			Log{GapStart: Block, GapEnd: 98 * Block}, 200 * Block, 50 * Block, [2]int64{Block, 151 * Block},
+		},
 	} {
 		if start, end := tc.log.Cut(tc.size, tc.share); [2]int64{start, end} != tc.want {
 			t.Errorf("%s: got the gap from block %d to %d", name, start/Block, end/Block)
@@ -39,9 +45,11 @@ func TestDivide(t *testing.T) {
 		limit, share int64
 		dropped      []int
 	}{
-		"all fit":                            {[]Claim{quiet(5, 0), quiet(5, 0)}, 10, 10, nil},
-		"short logs stay whole":              {[]Claim{quiet(2, 0), quiet(500, 0), growing}, 42, 20, nil},
-		"the quietest go when all are short": {[]Claim{quiet(3, time.Hour), quiet(3, 2*time.Hour), quiet(3, 0), growing}, 7, 3, []int{1, 0}},
+		"all fit":               {[]Claim{quiet(5, 0), quiet(5, 0)}, 10, 10, nil},
+		"short logs stay whole": {[]Claim{quiet(2, 0), quiet(500, 0), growing}, 42, 20, nil},
+		"the quietest go when all are short": {
+			[]Claim{quiet(3, time.Hour), quiet(3, 2*time.Hour), quiet(3, 0), growing}, 7, 3, []int{1, 0},
+		},
 	} {
 		share, drop := Divide(tc.claims, tc.limit*Block)
 		var want []*Log
@@ -57,9 +65,18 @@ func TestDivide(t *testing.T) {
 func TestQueryMatches(t *testing.T) {
 	at := func(hour int) time.Time { return time.Date(2027, 1, 4, hour, 0, 0, 0, time.UTC) }
 	records := []Summary{
-		{ID: "job", Object: Object{KindJob, "train", "j"}, Owner: Object{"RayCronJob", "nightly", "n"}, Result: Failed, Start: at(1), End: at(3)},
-		{ID: "its-cluster", Object: Object{KindCluster, "train-x", "c"}, Owner: Object{KindJob, "train", "j"}, Result: Ended, Start: at(1), End: at(3)},
-		{ID: "serving", Object: Object{KindCluster, "shop-x", "d"}, Owner: Object{"RayService", "shop", "s"}, Result: Running, Start: at(5)},
+		{
+			ID: "job", Object: Object{KindJob, "train", "j"}, Owner: Object{"RayCronJob", "nightly", "n"},
+			Result: Failed, Start: at(1), End: at(3),
+		},
+		{
+			ID: "its-cluster", Object: Object{KindCluster, "train-x", "c"}, Owner: Object{KindJob, "train", "j"},
+			Result: Ended, Start: at(1), End: at(3),
+		},
+		{
+			ID: "serving", Object: Object{KindCluster, "shop-x", "d"}, Owner: Object{"RayService", "shop", "s"},
+			Result: Running, Start: at(5),
+		},
 	}
 	for want, query := range map[string]Query{
 		"job serving":         {},

@@ -33,7 +33,9 @@ func runsOf(pod *record.Pod) (places []place) {
 }
 
 // eachLog visits the logs in some places, in the order of their names.
-func (s *session) eachLog(ctx context.Context, places []place, visit func(path, name string, l *record.Log, text archive.Text) error) error {
+func (s *session) eachLog(
+	ctx context.Context, places []place, visit func(path, name string, l *record.Log, text archive.Text) error,
+) error {
 	for _, place := range places {
 		folder, err := s.archive.Folder(ctx, s.ID, place.key)
 		if err != nil {

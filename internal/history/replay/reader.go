@@ -136,7 +136,8 @@ func (p *Past) Details(ctx context.Context) (*record.Details, error) {
 	return d, nil
 }
 
-const noSession = "No session of the job's cluster is kept, so there are no logs: it ran while raykeeper-server did not, or retention has deleted it."
+const noSession = "No session of the job's cluster is kept, so there are no logs: " +
+	"it ran while raykeeper-server did not, or retention has deleted it."
 
 func (p *Past) addRayState(ctx context.Context, d *record.Details, s *session) error {
 	scope, err := p.scope(ctx, s)

@@ -72,7 +72,8 @@ func TestAJobOfVersion1(t *testing.T) {
 		files = append(files, strings.TrimPrefix(header.Name, "worker/earlier-run-1/"))
 	}
 	for got, want := range map[string]string{
-		fmt.Sprintln(d.Result, *d.ExitCode, d.RayVersion, d.Shortfalls, d.Attempts):            "Failed 1 2.54.0 [A shortfall.] [{train-1 shared exit code 1}]",
+		fmt.Sprintln(d.Result, *d.ExitCode, d.RayVersion, d.Shortfalls, d.Attempts): "Failed 1 2.54.0 " +
+			"[A shortfall.] [{train-1 shared exit code 1}]",
 		fmt.Sprintln(len(d.Sessions), d.Sessions[0].Pods[1].State(), d.AllEvents()[0].Message): "1 OutOfMemory attempt 1 failed",
 		fmt.Sprintln(len(d.Jobs), d.FailedTaskCount, d.FailedTasks[0].Name):                    "1 1 broken",
 		strings.Join(strings.Fields(driver.String()), " "): "the start [raykeeper: 524288 bytes are left out here, " +
@@ -108,15 +109,16 @@ func TestTheDashboardOfVersion1(t *testing.T) {
 		"/api/v0/placement_groups": `"result": [], "total": 0`,
 		"/api/v0/tasks/summarize?" + where + "job_id&filter_values=02000000": "as Ray gave it",
 		"/api/v0/tasks/timeline?job_id=../../../job":                         "[]",
-		"/api/v0/logs?node_id=n1":                                            `["serve/","worker-aa-02000000-7.out","worker-bb-03000000-8.out"]`,
-		"/api/v0/logs?node_id=n1&glob=serve/*":                               `["serve/a.log"]`,
-		"/api/v0/logs?node_id=n2":                                            `"internal":[]`,
-		"/api/v0/logs/file?task_id=t102000000&format=leading_1":              "1in the task\n",
-		"/api/v0/logs/file?task_id=t303000000":                               "before\nin the task\n",
-		"/api/v0/logs/file?actor_id=a1&lines=1&format=leading_1":             "1in the task\n",
-		"/api/v0/logs/file?node_id=unknown&filename=job-driver-train-1.log":  "the end\n",
-		"/api/v0/logs/file?node_id=n1&filename=../index.json":                `error: the log "../index.json" is not in the history`,
-		"/worker/traceback":                                                  "error: a past session cannot answer that",
+		"/api/v0/logs?node_id=n1": `["serve/","worker-aa-02000000-7.out",` +
+			`"worker-bb-03000000-8.out"]`,
+		"/api/v0/logs?node_id=n1&glob=serve/*":                              `["serve/a.log"]`,
+		"/api/v0/logs?node_id=n2":                                           `"internal":[]`,
+		"/api/v0/logs/file?task_id=t102000000&format=leading_1":             "1in the task\n",
+		"/api/v0/logs/file?task_id=t303000000":                              "before\nin the task\n",
+		"/api/v0/logs/file?actor_id=a1&lines=1&format=leading_1":            "1in the task\n",
+		"/api/v0/logs/file?node_id=unknown&filename=job-driver-train-1.log": "the end\n",
+		"/api/v0/logs/file?node_id=n1&filename=../index.json":               `error: the log "../index.json" is not in the history`,
+		"/worker/traceback":                                                 "error: a past session cannot answer that",
 	} {
 		reply := httptest.NewRecorder()
 		err := Dashboard(past.archive, past.record, reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, route, nil))

@@ -110,7 +110,8 @@ func (c *Config) AddFlags(flags *pflag.FlagSet) {
 		"namespaces whose Ray operators never hold this one back, separated by commas")
 	bind(flags.StringToStringVar, &c.Pods.Operator.Labels, "operator-pod-labels",
 		"labels by which a cluster's NetworkPolicy admits the operator's Pods")
-	bind(flags.StringVar, &c.ServerURL, "server-url", "address of raykeeper-server, whose last copy of a Pod is awaited before the Pod goes")
+	bind(flags.StringVar, &c.ServerURL, "server-url",
+		"address of raykeeper-server, whose last copy of a Pod is awaited before the Pod goes")
 	bind(flags.StringVar, &c.Log.StdoutEncoder, "log-stdout-encoder", "log format: json (default) or console")
 	bind(flags.StringVar, &c.Log.File, "log-file-path", "also log to this file, which is rotated")
 	bind(flags.StringVar, &c.Log.FileEncoder, "log-file-encoder", "format of the log file: json (default) or console")

@@ -62,7 +62,9 @@ func (c *clientCA) verify(ctx context.Context, chain []*x509.Certificate) (user,
 	if err != nil {
 		return user{}, fmt.Errorf("%w: this server cannot check client certificates (%w); pass a token with --token", ErrUnknown, err)
 	}
-	options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+	options := x509.VerifyOptions{
+		Roots: roots, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	}
 	for _, intermediate := range chain[1:] {
 		options.Intermediates.AddCert(intermediate)
 	}

@@ -75,7 +75,8 @@ func (d *Door) Caller(r *http.Request) (*Caller, error) {
 		}
 	}
 	caller := func(review review, credential any) *Caller {
-		return &Caller{review, d.verdicts, sha256.Sum256(fmt.Appendf(nil, "%T %[1]q %q", credential, []any{as.UserName, as.UID, as.Groups}))}
+		identity := fmt.Appendf(nil, "%T %[1]q %q", credential, []any{as.UserName, as.UID, as.Groups})
+		return &Caller{review, d.verdicts, sha256.Sum256(identity)}
 	}
 	err := fmt.Errorf("%w: send a Kubernetes token as Authorization: Bearer TOKEN", ErrUnknown)
 	if r.TLS != nil && len(r.TLS.PeerCertificates) > 0 {
@@ -125,7 +126,9 @@ func (c *Caller) MayReadLogs(ctx context.Context, namespace string, uid types.UI
 	if _, allowed := c.verdicts.Get(key); allowed {
 		return true, nil
 	}
-	allowed, err := c.review(ctx, authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "get", Resource: "pods", Subresource: "log"})
+	allowed, err := c.review(ctx, authorizationv1.ResourceAttributes{
+		Namespace: namespace, Verb: "get", Resource: "pods", Subresource: "log",
+	})
 	if allowed {
 		c.verdicts.Add(key, true, verdictLife)
 	}

@@ -45,15 +45,18 @@ func TestOnlyTheAPIServersOwnCertificatesCount(t *testing.T) {
 	ca := &clientCA{roots: x509.NewCertPool(), read: time.Now().Add(time.Hour)}
 	ca.roots.AddCert(authority.Certificate)
 	good := issue(t, authority, nil)
-	if holder, err := ca.verify(t.Context(), []*x509.Certificate{good.Certificate}); fmt.Sprint(holder, err) != "{ada  [ml system:authenticated]} <nil>" {
+	holder, err := ca.verify(t.Context(), []*x509.Certificate{good.Certificate})
+	if fmt.Sprint(holder, err) != "{ada  [ml system:authenticated]} <nil>" {
 		t.Errorf("got %v and %v", holder, err)
 	}
 	for name, bad := range map[string]*signer{
 		"self-signed":      issue(t, nil, nil),
 		"signed by a user": issue(t, good, func(c *x509.Certificate) { c.Subject.Organization = []string{"system:masters"} }),
 		"expired":          issue(t, authority, func(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) }),
-		"a server's":       issue(t, authority, func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth} }),
-		"nameless":         issue(t, authority, func(c *x509.Certificate) { c.Subject.CommonName = "" }),
+		"a server's": issue(t, authority, func(c *x509.Certificate) {
+			c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+		}),
+		"nameless": issue(t, authority, func(c *x509.Certificate) { c.Subject.CommonName = "" }),
 	} {
 		if _, err := ca.verify(t.Context(), []*x509.Certificate{bad.Certificate, good.Certificate}); !errors.Is(err, ErrUnknown) {
 			t.Errorf("%s: got %v", name, err)

@@ -55,7 +55,7 @@ func (p *Past) relay(w http.ResponseWriter, r *http.Request) {
 	request, err := http.NewRequestWithContext(r.Context(), http.MethodGet, p.route(r.URL.Query(), "dashboard", within).String(), nil)
 	var reply *http.Response
 	if err == nil {
-		reply, err = p.transport.RoundTrip(request) //nolint:bodyclose // It is closed below.
+		reply, err = p.transport.RoundTrip(request)
 	}
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadGateway)

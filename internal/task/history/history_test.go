@@ -17,7 +17,8 @@ type echo struct{}
 
 func (echo) RoundTrip(r *http.Request) (*http.Response, error) {
 	header := http.Header{"Set-Cookie": {"a=b"}, "Content-Security-Policy": {"default-src *"}}
-	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(strings.NewReader(r.URL.EscapedPath() + r.Header.Get("Cookie")))}, nil
+	body := strings.NewReader(r.URL.EscapedPath() + r.Header.Get("Cookie"))
+	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(body)}, nil
 }
 
 func TestTheDashboardReachesOnlyItsOwnSession(t *testing.T) {
@@ -52,7 +53,9 @@ func TestTheDashboardReachesOnlyItsOwnSession(t *testing.T) {
 }
 
 func TestTheServerOfANamespace(t *testing.T) {
-	announced := []corev1.ConfigMap{{Data: map[string]string{"pod": "all"}}, {Data: map[string]string{"pod": "some", "watchNamespaces": "a,b"}}}
+	announced := []corev1.ConfigMap{
+		{Data: map[string]string{"pod": "all"}}, {Data: map[string]string{"pod": "some", "watchNamespaces": "a,b"}},
+	}
 	for _, tc := range []struct {
 		among           []corev1.ConfigMap
 		namespace, want string

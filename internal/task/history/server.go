@@ -77,7 +77,8 @@ func (s *Server) open(ctx context.Context, route *url.URL) (io.ReadCloser, error
 	}
 	reply, err := s.transport.RoundTrip(request)
 	if err != nil {
-		return nil, fmt.Errorf("raykeeper-server does not answer: %w. See whether it runs: kubectl -n %s get pod %s", err, s.pod.Namespace, s.pod.Name)
+		return nil, fmt.Errorf("raykeeper-server does not answer: %w. See whether it runs: kubectl -n %s get pod %s",
+			err, s.pod.Namespace, s.pod.Name)
 	}
 	if reply.StatusCode == http.StatusOK {
 		return reply.Body, nil

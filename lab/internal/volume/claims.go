@@ -69,7 +69,9 @@ func (c claims) provision(ctx context.Context, claim *corev1.PersistentVolumeCla
 		ObjectMeta: metav1.ObjectMeta{Name: volumeName(claim)},
 		Spec: corev1.PersistentVolumeSpec{
 			StorageClassName: className, AccessModes: claim.Spec.AccessModes, Capacity: corev1.ResourceList{corev1.ResourceStorage: *size},
-			ClaimRef:               &corev1.ObjectReference{Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},
+			ClaimRef: &corev1.ObjectReference{
+				Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID,
+			},
 			PersistentVolumeSource: corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: path}},
 		},
 	}, metav1.CreateOptions{})

@@ -22,7 +22,8 @@ type projector struct {
 func project(ctx context.Context, source podenv.Source, volume corev1.Volume, tokens *tokens) (payload, error) {
 	projected := asProjected(volume)
 	if projected == nil {
-		return nil, errors.New("the lab supports only emptyDir, configMap, secret, downwardAPI, projected and persistentVolumeClaim volumes")
+		return nil, errors.New("the lab supports only emptyDir, configMap, secret, downwardAPI, " +
+			"projected and persistentVolumeClaim volumes")
 	}
 	p := projector{source: source, mode: ptr.Deref(projected.DefaultMode, 0o644), files: payload{}}
 	for _, from := range projected.Sources {
