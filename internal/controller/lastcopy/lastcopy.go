@@ -68,7 +68,8 @@ type subject struct {
 
 // attempt is one request, which may cover several subjects.
 type attempt struct {
-	// expires is zero while the request is under way.
+	// While the request is under way, done is open and expires is zero.
+	done    chan struct{}
 	expires time.Time
 	relied  bool
 	err     error
@@ -84,11 +85,12 @@ func NewGate(url string) *Gate {
 	return &Gate{url: strings.TrimRight(url, "/") + Path, transport: transport, copies: map[subject]*attempt{}}
 }
 
-// Pass reports whether these Pods may go, or with none the whole cluster. It never waits: the first call starts the
-// copy, and the caller asks again. If the copy has failed, the Pods may go all the same, and one call returns why.
-func (g *Gate) Pass(cluster metav1.Object, pods ...string) (passed bool, missed error) {
+// Pass asks whether these Pods may go, or with none the whole cluster. They may if pending is nil. Otherwise a copy is
+// under way, and the caller asks again once pending is closed. If the copy has failed, the Pods may go all the same,
+// and one call returns why.
+func (g *Gate) Pass(cluster metav1.Object, pods ...string) (pending <-chan struct{}, missed error) {
 	if g == nil || !rayspec.KeepsHistory(cluster) {
-		return true, nil
+		return nil, nil
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -101,30 +103,29 @@ func (g *Gate) Pass(cluster metav1.Object, pods ...string) (passed bool, missed 
 	for _, pod := range pods {
 		subjects = append(subjects, subject{cluster.GetUID(), pod})
 	}
-	if !g.start(subjects, now) {
-		return false, nil
+	if pending := g.start(subjects, now); pending != nil {
+		return pending, nil
 	}
 	for _, s := range subjects {
 		if a := g.copies[s]; !a.relied {
 			a.relied, a.expires, missed = true, now.Add(reusedFor), cmp.Or(missed, a.err)
 		}
 	}
-	return true, missed
+	return nil, missed
 }
 
-// BeforeDrain is Pass for a watcher that is about to have Ray end a node. It only logs a failure.
+// BeforeDrain reports whether a watcher may have Ray end these Pods' nodes. It only logs a failure.
 func (g *Gate) BeforeDrain(ctx context.Context, cluster metav1.Object, pods ...string) bool {
-	passed, missed := g.Pass(cluster, pods...)
+	pending, missed := g.Pass(cluster, pods...)
 	if missed != nil {
 		log.FromContext(ctx).Info("a worker is drained without a last copy of its logs", "pods", pods, "error", missed)
 	}
-	return passed
+	return pending == nil
 }
 
-// start asks for the copies that are lacking, and reports whether all have ended.
-func (g *Gate) start(subjects []subject, now time.Time) (ended bool) {
-	request, fresh, lacking := Request{Cluster: subjects[0].cluster}, &attempt{}, false
-	ended = true
+// start asks for the copies that are lacking, and returns the channel of one that has not ended.
+func (g *Gate) start(subjects []subject, now time.Time) (pending <-chan struct{}) {
+	request, fresh, lacking := Request{Cluster: subjects[0].cluster}, &attempt{done: make(chan struct{})}, false
 	for _, s := range subjects {
 		if a := g.copies[s]; a == nil || a.expired(now) {
 			g.copies[s], lacking = fresh, true
@@ -132,12 +133,14 @@ func (g *Gate) start(subjects []subject, now time.Time) (ended bool) {
 				request.Pods = append(request.Pods, s.pod)
 			}
 		}
-		ended = ended && !g.copies[s].expires.IsZero()
+		if a := g.copies[s]; a.expires.IsZero() {
+			pending = a.done
+		}
 	}
 	if lacking {
 		go g.run(request, fresh)
 	}
-	return ended
+	return pending
 }
 
 func (a *attempt) expired(now time.Time) bool { return !a.expires.IsZero() && now.After(a.expires) }
@@ -162,6 +165,7 @@ func (g *Gate) run(request Request, a *attempt) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	a.expires, a.err = time.Now().Add(forgottenAfter), err
+	close(a.done)
 }
 
 // worthRetrying waits out a restart of the server. One that has been away for longer gets a single try.

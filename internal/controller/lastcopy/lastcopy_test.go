@@ -36,13 +36,12 @@ var cluster = &metav1.ObjectMeta{UID: "cluster"}
 
 // await asks until the gate lets the Pods pass, and returns how many seconds that took.
 func await(g *Gate, pods ...string) (seconds int, missed error) {
-	_, _ = g.Pass(cluster, pods...) // This call only starts the copy.
-	for ; ; seconds++ {
-		synctest.Wait()
-		if passed, missed := g.Pass(cluster, pods...); passed {
-			return seconds, missed
+	for start := time.Now(); ; {
+		pending, missed := g.Pass(cluster, pods...)
+		if pending == nil {
+			return int(time.Since(start).Seconds()), missed
 		}
-		time.Sleep(time.Second)
+		<-pending
 	}
 }
 
@@ -93,11 +92,11 @@ func TestEachRemovalAsksOnce(t *testing.T) {
 		time.Sleep(reusedFor + time.Second)
 		_, _ = await(g, "a")
 		optedOut := &metav1.ObjectMeta{Annotations: map[string]string{rayv1.AnnotationHistory: "false"}}
-		passed, _ := g.Pass(optedOut)
+		withoutHistory, _ := g.Pass(optedOut)
 		withoutServer, _ := NewGate("").Pass(cluster)
 		got, want := strings.Join(asked, " "), `,"pods":["a"]} ,"pods":["b"]} } ,"pods":["a"]}`
-		if got != want || !passed || !withoutServer {
-			t.Errorf("asked for %s, want %s; and got %v and %v where there is no history", got, want, passed, withoutServer)
+		if got != want || withoutHistory != nil || withoutServer != nil {
+			t.Errorf("asked for %s, want %s; and got %v and %v where there is no history", got, want, withoutHistory, withoutServer)
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -77,6 +78,7 @@ func Add[O client.Object](s Shared, kind Controller[O], sources ...source.Source
 		groupOwners: &takeover.GroupOwners{Kind: rayv1.GroupVersion.WithKind(name), Client: s.Client},
 	}
 	turns := &turns{next: r, places: NewPlaces(s.Concurrency)}
+	r.enqueue = func(request ctrl.Request) { turns.queue.Add(request) }
 	// There is a worker for each place, and one more to put requests in line.
 	options := controller.Options{Reconciler: turns, MaxConcurrentReconciles: 2*s.Concurrency + 1}
 	c, err := controller.New(strings.ToLower(name), s.Manager, options)

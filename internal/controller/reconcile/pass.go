@@ -34,6 +34,7 @@ type Pass struct {
 	events             events.EventRecorder
 	memory             *memory
 	lastCopies         *lastcopy.Gate
+	again              func()
 	missing            []rbac.Need
 	permissionsChecked bool
 	due                time.Time

@@ -34,6 +34,8 @@ type runner[O client.Object] struct {
 	// missing returns the permissions that the operator lacks, and whether it has checked yet.
 	missing  func() (missing []rbac.Need, checked bool)
 	memories memories
+	// enqueue asks for a pass, from any goroutine.
+	enqueue func(ctrl.Request)
 }
 
 // Reconcile runs one pass, and tells controller-runtime when the next is due.
@@ -105,7 +107,8 @@ func (r *runner[O]) run(ctx context.Context, key client.ObjectKey) (due time.Tim
 
 func (r *runner[O]) begin(object O) *Pass {
 	pass := &Pass{Client: r.Client, Now: r.Clock.Now(), object: object, events: r.Events, memory: r.memories.of(object)}
-	pass.lastCopies = r.LastCopies
+	key := client.ObjectKeyFromObject(object)
+	pass.lastCopies, pass.again = r.LastCopies, func() { r.enqueue(ctrl.Request{NamespacedName: key}) }
 	pass.restorePruned()
 	pass.missing, pass.permissionsChecked = r.missing()
 	return pass
