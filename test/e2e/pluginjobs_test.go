@@ -11,6 +11,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/task/top"
 )
@@ -138,8 +140,12 @@ func TestPluginRerunsOnANewCluster(t *testing.T) {
 
 func TestPluginFollowsRetriesAndOutlivesTheCluster(t *testing.T) {
 	s := full(t)
-	j := s.applyJob("flaky", oldRay, rayv1.RayJobSpec{
+	// With no history, only the submitter's log outlives the cluster.
+	j := job{s, "flaky"}
+	object := metav1.ObjectMeta{Name: j.name, Annotations: map[string]string{rayv1.AnnotationHistory: "false"}}
+	s.applyObject("RayJob", object, rayv1.RayJobSpec{
 		Entrypoint: "echo trying; sleep 3; exit 3", BackoffLimit: new(int32(1)), ShutdownAfterJobFinishes: true,
+		RayClusterSpec: s.headOnly(oldRay),
 	})
 	stdout, stderr := s.runPlugin(0, "", "job", "logs", "-f", j.name)
 	s.equal("attempts in the log", countLines(stdout, "trying"), 2)
