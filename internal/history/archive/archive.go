@@ -72,9 +72,12 @@ func Open(ctx context.Context, address string, limits Limits) (*Archive, error) 
 		store: store, limits: limits, capacity: limits.Bytes,
 		entries: map[string]*entry{}, byUID: map[types.UID][]*entry{}, pages: map[string]*frontEnd{},
 	}
-	if err := cmp.Or(a.load(ctx), a.loadFrontEnds(ctx), a.checkWritable(ctx)); err != nil {
-		_ = a.Close()
-		return nil, err
+	// The last step prunes, so it must not run on a part of the index.
+	for _, step := range []func(context.Context) error{a.load, a.loadFrontEnds, a.checkWritable} {
+		if err := step(ctx); err != nil {
+			_ = a.Close()
+			return nil, err
+		}
 	}
 	return a, nil
 }
