@@ -90,9 +90,8 @@ func (j *jobLogs) print(ctx context.Context, conn *connection, console *console,
 		return err
 	}
 	driver := logs.Driver{Follower: console.follower(), Ray: server.ray(), Pods: server.Typed.CoreV1()}
-	// An earlier job of the same name says nothing about this one.
 	driver.History = func(ctx context.Context) (*history.Past, error) {
-		return server.history().Latest(ctx, record.Query{Namespace: job.Namespace, Kind: named.Kind, Name: job.Name, UID: job.UID})
+		return server.recordOf(ctx, named.Kind, &job)
 	}
 	if past == nil && (j.search != nil || j.attempt > 0) {
 		past, err = driver.History(ctx)

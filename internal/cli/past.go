@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/raykeeper/raykeeper/internal/history/record"
 	"github.com/raykeeper/raykeeper/internal/task/history"
@@ -56,10 +57,14 @@ func (f *pastFlag) choose(ctx context.Context, server *apiServer, named target, 
 	return orCause(past, err, unread)
 }
 
-// pastOfLive returns the latest record of an object that exists, and never that of an earlier one of its name.
+// recordOf returns the latest record of an object that exists, and never that of an earlier one of its name.
+func (s *apiServer) recordOf(ctx context.Context, kind string, object metav1.Object) (*history.Past, error) {
+	return s.history().Latest(ctx, record.Query{Namespace: object.GetNamespace(), Kind: kind, Name: object.GetName(), UID: object.GetUID()})
+}
+
+// pastOfLive is recordOf for a command that has a cause to report if there is no record.
 func pastOfLive(ctx context.Context, found withHead, cause error) (*history.Past, error) {
-	query := record.Query{Namespace: found.server.Namespace, Kind: found.named.Kind, Name: found.named.Name, UID: found.object.GetUID()}
-	past, err := found.server.history().Latest(ctx, query)
+	past, err := found.server.recordOf(ctx, found.named.Kind, found.object)
 	return orCause(past, err, cause)
 }
 

@@ -23,9 +23,7 @@ func pastOfEndedJob(ctx context.Context, found withHead) (*history.Past, error) 
 	if head, _, _ := portforward.FindHead(ctx, found.server.Client, job); head != nil {
 		return nil, nil
 	}
-	past, err := found.server.history().Latest(ctx, record.Query{
-		Namespace: job.Namespace, Kind: record.KindJob, Name: job.Name, UID: job.UID,
-	})
+	past, err := found.server.recordOf(ctx, record.KindJob, job)
 	if errors.Is(err, history.ErrNoServer) || errors.Is(err, history.ErrNotFound) {
 		return nil, nil
 	}

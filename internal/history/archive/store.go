@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/fileblob"
@@ -150,9 +152,5 @@ func (s store) removeUnder(ctx context.Context, prefix string) error {
 	if err != nil {
 		return err
 	}
-	keys := make([]string, 0, len(sizes))
-	for key := range sizes {
-		keys = append(keys, key)
-	}
-	return s.remove(ctx, keys...)
+	return s.remove(ctx, slices.Collect(maps.Keys(sizes))...)
 }

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,6 +24,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
 	"github.com/raykeeper/raykeeper/internal/history/archive"
 	"github.com/raykeeper/raykeeper/internal/history/record"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
 
 // ErrNotRunning is the answer to a request for a copy while the collector is starting or stopping.
@@ -120,7 +120,7 @@ func (c *Collector) closeUnseen(ctx context.Context) {
 		if err == nil {
 			r.Result, r.Reason, r.End = record.Ended, rayv1.ReasonEndNotSeen, r.Updated
 			r.Shortfalls = append(r.Shortfalls,
-				fmt.Sprintf("raykeeper-server did not see the end. The record stops at about %s.", stamp(r.End)))
+				fmt.Sprintf("raykeeper-server did not see the end. The record stops at about %s.", diagnose.Time(r.End)))
 			err = c.Archive.Save(ctx, r)
 		}
 		if err != nil {
@@ -227,5 +227,3 @@ func (c *Collector) newRecord(ctx context.Context, kind string, object metav1.Ob
 }
 
 var errEarlierNamespace = errors.New("the object was in an earlier namespace of the same name")
-
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

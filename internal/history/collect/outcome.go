@@ -127,7 +127,7 @@ func podShortfalls(r *record.Record) (all []string) {
 			switch over := !r.Open() || !pod.End.IsZero() || i < len(pod.Runs)-1; {
 			case run.Whole:
 			case over && !run.Copied.IsZero():
-				cut = append(cut, fmt.Sprintf("%s (%s)", pod.Name, stamp(run.Copied)))
+				cut = append(cut, fmt.Sprintf("%s (%s)", pod.Name, diagnose.Time(run.Copied)))
 			case over:
 				never, obstacle = append(never, pod.Name), cmp.Or(obstacle, run.Obstacle)
 			case run.Obstacle != "":

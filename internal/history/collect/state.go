@@ -151,7 +151,7 @@ func (c *stateCopier) noteEnd(hadLastCopy bool) {
 func (c *stateCopier) noteStale(why string) {
 	text := "Ray's jobs, tasks, actors and nodes may be missing or out of date. "
 	if !c.copied.IsZero() {
-		text = fmt.Sprintf("Ray's jobs, tasks, actors and nodes are shown as they were at %s. ", stamp(c.copied))
+		text = fmt.Sprintf("Ray's jobs, tasks, actors and nodes are shown as they were at %s. ", diagnose.Time(c.copied))
 	}
 	c.shared.lack("dashboard", c.shared.scrubber().Text(text+why+"."))
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/raykeeper/raykeeper/internal/history/record"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
+	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/task/portforward"
 )
 
@@ -119,7 +120,7 @@ func (p *Past) Describe() string {
 	if p.Open() {
 		return fmt.Sprintf("record %s of %s %s, which is still running", p.ID, p.Kind, p.Name)
 	}
-	return fmt.Sprintf("record %s of %s %s (%s at %s)", p.ID, p.Kind, p.Name, p.Result, p.End.UTC().Format(time.RFC3339))
+	return fmt.Sprintf("record %s of %s %s (%s at %s)", p.ID, p.Kind, p.Name, p.Result, diagnose.Time(p.End))
 }
 
 // Details returns all that says what happened.
