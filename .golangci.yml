@@ -108,6 +108,12 @@ linters:
             - {pkg: github.com/raykeeper/raykeeper/internal/cli, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/server, desc: it is a later layer}
             - {pkg: github.com/raykeeper/raykeeper/internal/history/archive, desc: the stores' libraries stay out of the command line}
+        cli:
+          files: ["**/internal/cli/**", "**/internal/server/console/**", "**/internal/server/signin/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/raykeeper/raykeeper/internal/server$, desc: the stores' libraries stay out of the command line}
+            - {pkg: github.com/raykeeper/raykeeper/internal/history/archive, desc: the stores' libraries stay out of the command line}
         owners:
           files: ["**/controller/rayjob/**", "**/controller/rayservice/**", "**/controller/raycronjob/**"]
           list-mode: lax

@@ -19,7 +19,7 @@ LAB_RUN := bin/lab run --ray 2.39.0,2.54.0 --
 E2E := go test -count=1 -v ./test/e2e
 
 # Go knows best what is out of date, so every target always runs.
-.PHONY: help build lab generate check-generated lint demo test test-full test-race test-upgrade test-faults fuzz test-dist bench bench-autoscaler bench-jobs bench-history dist image push clean need-go need-image $(IMAGE_FOLDERS)
+.PHONY: help build lab generate check-generated lint demo demo-console test test-full test-race test-upgrade test-faults fuzz test-dist bench bench-autoscaler bench-jobs bench-history bench-console dist image push clean need-go need-image $(IMAGE_FOLDERS)
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -34,7 +34,10 @@ lab: need-go ## Build bin/lab, the local Kubernetes
 demo: build lab ## Run a Ray program in the lab, on a RayCluster that scales from zero and is updated under it
 	bin/lab run -- examples/demo.sh
 
-generate: need-go ## Write the deep copies, CRDs, chart roles and schemas, GCS messages and reference pages
+demo-console: build lab ## Run a few Ray workloads in the lab, one of them broken, and print a link to the web console
+	bin/lab run --publish 0 -- examples/console/demo.sh
+
+generate: need-go ## Write the deep copies, CRDs, chart roles and schemas, GCS messages, console templates and reference pages
 	go run ./hack/generate
 
 check-generated: need-go ## Fail if a generated file is stale
@@ -102,6 +105,10 @@ bench-history: build lab ## Measure what the history costs, and how fast it is r
 	go vet ./test/e2e
 	$(LAB_RUN) $(E2E) -timeout 30m -run '^$$' -bench 'HistoryTeardown|HistoryList' -benchtime 5x -args -install
 	$(LAB_RUN) $(E2E) -timeout 30m -run '^$$' -bench HistoryFlood -benchtime 1x -args -install
+
+bench-console: build lab ## Measure the console's lists and its memory, among 2,000 clusters and 10,000 jobs
+	go vet ./test/server
+	bin/lab sandbox -- go test -count=1 -v -timeout 30m -run '^$$' -bench Console -benchtime 1x ./test/server -args -program '$(CURDIR)/bin/raykeeper-server'
 
 dist: need-go $(if $(filter bin/lab,$(HELM)),lab) ## Write binaries, charts, install.yaml and checksums to dist/release
 	rm -rf dist/release

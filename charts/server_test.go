@@ -42,7 +42,7 @@ func TestServerValuesArrive(t *testing.T) {
 			t.Errorf("%s:\n got %s\nwant %s", values, got, want)
 		}
 		operator := all[appsv1.Deployment](t, objects, "Deployment")[0].Spec.Template.Spec.Containers[0]
-		if !slices.Contains(operator.Args, "--server-url=http://raykeeper-server.own.svc:8888") {
+		if !slices.Contains(operator.Args, "--server-url=http://raykeeper-server.own.svc:8889") {
 			t.Errorf("%s: the operator has the arguments %q", values, operator.Args)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/raykeeper/raykeeper/lab/internal/plane"
@@ -17,6 +18,7 @@ import (
 func runCluster(args []string) (int, error) {
 	flags := flag.NewFlagSet("run", flag.ContinueOnError)
 	versions, operatorFlag := flags.String("ray", programs.DefaultRay, ""), flags.String("operator", "", "")
+	publish := flags.Int("publish", -1, "")
 	command, err := parseCommand(flags, args)
 	if err != nil {
 		return 0, err
@@ -57,6 +59,14 @@ func runCluster(args []string) (int, error) {
 	spec.Env["KUBECACHEDIR"] = filepath.Join(stateDir, "kubectl")
 	spec.Env["LAB_DIR"], spec.Env["LAB_AUDIT_LOG"] = logs, filepath.Join(logs, plane.AuditLog)
 	spec.Env["RAY_USAGE_STATS_ENABLED"] = "0"
+	if *publish >= 0 {
+		var port int
+		if spec.Published, port, err = sandbox.Publish(*publish); err != nil {
+			return 0, fmt.Errorf("--publish: %w", err)
+		}
+		defer spec.Published.Close()
+		spec.Env["LAB_PORT"] = strconv.Itoa(port)
+	}
 	return sandbox.Run(spec)
 }
 

@@ -189,7 +189,7 @@ metrics:
     namespace: ""
 
 server:
-  # Runs raykeeper-server, which keeps the history of every job and cluster. See docs/history.md.
+  # Runs raykeeper-server, which keeps the history of every job and cluster, and serves the web console and the API.
   enabled: false
   store:
     # A bucket, as s3://NAME?region=REGION, gs://NAME or azblob://NAME. Empty means a volume.
@@ -211,6 +211,34 @@ server:
   # Who may connect to the server. It shows each of them only the namespaces whose Pods' logs they may read.
   readers:
     - {kind: Group, name: "system:authenticated"}
+  ingress:
+    # Creates an Ingress, with TLS, to the console and the API. See docs/console.md.
+    enabled: false
+    # The console's host, such as ray.example.com.
+    host: ""
+    # Each Ray dashboard gets a host directly below this domain, so its wildcard must lead here too. It may be the same as host.
+    dashboardDomain: ""
+    # A Secret with a certificate for the host and that wildcard. Empty means the Ingress controller's own.
+    tlsSecretName: ""
+    # The Ingress's class. Empty means the cluster's default.
+    className: ""
+    # Annotations of the Ingress, as for cert-manager.
+    annotations: {}
+  # The console's address in a browser, if it is not that of the Ingress above.
+  consoleURL: ""
+  oidc:
+    # An OIDC provider that the API server trusts. Without one, people sign in with a Kubernetes token.
+    issuerURL: ""
+    # The console's client there. The API server must accept it as an audience.
+    clientID: ""
+    # A Secret that has the client's secret under the key client-secret. A public client needs none.
+    existingSecret: ""
+    # Scopes beside openid. Add groups if the API server reads them, and offline_access if the provider needs it to renew tokens.
+    scopes: [email, profile]
+    # The authority of the provider's certificate, if it is a private one, as a file among volumeMounts.
+    caFile: ""
+  # An origin, or *, whose pages may call the API with a token.
+  corsAllowOrigin: ""
   # Annotations of the server's ServiceAccount, as a cloud's workload identity needs them.
   serviceAccountAnnotations: {}
   # The server's environment variables, such as a bucket's credentials.

@@ -1,4 +1,4 @@
-// Command raykeeper-server keeps the history of Ray's clusters and jobs, and serves it.
+// Command raykeeper-server keeps the history of Ray's clusters and jobs, and serves that, the API and the web console.
 package main
 
 import (

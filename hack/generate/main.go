@@ -1,5 +1,5 @@
 // Generate writes the files that derive from the source: deep copies, CRDs, the charts' RBAC rules and
-// schemas, the messages of Ray's GCS, and most of docs/reference. Run it from the root of the repository.
+// schemas, the messages of Ray's GCS, the console's templates, and most of docs/reference. Run it from the root of the repository.
 //
 // It imports the API, which may not compile while its deep copies are stale. In that case, first run
 //
@@ -62,7 +62,7 @@ func must[T any](value T, err error) T {
 }
 
 var generators = []func() files{
-	deepCopies, crds, protos, rules, valuesSchemas,
+	deepCopies, crds, protos, rules, templates, valuesSchemas,
 	annotationsPage, commandsPage, flagsPage, helmValuesPage, metricsPage, permissionsPage, reasonsPage,
 }
 

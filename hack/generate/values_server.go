@@ -20,6 +20,24 @@ type serverValues struct {
 	MaxSessionSize   byteSize
 	Readers          []rbacv1.Subject
 
+	Ingress struct {
+		Enabled         bool
+		Host            hostName
+		DashboardDomain hostName
+		TLSSecretName   string
+		ClassName       string
+		Annotations     map[string]string
+	}
+	ConsoleURL string `schema:"pattern: '^(https?://[^/?#@ ]+/?)?$'"`
+	OIDC       struct {
+		IssuerURL      string `schema:"pattern: '^(https://.+)?$'"`
+		ClientID       string
+		ExistingSecret string
+		Scopes         []string
+		CAFile         string
+	}
+	CORSAllowOrigin string `schema:"pattern: '^([*]|https?://[^/?#@ ]+)?$'"`
+
 	ServiceAccountAnnotations map[string]string
 	Env                       []corev1.EnvVar
 	EnvFrom                   []corev1.EnvFromSource
@@ -33,6 +51,13 @@ type serverValues struct {
 	PriorityClassName         string
 	Resources                 corev1.ResourceRequirements
 	PodSecurityContext        corev1.PodSecurityContext
+}
+
+// hostName has no scheme, port or wildcard.
+type hostName string
+
+func (hostName) schema() jsonSchema {
+	return extended(typed("string"), jsonSchema{"pattern": `^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$`})
 }
 
 // byteSize needs a unit, since a bare 20 would be 20 bytes.

@@ -7,10 +7,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/raykeeper/raykeeper/internal/operator/config"
 	"github.com/raykeeper/raykeeper/internal/task/manifest"
 	"github.com/raykeeper/raykeeper/internal/task/preview"
 )
@@ -19,40 +17,25 @@ import (
 type previewFlags struct {
 	files     []string
 	recursive bool
-	config    config.Config
-	env       map[string]string
-	openShift bool
+	operator  preview.Operator
 }
 
 func addPreviewFlags(cmd *cobra.Command) *previewFlags {
-	p := &previewFlags{config: config.Default()}
+	p := &previewFlags{}
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&p.files, "filename", "f", nil, "a file, a directory, or - for standard input; may be repeated")
 	flags.BoolVarP(&p.recursive, "recursive", "R", false, "also read the directories within a directory")
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
-	operators := pflag.NewFlagSet("operator", pflag.ContinueOnError)
-	p.config.AddFlags(operators)
-	for _, name := range []string{
-		"batch-scheduler", "config", "default-annotations", "default-autoscaler", "feature-gates", "operator-pod-labels",
-	} {
-		flag := operators.Lookup(name)
-		flag.Usage = "as on the operator: " + flag.Usage
-		flags.AddFlag(flag)
-	}
-	flags.StringToStringVar(&p.env, "operator-env", nil, "the operator's environment variables, as NAME=VALUE")
-	flags.StringVar(&p.config.Pods.Operator.Namespace, "operator-namespace", "raykeeper",
-		"the operator's namespace, which a NetworkPolicy admits")
-	flags.BoolVar(&p.openShift, "openshift", false, "the cluster has OpenShift's Routes")
+	p.operator.AddFlags(flags)
 	return p
 }
 
 // read returns the operator's settings, and the ray.io objects of the files.
 func (p *previewFlags) read(cmd *cobra.Command) (preview.Settings, []*manifest.Object, error) {
-	settings, err := preview.LoadSettings(&p.config, p.env)
+	settings, err := p.operator.Settings()
 	if err != nil {
 		return settings, nil, err
 	}
-	settings.OpenShift = p.openShift
 	if len(p.files) == 0 {
 		return settings, nil, errors.New("name a manifest with -f FILE, -f DIR or -f -")
 	}

@@ -54,9 +54,9 @@ func withCommands(root *cobra.Command) *cobra.Command {
 	root.Version = version.Current
 	root.SilenceUsage, root.SilenceErrors = true, true
 	root.AddCommand(
-		createCommand(), deleteCommand(), diffCommand(), doctorCommand(), getCommand(), historyCommand(), jobCommand(), logCommand(),
-		optionsCommand(), renderCommand(), resumeCommand(), rolloutCommand(), scaleCommand(), sessionCommand(), suspendCommand(),
-		topCommand(), validateCommand(), versionCommand(),
+		consoleCommand(), createCommand(), deleteCommand(), diffCommand(), doctorCommand(), getCommand(), historyCommand(), jobCommand(),
+		logCommand(), optionsCommand(), renderCommand(), resumeCommand(), rolloutCommand(), scaleCommand(), sessionCommand(),
+		suspendCommand(), topCommand(), validateCommand(), versionCommand(),
 	)
 	return root
 }

@@ -133,8 +133,9 @@ func (j *Jobs) FollowLog(ctx context.Context, id string, seen int64, out io.Writ
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	conn.SetReadLimit(maxLogMessage)
+	pieces := logPieces{conn: conn}
 	for read := int64(0); ; {
-		_, text, err := conn.ReadMessage()
+		text, err := pieces.next()
 		if websocket.IsCloseError(err, websocket.CloseNormalClosure) {
 			return seen, nil
 		}
@@ -150,4 +151,25 @@ func (j *Jobs) FollowLog(ctx context.Context, id string, seen int64, out io.Writ
 			seen = read
 		}
 	}
+}
+
+// logPieces gives the messages of a log, and a long one in parts, so that a line without end takes little memory.
+type logPieces struct {
+	conn *websocket.Conn
+	// rest is what is left of a long message.
+	rest io.Reader
+}
+
+func (p *logPieces) next() (text []byte, err error) {
+	const most = 1 << 20
+	if p.rest == nil {
+		if _, p.rest, err = p.conn.NextReader(); err != nil {
+			return nil, err
+		}
+	}
+	text, err = io.ReadAll(io.LimitReader(p.rest, most))
+	if len(text) < most {
+		p.rest = nil
+	}
+	return text, err
 }

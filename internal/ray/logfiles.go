@@ -34,6 +34,11 @@ func NewLogFiles(address string, options ...Option) *LogFiles {
 	return &LogFiles{dashboard: newDashboard(address, options)}
 }
 
+// NewRemoteLogFiles is NewLogFiles for the agent at the end of a route.
+func NewRemoteLogFiles(route Route, options ...Option) *LogFiles {
+	return &LogFiles{dashboard: newRemoteDashboard(route, options)}
+}
+
 // SafeLogName reports whether a path stays within the folder that it is joined to, on any system, and can be shown.
 func SafeLogName(name string) bool {
 	unfit := func(r rune) bool { return r == '\\' || unicode.IsControl(r) }

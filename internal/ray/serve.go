@@ -23,6 +23,13 @@ func NewServe(address string, options ...Option) *Serve {
 	return &Serve{dashboard: d}
 }
 
+// NewRemoteServe is NewServe for the dashboard at the end of a route.
+func NewRemoteServe(route Route, options ...Option) *Serve {
+	d := newRemoteDashboard(route, options)
+	d.maxReply = maxServeReply
+	return &Serve{dashboard: d}
+}
+
 // Status returns the state of the applications that came from a config. Those that a program
 // started with serve.run are left out.
 func (s *Serve) Status(ctx context.Context) (*ServeStatus, error) {

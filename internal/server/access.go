@@ -4,9 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"sync"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,16 +14,16 @@ import (
 	"github.com/raykeeper/raykeeper/internal/server/signin"
 )
 
-const reviewsAtOnce = 16
-
 // view holds, by name, the UIDs of the namespaces that a caller may read. One that no longer exists has none, and only a
 // right to all namespaces reaches into it.
 type view map[string]types.UID
 
 // shows keeps the history of an earlier namespace from a later one of its name.
-func (v view) shows(s *record.Summary) bool {
-	uid, readable := v[s.Namespace]
-	return readable && (uid == "" || uid == s.NamespaceUID)
+func (v view) shows(s *record.Summary) bool { return v.admits(s.Namespace, s.NamespaceUID) }
+
+func (v view) admits(namespace string, recorded types.UID) bool {
+	uid, readable := v[namespace]
+	return readable && (uid == "" || uid == recorded)
 }
 
 // viewOf admits the sender of a request to one namespace.
@@ -48,7 +46,7 @@ func (s *server) viewOf(r *http.Request, namespace string) (view, error) {
 	if uid == "" {
 		asked = metav1.NamespaceAll
 	}
-	if allowed, err := caller.MayReadLogs(r.Context(), asked, uid); err != nil {
+	if allowed, err := caller.May(r.Context(), signin.ReadLogs(asked, uid)); err != nil {
 		return nil, err
 	} else if !allowed {
 		return nil, refuse(http.StatusForbidden,
@@ -67,22 +65,37 @@ func (s *server) namespaceUID(ctx context.Context, name string) (types.UID, erro
 	return namespace.UID, nil
 }
 
-// viewOfAll admits the sender of a request to each namespace with records in which it has the right.
-func (s *server) viewOfAll(r *http.Request) (view, error) {
-	ctx := r.Context()
+// viewOfSender is viewOfAll for one request, in which a right that has just been granted counts.
+func (s *server) viewOfSender(r *http.Request) (view, error) {
 	caller, err := s.door.Caller(r)
 	if err != nil {
 		return nil, err
 	}
-	everywhere, err := caller.MayReadLogs(ctx, metav1.NamespaceAll, "")
+	return s.viewOfAll(r.Context(), caller.AmongNow)
+}
+
+// viewOfAll admits a caller to each namespace with records in which it has the right. among asks about the caller's rights.
+func (s *server) viewOfAll(ctx context.Context, among func(context.Context, []signin.Right) ([]signin.Right, error)) (view, error) {
+	everywhere, err := among(ctx, []signin.Right{signin.ReadLogs(metav1.NamespaceAll, "")})
 	if err != nil {
 		return nil, err
 	}
 	all, err := s.recordedNamespaces(ctx)
-	if err != nil || everywhere {
+	if err != nil || len(everywhere) > 0 {
 		return all, err
 	}
-	return readable(ctx, caller, all)
+	var rights []signin.Right
+	for name, uid := range all {
+		if uid != "" {
+			rights = append(rights, signin.ReadLogs(name, uid))
+		}
+	}
+	held, err := among(ctx, rights)
+	admitted := view{}
+	for _, right := range held {
+		admitted[right.Namespace] = right.NamespaceUID
+	}
+	return admitted, err
 }
 
 func (s *server) recordedNamespaces(ctx context.Context) (view, error) {
@@ -111,26 +124,4 @@ func (s *server) recordedNamespaces(ctx context.Context) (view, error) {
 		}
 	}
 	return all, nil
-}
-
-func readable(ctx context.Context, caller *signin.Caller, all view) (view, error) {
-	var mu sync.Mutex
-	admitted := view{}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(reviewsAtOnce)
-	for name, uid := range all {
-		if uid == "" {
-			continue
-		}
-		group.Go(func() error {
-			allowed, err := caller.MayReadLogs(ctx, name, uid)
-			mu.Lock()
-			defer mu.Unlock()
-			if allowed {
-				admitted[name] = uid
-			}
-			return err
-		})
-	}
-	return admitted, group.Wait()
 }

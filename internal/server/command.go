@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
@@ -35,7 +36,7 @@ func run(ctx context.Context, args []string, stdout io.Writer) error {
 	c.AddFlags(flags)
 	flags.StringVar(&loading.ExplicitPath, "kubeconfig", "", "kubeconfig file, for a server outside the cluster")
 	onlyVersion := flags.Bool("version", false, "print the version")
-	if err := flags.Parse(args); err != nil {
+	if err := flags.Parse(withTwoDashes(args, flags)); err != nil {
 		return err
 	}
 	if *onlyVersion {
@@ -52,8 +53,21 @@ func run(ctx context.Context, args []string, stdout io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("found no Kubernetes cluster: run in a Pod, or pass --kubeconfig: %w", err)
 	}
+	if c.LogFile != "" {
+		file, err := os.OpenFile(c.LogFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+		if err != nil {
+			return fmt.Errorf("--logFilePath: %w", err)
+		}
+		defer file.Close()
+		stdout = io.MultiWriter(stdout, file)
+	}
 	logger := redact.Logger(logr.FromSlogHandler(slog.NewJSONHandler(stdout, nil)), nil)
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
+	for _, name := range flagsOfV1 {
+		if flags.Changed(name) {
+			logger.Info("this flag has no effect, since it is for KubeRay's API V1: remove it", "flag", name)
+		}
+	}
 	return Run(ctx, kubernetes, c)
 }

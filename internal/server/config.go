@@ -21,7 +21,9 @@ const leastSessionSize = 16 << 20
 
 // Config is everything that can be set about the server.
 type Config struct {
-	Address, TunnelAddress string
+	// OperatorAddress is apart from Address, so that an Ingress does not lead to it.
+	Address, TunnelAddress, OperatorAddress string
+	Web
 	// Store is the URL of a folder or a bucket.
 	Store string
 	// Namespaces are the ones to record; none means all.
@@ -34,19 +36,22 @@ type Config struct {
 	SessionSize   resource.QuantityValue
 }
 
-// Default is the server with no flag.
+// Default is the server with no flag. AddFlags completes it.
 func Default() Config {
 	return Config{
-		Address: ":8888", TunnelAddress: fmt.Sprint("127.0.0.1:", record.TunnelPort), Store: "file:///data",
+		Address: ":8888", OperatorAddress: ":8889",
+		TunnelAddress: fmt.Sprint("127.0.0.1:", record.TunnelPort), Store: "file:///data",
 		Retention: age.Value(30 * age.Day), VolumePercent: 80, SessionSize: resource.QuantityValue{Quantity: resource.MustParse("2Gi")},
 	}
 }
 
 // AddFlags binds the flags.
 func (c *Config) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&c.Address, "address", c.Address, "address of the routes and the probes")
+	flags.StringVar(&c.Address, "address", c.Address, "address of the console, the API, the history and the probes")
+	flags.StringVar(&c.OperatorAddress, "operator-address", c.OperatorAddress, "address at which the operator asks for a last copy")
+	c.addFlags(flags, &c.Address)
 	flags.StringVar(&c.Store, "store", c.Store, "where the history is kept: file:///FOLDER, s3://BUCKET, gs://BUCKET or azblob://CONTAINER")
-	flags.StringSliceVar(&c.Namespaces, "watch-namespace", nil, "namespaces to record, separated by commas (default: all)")
+	flags.StringSliceVar(&c.Namespaces, "watch-namespace", nil, "namespaces to record and to show, separated by commas (default: all)")
 	flags.BoolVar(&c.UseProxy, "use-kubernetes-proxy", false, "call Ray through the API server")
 	flags.Var(&c.Retention, "retention", "how long a record stays after its end, such as 30d or 12h")
 	flags.Var(&c.MaxSize, "max-size", "most room for the whole history, such as 500Gi; 0 is no limit")
@@ -56,7 +61,7 @@ func (c *Config) AddFlags(flags *pflag.FlagSet) {
 
 // Check returns every reason to refuse the settings.
 func (c *Config) Check() error {
-	var errs []error
+	errs := c.check()
 	if store, err := url.Parse(c.Store); err != nil || !slices.Contains([]string{"file", "s3", "gs", "azblob"}, store.Scheme) {
 		errs = append(errs, errors.New("--store must start with file:///, s3://, gs:// or azblob://"))
 	} else if store.User != nil {

@@ -1,7 +1,11 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -10,6 +14,7 @@ import (
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/history/record"
 	"github.com/raykeeper/raykeeper/internal/history/replay"
+	"github.com/raykeeper/raykeeper/internal/task/doctor"
 )
 
 // refreshTime bounds the wait for a running cluster's latest lines. The reader then gets what is stored.
@@ -22,7 +27,7 @@ func (s *server) list(w http.ResponseWriter, r *http.Request) error {
 	}
 	var readable view
 	if query.Namespace == "" {
-		readable, err = s.viewOfAll(r)
+		readable, err = s.viewOfSender(r)
 	} else {
 		readable, err = s.viewOf(r, query.Namespace)
 	}
@@ -35,6 +40,42 @@ func (s *server) list(w http.ResponseWriter, r *http.Request) error {
 		list.Items = list.Items[:min(len(found), query.Limit)]
 	}
 	return writeJSON(w, list)
+}
+
+// errViewChanged ends a watch, so that its reader starts again with the records that it may read now.
+var errViewChanged = errors.New("the caller's namespaces have changed")
+
+func (s *server) watch(w http.ResponseWriter, r *http.Request) error {
+	caller, err := s.door.Caller(r)
+	if err != nil {
+		return err
+	}
+	readable, err := s.viewOfAll(r.Context(), caller.Among)
+	if err != nil {
+		return err
+	}
+	kind, checked := r.URL.Query().Get("kind"), time.Now()
+	wanted := func(summary *record.Summary) bool {
+		return (kind == "" || kind == summary.Kind) && readable.shows(summary)
+	}
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	w.Header().Set("X-Accel-Buffering", "no") // An Ingress of nginx would hold the lines back.
+	err = s.archive.Follow(r.Context(), wanted, func(changes record.Changes) error {
+		if time.Since(checked) >= viewLife {
+			if now, err := s.viewOfAll(r.Context(), caller.Among); err != nil || !maps.Equal(now, readable) {
+				return cmp.Or(err, errViewChanged)
+			}
+			checked = time.Now()
+		}
+		if err := json.NewEncoder(w).Encode(changes); err != nil {
+			return err
+		}
+		return http.NewResponseController(w).Flush()
+	})
+	if errors.Is(err, errViewChanged) {
+		return nil
+	}
+	return err
 }
 
 // readRecord returns the record that a request names, if its sender may read it.
@@ -89,6 +130,14 @@ func details(w http.ResponseWriter, r *http.Request, past *replay.Past) error {
 		return err
 	}
 	return writeJSON(w, found)
+}
+
+func diagnosis(w http.ResponseWriter, r *http.Request, past *replay.Past) error {
+	found, err := past.Details(r.Context())
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, doctor.Past(found, time.Now()))
 }
 
 func pod(w http.ResponseWriter, r *http.Request, past *replay.Past) error {

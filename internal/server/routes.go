@@ -21,22 +21,21 @@ import (
 // maxRequest leaves room for the names of many thousand Pods.
 const maxRequest = 1 << 20
 
-func startingRoutes() *http.ServeMux {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
-	mux.Handle("/", route(func(http.ResponseWriter, *http.Request) error { return collect.ErrNotRunning }))
+func startingRoutes() http.Handler {
+	starting := route(func(http.ResponseWriter, *http.Request) error { return collect.ErrNotRunning })
+	mux := probes(starting)
+	mux.Handle("/", starting)
 	return mux
 }
 
-func (s *server) routes() *http.ServeMux {
+func (s *server) historyRoutes() *http.ServeMux {
 	const one = "GET " + record.Path + "/namespaces/{namespace}/records/{id}"
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	for pattern, serve := range map[string]route{
-		"GET /readyz":                     s.ready,
-		"POST " + lastcopy.Path:           s.lastCopy,
 		"GET " + record.Path + "/records": s.list,
+		"GET " + record.Path + "/watch":   s.watch,
 		one:                               s.onPast(details),
+		one + "/doctor":                   s.onPast(diagnosis),
 		one + "/pods/{pod}":               s.onPast(pod),
 		one + "/driver-log":               s.onPast(driverLog),
 		one + "/search":                   s.onPast(search),
@@ -46,6 +45,12 @@ func (s *server) routes() *http.ServeMux {
 	} {
 		mux.Handle(pattern, serve)
 	}
+	return mux
+}
+
+func (s *server) operatorRoutes() *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.Handle("POST "+lastcopy.Path, route(s.lastCopy))
 	return mux
 }
 
@@ -133,6 +138,14 @@ func (b *bufferedReply) Write(data []byte) (int, error) { return b.buffer.Write(
 func (b *bufferedReply) send(data []byte) (int, error) {
 	b.begun = true
 	return b.ResponseWriter.Write(data)
+}
+
+// FlushError is for http.ResponseController.
+func (b *bufferedReply) FlushError() error {
+	if err := b.buffer.Flush(); err != nil {
+		return err
+	}
+	return http.NewResponseController(b.ResponseWriter).Flush()
 }
 
 // Unwrap is for http.ResponseController.

@@ -15,11 +15,7 @@ import (
 
 func get(t *testing.T, handler http.Handler, path string) (*http.Response, string, error) {
 	t.Helper()
-	wrapped, err := forClients(handler)
-	if err != nil {
-		t.Fatal(err)
-	}
-	web := httptest.NewServer(wrapped)
+	web := httptest.NewServer(inert(handler))
 	defer web.Close()
 	reply, err := web.Client().Get(web.URL + path)
 	if err != nil {
@@ -32,8 +28,9 @@ func get(t *testing.T, handler http.Handler, path string) (*http.Response, strin
 
 func TestNoRouteIsAnonymous(t *testing.T) {
 	const one = record.Path + "/namespaces/ml/records/abc"
-	routes := (&server{door: &signin.Door{}}).routes()
+	routes := (&server{door: &signin.Door{}}).historyRoutes()
 	for _, path := range []string{
+		record.Path + "/watch", one + "/doctor",
 		record.Path + "/records", record.Path + "/records?namespace=ml", one, one + "/pods/a", one + "/driver-log",
 		one + "/search?pattern=a", one + "/logs.tar", one + "/session", one + "/dashboard/", one + "/dashboard/static/js/main.js",
 	} {

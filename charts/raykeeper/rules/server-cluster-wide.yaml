@@ -6,6 +6,13 @@
   - namespaces
   verbs:
   - list
+# Console: to find the namespaces in which a person has rights.
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - watch
 # SignIn: to check a caller's client certificate.
 - apiGroups:
   - ""

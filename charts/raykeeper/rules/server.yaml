@@ -53,6 +53,14 @@
   - namespaces
   verbs:
   - get
+# Console: to keep the list of schedules, as of the other three kinds.
+- apiGroups:
+  - ray.io
+  resources:
+  - raycronjobs
+  verbs:
+  - list
+  - watch
 # TokenAuth: to read a cluster's token by name, to call Ray.
 - apiGroups:
   - ""

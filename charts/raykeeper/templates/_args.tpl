@@ -46,7 +46,7 @@
 - --unused-features={{ join "," . }}
 {{- end }}
 {{- if .Values.server.enabled }}
-- --server-url=http://{{ include "raykeeper.serverName" . }}.{{ .Release.Namespace }}.svc:8888
+- --server-url=http://{{ include "raykeeper.serverName" . }}.{{ .Release.Namespace }}.svc:8889
 {{- end }}
 {{- if .Values.configuration.enabled }}
 - --config=/etc/raykeeper/config.yaml

@@ -38,6 +38,22 @@
 {{- end }}
 {{- end }}
 {{- /* Helm's --reuse-values leaves out the defaults of keys that the earlier chart did not have. */}}
+{{- with $values.server.ingress }}
+{{- if and .enabled (not $values.server.enabled) }}
+{{- fail "server.ingress.enabled needs server.enabled: set that too" }}
+{{- else if and .enabled (not .host) }}
+{{- fail "server.ingress.host is missing: give the console's host, such as ray.example.com" }}
+{{- else if and .enabled (not .dashboardDomain) }}
+{{- fail "server.ingress.dashboardDomain is missing: Ray's dashboards must not share the console's origin, so give a domain whose wildcard leads to the Ingress. It may be the same as host" }}
+{{- end }}
+{{- end }}
+{{- with $values.server.oidc }}
+{{- if and (or .issuerURL .clientID .existingSecret .caFile) (not (and .issuerURL .clientID)) }}
+{{- fail "server.oidc needs both issuerURL and clientID: give those that the API server trusts" }}
+{{- else if and .issuerURL (not (or $values.server.consoleURL ($values.server.ingress | default dict).enabled)) }}
+{{- fail "server.oidc needs the console's address, to send people back: turn on server.ingress, or set server.consoleURL" }}
+{{- end }}
+{{- end }}
 {{- if and $values.server.enabled (not (hasKey $values.server "retention")) }}
 {{- fail "server.retention is missing: set it, or upgrade with --reset-then-reuse-values in place of --reuse-values" }}
 {{- end }}

@@ -52,3 +52,9 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy | default "IfNotPresent" }}
 {{- end }}
+
+{{/* The console's address in a browser, or nothing if it is not known. */}}
+{{- define "raykeeper.consoleURL" -}}
+{{- $ingress := .Values.server.ingress | default dict }}
+{{- .Values.server.consoleURL | default ($ingress.enabled | default false | ternary (printf "https://%v" $ingress.host) "") }}
+{{- end }}

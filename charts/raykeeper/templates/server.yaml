@@ -5,6 +5,12 @@
 {{- $labels := include "raykeeper.serverLabels" . | fromYaml }}
 {{- $volumes := $server.volumes | default list }}
 {{- $mounts := $server.volumeMounts | default list }}
+{{- $ingress := $server.ingress | default dict }}
+{{- $oidc := $server.oidc | default dict }}
+{{- $env := $server.env | default list }}
+{{- with $oidc.existingSecret }}
+{{- $env = dict "name" "OIDC_CLIENT_SECRET" "valueFrom" (dict "secretKeyRef" (dict "name" . "key" "client-secret")) | append $env }}
+{{- end }}
 {{- if not $server.store.url }}
 {{- $volumes = dict "name" "history" "persistentVolumeClaim" (dict "claimName" ($server.store.existingClaim | default $name)) | append $volumes }}
 {{- $mounts = dict "name" "history" "mountPath" "/data" | append $mounts }}
@@ -33,6 +39,7 @@ spec:
     {{- include "raykeeper.serverSelector" . | nindent 4 }}
   ports:
     - {name: http, port: 8888, targetPort: http}
+    - {name: http-operator, port: 8889, targetPort: http-operator}
 {{- if not (or $server.store.url $server.store.existingClaim) }}
 ---
 apiVersion: v1
@@ -114,11 +121,39 @@ spec:
             {{- if .Values.useKubernetesProxy }}
             - --use-kubernetes-proxy=true
             {{- end }}
+            {{- with include "raykeeper.consoleURL" . }}
+            - {{ printf "--console-url=%s" . | quote }}
+            {{- end }}
+            {{- with $ingress.dashboardDomain }}
+            - {{ printf "--dashboard-domain=%s" . | quote }}
+            {{- end }}
+            {{- if $oidc.issuerURL }}
+            - {{ printf "--oidc-issuer-url=%s" $oidc.issuerURL | quote }}
+            - {{ printf "--oidc-client-id=%s" $oidc.clientID | quote }}
+            - {{ $oidc.scopes | default list | join "," | printf "--oidc-scopes=%s" | quote }}
+            {{- with $oidc.caFile }}
+            - {{ printf "--oidc-ca-file=%s" . | quote }}
+            {{- end }}
+            {{- end }}
+            {{- with $server.corsAllowOrigin }}
+            - {{ printf "--cors-allow-origin=%s" . | quote }}
+            {{- end }}
+            {{- /* The console checks and predicts an edit under the operator's own settings. */}}
+            - --operator-namespace={{ .Release.Namespace }}
+            {{- range include "raykeeper.args" . | fromYamlArray }}
+            {{- if regexMatch "^--(batch-scheduler|default-annotations|default-autoscaler|feature-gates|operator-pod-labels)=" . }}
+            - {{ quote . }}
+            {{- end }}
+            {{- end }}
           {{- with $mounts }}
           volumeMounts:
             {{- toYaml . | nindent 12 }}
           {{- end }}
-          {{- range $key := list "env" "envFrom" "resources" }}
+          {{- with $env }}
+          env:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          {{- range $key := list "envFrom" "resources" }}
           {{- with get $server $key }}
           {{- dict $key . | toYaml | nindent 10 }}
           {{- end }}
@@ -129,6 +164,7 @@ spec:
           {{- end }}
           ports:
             - {name: http, containerPort: 8888}
+            - {name: http-operator, containerPort: 8889}
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5

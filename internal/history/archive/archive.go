@@ -47,10 +47,11 @@ type Archive struct {
 	// pruning lets one goroutine at a time delete.
 	pruning sync.Mutex
 
-	mu      sync.Mutex
-	entries map[string]*entry
-	byUID   map[types.UID][]*entry
-	pages   map[string]*frontEnd
+	mu        sync.Mutex
+	entries   map[string]*entry
+	byUID     map[types.UID][]*entry
+	pages     map[string]*frontEnd
+	followers map[*follower]bool
 	// used is the room that all records and front ends take, and capacity the most that they may, or 0 for any.
 	used, capacity int64
 }
@@ -71,6 +72,7 @@ func Open(ctx context.Context, address string, limits Limits) (*Archive, error) 
 	a := &Archive{
 		store: store, limits: limits, capacity: limits.Bytes,
 		entries: map[string]*entry{}, byUID: map[types.UID][]*entry{}, pages: map[string]*frontEnd{},
+		followers: map[*follower]bool{},
 	}
 	// The last step prunes, so it must not run on a part of the index.
 	for _, step := range []func(context.Context) error{a.load, a.loadFrontEnds, a.checkWritable} {
@@ -139,6 +141,7 @@ func (a *Archive) index(s record.Summary) {
 	if known := a.entries[s.ID]; known != nil {
 		s.Bytes = known.Bytes
 		known.Summary = s
+		a.announce(known, false)
 		return
 	}
 	e := &entry{Summary: s}
@@ -147,6 +150,7 @@ func (a *Archive) index(s record.Summary) {
 	}
 	a.entries[s.ID], a.byUID[s.UID] = e, append(a.byUID[s.UID], e)
 	a.used += s.Bytes
+	a.announce(e, false)
 }
 
 // Save stores a record, and then its summary. It must be called before anything else is stored for the record.

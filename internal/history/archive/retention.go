@@ -174,6 +174,7 @@ func (a *Archive) remove(ctx context.Context, s record.Summary) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.used -= a.entries[s.ID].Bytes
+	a.announce(a.entries[s.ID], true)
 	delete(a.entries, s.ID)
 	a.byUID[s.UID] = slices.DeleteFunc(a.byUID[s.UID], func(e *entry) bool { return e.ID == s.ID })
 	if len(a.byUID[s.UID]) == 0 {

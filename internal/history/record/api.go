@@ -109,6 +109,13 @@ type List struct {
 	Total int `json:"total"`
 }
 
+// Changes is one line of the reply to a watch. The first has every record, and each later one what has changed since.
+type Changes struct {
+	Items []Summary `json:"items,omitempty"`
+	// Gone holds the ids of the records that have been deleted.
+	Gone []string `json:"gone,omitempty"`
+}
+
 // Details is a record, with all that a person asks about it. Its Shortfalls include those of its Sessions.
 type Details struct {
 	Record

@@ -179,7 +179,7 @@ func (c *Config) Check() error {
 		errs = append(errs, fmt.Errorf("--default-autoscaler is %q: choose sidecar or native", mode))
 	}
 	if server, err := url.Parse(c.ServerURL); c.ServerURL != "" && (err != nil || server.Scheme != "http" || server.Host == "") {
-		errs = append(errs, fmt.Errorf("--server-url is %q: give one such as http://raykeeper-server:8888", c.ServerURL))
+		errs = append(errs, fmt.Errorf("--server-url is %q: give one such as http://raykeeper-server:8889", c.ServerURL))
 	}
 	if c.Concurrency < 1 {
 		errs = append(errs, fmt.Errorf("--reconcile-concurrency is %d: give 1 or more", c.Concurrency))

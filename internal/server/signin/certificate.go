@@ -76,13 +76,17 @@ func (c *clientCA) verify(ctx context.Context, chain []*x509.Certificate) (user,
 
 // reviewOf asks about a certificate's holder, who cannot lend the server the credential.
 func (d *Door) reviewOf(holder user, as transport.ImpersonationConfig) review {
-	may := func(ctx context.Context, who user, action authorizationv1.ResourceAttributes) (bool, error) {
-		spec := authorizationv1.SubjectAccessReviewSpec{User: who.name, UID: who.uid, Groups: who.groups, ResourceAttributes: &action}
+	may := func(ctx context.Context, who user, right Right) (bool, error) {
+		question := right.question()
+		spec := authorizationv1.SubjectAccessReviewSpec{
+			User: who.name, UID: who.uid, Groups: who.groups,
+			ResourceAttributes: question.ResourceAttributes, NonResourceAttributes: question.NonResourceAttributes,
+		}
 		answer, err := d.reviews.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
 		return err == nil && answer.Status.Allowed, err
 	}
 	acting, needed := impersonate(holder, as)
-	return func(ctx context.Context, action authorizationv1.ResourceAttributes) (bool, error) {
+	return func(ctx context.Context, action Right) (bool, error) {
 		for _, right := range needed {
 			if allowed, err := may(ctx, holder, right); !allowed {
 				return false, err
@@ -93,12 +97,12 @@ func (d *Door) reviewOf(holder user, as transport.ImpersonationConfig) review {
 }
 
 // impersonate returns whom a holder acts as, by the API server's rules, and the rights that the holder needs for it.
-func impersonate(holder user, as transport.ImpersonationConfig) (acting user, needed []authorizationv1.ResourceAttributes) {
+func impersonate(holder user, as transport.ImpersonationConfig) (acting user, needed []Right) {
 	if as.UserName == "" {
 		return holder, nil
 	}
-	right := func(resource, name string) authorizationv1.ResourceAttributes {
-		return authorizationv1.ResourceAttributes{Verb: "impersonate", Resource: resource, Name: name}
+	right := func(resource, name string) Right {
+		return Right{Verb: "impersonate", Resource: resource, Name: name}
 	}
 	acting, needed = user{as.UserName, as.UID, slices.Clone(as.Groups)}, append(needed, right("users", as.UserName))
 	account, isAccount := strings.CutPrefix(as.UserName, "system:serviceaccount:")

@@ -52,8 +52,16 @@ type checker struct {
 }
 
 func (k *checker) fail(owner int, key string, value any, fix string) {
-	k.errs = append(k.errs, fmt.Errorf("%s %.80q: %s", k.place(owner, key), fmt.Sprint(value), fix))
+	k.errs = append(k.errs, &BadChoice{k.place(owner, key), fmt.Sprint(value), fix})
 }
+
+// BadChoice is one of the errors that are joined in that of a cluster which cannot be built.
+type BadChoice struct {
+	// Place is the flag, or the key of the file.
+	Place, Value, Fix string
+}
+
+func (b *BadChoice) Error() string { return fmt.Sprintf("%s %.80q: %s", b.Place, b.Value, b.Fix) }
 
 var imageTag = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
 

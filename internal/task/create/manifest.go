@@ -3,14 +3,12 @@ package create
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-
-	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
-// Manifest returns a new cluster as one would write it: without the status and the empty parts that
+// Manifest returns a new cluster or job as one would write it: without the status and the empty parts that
 // its Go type always has.
-func Manifest(cluster *rayv1.RayCluster) (*unstructured.Unstructured, error) {
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(cluster)
+func Manifest(object runtime.Object) (*unstructured.Unstructured, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 	delete(fields, "status")
 	dropEmpty(fields)
 	return &unstructured.Unstructured{Object: fields}, err

@@ -22,6 +22,11 @@ var benign = []string{
 	rayv1.ReasonSuspendRequested, rayv1.ReasonSuspendInProgress, rayv1.ReasonSuspendComplete, rayv1.ReasonResumed,
 }
 
+// IsFault reports whether the reason of a condition that is not met means that something is wrong, and not just under way.
+func IsFault(reason string) bool {
+	return !slices.Contains(benign, reason) && diagnose.Finding{Reason: reason}.Fault()
+}
+
 // conditionRules says, in the order of reporting, at which status each condition is a finding.
 var conditionRules = []struct {
 	name     string
@@ -50,7 +55,7 @@ func (e *exam) conditions(ctx context.Context, object Ref, list []metav1.Conditi
 			continue
 		}
 		cause := diagnose.Finding{Reason: c.Reason, Message: strings.TrimSuffix(c.Message, ".")}
-		if slices.Contains(benign, c.Reason) || !cause.Fault() || e.known(mark, c.Reason) {
+		if !IsFault(c.Reason) || e.known(mark, c.Reason) {
 			continue
 		}
 		switch {

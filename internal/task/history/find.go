@@ -4,8 +4,11 @@ package history
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -29,6 +32,8 @@ var (
 	ErrNoServer = errors.New("no raykeeper-server is known")
 	// ErrNotFound is in the error for something that the history does not hold.
 	ErrNotFound = errors.New("not in the history")
+	// ErrForbidden is in the error for a caller who may not read a namespace's history.
+	ErrForbidden = errors.New("the history is forbidden")
 )
 
 // Finder finds the servers that keep the history. The caller's credentials go to them, so it believes only an
@@ -38,10 +43,16 @@ type Finder struct {
 	ConfigMaps corev1client.ConfigMapsGetter
 	// Chosen is the value of EnvServer.
 	Chosen string
+	// Direct, if set, is the address of the one server's plain port. It is for that server's own console.
+	Direct string
 }
 
 // servers returns the server of a namespace, or with "" all servers.
 func (f Finder) servers(ctx context.Context, namespace string) ([]*Server, error) {
+	if f.Direct != "" {
+		server, err := directServer(f.Config, f.Direct)
+		return []*Server{server}, err
+	}
 	if f.Chosen != "" {
 		where, pod, _ := strings.Cut(f.Chosen, "/")
 		server, err := newServer(f.Config, where, cmp.Or(pod, desired.ServerName+"-0"))
@@ -113,6 +124,61 @@ func (f Finder) List(ctx context.Context, query record.Query) (all record.List, 
 		all.Items = all.Items[:min(len(all.Items), query.Limit)]
 	}
 	return all, nil
+}
+
+// Watch gives take the records of a kind in all namespaces that the caller may read, and then their changes. It ends when any
+// server ends its stream, as one does when the caller's rights change.
+func (f Finder) Watch(ctx context.Context, kind string, take func(record.Changes) error) error {
+	servers, err := f.servers(ctx, metav1.NamespaceAll)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var all record.Changes
+	later, ended := make(chan record.Changes), make(chan error, len(servers))
+	for _, server := range servers {
+		defer server.Close()
+		stream, err := server.open(ctx, server.url(url.Values{"kind": {kind}}.Encode(), "watch"))
+		if err != nil {
+			return err
+		}
+		defer stream.Close()
+		var first record.Changes
+		lines := json.NewDecoder(stream)
+		if err := lines.Decode(&first); err != nil {
+			return err
+		}
+		all.Items = append(all.Items, first.Items...)
+		go func() { ended <- forward(ctx, lines, later) }()
+	}
+	for changes := all; ; {
+		if err := take(changes); err != nil {
+			return err
+		}
+		select {
+		case changes = <-later:
+		case err := <-ended:
+			return err
+		}
+	}
+}
+
+// forward returns nil at the orderly end of a stream.
+func forward(ctx context.Context, lines *json.Decoder, to chan<- record.Changes) error {
+	for {
+		var changes record.Changes
+		if err := lines.Decode(&changes); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		select {
+		case to <- changes:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }
 
 // Latest returns the latest record in a namespace that matches. The caller closes it.

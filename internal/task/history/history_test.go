@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/raykeeper/raykeeper/internal/history/record"
+	"github.com/raykeeper/raykeeper/internal/task/relay"
 )
 
 // echo answers with the path that it was asked for, and with headers that must not reach the browser.
@@ -28,11 +29,11 @@ func TestTheDashboardReachesOnlyItsOwnSession(t *testing.T) {
 		status       int
 		body, policy string
 	}{
-		"GET abc.localhost:1/":                          {200, root, pagePolicy},
-		"GET abc.localhost:1/api/jobs/":                 {200, root + "api/jobs/", pagePolicy},
-		"GET abc.localhost:1/../../other/logs.tar":      {200, root + "other/logs.tar", pagePolicy},
-		"GET abc.localhost:1/%2e%2e%2f%2e%2e%2frecords": {200, root + "records", pagePolicy},
-		"GET abc.localhost:1/%252e%252e/x":              {200, root + "%252e%252e/x", pagePolicy},
+		"GET abc.localhost:1/":                          {200, root, relay.PagePolicy},
+		"GET abc.localhost:1/api/jobs/":                 {200, root + "api/jobs/", relay.PagePolicy},
+		"GET abc.localhost:1/../../other/logs.tar":      {200, root + "other/logs.tar", relay.PagePolicy},
+		"GET abc.localhost:1/%2e%2e%2f%2e%2e%2frecords": {200, root + "records", relay.PagePolicy},
+		"GET abc.localhost:1/%252e%252e/x":              {200, root + "%252e%252e/x", relay.PagePolicy},
 		"GET localhost:1/static/media/a.svg":            {200, root + "static/media/a.svg", record.InertPolicy},
 		"GET 127.0.0.1:1/api/jobs/":                     {200, root + "api/jobs/", record.InertPolicy},
 		"GET localhost:1/":                              {status: http.StatusTemporaryRedirect},

@@ -30,6 +30,7 @@ const callTimeout = time.Minute
 // Server is a connection to one raykeeper-server, through a port-forward and with the kubeconfig's own credentials.
 type Server struct {
 	pod       *corev1.Pod
+	base      url.URL
 	transport http.RoundTripper
 }
 
@@ -42,6 +43,7 @@ func newServer(config *rest.Config, namespace, name string) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{pod: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}}
+	s.base = url.URL{Scheme: "https", Host: desired.ServerName}
 	// The API server vouches for the tunnel's other end, so there is no certificate to check.
 	settings.TLS.Insecure, settings.TLS.CAFile, settings.TLS.CAData, settings.TLS.ReloadCAFiles = true, "", nil, false
 	settings.TLS.NextProtos = []string{"http/1.1"}
@@ -53,11 +55,17 @@ func newServer(config *rest.Config, namespace, name string) (*Server, error) {
 	return s, err
 }
 
+// directServer needs a config with a token, since no certificate can be shown without TLS.
+func directServer(config *rest.Config, address string) (*Server, error) {
+	wrapped, err := rest.HTTPWrappersForConfig(config, new(http.Transport))
+	return &Server{base: url.URL{Scheme: "http", Host: address}, transport: wrapped}, err
+}
+
 // Close ends the tunnels that are not in use.
 func (s *Server) Close() { utilnet.CloseIdleConnectionsFor(s.transport) }
 
-func routeURL(query string, path ...string) *url.URL {
-	return &url.URL{Scheme: "https", Host: desired.ServerName, Path: record.Path + "/" + strings.Join(path, "/"), RawQuery: query}
+func (s *Server) url(query string, path ...string) *url.URL {
+	return &url.URL{Scheme: s.base.Scheme, Host: s.base.Host, Path: record.Path + "/" + strings.Join(path, "/"), RawQuery: query}
 }
 
 // refusal is the server's own reason for an error.
@@ -68,7 +76,7 @@ type refusal struct {
 
 func (r refusal) Error() string { return r.reason }
 func (r refusal) Is(target error) bool {
-	return target == ErrNotFound && r.status == http.StatusNotFound
+	return target == ErrNotFound && r.status == http.StatusNotFound || target == ErrForbidden && r.status == http.StatusForbidden
 }
 
 func (s *Server) open(ctx context.Context, route *url.URL) (io.ReadCloser, error) {
@@ -77,7 +85,9 @@ func (s *Server) open(ctx context.Context, route *url.URL) (io.ReadCloser, error
 		return nil, err
 	}
 	reply, err := s.transport.RoundTrip(request)
-	if err != nil {
+	if err != nil && s.pod == nil {
+		return nil, err
+	} else if err != nil {
 		return nil, fmt.Errorf("raykeeper-server does not answer: %w. See whether it runs: kubectl -n %s get pod %s",
 			err, s.pod.Namespace, s.pod.Name)
 	}
@@ -101,7 +111,7 @@ func (s *Server) call(ctx context.Context, route *url.URL, into any) error {
 }
 
 func (s *Server) list(ctx context.Context, query record.Query) (list record.List, err error) {
-	err = s.call(ctx, routeURL(query.Encode(), "records"), &list)
+	err = s.call(ctx, s.url(query.Encode(), "records"), &list)
 	return list, err
 }
 
@@ -112,7 +122,7 @@ type Past struct {
 }
 
 func (p *Past) route(query url.Values, path ...string) *url.URL {
-	return routeURL(query.Encode(), append([]string{"namespaces", p.Namespace, "records", p.ID}, path...)...)
+	return p.url(query.Encode(), append([]string{"namespaces", p.Namespace, "records", p.ID}, path...)...)
 }
 
 // Describe names the record in a message.

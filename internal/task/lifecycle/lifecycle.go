@@ -1,5 +1,5 @@
 // Package lifecycle suspends, wakes and restarts a RayCluster, steers a RayService's upgrade, and follows either.
-// It writes only annotations, since the spec belongs to whoever applies the manifest.
+// Of those it writes only annotations, since the spec belongs to whoever applies the manifest. It also suspends a RayCronJob.
 package lifecycle
 
 import (

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -51,6 +52,12 @@ func Resume(ctx context.Context, c client.Client, cluster *rayv1.RayCluster) (ch
 		return false, nil
 	}
 	return true, annotate(ctx, c, cluster, rayv1.AnnotationSuspended, nil)
+}
+
+// SuspendSchedule sets or clears spec.suspend of this very RayCronJob. Its jobs go on.
+func SuspendSchedule(ctx context.Context, c client.Client, cron *rayv1.RayCronJob, suspend bool) error {
+	patch := fmt.Appendf(nil, `{"metadata": {"uid": %q}, "spec": {"suspend": %t}}`, cron.UID, suspend)
+	return c.Patch(ctx, cron, client.RawPatch(types.MergePatchType, patch))
 }
 
 // WakeFor wakes the cluster of a RayCluster, RayJob or RayService if that is all it takes, and then returns its name.

@@ -33,7 +33,7 @@ func SteerUpgrade(ctx context.Context, c client.Client, key client.ObjectKey, st
 			return apierrors.NewConflict(rayv1.GroupVersion.WithResource("rayservices").GroupResource(), key.Name,
 				errors.New("the operator has yet to see the last edit; try again, and if this lasts, run `raykeeper doctor`"))
 		}
-		previous, err := previousCluster(ctx, c, &service)
+		previous, err := PreviousCluster(ctx, c, &service)
 		if err != nil {
 			return err
 		}
@@ -52,8 +52,8 @@ func SteerUpgrade(ctx context.Context, c client.Client, key client.ObjectKey, st
 	return result, err
 }
 
-// previousCluster names the cluster that the active one has replaced, while that still exists.
-func previousCluster(ctx context.Context, reader client.Reader, service *rayv1.RayService) (string, error) {
+// PreviousCluster names the cluster that the active one has replaced, while that still exists.
+func PreviousCluster(ctx context.Context, reader client.Reader, service *rayv1.RayService) (string, error) {
 	get := func(name string) (cluster rayv1.RayCluster, err error) {
 		if name != "" {
 			err = reader.Get(ctx, client.ObjectKey{Namespace: service.Namespace, Name: name}, &cluster)

@@ -1,10 +1,13 @@
 package logs
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 
 	"github.com/raykeeper/raykeeper/internal/task/history"
 )
@@ -31,6 +34,32 @@ func (f *Follower) PrintPast(ctx context.Context, past *history.Past, attempt in
 	}
 	sayShortfalls(f.Say, details.Shortfalls)
 	return nil
+}
+
+// PrintPastWorkers prints all that the history has of a job's workers, as POD/FILE:LINE:TEXT.
+func (f *Follower) PrintPastWorkers(ctx context.Context, past *history.Past) error {
+	workers := *f
+	workers.Log = &withoutDriver{to: f.Log}
+	if err := workers.SearchPast(ctx, past, "^"); !errors.Is(err, ErrNoMatch) {
+		return err
+	}
+	return nil
+}
+
+var driverLine = regexp.MustCompile(`^[^/]+/(?:[^/:]+/)?job-driver-`)
+
+// withoutDriver leaves out of a search's result the lines of the driver. Each write is of whole lines.
+type withoutDriver struct{ to io.Writer }
+
+func (w *withoutDriver) Write(lines []byte) (int, error) {
+	var kept []byte
+	for line := range bytes.Lines(lines) {
+		if !driverLine.Match(line) {
+			kept = append(kept, line...)
+		}
+	}
+	_, err := w.to.Write(kept)
+	return len(lines), err
 }
 
 func sayShortfalls(say func(string), shortfalls []string) {

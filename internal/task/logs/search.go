@@ -56,16 +56,10 @@ func (f *Follower) SearchPast(ctx context.Context, past *history.Past, pattern s
 
 // Search is SearchPast where no history is kept. It reads the present attempt's logs from the Pods that still run.
 func (d *Driver) Search(ctx context.Context, job *rayv1.RayJob, pods Saver, search *record.Search) error {
-	api, err := d.open(ctx, job)
+	scope, err := d.scope(ctx, job)
 	if err != nil {
 		return fmt.Errorf("there are no logs to search: %w", err)
 	}
-	defer api.Close()
-	known, err := api.Get(ctx, job.Status.JobID)
-	if known == nil {
-		return errors.Join(err, ErrLost)
-	}
-	scope := record.Scope{Own: len(job.Spec.ClusterSelector) == 0, Submissions: []string{job.Status.JobID}, Drivers: []string{known.Driver}}
 	sources, err := Sources(ctx, d.Ray.Reader, job, AllNodes)
 	found := &matches{Writer: d.Log}
 	for _, source := range sources {

@@ -76,7 +76,8 @@ func (p *Port) listen() error {
 		if err != nil && host == "::1" && !errors.Is(err, syscall.EADDRINUSE) {
 			break // This machine has no IPv6.
 		} else if err != nil {
-			return fmt.Errorf("%w: choose another port with --port %s=NUMBER, or 0 for any free one", err, p.Name)
+			value := strings.TrimPrefix(p.Name+"=NUMBER", "=")
+			return fmt.Errorf("%w: choose another port with --port %s, or 0 for any free one", err, value)
 		}
 		p.listeners = append(p.listeners, listener)
 		p.Local = listener.Addr().(*net.TCPAddr).Port

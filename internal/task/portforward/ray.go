@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 	"github.com/raykeeper/raykeeper/internal/ray"
@@ -48,12 +50,50 @@ func (r Ray) Work(ctx context.Context, head *Head) (*ray.Work, error) {
 	return ray.NewRemoteWork(route, token), nil
 }
 
+// Serve returns a client of the Serve API.
+func (r Ray) Serve(ctx context.Context, head *Head) (*ray.Serve, error) {
+	route, token, err := r.dashboard(ctx, head)
+	if err != nil {
+		return nil, err
+	}
+	return ray.NewRemoteServe(route, token), nil
+}
+
+// Relay returns what passes a browser's reads on to the dashboard.
+func (r Ray) Relay(ctx context.Context, head *Head) (*ray.Relay, error) {
+	route, token, err := r.dashboard(ctx, head)
+	if err != nil {
+		return nil, err
+	}
+	return ray.NewRemoteRelay(route, token), nil
+}
+
+// LogFiles returns a client of the log folder of any Pod that runs Ray.
+func (r Ray) LogFiles(ctx context.Context, pod *corev1.Pod) (*ray.LogFiles, error) {
+	token, err := r.token(ctx, pod)
+	if err != nil {
+		return nil, err
+	}
+	return ray.NewRemoteLogFiles(r.routeTo(pod, desired.AgentPort(pod)), ray.WithToken(fixedToken(token))), nil
+}
+
+// ServeRequests returns what the Serve proxies in a Pod of a cluster have answered, as ray.ServeRequests does.
+func (r Ray) ServeRequests(ctx context.Context, cluster *rayv1.RayCluster, pod *corev1.Pod) (map[string]ray.Requests, error) {
+	port := desired.MetricsPort(cluster, pod.Labels[rayv1.LabelGroup])
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return r.Dial(ctx, pod, port) }
+	return ray.ServeRequests(ctx, fmt.Sprint("localhost:", port), ray.WithRelay(&http.Transport{DialContext: dial, DisableKeepAlives: true}))
+}
+
+func (r Ray) routeTo(pod *corev1.Pod, port int32) ray.Route {
+	dial := func(ctx context.Context) (net.Conn, error) { return r.Dial(ctx, pod, port) }
+	return ray.Route{URL: fmt.Sprintf("http://localhost:%d", port), Dial: dial}
+}
+
 func (r Ray) dashboard(ctx context.Context, head *Head) (ray.Route, ray.Option, error) {
 	route := r.Route
 	if route.URL == "" {
-		port := desired.DashboardListenPort(desired.AsStarted(head.Cluster, head.Pod))
-		route.URL = fmt.Sprintf("http://localhost:%d", port)
-		route.Dial = func(ctx context.Context) (net.Conn, error) { return r.Dial(ctx, head.Pod, port) }
+		tunnel := r.routeTo(head.Pod, desired.DashboardListenPort(desired.AsStarted(head.Cluster, head.Pod)))
+		route.URL, route.Dial = tunnel.URL, tunnel.Dial
 	}
 	token, err := r.token(ctx, head.Pod)
 	if route.Header.Get("Authorization") != "" || route.Header.Get("X-Ray-Authorization") != "" {

@@ -53,6 +53,34 @@ func (d Differ) diff(ctx context.Context, manifest *unstructured.Unstructured) (
 		return outcome, err
 	}
 	applied, err := d.dryRun(ctx, manifest, live)
+	stored := err == nil
+	outcome, err = d.judge(ctx, outcome, edit{live, applied}, err)
+	if live != nil && stored && err == nil {
+		outcome.Notes = append(outcome.Notes, groupsLeftOver(manifest, applied)...)
+	}
+	return outcome, err
+}
+
+// Edit returns what it would do to put edited in the place of live, as kubectl edit does, or with a nil live to create it.
+// A name that is taken is an error.
+func (d Differ) Edit(ctx context.Context, live, edited *unstructured.Unstructured) (Outcome, error) {
+	applied, strict := edited.DeepCopy(), client.FieldValidation("Strict")
+	var err error
+	if live == nil {
+		err = d.Client.Create(ctx, applied, client.DryRunAll, strict)
+	} else {
+		err = d.Client.Patch(ctx, applied, client.MergeFrom(live), client.DryRunAll, strict)
+	}
+	outcome := Outcome{Kind: edited.GetKind(), Namespace: edited.GetNamespace(), Name: edited.GetName(), Effect: Nothing}
+	outcome, err = d.judge(ctx, outcome, edit{live, applied}, err)
+	outcome.Notes = slices.DeleteFunc(outcome.Notes, func(note string) bool { return note == noteNotApplied })
+	known := redact.Of(edited.Object)
+	known.Fields(&outcome)
+	return outcome, known.Error(err)
+}
+
+// judge completes an outcome from the result of a dry run, which may have failed.
+func (d Differ) judge(ctx context.Context, outcome Outcome, e edit, err error) (Outcome, error) {
 	switch {
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " resource \""):
 		return outcome, fmt.Errorf("%w. As with kubectl diff, a dry run takes the right to make the change", err)
@@ -61,11 +89,10 @@ func (d Differ) diff(ctx context.Context, manifest *unstructured.Unstructured) (
 		err = nil
 	case err != nil:
 		return outcome, err
-	case live == nil:
-		outcome.Changes, err = d.creation(applied)
+	case e.live == nil:
+		outcome.Changes, err = d.creation(e.applied)
 	default:
-		outcome.Changes, outcome.Notes, err = d.update(ctx, edit{live, applied})
-		outcome.Notes = append(outcome.Notes, groupsLeftOver(manifest, applied)...)
+		outcome.Changes, outcome.Notes, err = d.update(ctx, e)
 	}
 	if len(outcome.Changes) > 0 {
 		outcome.Effect = outcome.Changes[0].Effect
@@ -176,10 +203,12 @@ func managedElsewhere(spec any) string {
 	return ""
 }
 
+const noteNotApplied = "it was not made by kubectl apply, so fields that the file leaves out stay, except within lists"
+
 func notesOn(live *unstructured.Unstructured) (notes []string) {
 	byServer := slices.ContainsFunc(live.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.Operation == "Apply" })
 	if _, applied := live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; !applied && !byServer {
-		notes = append(notes, "it was not made by kubectl apply, so fields that the file leaves out stay, except within lists")
+		notes = append(notes, noteNotApplied)
 	}
 	reported := condition(live, rayv1.ConditionReady) != nil || live.GetAnnotations()[rayv1.AnnotationInherited] != ""
 	if !reported && live.GetKind() != kindCronJob {

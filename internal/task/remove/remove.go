@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
@@ -35,6 +36,9 @@ func Find(ctx context.Context, reader client.Reader, kind string, key client.Obj
 	}
 	return t, nil
 }
+
+// UID is that of the object which was found.
+func (t *Target) UID() types.UID { return t.object.UID }
 
 // Delete deletes the very object that was found, never a successor of the same name. It returns the
 // finalizers that keep the object for now.

@@ -98,7 +98,7 @@ func Measure(ctx context.Context, q list.Query, heads portforward.Ray, timeout t
 	if ctx.Err() != nil {
 		return nil, wait.ErrInterrupted
 	}
-	return summarize(rows), nil
+	return Summarize(rows), nil
 }
 
 // held returns a cluster's row without what only Ray can tell.

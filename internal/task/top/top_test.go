@@ -47,7 +47,7 @@ func TestTotalsSayWhatTheyLeaveOut(t *testing.T) {
 		amount := Amount{Held: float64(pods), Used: used}
 		return Cluster{Namespace: namespace, Name: name, Usage: Usage{pods, amount, amount, amount}}
 	}
-	report := summarize([]Cluster{
+	report := Summarize([]Cluster{
 		cluster("a", "one", 1, new(0.1)), cluster("a", "two", 2, new(0.2)),
 		cluster("b", "asleep", 0, new(0.0)), cluster("b", "silent", 4, nil), cluster("c", "asleep", 0, new(0.0)),
 	})

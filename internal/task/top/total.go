@@ -15,8 +15,8 @@ type Total struct {
 	LeftOut []string `json:"leftOut,omitempty"`
 }
 
-// summarize needs the clusters in the order of their namespaces.
-func summarize(clusters []Cluster) *Report {
+// Summarize needs the clusters in the order of their namespaces.
+func Summarize(clusters []Cluster) *Report {
 	report := &Report{Clusters: clusters, Namespaces: []Total{}, Total: total(clusters)}
 	for start, end := 0, 1; end <= len(clusters); end++ {
 		if end == len(clusters) || clusters[end].Namespace != clusters[start].Namespace {

@@ -38,6 +38,11 @@ func Init() (int, error) {
 	if err := prepareEnvironment(spec); err != nil {
 		return 0, err
 	}
+	if spec.Published != nil {
+		if err := relayPublished(); err != nil {
+			return 0, err
+		}
+	}
 	service := 0
 	if spec.Service != nil {
 		var err error

@@ -40,6 +40,8 @@ type Spec struct {
 	// Service, if set, holds the arguments of a copy of this program that runs beside the command.
 	// The command starts once the service has called [Ready].
 	Service []string
+	// Published, if set, comes from [Publish]. Process 1 learns only that it is set.
+	Published *os.File
 }
 
 var forwarded = []os.Signal{syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP}
@@ -114,7 +116,7 @@ func startInit(spec Spec, signalPipe *os.File) (*exec.Cmd, error) {
 		cmd := Self(InitCommand)
 		cmd.Env = append(os.Environ(), specVariable+"="+string(encoded))
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-		cmd.ExtraFiles = []*os.File{signalPipe}
+		cmd.ExtraFiles = []*os.File{signalPipe, spec.Published}
 		cmd.SysProcAttr = attr
 		return cmd, cmd.Start()
 	}
