@@ -10,6 +10,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/history/record"
+	"github.com/raykeeper/raykeeper/test/browser"
 )
 
 // wantLastCopies demands that every Pod of a session had its last copy, and that none counts as a fault.
@@ -108,8 +109,8 @@ func TestHistoryOfAService(t *testing.T) {
 	s.holds("a replica's log", matching(logs, "*/serve/replica_*"), "GET / 200")
 	s.holds("the controller's log", matching(logs, "*/serve/controller_*"), "Greeter")
 	dashboard := s.openPastDashboard("rayservice/"+r.name, "--history="+old.ID)
-	b := s.openBrowser()
-	b.open(dashboard.url.String()+"/#/serve", "greeter", "Greeter", "RUNNING", "Deploying")
+	b := browser.Start(s, *patience)
+	b.Open(dashboard.url.String()+"/#/serve", "greeter", "Greeter", "RUNNING", "Deploying")
 }
 
 func TestHistoryOfJobsOnASharedCluster(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/history/record"
+	"github.com/raykeeper/raykeeper/test/browser"
 )
 
 // promisedLoss is the most of a log that a Pod may lose when it is killed.
@@ -22,7 +23,7 @@ func TestHistoryInEachStore(t *testing.T) {
 			t.Run(store+"-"+version, func(t *testing.T) {
 				s := prepare(t)
 				dashboard, details := s.readsFailedJob(version)
-				s.step("the dashboard in a browser", func() { s.openBrowser().walksThrough(dashboard, details) })
+				s.step("the dashboard in a browser", func() { s.walksThrough(dashboard, details) })
 				s.readsKilledPods(version)
 			})
 		}
@@ -60,24 +61,25 @@ func (s *scene) installOwnServer(values string) {
 }
 
 // walksThrough clicks through the dashboard of the failed job of past.py.
-func (b browser) walksThrough(dashboard pastDashboard, details record.Details) {
-	s, root, job := b.s, dashboard.url.String()+"/#/", details.Jobs[0]
-	b.open("http://localhost:"+dashboard.url.Port(), "Recent jobs", job.Driver)
-	origin, err := b.evaluate("location.origin")
+func (s *scene) walksThrough(dashboard pastDashboard, details record.Details) {
+	b := browser.Start(s, *patience)
+	root, job := dashboard.url.String()+"/#/", details.Jobs[0]
+	b.Open("http://localhost:"+dashboard.url.Port(), "Recent jobs", job.Driver)
+	origin, err := b.Try("location.origin")
 	s.must(err)
 	s.equal("the origin of the pages", origin, dashboard.url.String())
 
-	b.open(root+"jobs", job.Submission, "FAILED", "python /code/past.py fail")
-	b.click("^"+job.Driver+"$", "Ray Core Overview", "Failed: 1", "the actor counts")
-	b.click("^Task Table$", "broken", "fine", "FINISHED")
+	b.Open(root+"jobs", job.Submission, "FAILED", "python /code/past.py fail")
+	b.ClickText("^"+job.Driver+"$", "Ray Core Overview", "Failed: 1", "the actor counts")
+	b.ClickText("^Task Table$", "broken", "fine", "FINISHED")
 	task := details.FailedTasks[0].ID
-	b.open(root+"jobs/"+job.Driver+"/tasks/"+task, task, "FAILED")
-	b.click("^stdout$", "reading shard 7")
+	b.Open(root+"jobs/"+job.Driver+"/tasks/"+task, task, "FAILED")
+	b.ClickText("^stdout$", "reading shard 7")
 
-	b.open(root+"actors", "Counter", "DEAD")
+	b.Open(root+"actors", "Counter", "DEAD")
 	actor := regexp.MustCompile(`"(\w+` + job.Driver + `)": `).FindStringSubmatch(dashboard.get("/logical/actors"))[1]
-	b.open(root+"actors/"+actor, actor, "Counter")
-	b.click("^stdout$", "the actor counts")
+	b.Open(root+"actors/"+actor, actor, "Counter")
+	b.ClickText("^stdout$", "the actor counts")
 
 	var worker *record.Pod
 	for _, pod := range details.Sessions[0].Pods {
@@ -85,19 +87,19 @@ func (b browser) walksThrough(dashboard pastDashboard, details record.Details) {
 			worker = pod
 		}
 	}
-	b.open(root+"cluster", worker.Name, "ALIVE")
+	b.Open(root+"cluster", worker.Name, "ALIVE")
 	node := regexp.MustCompile(`"nodeId":"(\w+)","nodeManagerAddress":"` + worker.Runs[0].IP).FindStringSubmatch(dashboard.get("/nodes"))[1]
-	b.open(root+"cluster/nodes/"+node, worker.Name, "CPU (Logic/Physic)")
-	b.open(root+"logs", worker.Runs[0].IP)
-	b.click(node, "raylet.out", "events/")
-	b.click(`^raylet\.out$`, "Setting cluster ID")
+	b.Open(root+"cluster/nodes/"+node, worker.Name, "CPU (Logic/Physic)")
+	b.Open(root+"logs", worker.Runs[0].IP)
+	b.ClickText(node, "raylet.out", "events/")
+	b.ClickText(`^raylet\.out$`, "Setting cluster ID")
 
 	// The pages are the cluster owner's code, and can reach nothing but their own session.
 	for target, want := range map[string]string{
 		"http://localhost:" + dashboard.url.Port() + "/api/jobs/": "blocked",
 		"/%2e%2e%2f%2e%2e%2f" + details.ID:                        "404",
 	} {
-		got, err := b.evaluate(fmt.Sprintf(`fetch(%q, {mode: "no-cors"}).then(r => String(r.status), () => "blocked")`, target))
+		got, err := b.Try(fmt.Sprintf(`fetch(%q, {mode: "no-cors"}).then(r => String(r.status), () => "blocked")`, target))
 		s.must(err)
 		s.equal("a script's request for "+target, got, want)
 	}

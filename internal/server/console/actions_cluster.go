@@ -79,6 +79,11 @@ func (v *visit) workInRay(ctx context.Context, o *object) (work []string, err er
 func askSuspend(ctx context.Context, v *visit, o *object) (pages.Question, error) {
 	q := pages.Question{Title: "Suspend " + o.String() + "?", Text: "Its Pods go until it is resumed, or a RayJob wakes it."}
 	q.Confirm.Label = "Suspend cluster"
+	// Without the right to list them, lifecycle.Suspend has the last word.
+	if rows, _ := v.jobsOn(ctx, o); len(rows) > 0 && !waits(rows[0]) {
+		return q, refuse(http.StatusConflict, "Cluster %s is in use by %s, and would be woken at once. Stop that job, or wait for its end.",
+			o.Name, describeJob(rows[0]))
+	}
 	q.Ends, q.Notes = v.workOn(ctx, o)
 	return q, nil
 }
@@ -123,9 +128,10 @@ func askScale(ctx context.Context, v *visit, o *object) (q pages.Question, err e
 	return q, nil
 }
 
-// inFormWords puts the messages of package scale, which name flags, in those of the form.
+// inFormWords puts the messages of the packages scale and create, which name flags, in those of the form.
 var inFormWords = strings.NewReplacer(
 	"pass --min-replicas", "set the minimum to", "pass --max-replicas", "set the maximum to",
+	"--worker-max-replicas", "the maximum", "--worker-min-replicas", "the minimum",
 	"--min-replicas", "minimum", "--max-replicas", "maximum", "--replicas", "replicas",
 	"minReplicas", "minimum", "maxReplicas", "maximum", fmt.Sprint(math.MaxInt32), "no limit",
 )

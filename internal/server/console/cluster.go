@@ -32,7 +32,7 @@ func (v *visit) clusterParts(o *object) []part {
 	jobs.version = v.versionOf(live.KindJob)
 	return []part{
 		v.about(o, "facts", 0, clusterFacts),
-		slow(v.about(o, "demand", unwatched, v.demand), pages.Card("Demand and workers", pages.Loading("Asking Ray…"))),
+		slow(v.about(o, "demand", unwatched, v.demand()), pages.Card("Demand and workers", pages.Loading("Asking Ray…"))),
 		v.about(o, "pods", unwatched, v.groupsAndPods),
 		jobs,
 		slow(v.about(o, "sessions", time.Minute, v.earlierSessions), templ.NopComponent),

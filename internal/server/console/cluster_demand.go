@@ -3,7 +3,9 @@ package console
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/a-h/templ"
@@ -15,6 +17,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/ray"
 	"github.com/raykeeper/raykeeper/internal/server/console/pages"
+	"github.com/raykeeper/raykeeper/internal/task/live"
 	"github.com/raykeeper/raykeeper/internal/task/portforward"
 )
 
@@ -31,9 +34,67 @@ var decisions = map[string][]string{
 	rayv1.AutoscalerSidecar: {"CreatedWorkerPod", "DeletedWorkerPod"},
 }
 
-func (v *visit) demand(ctx context.Context, o *object) (templ.Component, error) {
-	unasked := v.askDemand(ctx, o)
-	trend, now := v.index.Trend(o.UID), time.Now()
+// demand asks the history just once for each page, about the time before the index began to watch.
+func (v *visit) demand() func(context.Context, *object) (templ.Component, error) {
+	var recorded []live.Point
+	var once sync.Once
+	return func(ctx context.Context, o *object) (templ.Component, error) {
+		unasked := v.askDemand(ctx, o)
+		trend := v.index.Trend(o.UID)
+		once.Do(func() {
+			if len(trend.Workers) > 0 && time.Unix(trend.Workers[0].Unix, 0).Sub(o.Created) > unwatched {
+				recorded = workersBefore(v.recordedPods(ctx, o), trend.Workers[0].Unix)
+			}
+		})
+		trend.Workers = slices.Concat(recorded, trend.Workers)
+		return pages.Columns(charts(trend, unasked), v.autoscaler(ctx, o)), nil
+	}
+}
+
+// recordedPods returns those of the cluster's latest session, or none if the history does not give them.
+func (v *visit) recordedPods(ctx context.Context, o *object) []*record.Pod {
+	ctx, cancel := context.WithTimeout(ctx, rayTimeout)
+	defer cancel()
+	past, err := v.recordOf(ctx, o)
+	if err != nil {
+		return nil
+	}
+	defer past.Close()
+	details, _ := past.Details(ctx)
+	return details.Pods
+}
+
+// workersBefore counts a worker as wanted from the creation of its Pod, and as ready from the start of Ray in it.
+func workersBefore(pods []*record.Pod, unix int64) (points []live.Point) {
+	steps := map[int64]live.Point{}
+	step := func(at time.Time, have, asked float32) {
+		if !at.IsZero() && at.Unix() < unix {
+			steps[at.Unix()] = live.Point{Have: steps[at.Unix()].Have + have, Asked: steps[at.Unix()].Asked + asked}
+		}
+	}
+	for _, pod := range pods {
+		if pod.Head {
+			step(pod.Start, 0, 0)
+			continue
+		}
+		step(pod.Start, 0, 1)
+		step(pod.End, 0, -1)
+		if len(pod.Runs) > 0 {
+			step(pod.Runs[0].Start, 1, 0)
+			step(pod.End, -1, 0)
+		}
+	}
+	var sum live.Point
+	for _, at := range slices.Sorted(maps.Keys(steps)) {
+		sum = live.Point{Unix: at, Have: sum.Have + steps[at].Have, Asked: sum.Asked + steps[at].Asked}
+		points = append(points, sum)
+	}
+	return points
+}
+
+// charts leaves out the CPUs if Ray could not be asked, for the reason unasked.
+func charts(trend live.Trend, unasked error) templ.Component {
+	now := time.Now()
 	from := now.Add(-shortestChart)
 	if len(trend.Workers) > 0 {
 		from = now.Add(-min(max(now.Sub(time.Unix(trend.Workers[0].Unix, 0)), shortestChart), longestChart))
@@ -46,7 +107,7 @@ func (v *visit) demand(ctx context.Context, o *object) (templ.Component, error) 
 	if unasked != nil {
 		cpus = footnote("Ray's demand is not known. " + problemOf(unasked).text)
 	}
-	return pages.Columns(pages.Card("Demand and workers", workers, cpus), v.autoscaler(ctx, o)), nil
+	return pages.Card("Demand and workers", workers, cpus)
 }
 
 // head finds that of a RayCluster, RayJob or RayService.

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"net/http"
 
-	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
@@ -24,9 +23,6 @@ import (
 	"github.com/raykeeper/raykeeper/internal/task/live"
 	"github.com/raykeeper/raykeeper/internal/task/preview"
 )
-
-// examinationsAtOnce bounds the runs of the doctor, and apart from those the surveys of use. Each reads much.
-const examinationsAtOnce = 4
 
 // Options say where a console runs.
 type Options struct {
@@ -62,15 +58,13 @@ type Console struct {
 	scheme     *runtime.Scheme
 	mapper     meta.RESTMapper
 	dashboards *dashboards
-
-	examining, surveying *semaphore.Weighted
+	load       *load
 }
 
 // New starts the watches, which run until ctx ends.
 func New(ctx context.Context, options Options) (*Console, error) {
 	c := &Console{
-		Options: options, base: "/", scheme: runtime.NewScheme(), dashboards: newDashboards(),
-		examining: semaphore.NewWeighted(examinationsAtOnce), surveying: semaphore.NewWeighted(examinationsAtOnce),
+		Options: options, base: "/", scheme: runtime.NewScheme(), dashboards: newDashboards(), load: newLoad(),
 	}
 	tolerant := runtime.NewScheme()
 	err := errors.Join(clientscheme.AddToScheme(c.scheme), rayv1.AddToScheme(c.scheme),
@@ -116,7 +110,7 @@ func (c *Console) routes() *http.ServeMux {
 		handle("GET "+one+"/events", about(showEvents))
 		handle("GET "+one+"/yaml", about(showYAML))
 		handle("GET "+one+"/edit", about(openEditor))
-		handle("POST "+one+"/edit", saveEdit)
+		handle("POST "+one+"/edit", inTurn(saveEdit))
 		handle("GET "+one+"/dashboard", about(openDashboard))
 		for _, a := range actions[section.Kind] {
 			handle("GET "+one+"/"+a.name, about(a.confirm))
@@ -136,9 +130,9 @@ func (c *Console) routes() *http.ServeMux {
 	handle(past+"/log.txt", onRecord(downloadPastLog))
 	for _, form := range shortForms {
 		handle("GET /new/"+form.section.Noun, form.show)
-		handle("POST /new/"+form.section.Noun, form.submit)
+		handle("POST /new/"+form.section.Noun, inTurn(form.submit))
 	}
 	handle("GET /new/yaml", openBlankEditor)
-	handle("POST /new/yaml", saveNew)
+	handle("POST /new/yaml", inTurn(saveNew))
 	return mux
 }

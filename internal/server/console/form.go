@@ -23,15 +23,15 @@ func (f shortForm) groups(namespace string, namespaces, clusters []string) []pag
 	defaults := create.New()
 	worker := defaults.Groups[0]
 	first := pages.FieldGroup{Title: "The " + f.section.Noun, Fields: []pages.Field{
-		{Name: "name", Label: "Name", Required: true, Help: "Lower-case letters, digits and dashes."},
-		{Name: "namespace", Label: "Namespace", Required: true, Value: namespace, Choices: namespaces},
+		{Name: "name", Label: "Name", Width: "half", Required: true},
+		{Name: "namespace", Label: "Namespace", Width: "half", Required: true, Value: namespace, Choices: namespaces},
 	}}
 	size := pages.FieldGroup{Title: "Its Pods", Fields: []pages.Field{
-		{Name: "image", Label: "Image", Wide: true, Required: true, Value: "rayproject/ray:" + create.DefaultRayVersion},
-		{Name: "head-cpu", Label: "Head CPUs", Value: defaults.Head.CPU},
-		{Name: "head-memory", Label: "Head memory", Value: defaults.Head.Memory},
-		{Name: "worker-replicas", Label: "Workers", Number: true, Required: true, Value: "1"},
-		{Name: "worker-max-replicas", Label: "Autoscale up to", Number: true, Placeholder: "no autoscaling"},
+		{Name: "image", Label: "Image", Width: "wide", Required: true, Value: "rayproject/ray:" + create.DefaultRayVersion},
+		{Name: "head-cpu", Label: "Head CPUs", Width: "half", Value: defaults.Head.CPU},
+		{Name: "head-memory", Label: "Head memory", Width: "half", Value: defaults.Head.Memory},
+		{Name: "worker-replicas", Label: "Workers", Width: "half", Number: true, Required: true, Value: "1"},
+		{Name: "worker-max-replicas", Label: "Autoscale up to", Width: "half", Number: true, Placeholder: "no autoscaling"},
 		{Name: "worker-cpu", Label: "CPUs per worker", Value: worker.CPU},
 		{Name: "worker-memory", Label: "Memory per worker", Value: worker.Memory},
 		{Name: "worker-gpu", Label: "GPUs per worker", Value: worker.GPU},
@@ -39,13 +39,13 @@ func (f shortForm) groups(namespace string, namespaces, clusters []string) []pag
 	if f.section == pages.Jobs {
 		size.Title, size.Unless = "Its own cluster, which is deleted when the job ends", "cluster"
 		first.Fields = append(first.Fields,
-			pages.Field{Name: "entrypoint", Label: "Entrypoint", Wide: true, Required: true, Placeholder: "python train.py --epochs 10"},
+			pages.Field{Name: "entrypoint", Label: "Entrypoint", Width: "wide", Required: true, Placeholder: "python train.py --epochs 10"},
 			pages.Field{
-				Name: "runtime-env", Label: "Runtime environment", Wide: true, Lines: 3, Placeholder: "pip: [pandas]",
+				Name: "runtime-env", Label: "Runtime environment", Width: "wide", Lines: 3, Placeholder: "pip: [pandas]",
 				Help: "Optional, in YAML. Its working_dir can be the URL of an archive with your code.",
 			},
 			pages.Field{
-				Name: "cluster", Label: "Existing cluster", Wide: true, Choices: clusters,
+				Name: "cluster", Label: "Existing cluster", Width: "wide", Choices: clusters,
 				Help: "Leave this empty to give the job a cluster of its own.",
 			})
 	}

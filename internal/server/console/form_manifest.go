@@ -2,6 +2,7 @@ package console
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 	"github.com/raykeeper/raykeeper/internal/task/create"
@@ -62,7 +64,7 @@ func (c *choices) refuse(name, message string) {
 func (c *choices) count(name string) int32 {
 	number, err := strconv.ParseUint(c.text(name), 10, 31)
 	if err != nil {
-		c.refuse(name, "is no number: give a whole one, from 0")
+		c.refuse(name, "give a whole number, from 0")
 	}
 	return int32(number)
 }
@@ -72,6 +74,12 @@ func manifestOf(kind string, values url.Values) (string, manifest.Problems) {
 	c := &choices{Values: values}
 	typeMeta := metav1.TypeMeta{APIVersion: rayv1.GroupVersion.String(), Kind: kind}
 	metadata := metav1.ObjectMeta{Name: c.text("name"), Namespace: c.text("namespace")}
+	// The API server's own words for this quote a regular expression.
+	for name, value := range map[string]string{"name": metadata.Name, "namespace": metadata.Namespace} {
+		if len(validation.IsDNS1123Subdomain(value)) > 0 {
+			c.refuse(name, "use lower-case letters, digits and dashes, with a letter or a digit at each end")
+		}
+	}
 	var object runtime.Object
 	if kind == live.KindJob {
 		object = &rayv1.RayJob{TypeMeta: typeMeta, ObjectMeta: metadata, Spec: c.job()}
@@ -119,7 +127,7 @@ func (c *choices) cluster() *rayv1.RayClusterSpec {
 	}
 	for _, each := range err.(interface{ Unwrap() []error }).Unwrap() { //nolint:errorlint // They are joined.
 		if bad, is := errors.AsType[*create.BadChoice](each); is {
-			c.refuse(strings.TrimPrefix(bad.Place, "--"), bad.Fix)
+			c.refuse(strings.TrimPrefix(bad.Place, "--"), fmt.Sprintf("%.40q: %s", bad.Value, inFormWords.Replace(bad.Fix)))
 		}
 	}
 	return nil

@@ -66,6 +66,9 @@ func phasesOf(row *live.Row, job *rayv1.RayJob, details *record.Details) []pages
 		phases = append(phases, last.phases()...)
 	}
 	if row.Over() {
+		if !started.IsZero() {
+			phases[len(phases)-1].Tone = pages.ToneOf(row.State)
+		}
 		phases = append(phases, pages.Phase{Title: string(row.State), Tone: pages.ToneOf(row.State), Start: row.End, End: row.End})
 	}
 	return phases

@@ -54,7 +54,7 @@ func (v *visit) liveLog(o *object, follow bool) printer {
 			return true, pastLog(past, source)(ctx, to)
 		}
 		switch {
-		case source == ofDriver && follow:
+		case source == ofDriver && follow && !o.Over():
 			return driver.Stream(ctx, o.job)
 		case source == ofDriver:
 			return driver.Copy(ctx, o.job)

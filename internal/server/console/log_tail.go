@@ -23,6 +23,8 @@ const (
 var (
 	// workerLine matches the start of a line that is printed as POD/FILE:LINE:TEXT.
 	workerLine = regexp.MustCompile(`^([^:]+):\d+:`)
+	// longID matches that of a worker in the name of its file.
+	longID = regexp.MustCompile(`([0-9a-f]{8})[0-9a-f]{48}`)
 	// raysMark matches the lines by which Ray notes what a worker does.
 	raysMark = regexp.MustCompile(`^:(job_id|task_name|actor_name|task_attempt_start|task_attempt_end|info_message):`)
 )
@@ -97,7 +99,7 @@ func (t *tail) endLine() {
 	t.partial = t.partial[:0]
 	var from string
 	if start := workerLine.FindStringSubmatch(text); t.ofWorkers && start != nil {
-		from, text = start[1], text[len(start[0]):]
+		from, text = longID.ReplaceAllString(start[1], "$1…"), text[len(start[0]):]
 		if raysMark.MatchString(text) {
 			return
 		}

@@ -185,10 +185,10 @@ func (v *visit) diagnosis(ctx context.Context, o *object) (templ.Component, erro
 	if slices.Contains(well, o.State) && diagnose.FirstTrue(conditionsOf(o), rayv1.ConditionSpecWarning) == nil {
 		return standing(o.Row, false), nil
 	}
-	if err := v.examining.Acquire(ctx, 1); err != nil {
+	if err := v.load.examining.Acquire(ctx, 1); err != nil {
 		return standing(o.Row, false), nil //nolint:nilerr // The operator's word stands until the doctor is free.
 	}
-	defer v.examining.Release(1)
+	defer v.load.examining.Release(1)
 	report, err := doctor.Examine(ctx, v.session.Config, doctor.Ref{Kind: o.Kind, Namespace: o.Namespace, Name: o.Name})
 	switch {
 	case err != nil:

@@ -59,10 +59,10 @@ func firstUnknown(report *top.Report) string {
 }
 
 func (v *visit) survey(ctx context.Context, rows []*live.Row) (*top.Report, error) {
-	if err := v.surveying.Acquire(ctx, 1); err != nil {
+	if err := v.load.surveying.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer v.surveying.Release(1)
+	defer v.load.surveying.Release(1)
 	namespaces := map[string]bool{}
 	for _, row := range rows {
 		namespaces[row.Namespace] = true

@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/a-h/templ"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -57,15 +55,8 @@ func problemOf(err error) problem {
 	return problem{status, sentence(err.Error())}
 }
 
-// sentence makes one of an error's text, without what looks like a secret. A name at its start keeps its case.
-func sentence(text string) string {
-	text = strings.TrimSuffix(redact.Text(text), ".") + "."
-	if word, _, _ := strings.Cut(text, " "); strings.ContainsAny(word, "./-") {
-		return text
-	}
-	first, size := utf8.DecodeRuneInString(text)
-	return string(unicode.ToUpper(first)) + text[size:]
-}
+// sentence makes one of an error's text, without what looks like a secret.
+func sentence(text string) string { return pages.Sentence(redact.Text(text)) }
 
 // show takes the place of what could not be read.
 func (p problem) show(more ...templ.Component) templ.Component {

@@ -87,7 +87,7 @@ func (v *visit) tellStanding(ctx context.Context, out *events) error {
 func (v *visit) keepFresh(ctx context.Context, p part, out *events) error {
 	var sent [sha256.Size]byte
 	for {
-		version := p.version()
+		version, began := p.version(), time.Now()
 		content, err := p.content(ctx)
 		if err != nil {
 			return err
@@ -100,7 +100,8 @@ func (v *visit) keepFresh(ctx context.Context, p part, out *events) error {
 			sent = digest
 			out.send("part", html)
 		}
-		rest := cmp.Or(p.rest, leastRest)
+		// A costly part, such as the Pods of a large cluster, rests longer.
+		rest := max(p.rest, leastRest, 2*time.Since(began))
 		if !wait.Pause(ctx, rest) {
 			return ctx.Err()
 		}

@@ -44,6 +44,10 @@ func (c *Console) signedIn(serve func(*visit) error) http.Handler {
 		}
 		if err == nil {
 			defer context.AfterFunc(v.session.Life, cancel)()
+			defer c.load.leave(v.session.User)
+			err = c.load.enter(v.session.User)
+		}
+		if err == nil {
 			err = v.prepare()
 		}
 		if err == nil {

@@ -7,7 +7,10 @@ import (
 	"net/url"
 	"path"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
@@ -93,6 +96,19 @@ func ToneOf(state live.State) Tone {
 	default:
 		return Quiet
 	}
+}
+
+// Sentence makes one of a message. A name at its start keeps its case, if it can be told from a word.
+func Sentence(text string) string {
+	if text == "" {
+		return ""
+	}
+	text = strings.TrimSuffix(text, ".") + "."
+	if word, _, _ := strings.Cut(text, " "); strings.ContainsAny(word, "./-") {
+		return text
+	}
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + text[size:]
 }
 
 // Amount writes a number with at most two decimals.

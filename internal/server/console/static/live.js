@@ -1,7 +1,7 @@
 // The page's own address, asked for as a stream of events, gives each part again whenever it changes.
 import { update } from "./page.js";
 
-const retryPause = 2000;
+const retryPause = 3000;
 // The server speaks at least every ten seconds, so a longer silence means that the connection has died unnoticed.
 const longestSilence = 25000;
 
