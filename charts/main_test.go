@@ -1,5 +1,5 @@
-// Package charts tests the charts with Helm, and them and the CRDs on a real API server.
-package charts
+// Package charts_test tests the charts with Helm, and them and the CRDs on a real API server.
+package charts_test
 
 import (
 	"bytes"

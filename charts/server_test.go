@@ -1,14 +1,16 @@
-package charts
+package charts_test
 
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/raykeeper/raykeeper/internal/server"
@@ -92,4 +94,42 @@ func TestServerMeetsTheRestrictedLevel(t *testing.T) {
 	pod := &corev1.Pod{Spec: all[appsv1.StatefulSet](t, render(t, "server: {enabled: true}"), "StatefulSet")[0].Spec.Template.Spec}
 	pod.Name, pod.Namespace = "server", namespace
 	check(t, c.Create(t.Context(), pod))
+}
+
+func TestTheConsolesValuesArrive(t *testing.T) {
+	t.Parallel()
+	objects := render(t, `{fullnameOverride: a, defaultAutoscaler: native, server: {enabled: true, corsAllowOrigin: "*",
+		ingress: {enabled: true, host: ray.example.com, dashboardDomain: d.example.com, tlsSecretName: b},
+		oidc: {issuerURL: "https://id.example.com", clientID: c, existingSecret: d, scopes: [groups]}, env: [{name: A}]}}`)
+	container := all[appsv1.StatefulSet](t, objects, "StatefulSet")[0].Spec.Template.Spec.Containers[0]
+	c, flags := server.Default(), pflag.NewFlagSet("server", pflag.ContinueOnError)
+	c.AddFlags(flags)
+	check(t, flags.Parse(container.Args))
+	check(t, c.Check())
+	operator, err := c.Operator.Settings()
+	check(t, err)
+	ingress := all[networkingv1.Ingress](t, objects, "Ingress")[0].Spec
+	got := fmt.Sprintln(c.ConsoleURL, c.DashboardDomain, c.OIDC, c.AllowedOrigin, operator.DefaultAutoscaler, container.Env[0].Name,
+		container.Env[1].Name, ingress.TLS, ingress.Rules[1].Host, ingress.Rules[1].HTTP.Paths[0].Backend.Service.Port.Name)
+	const want = "https://ray.example.com d.example.com {https://id.example.com c  [groups]} * native A " + server.EnvClientSecret +
+		" [{[ray.example.com *.d.example.com] b}] *.d.example.com http\n"
+	if got != want {
+		t.Errorf("\n got %swant %s", got, want)
+	}
+}
+
+func TestHalfAConsoleIsRefused(t *testing.T) {
+	t.Parallel()
+	for values, want := range map[string]string{
+		"ingress: {enabled: true}":                                   "server.enabled",
+		"enabled: true, ingress: {enabled: true}":                    "server.ingress.host",
+		"enabled: true, ingress: {enabled: true, host: a}":           "server.ingress.dashboardDomain",
+		"enabled: true, ingress: {dashboardDomain: '*.a'}":           "dashboardDomain",
+		"enabled: true, oidc: {clientID: a}":                         "issuerURL",
+		"enabled: true, oidc: {issuerURL: 'https://a', clientID: b}": "server.consoleURL",
+	} {
+		if _, err := helm(t, "server: {"+values+"}", "template", "a", "./raykeeper"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want it to name %s", values, err, want)
+		}
+	}
 }

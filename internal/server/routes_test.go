@@ -3,13 +3,17 @@ package server
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 
+	"github.com/spf13/pflag"
+
 	"github.com/raykeeper/raykeeper/internal/history/record"
+	"github.com/raykeeper/raykeeper/internal/server/api"
 	"github.com/raykeeper/raykeeper/internal/server/signin"
 )
 
@@ -56,7 +60,8 @@ func TestAReplyThatFailsNeverPassesForWhole(t *testing.T) {
 func TestBadFlagsAreNamed(t *testing.T) {
 	for _, flag := range []string{
 		"--store=/data", "--store=s3://key:hunter2@bucket", "--retention=30", "--max-size=20", "--max-session-size=1Ki",
-		"--max-volume-percent=100", "--watch-namespace=A B", "--unknown=1",
+		"--max-volume-percent=100", "--watch-namespace=A B", "--unknown=1", "--console-url=ray.example.com", "--dashboard-domain=*.a",
+		"--cors-allow-origin=a,b", "--oidc-issuer-url=http://a", "--default-autoscaler=none", "-collectMetricsFlag=perhaps",
 	} {
 		var output strings.Builder
 		name, _, _ := strings.Cut(flag, "=")
@@ -64,5 +69,20 @@ func TestBadFlagsAreNamed(t *testing.T) {
 			strings.Contains(output.String(), "hunter2") {
 			t.Errorf("%s: got the status %d and %q", flag, status, &output)
 		}
+	}
+}
+
+func TestKubeRaysSpellingOfItsFlags(t *testing.T) {
+	c, flags := Default(), pflag.NewFlagSet(name, pflag.ContinueOnError)
+	c.AddFlags(flags)
+	err := flags.Parse(withTwoDashes([]string{
+		"-httpPortFlag", ":1", "--rpcPortFlag=:2", "-enable-api-server-v2=false", "-cors-allow-origin=*", "--grpc_timeout=1s",
+		"-collectMetricsFlag=false", "-logFilePath=log", "--localSwaggerPath", "docs",
+	}, flags))
+	if got := fmt.Sprintln(c.Address, c.V2, c.AllowedOrigin, c.Metrics, c.LogFile, err, c.Check()); got != ":1 false * false log <nil> <nil>\n" {
+		t.Errorf("got %s", got)
+	}
+	if _, pattern := (api.API{V2: c.V2}).Routes().Handler(httptest.NewRequest(http.MethodGet, "/apis/ray.io/v1/rayjobs", nil)); pattern != "/" {
+		t.Errorf("V2 is off, and %s is served", pattern)
 	}
 }

@@ -39,42 +39,38 @@ func downloadPastLog(v *visit, p *history.Past) error {
 	return v.downloadLog(p.Name, pastLog(p, v.r.FormValue("log")))
 }
 
-// liveLog asks Ray while the job runs. The history has more of the workers' logs once it has ended: those of Pods that have gone.
+// liveLog asks Ray while the job runs. The history has earlier attempts, and of the workers also the Pods that have gone.
 func (v *visit) liveLog(o *object, follow bool) printer {
 	source := v.r.FormValue("log")
 	return func(ctx context.Context, to logs.Follower) error {
 		driver := logs.Driver{Follower: to, Ray: v.ray, Pods: v.core}
 		driver.History = func(ctx context.Context) (*history.Past, error) { return v.recordOf(ctx, o) }
-		recorded := func() (found bool, err error) {
-			past, err := driver.History(ctx)
-			if err != nil {
-				return false, err
-			}
-			defer past.Close()
-			return true, pastLog(past, source)(ctx, to)
-		}
+		follow = follow && !o.Over()
+		var unread error
 		switch {
-		case source == ofDriver && follow && !o.Over():
-			return driver.Stream(ctx, o.job)
+		case source == ofDriver && follow:
+			unread = driver.Stream(ctx, o.job)
 		case source == ofDriver:
 			return driver.Copy(ctx, o.job)
-		case source != ofWorkers:
-			_, err := recorded()
-			return err
-		case o.Over() || !follow:
-			if found, err := recorded(); found {
-				return err
-			}
+		case source == ofWorkers && follow:
+			unread = driver.Workers(ctx, o.job, true)
 		}
-		unread := driver.Workers(ctx, o.job, follow)
-		if problemOf(cmp.Or(unread, io.EOF)).status == http.StatusForbidden {
-			// A reader of logs need not have the right to reach Ray.
-			if found, err := recorded(); found {
-				to.Say("This is as far as the history has come. Following takes the right to forward ports to Pods.")
-				return err
-			}
+		// A reader of logs need not have the right to reach Ray.
+		wasAsked := follow && (source == ofDriver || source == ofWorkers)
+		if wasAsked && !logs.Refused(unread) {
+			return unread
 		}
-		return unread
+		past, err := driver.History(ctx)
+		if err != nil && source == ofWorkers && !wasAsked {
+			return driver.Workers(ctx, o.job, false)
+		} else if err != nil {
+			return cmp.Or(unread, err)
+		}
+		defer past.Close()
+		if wasAsked {
+			defer to.Say("This is as far as the history has come. Following takes the right to forward ports to Pods, and Ray's token.")
+		}
+		return pastLog(past, source)(ctx, to)
 	}
 }
 

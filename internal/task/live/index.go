@@ -60,11 +60,8 @@ type scope struct{ kind, namespace string }
 
 // NewIndex starts to watch the namespaces, or with none all, until ctx ends. The client must have apiclient's kinds.
 func NewIndex(ctx context.Context, c client.WithWatch, namespaces []string) *Index {
-	x := &Index{
-		client: c, only: namespaces, start: func(run func(context.Context)) { go run(ctx) },
-		sources: map[scope]*source{}, snapshots: map[string]*Snapshot{}, stale: map[string]bool{},
-		changed: make(chan struct{}), trends: map[types.UID]*Trend{},
-	}
+	x := emptyIndex(func(run func(context.Context)) { go run(ctx) })
+	x.client, x.only = c, namespaces
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
 		x.source(scope{kind: kindNamespace})
@@ -75,6 +72,13 @@ func NewIndex(ctx context.Context, c client.WithWatch, namespaces []string) *Ind
 		}
 	}
 	return x
+}
+
+func emptyIndex(start func(func(context.Context))) *Index {
+	return &Index{
+		start: start, sources: map[scope]*source{}, snapshots: map[string]*Snapshot{}, stale: map[string]bool{},
+		changed: make(chan struct{}), trends: map[types.UID]*Trend{},
+	}
 }
 
 // source returns the watch of a scope, which it starts if there is none.

@@ -75,7 +75,7 @@ func (d *Driver) Stream(ctx context.Context, job *rayv1.RayJob) error {
 					return err
 				}
 				lastReply = time.Now()
-			case over, refused(err), !absent && time.Since(lastReply) >= d.Patience:
+			case over, Refused(err), !absent && time.Since(lastReply) >= d.Patience:
 				return d.printCopy(ctx, job, err, true)
 			case absent:
 				lastReply = time.Now()
@@ -92,7 +92,8 @@ func (d *Driver) Stream(ctx context.Context, job *rayv1.RayJob) error {
 	}
 }
 
-func refused(err error) bool {
+// Refused reports whether Kubernetes or Ray has turned the reader away.
+func Refused(err error) bool {
 	return apierrors.IsForbidden(err) || ray.Refused(err) || errors.Is(err, portforward.ErrNoToken)
 }
 

@@ -80,7 +80,7 @@ func (d *Driver) Workers(ctx context.Context, job *rayv1.RayJob, follow bool) er
 			if err := tail.readAll(ctx, job, scope, last); err != nil {
 				return err
 			}
-		case refused(err), last && !shown:
+		case Refused(err), last && !shown:
 			return fmt.Errorf("the workers' logs cannot be read from Ray: %w", err)
 		default:
 			why = err.Error()

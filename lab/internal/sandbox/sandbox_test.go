@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"syscall"
@@ -23,6 +24,8 @@ func TestMain(m *testing.M) {
 		status, err = Init()
 	case len(os.Args) > 1 && os.Args[1] == "run":
 		status, err = Run(Spec{Command: os.Args[2:]})
+	case len(os.Args) > 1 && os.Args[1] == "echo":
+		err = echoOnce(os.Args[2])
 	default:
 		status = m.Run()
 	}
@@ -86,5 +89,52 @@ func TestCtrlCArrivesOnce(t *testing.T) {
 	_ = cmd.Wait()
 	if cmd.ProcessState.ExitCode() != 1 {
 		t.Errorf("got %v, want the command to count 1 signal", cmd.ProcessState)
+	}
+}
+
+func echoOnce(address string) error {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	conn, err := listener.Accept()
+	if err == nil {
+		_, err = io.Copy(conn, conn)
+	}
+	return err
+}
+
+func TestAPublishedPortLeadsInside(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs namespaces")
+	}
+	published, port, err := Publish(0)
+	program, _ := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer published.Close()
+	address, ended := fmt.Sprint("127.0.0.1:", port), make(chan error, 1)
+	go func() {
+		_, err := Run(Spec{Command: []string{program, "echo", address}, Published: published})
+		ended <- err
+	}()
+	// Until the command listens, a connection ends at once. The command ends only after it has answered.
+	for {
+		conn, err := net.Dial("tcp", address)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, _ = fmt.Fprintln(conn, "hello")
+		line, _ := bufio.NewReader(conn).ReadString('\n')
+		_ = conn.Close()
+		if line == "hello\n" {
+			break
+		} else if len(ended) > 0 {
+			t.Fatal("the sandbox has ended: ", <-ended)
+		}
+	}
+	if err := <-ended; err != nil {
+		t.Error(err)
 	}
 }

@@ -104,7 +104,7 @@ func Sentence(text string) string {
 		return ""
 	}
 	text = strings.TrimSuffix(text, ".") + "."
-	if word, _, _ := strings.Cut(text, " "); strings.ContainsAny(word, "./-") {
+	if word, _, _ := strings.Cut(text, " "); strings.ContainsAny(strings.TrimSuffix(word, "."), "./-") {
 		return text
 	}
 	first, size := utf8.DecodeRuneInString(text)
