@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
@@ -18,7 +19,10 @@ import (
 	"github.com/raykeeper/raykeeper/internal/version"
 )
 
-const name = "raykeeper-server"
+const (
+	name      = "raykeeper-server"
+	gcPercent = 30
+)
 
 // Main runs the program with these arguments, and returns its exit status.
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
@@ -68,6 +72,10 @@ func run(ctx context.Context, args []string, stdout io.Writer) error {
 		if flags.Changed(name) {
 			logger.Info("this flag has no effect, since it is for KubeRay's API V1: remove it", "flag", name)
 		}
+	}
+	// Most of the heap is the watches' objects, which stay. Go would let as much garbage again pile up beside them.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	return Run(ctx, kubernetes, c)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -20,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -47,12 +47,17 @@ func BenchmarkConsole(b *testing.B) {
 	s := &scene{TB: b, address: freeAddress(b)}
 	s.url, s.client = "http://"+s.address, &http.Client{Transport: &http.Transport{}}
 	jobs := s.populate()
-	process := s.startProgram()
-	viewers := s.viewers()
+	viewers, store := s.viewers(), b.TempDir()
+	process := s.startProgram(store)
 	s.eventually(func() error {
-		return s.call(viewers[0].token, "GET /history/v1/records?kind=RayJob&limit=1", "").wants(http.StatusOK, fmt.Sprint(`"total":`, benchJobs))
+		records, err := os.ReadDir(filepath.Join(store, "v1/summaries"))
+		if len(records) < benchJobs+benchClusters {
+			time.Sleep(time.Second)
+			return fmt.Errorf("the history has %d records: %w", len(records), err)
+		}
+		return s.call("", "GET /readyz", "").wants(http.StatusOK)
 	})
-	b.ReportMetric(mebibytes(s, process, "VmRSS"), "MiB-before-pages")
+	before := mebibytes(s, process, "VmRSS")
 
 	// The newest job heads every list of jobs, also that of the tenants.
 	probe, arrivals := newJob("bench-0", "probe"), make(chan string, benchPages*benchChanges)
@@ -87,16 +92,18 @@ func BenchmarkConsole(b *testing.B) {
 		b.ReportMetric(float64(times[len(times)/2].Milliseconds()), name+"-median-ms")
 		b.ReportMetric(float64(times[len(times)-1].Milliseconds()), name+"-max-ms")
 	}
+	b.ReportMetric(before, "MiB-before-pages")
 	b.ReportMetric(mebibytes(s, process, "VmRSS"), "MiB-with-pages")
+	b.ReportMetric(mebibytes(s, process, "RssFile"), "MiB-of-it-the-program")
 	b.ReportMetric(mebibytes(s, process, "VmHWM"), "MiB-peak")
 	b.ReportMetric(0, "ns/op")
 }
 
 // timeToShow is Chromium's own time from the start of a navigation to the first paint, which has the rows.
 func timeToShow(s *scene, tab *browser.Tab, path string) time.Duration {
-	tab.Open(s.url+path, " of ")
-	milliseconds, err := strconv.ParseFloat(tab.Value(`Math.max(performance.getEntriesByName("first-contentful-paint")[0].startTime,
-		performance.getEntriesByType("navigation")[0].domContentLoadedEventEnd)`), 64)
+	tab.Do(chromedp.Navigate(s.url + path))
+	tab.Shows(" of ")
+	milliseconds, err := strconv.ParseFloat(tab.Value(`performance.getEntriesByName("first-contentful-paint")[0].startTime`), 64)
 	s.must(err)
 	return time.Duration(milliseconds * float64(time.Millisecond))
 }
@@ -135,7 +142,7 @@ func (s *scene) populate() []*rayv1.RayJob {
 	return jobs
 }
 
-func (s *scene) startProgram() *os.Process {
+func (s *scene) startProgram(store string) *os.Process {
 	config, err := clientcmd.Load(plane.KubeConfig)
 	s.must(err)
 	for _, user := range config.AuthInfos {
@@ -143,17 +150,10 @@ func (s *scene) startProgram() *os.Process {
 	}
 	kubeconfig := filepath.Join(s.TempDir(), "kubeconfig")
 	s.must(clientcmd.WriteToFile(*config, kubeconfig))
-	server := exec.CommandContext(s.Context(), *program, "--kubeconfig", kubeconfig, "--address", s.address, "--store", "file://"+s.TempDir())
+	server := exec.CommandContext(s.Context(), *program, "--kubeconfig", kubeconfig, "--address", s.address, "--store", "file://"+store)
 	server.Stderr = os.Stderr
 	s.must(server.Start())
 	s.Cleanup(func() { _ = server.Wait() }) // The end of the benchmark kills it.
-	s.eventually(func() error {
-		connection, err := new(net.Dialer).DialContext(s.Context(), "tcp", s.address)
-		if err == nil {
-			err = connection.Close()
-		}
-		return err
-	})
 	return server.Process
 }
 

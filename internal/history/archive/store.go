@@ -105,9 +105,6 @@ func (s store) read(ctx context.Context, key string) ([]byte, error) {
 // list returns the room that each object under a prefix takes, by key.
 func (s store) list(ctx context.Context, prefix string) (map[string]int64, error) {
 	sizes, length := map[string]int64{}, bucketPage
-	if s.dir != "" {
-		length = listPage
-	}
 	for token := blob.FirstPageToken; len(token) > 0; {
 		objects, next, err := s.bucket.ListPage(ctx, token, length, &blob.ListOptions{Prefix: prefix})
 		if err != nil {
@@ -117,6 +114,10 @@ func (s store) list(ctx context.Context, prefix string) (map[string]int64, error
 			sizes[object.Key] = s.room(object.Size)
 		}
 		token = next
+		// Room is made for a whole page at once, so only a long list gets long pages.
+		if s.dir != "" {
+			length = listPage
+		}
 	}
 	return sizes, nil
 }

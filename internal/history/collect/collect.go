@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -26,6 +27,8 @@ import (
 	"github.com/raykeeper/raykeeper/internal/history/record"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
 )
+
+const startsPerSecond, startsAtOnce = 250, 25
 
 // ErrNotRunning is the answer to a request for a copy while the collector is starting or stopping.
 var ErrNotRunning = errors.New("raykeeper-server is starting or stopping")
@@ -43,6 +46,9 @@ type Collector struct {
 
 	clusters, jobs, services, pods, events watches
 
+	// starts spreads out the recorders' first rounds, which would all come at once when the server starts.
+	starts *rate.Limiter
+
 	mu sync.Mutex
 	// recorders is by the cluster's UID. It is nil unless the collector runs.
 	recorders map[types.UID]*recorder
@@ -56,6 +62,7 @@ func (c *Collector) Run(ctx context.Context) error {
 		return nil
 	}
 	c.closeUnseen(ctx)
+	c.starts = rate.NewLimiter(startsPerSecond, startsAtOnce)
 	c.setRecorders(map[types.UID]*recorder{})
 	defer c.setRecorders(nil)
 	jobs := newJobRecorder(c)
@@ -112,7 +119,7 @@ func (c *Collector) startWatches(ctx context.Context) bool {
 // closeUnseen ends the records whose objects went while no server ran.
 func (c *Collector) closeUnseen(ctx context.Context) {
 	for _, s := range c.Archive.Select((*record.Summary).Open) {
-		live := slices.Concat(c.clusters.about(s.UID), c.jobs.about(s.UID))
+		live := slices.Concat(c.clusters.about(s.UID), c.jobs.identified(identity{s.Namespace, s.Name, s.UID}))
 		if slices.ContainsFunc(live, isArchived) {
 			continue
 		}
@@ -148,6 +155,7 @@ func (c *Collector) startRecorder(ctx context.Context, cluster *snapshot) {
 	c.recorders[cluster.UID] = r
 	c.running.Go(func() {
 		defer close(r.done)
+		_ = c.starts.Wait(ctx) // It fails only when the server stops, and run returns then.
 		r.run(log.IntoContext(ctx, log.FromContext(ctx).WithValues("namespace", cluster.Namespace, "cluster", cluster.Name)))
 		c.mu.Lock()
 		defer c.mu.Unlock()

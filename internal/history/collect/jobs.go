@@ -36,7 +36,7 @@ const (
 // jobRecorder writes a RayJob's record when an attempt begins, when the job ends, and when it is deleted.
 type jobRecorder struct {
 	*Collector
-	queue workqueue.TypedRateLimitingInterface[types.UID]
+	queue workqueue.TypedRateLimitingInterface[identity]
 
 	mu sync.Mutex
 	// deleted holds the last state of the jobs that have gone, until their records have it.
@@ -52,7 +52,7 @@ type stage struct {
 }
 
 func newJobRecorder(c *Collector) *jobRecorder {
-	backOff := workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](time.Second, time.Minute)
+	backOff := workqueue.NewTypedItemExponentialFailureRateLimiter[identity](time.Second, time.Minute)
 	return &jobRecorder{
 		Collector: c, queue: workqueue.NewTypedRateLimitingQueue(backOff),
 		deleted: map[types.UID]*snapshot{}, written: map[types.UID]stage{},
@@ -65,15 +65,15 @@ func (j *jobRecorder) changed(job *snapshot, gone bool) {
 		j.deleted[job.UID] = job
 		j.mu.Unlock()
 	}
-	j.queue.Add(job.UID)
+	j.queue.Add(identity{job.Namespace, job.Name, job.UID})
 }
 
 func (j *jobRecorder) run(ctx context.Context) {
 	var workers sync.WaitGroup
 	for range jobsAtOnce {
 		workers.Go(func() {
-			for uid, stop := j.queue.Get(); !stop && ctx.Err() == nil; uid, stop = j.queue.Get() {
-				j.work(ctx, uid)
+			for id, stop := j.queue.Get(); !stop && ctx.Err() == nil; id, stop = j.queue.Get() {
+				j.work(ctx, id)
 			}
 		})
 	}
@@ -82,29 +82,29 @@ func (j *jobRecorder) run(ctx context.Context) {
 	workers.Wait()
 }
 
-func (j *jobRecorder) work(ctx context.Context, uid types.UID) {
-	defer j.queue.Done(uid)
+func (j *jobRecorder) work(ctx context.Context, id identity) {
+	defer j.queue.Done(id)
 	j.mu.Lock()
-	last := j.deleted[uid]
+	last := j.deleted[id.uid]
 	j.mu.Unlock()
-	job := cmp.Or(append(j.jobs.about(uid), last)...)
+	job := cmp.Or(append(j.jobs.identified(id), last)...)
 	if job == nil {
 		return // Its deletion is about to be reported.
 	}
 	err := client.IgnoreNotFound(j.record(ctx, job, last != nil))
 	if err != nil && !errors.Is(err, errEarlierNamespace) {
-		if j.queue.NumRequeues(uid) == 0 && ctx.Err() == nil {
+		if j.queue.NumRequeues(id) == 0 && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "cannot record a job", "namespace", job.Namespace, "job", job.Name)
 		}
-		j.queue.AddRateLimited(uid)
+		j.queue.AddRateLimited(id)
 		return
 	}
-	j.queue.Forget(uid)
+	j.queue.Forget(id)
 	if last != nil {
 		j.mu.Lock()
 		defer j.mu.Unlock()
-		delete(j.deleted, uid)
-		delete(j.written, uid)
+		delete(j.deleted, id.uid)
+		delete(j.written, id.uid)
 	}
 }
 
@@ -145,7 +145,7 @@ func (j *jobRecorder) record(ctx context.Context, manifest *snapshot, gone bool)
 		delete(j.written, job.UID)
 	}
 	if settled := time.Until(r.End.Add(lateEvents)); settled > 0 && !gone {
-		j.queue.AddAfter(job.UID, settled)
+		j.queue.AddAfter(identity{job.Namespace, job.Name, job.UID}, settled)
 	}
 	return nil
 }

@@ -27,7 +27,8 @@ func (r *recorder) observe(in inbox) observed {
 		changes: in.pods, pods: r.pods.about(in.cluster.UID), gone: in.gone,
 	}
 	if owner := metav1.GetControllerOfNoCopy(seen.cluster); owner != nil {
-		seen.manifests = slices.Concat(seen.manifests, r.jobs.about(owner.UID), r.services.about(owner.UID))
+		job := r.jobs.identified(identity{in.cluster.Namespace, owner.Name, owner.UID})
+		seen.manifests = slices.Concat(seen.manifests, job, r.services.about(owner.UID))
 	}
 	return seen
 }

@@ -112,8 +112,14 @@ func (r *recorder) run(ctx context.Context) {
 		if in.gone || !in.cluster.archived {
 			r.goneSince = cmp.Or(r.goneSince, began)
 		}
-		err := r.round(ctx, in, full)
-		r.report(ctx, err)
+		// A round needs a large stack, which this goroutine would keep while it rests. There is one for each cluster.
+		var err error
+		var round sync.WaitGroup
+		round.Go(func() {
+			err = r.round(ctx, in, full)
+			r.report(ctx, err)
+		})
+		round.Wait()
 		waiting = r.answer(ctx, in.requests, err)
 		if !r.goneSince.IsZero() && (r.session == nil || began.Sub(r.goneSince) > 2*lingering) {
 			return

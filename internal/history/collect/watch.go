@@ -2,9 +2,7 @@ package collect
 
 import (
 	"context"
-	"encoding/json"
 
-	"github.com/klauspost/compress/s2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -13,9 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
-
-	rayv1 "github.com/raykeeper/raykeeper/api/v1"
-	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
 const (
@@ -23,60 +18,27 @@ const (
 	bySubject = "subject"
 )
 
-// snapshot is an object as a watch showed it. The history needs whole objects, also after they have gone, so they
-// are held compressed.
-type snapshot struct {
-	metav1.PartialObjectMetadata
-	// subject is a Pod's controller, the object that an event is about, or else the object itself.
-	subject types.UID
-	// archived is false for an object that has opted out, or that another controller manages.
-	archived bool
-	packed   []byte
-}
-
-func newSnapshot(object *unstructured.Unstructured) *snapshot {
-	object.SetManagedFields(nil)
-	data, _ := json.Marshal(object.Object) // It has just been decoded.
-	managedBy, _, _ := unstructured.NestedString(object.Object, "spec", "managedBy")
-	s := &snapshot{subject: object.GetUID(), archived: rayspec.KeepsHistory(object) && (managedBy == "" || rayv1.ManagedHere(&managedBy))}
-	// The encoder's buffer has room for data that does not shrink.
-	s.packed = append(s.packed, s2.Encode(nil, data)...)
-	s.Namespace, s.Name, s.UID, s.ResourceVersion = object.GetNamespace(), object.GetName(), object.GetUID(), object.GetResourceVersion()
-	if owner := metav1.GetControllerOfNoCopy(object); object.GetKind() == "Pod" && owner != nil {
-		s.subject = owner.UID
-	}
-	if about, found, _ := unstructured.NestedString(object.Object, "involvedObject", "uid"); found {
-		s.subject = types.UID(about)
-	}
-	return s
-}
-
-// decode fills in all that it can. An object with a field of the wrong type is still worth recording.
-func decode[T any](s *snapshot) *T {
-	var object T
-	if data, err := s2.Decode(nil, s.packed); err == nil {
-		_ = json.Unmarshal(data, &object)
-	}
-	return &object
-}
-
 // watches follows one selection of objects in each namespace.
 type watches []cache.SharedIndexInformer
 
 func newWatches(client dynamic.Interface, namespaces []string, resource schema.GroupVersionResource, selection metav1.ListOptions) watches {
 	var all watches
+	pack := new(packer).snapshot
 	for _, namespace := range namespaces {
-		source := listWatch(client.Resource(resource).Namespace(namespace), selection)
+		source := listWatch(client.Resource(resource).Namespace(namespace), selection, pack)
 		informer := cache.NewSharedIndexInformerWithOptions(source, &unstructured.Unstructured{}, cache.SharedIndexInformerOptions{
 			ObjectDescription: resource.Resource,
 			Indexers: cache.Indexers{bySubject: func(item any) ([]string, error) {
-				return []string{string(item.(*snapshot).subject)}, nil
+				if subject := item.(*snapshot).subject; subject != "" {
+					return []string{string(subject)}, nil
+				}
+				return nil, nil
 			}},
 		})
 		// This fails only on an informer that has been started.
 		_ = informer.SetTransform(func(item any) (any, error) {
 			if object, whole := item.(*unstructured.Unstructured); whole {
-				return newSnapshot(object), nil
+				return pack(object), nil
 			}
 			return item, nil
 		})
@@ -86,7 +48,9 @@ func newWatches(client dynamic.Interface, namespaces []string, resource schema.G
 }
 
 // listWatch compresses a list page by page, since the whole of a long one would not fit in memory.
-func listWatch(resource dynamic.ResourceInterface, selection metav1.ListOptions) *cache.ListWatch {
+func listWatch(
+	resource dynamic.ResourceInterface, selection metav1.ListOptions, pack func(*unstructured.Unstructured) *snapshot,
+) *cache.ListWatch {
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, asked metav1.ListOptions) (runtime.Object, error) {
 			options := selection
@@ -97,7 +61,7 @@ func listWatch(resource dynamic.ResourceInterface, selection metav1.ListOptions)
 			}
 			list := &metav1.List{ListMeta: metav1.ListMeta{ResourceVersion: page.GetResourceVersion(), Continue: page.GetContinue()}}
 			for i := range page.Items {
-				list.Items = append(list.Items, runtime.RawExtension{Object: newSnapshot(&page.Items[i])})
+				list.Items = append(list.Items, runtime.RawExtension{Object: pack(&page.Items[i])})
 			}
 			return list, nil
 		},
@@ -134,6 +98,20 @@ func (w watches) named(namespace, name string) *snapshot {
 		if item, found, _ := informer.GetStore().GetByKey(namespace + "/" + name); found {
 			return item.(*snapshot)
 		}
+	}
+	return nil
+}
+
+// identity is one object, and no other of its name.
+type identity struct {
+	namespace, name string
+	uid             types.UID
+}
+
+// identified returns the object, if it exists, as a list of one.
+func (w watches) identified(id identity) []*snapshot {
+	if found := w.named(id.namespace, id.name); found != nil && found.UID == id.uid {
+		return []*snapshot{found}
 	}
 	return nil
 }

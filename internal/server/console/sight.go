@@ -66,9 +66,10 @@ func (v *visit) listable(ctx context.Context, kind, namespace string) (names []s
 	}
 	held, err := v.session.Among(ctx, []signin.Right{right("list", kind, "", "")})
 	if len(held) == 0 && err == nil {
-		var rights []signin.Right
-		for _, name := range v.knownNamespaces(ctx) {
-			rights = append(rights, right("list", kind, name, ""))
+		known := v.knownNamespaces(ctx)
+		rights := slices.Repeat([]signin.Right{right("list", kind, "", "")}, len(known))
+		for i, name := range known {
+			rights[i].Namespace = name
 		}
 		held, err = v.session.Among(ctx, rights)
 	}

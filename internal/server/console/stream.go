@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/a-h/templ"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/raykeeper/raykeeper/internal/server/console/pages"
@@ -92,14 +93,15 @@ func (v *visit) keepFresh(ctx context.Context, p part, out *events) error {
 		if err != nil {
 			return err
 		}
-		html, err := render(ctx, pages.Part(p.id, content))
-		if err != nil {
+		html := templ.GetBuffer()
+		if err := pages.Part(p.id, content).Render(ctx, html); err != nil {
 			return err
 		}
-		if digest := sha256.Sum256([]byte(html)); digest != sent {
+		if digest := sha256.Sum256(html.Bytes()); digest != sent {
 			sent = digest
-			out.send("part", html)
+			out.send("part", html.String())
 		}
+		templ.ReleaseBuffer(html)
 		// A costly part, such as the Pods of a large cluster, rests longer.
 		rest := max(p.rest, leastRest, 2*time.Since(began))
 		if !wait.Pause(ctx, rest) {

@@ -128,15 +128,10 @@ func (v *visit) done(next, notice string) error {
 
 // feedback answers a form that stays open.
 func (v *visit) feedback(elements ...templ.Component) error {
-	html, err := render(v.ctx(), templ.Join(elements...))
+	var html strings.Builder
+	err := templ.Join(elements...).Render(v.ctx(), &html)
 	if err == nil {
-		answer{HTML: html}.send(v.w, http.StatusOK)
+		answer{HTML: html.String()}.send(v.w, http.StatusOK)
 	}
 	return err
-}
-
-func render(ctx context.Context, content templ.Component) (string, error) {
-	var html strings.Builder
-	err := content.Render(ctx, &html)
-	return html.String(), err
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"sync"
 	"time"
+	"unique"
 
 	"golang.org/x/sync/errgroup"
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -68,8 +69,9 @@ type Caller struct {
 	Config *rest.Config
 	review review
 
-	mu       sync.Mutex
-	verdicts map[Right]verdict
+	mu sync.Mutex
+	// verdicts shares its keys with other callers, who are asked about the same namespaces.
+	verdicts map[unique.Handle[Right]]verdict
 	tidyAt   int
 	name     string
 	named    time.Time
@@ -166,7 +168,7 @@ func (c *Caller) among(ctx context.Context, rights []Right, believeRefusals bool
 func (c *Caller) recall(right Right) (allowed, known bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	found := c.verdicts[right]
+	found := c.verdicts[unique.Make(right)]
 	return found.allowed, time.Now().Before(found.until)
 }
 
@@ -182,12 +184,12 @@ func (c *Caller) ask(ctx context.Context, right Right) (bool, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.verdicts == nil {
-		c.verdicts = map[Right]verdict{}
+		c.verdicts = map[unique.Handle[Right]]verdict{}
 	}
 	if len(c.verdicts) >= max(c.tidyAt, tidyFrom) {
-		maps.DeleteFunc(c.verdicts, func(_ Right, old verdict) bool { return old.until.Before(now) })
+		maps.DeleteFunc(c.verdicts, func(_ unique.Handle[Right], old verdict) bool { return old.until.Before(now) })
 		c.tidyAt = 2 * len(c.verdicts)
 	}
-	c.verdicts[right] = verdict{allowed, now.Add(life)}
+	c.verdicts[unique.Make(right)] = verdict{allowed, now.Add(life)}
 	return allowed, nil
 }
