@@ -19,7 +19,7 @@ LAB_RUN := bin/lab run --ray 2.39.0,2.54.0 --
 E2E := go test -count=1 -v ./test/e2e
 
 # Go knows best what is out of date, so every target always runs.
-.PHONY: help build lab generate check-generated lint demo demo-console test test-full test-race test-upgrade test-faults fuzz test-dist bench bench-autoscaler bench-jobs bench-history bench-console dist image push clean need-go need-image $(IMAGE_FOLDERS)
+.PHONY: help build lab generate check-generated lint demo demo-console test test-full test-race test-upgrade test-faults fuzz test-dist bench bench-autoscaler bench-jobs bench-history bench-console dist image push clean need-go need-chromium need-image $(IMAGE_FOLDERS)
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -53,14 +53,14 @@ lint: lab ## Run the linters
 	$(if $(PYTHON_FILES),bin/lab tool mypy --strict $(PYTHON_FILES))
 
 # The lab has no route out: lint comes first also because it downloads the modules that the tests need.
-test: check-generated lint build ## Run the linters and the tests, end-to-end ones included
+test: need-chromium check-generated lint build ## Run the linters and the tests, end-to-end ones included
 	bin/lab sandbox -- go test -vet=off -timeout 30m ./...
 	bin/lab sandbox -- go test -vet=off -short ./test/faults -args -seeds 1-2
 	go test -C lab -vet=off ./...
 	$(LAB_RUN) sh -ec 'go test -C lab -count=1 ./conformance; $(E2E) -timeout 30m -args -install'
 
 # The tests read the Gateway API's CRDs from its module, which they do not import, and the lab cannot download it.
-test-full: build lab test-race test-dist test-upgrade ## Run the longer tests
+test-full: need-chromium build lab test-race test-dist test-upgrade ## Run the longer tests
 	go mod download sigs.k8s.io/gateway-api
 	go vet ./test/e2e
 	$(LAB_RUN) $(E2E) -timeout 2h -args -install -full
@@ -106,7 +106,7 @@ bench-history: build lab ## Measure what the history costs, and how fast it is r
 	$(LAB_RUN) $(E2E) -timeout 30m -run '^$$' -bench 'HistoryTeardown|HistoryList' -benchtime 5x -args -install
 	$(LAB_RUN) $(E2E) -timeout 30m -run '^$$' -bench HistoryFlood -benchtime 1x -args -install
 
-bench-console: build lab ## Measure the console's lists and its memory, among 2,000 clusters and 10,000 jobs
+bench-console: need-chromium build lab ## Measure the console's lists and its memory, among 2,000 clusters and 10,000 jobs
 	go vet ./test/server
 	bin/lab sandbox -- go test -count=1 -v -timeout 30m -run '^$$' -bench Console -benchtime 1x ./test/server -args -program '$(CURDIR)/bin/raykeeper-server'
 
@@ -125,6 +125,11 @@ clean: ## Remove bin/ and dist/
 
 $(IMAGE_FOLDERS): dist/%: need-go
 	GOOS=linux GOARCH=$* go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o $@/ ./cmd/raykeeper-operator ./cmd/raykeeper-server
+
+# conda-forge has no Chromium, so it comes from the system's packages.
+need-chromium:
+	@command -v chromium >/dev/null || { [ "$$(id -u)" = 0 ] && apt-get update -q && apt-get install -qy chromium; } || \
+	{ echo "The tests of the console need chromium on PATH. Install your system's package of it." >&2; exit 1; }
 
 need-image:
 	@test -n "$$IMAGE" || { echo "Say where to push: make push IMAGE=registry.example.com/team/raykeeper" >&2; exit 1; }

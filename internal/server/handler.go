@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/klauspost/compress/gzhttp"
 	"github.com/klauspost/compress/gzip"
@@ -44,10 +45,26 @@ func (s *server) handler(ctx context.Context, c Config) (http.Handler, error) {
 		registry.MustRegister(requests, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 		mux.Handle("GET /metrics", inert(s.forScrapers(promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))))
 	}
-	return web.Handler(func(pages http.Handler) http.Handler {
+	return overTLS(c.Web, web.Handler(func(pages http.Handler) http.Handler {
 		mux.Handle("/", counted("console", pages))
 		return mux
-	}), nil
+	})), nil
+}
+
+// overTLS keeps a console whose address has https:// there, also behind an Ingress that serves plain HTTP too, or that does
+// not say what it has served.
+func overTLS(c Web, next http.Handler) http.Handler {
+	public, isSecure := strings.CutPrefix(strings.TrimSuffix(c.ConsoleURL, "/"), "https://")
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if isSecure && (r.Host == public || c.DashboardDomain != "" && strings.HasSuffix(r.Host, "."+c.DashboardDomain)) {
+			if r.Header.Get("X-Forwarded-Proto") == "http" {
+				http.Redirect(w, r, "https://"+r.Host+r.URL.RequestURI(), http.StatusPermanentRedirect)
+				return
+			}
+			r.Header.Set("X-Forwarded-Proto", "https")
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // probes returns a mux with the only routes that take no credential and say anything.

@@ -86,3 +86,19 @@ func TestKubeRaysSpellingOfItsFlags(t *testing.T) {
 		t.Errorf("V2 is off, and %s is served", pattern)
 	}
 }
+
+func TestAConsoleWithTLSIsNeverServedWithout(t *testing.T) {
+	handler := overTLS(Web{ConsoleURL: "https://ray.example.com/", DashboardDomain: "d.example.com"},
+		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "secure: ", signin.OverTLS(r)) }))
+	for request, want := range map[string]string{
+		"ray.example.com http": "https://ray.example.com/jobs", "a.d.example.com http": "https://a.d.example.com/jobs",
+		"ray.example.com https": "secure: true", "ray.example.com ": "secure: true", "localhost:8888 ": "secure: false",
+	} {
+		host, forwarded, _ := strings.Cut(request, " ")
+		r, reply := httptest.NewRequest(http.MethodGet, "http://"+host+"/jobs", nil), httptest.NewRecorder()
+		r.Header.Set("X-Forwarded-Proto", forwarded)
+		if handler.ServeHTTP(reply, r); !strings.Contains(reply.Body.String(), want) {
+			t.Errorf("%s: got %q", request, reply.Body)
+		}
+	}
+}

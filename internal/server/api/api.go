@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -121,12 +122,19 @@ func kindOf(resource string) string {
 
 func resourceOf(kind string) string { return strings.ToLower(kind) + "s" }
 
+// examining bounds the doctor's runs, since one of a whole namespace holds all its objects.
+var examining = semaphore.NewWeighted(2)
+
 func examine(w http.ResponseWriter, r *http.Request, caller *signin.Caller) error {
 	target := doctor.Ref{Kind: kindOf(r.PathValue("resource")), Namespace: r.PathValue("namespace"), Name: r.PathValue("name")}
 	if target.Name != "" && target.Kind == "" {
 		return refuse(http.StatusNotFound, "%q is no resource of Ray: use rayclusters, rayjobs, rayservices or raycronjobs",
 			r.PathValue("resource"))
 	}
+	if err := examining.Acquire(r.Context(), 1); err != nil {
+		return err
+	}
+	defer examining.Release(1)
 	report, err := doctor.Examine(r.Context(), caller.Config, target)
 	if err == nil {
 		writeJSON(w, http.StatusOK, report)

@@ -10,7 +10,7 @@ import (
 
 const (
 	// requestsPerUser bounds one user's open requests. An open page is one, and its log another.
-	requestsPerUser = 256
+	requestsPerUser = 128
 	// costlyAtOnce bounds each kind of work that reads or decodes much.
 	costlyAtOnce = 4
 )
