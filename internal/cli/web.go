@@ -44,7 +44,7 @@ The flags of the operator are for checking and predicting edits, as with the com
 		if err != nil {
 			return err
 		}
-		handler, front, err := webconsole.Local(cmd.Context(), server.Config, server.Namespace, server.history(), settings)
+		handler, front, err := webconsole.Local(cmd.Context(), server.history(), server.Namespace, settings)
 		if err != nil {
 			return err
 		}
@@ -72,7 +72,8 @@ The flags of the operator are for checking and predicting edits, as with the com
 func openBrowser(cmd *cobra.Command, folder, link string) {
 	browser.Stdout, browser.Stderr = io.Discard, io.Discard
 	file := filepath.Join(folder, "open.html")
-	err := os.WriteFile(file, fmt.Appendf(nil, `<!DOCTYPE html><meta http-equiv="refresh" content="0; url=%s">`, html.EscapeString(link)), 0o600)
+	const page = `<!DOCTYPE html><meta http-equiv="refresh" content="0; url=%s">`
+	err := os.WriteFile(file, fmt.Appendf(nil, page, html.EscapeString(link)), 0o600)
 	if err == nil {
 		err = browser.OpenFile(file)
 	}

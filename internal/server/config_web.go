@@ -37,7 +37,8 @@ var flagsOfV1 = []string{"rpcPortFlag", "grpc_timeout", "localSwaggerPath"}
 
 func (w *Web) addFlags(flags *pflag.FlagSet, address *string) {
 	flags.StringVar(&w.ConsoleURL, "console-url", "", "the console's address in a browser, such as https://ray.example.com; OIDC needs it")
-	flags.StringVar(&w.DashboardDomain, "dashboard-domain", "", "domain whose wildcard leads to this server, for the hosts of Ray's dashboards")
+	flags.StringVar(&w.DashboardDomain, "dashboard-domain", "",
+		"domain whose wildcard leads to this server, for the hosts of Ray's dashboards")
 	flags.StringVar(&w.OIDC.Issuer, "oidc-issuer-url", "", "OIDC provider to sign in at, which the API server must trust too")
 	flags.StringVar(&w.OIDC.ClientID, "oidc-client-id", "", "the console's client id there; its secret goes in $"+EnvClientSecret)
 	flags.StringSliceVar(&w.OIDC.Scopes, "oidc-scopes", []string{"email", "profile"}, "scopes to ask for beside openid")
@@ -57,7 +58,8 @@ func (w *Web) addFlags(flags *pflag.FlagSet, address *string) {
 // isOrigin reports whether a text is a scheme and a host, and nothing more.
 func isOrigin(text string) bool {
 	parsed, err := url.Parse(text)
-	return err == nil && (parsed.Scheme == "https" || parsed.Scheme == "http") && parsed.Host != "" && text == parsed.Scheme+"://"+parsed.Host
+	return err == nil && (parsed.Scheme == "https" || parsed.Scheme == "http") && parsed.Host != "" &&
+		text == parsed.Scheme+"://"+parsed.Host
 }
 
 func (w *Web) check() (errs []error) {
@@ -65,7 +67,8 @@ func (w *Web) check() (errs []error) {
 		errs = append(errs, fmt.Errorf("--console-url is %q: give one such as https://ray.example.com, without a path", w.ConsoleURL))
 	}
 	if w.DashboardDomain != "" && len(validation.IsDNS1123Subdomain(w.DashboardDomain)) > 0 {
-		errs = append(errs, fmt.Errorf("--dashboard-domain is %q: give one such as ray.example.com, without the wildcard", w.DashboardDomain))
+		errs = append(errs, fmt.Errorf("--dashboard-domain is %q: give one such as ray.example.com, without the wildcard",
+			w.DashboardDomain))
 	}
 	if w.AllowedOrigin != "" && w.AllowedOrigin != "*" && !isOrigin(w.AllowedOrigin) {
 		errs = append(errs, fmt.Errorf("--cors-allow-origin is %q: give * or one origin, such as https://app.example.com", w.AllowedOrigin))

@@ -79,10 +79,12 @@ func TestKubeRaysSpellingOfItsFlags(t *testing.T) {
 		"-httpPortFlag", ":1", "--rpcPortFlag=:2", "-enable-api-server-v2=false", "-cors-allow-origin=*", "--grpc_timeout=1s",
 		"-collectMetricsFlag=false", "-logFilePath=log", "--localSwaggerPath", "docs",
 	}, flags))
-	if got := fmt.Sprintln(c.Address, c.V2, c.AllowedOrigin, c.Metrics, c.LogFile, err, c.Check()); got != ":1 false * false log <nil> <nil>\n" {
+	got := fmt.Sprintln(c.Address, c.V2, c.AllowedOrigin, c.Metrics, c.LogFile, err, c.Check())
+	if got != ":1 false * false log <nil> <nil>\n" {
 		t.Errorf("got %s", got)
 	}
-	if _, pattern := (api.API{V2: c.V2}).Routes().Handler(httptest.NewRequest(http.MethodGet, "/apis/ray.io/v1/rayjobs", nil)); pattern != "/" {
+	list := httptest.NewRequest(http.MethodGet, "/apis/ray.io/v1/rayjobs", nil)
+	if _, pattern := (api.API{V2: c.V2}).Routes().Handler(list); pattern != "/" {
 		t.Errorf("V2 is off, and %s is served", pattern)
 	}
 }

@@ -62,12 +62,11 @@ func (s *scene) forwardServer(namespace string) string {
 	return "http://" + regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(line)
 }
 
-func (c console) signIn() console {
+func (c console) signIn() {
 	c.s.Helper()
 	c.Open(c.root+"/", "Sign in")
 	c.Fill("Kubernetes token", c.token)
 	c.Press("Sign in with the token", "Needs attention")
-	return c
 }
 
 func (c console) visit(section, name string, phrases ...string) {
@@ -96,7 +95,8 @@ func (c console) opensDashboard(phrases ...string) {
 	dashboard := c.PressForTab("Ray dashboard", phrases...)
 	defer dashboard.Close()
 	dashboard.Is(`/^ray-[0-9a-f]{20}\./.test(location.hostname) && !window.opener && !document.cookie`, "true")
-	dashboard.Is(fmt.Sprintf(`fetch(%q, {mode: "no-cors", credentials: "include"}).then(() => "reached", () => "blocked")`, c.root), "blocked")
+	const reach = `fetch(%q, {mode: "no-cors", credentials: "include"}).then(() => "reached", () => "blocked")`
+	dashboard.Is(fmt.Sprintf(reach, c.root), "blocked")
 	dashboard.Is(`fetch("/api/jobs/", {method: "POST", body: "{}"}).then(reply => reply.status)`, "405")
 	dashboard.Is(`fetch("/api/jobs/", {credentials: "omit"}).then(reply => reply.status)`, "401")
 }
@@ -124,11 +124,13 @@ func (c console) walksThrough(version string) {
 		c.downloads("task tick 2 at")
 	})
 	s.step("Ray's dashboard, and its Jobs API", func() {
-		c.opensDashboard("past.py hold", "RUNNING")
+		c.opensDashboard("past.py hold", "RUNNING", "driver tick 0")
 		c.followsThroughTheAPI(shared, job{s, "held"})
 	})
 	s.step("a schedule, whose job queues", func() {
-		template := rayv1.RayJobSpec{SubmissionMode: rayv1.HTTPMode, Entrypoint: "python /code/past.py fail", ClusterSelector: shared.selector()}
+		template := rayv1.RayJobSpec{
+			SubmissionMode: rayv1.HTTPMode, Entrypoint: "python /code/past.py fail", ClusterSelector: shared.selector(),
+		}
 		s.applySpec("RayCronJob", "yearly", rayv1.RayCronJobSpec{Schedule: "0 0 1 7 *", JobTemplate: template})
 		c.visit("schedules", "yearly", "Scheduled", "Jul 1 00:00 UTC", "It has not run yet")
 		c.Press("Suspend", "Nothing is due")
@@ -190,7 +192,8 @@ func (c console) followsThroughTheAPI(shared cluster, j job) {
 		token, _ := s.runPlugin(0, "", "get", "token", shared.name)
 		header.Set("X-Ray-Authorization", "Bearer "+strings.TrimSpace(token))
 	}
-	address, err := url.Parse(fmt.Sprintf("%s/api/v1/namespaces/%s/services/%s-head-svc:dashboard/proxy/api/jobs/", c.api, s.namespace, shared.name))
+	const route = "/api/v1/namespaces/%s/services/%s-head-svc:dashboard/proxy/api/jobs/"
+	address, err := url.Parse(c.api + fmt.Sprintf(route, s.namespace, shared.name))
 	s.must(err)
 	submit, err := http.NewRequestWithContext(s.Context(), http.MethodPost, address.String(), strings.NewReader(`{"entrypoint": "true"}`))
 	s.must(err)

@@ -47,6 +47,7 @@ func TestConsoleSteersAnUpgrade(t *testing.T) {
 	r.holdAt("50")
 	old, c := r.active(), s.localConsole()
 	c.visit("services", r.name, old.name+" Active 100%", "Greeter HEALTHY 1 of 1", "since its Pods started", "!Promote")
+	c.Shows("% 0% 0 failed of")
 	c.opensDashboard("Serve Deployments", "Greeter")
 
 	var next cluster
@@ -56,7 +57,7 @@ func TestConsoleSteersAnUpgrade(t *testing.T) {
 			next = r.waitPending()
 			c.Press("Pause", "is paused", "UpgradePaused", "Applications on "+next.name)
 			c.Press("Promote", "goes on to its hold at 50%")
-			c.Press("Promote", "UpgradeHeld", old.name+" Active 50%", next.name+" New 50%", "0% 0 failed of the last")
+			c.Press("Promote", "UpgradeHeld", old.name+" Active 50%", next.name+" New 50%", "% 0% 0 failed of the last")
 			c.Press("Abort", "cluster "+next.name+", which has 50% of the traffic")
 			c.Press("Abort upgrade", "UpgradeAborted", old.name+" Active 100%")
 			s.wait("delete", "raycluster/"+next.name)
@@ -107,7 +108,8 @@ func TestConsoleForAReaderOfLogs(t *testing.T) {
 	s := full(t)
 	j := s.applyPast("held", oldRay, "hold")
 	j.waitNotReady(rayv1.ReasonJobRunning, "")
-	c := console{Tab: browser.Start(s, *patience).Strict(), s: s, root: s.forwardServer(operator.namespace), token: s.member("view")}.signIn()
+	c := console{Tab: browser.Start(s, *patience).Strict(), s: s, root: s.forwardServer(operator.namespace), token: s.member("view")}
+	c.signIn()
 	c.visit("jobs", j.name, "Running", "driver tick 0", "!Stop")
 	c.Fill("Whose log", "workers")
 	c.Shows("task tick 0", "as far as the history has come")

@@ -46,7 +46,8 @@ func TestKubeRaysRoutes(t *testing.T) {
 			"cpu": "8", "memory": "32", "gpu": "2", "tolerations": `[{"key": "gpu", "operator": "Exists", "effect": "NoSchedule"}]`,
 		}))
 	post := func(template, mediaType string) reply {
-		return s.call(team.token, "POST "+team.path("rayclusters"), strings.Replace(templatedCluster, "TEMPLATE", template, 1), "Content-Type", mediaType)
+		body := strings.Replace(templatedCluster, "TEMPLATE", template, 1)
+		return s.call(team.token, "POST "+team.path("rayclusters"), body, "Content-Type", mediaType)
 	}
 	const yaml, patch = "application/yaml", "application/merge-patch+json"
 	s.must(post("large", "text/plain").wants(http.StatusBadRequest, "application/yaml"))
@@ -144,8 +145,10 @@ func TestNoRouteLendsTheServersAccount(t *testing.T) {
 		if request == "GET /history/v1/watch" || request == "GET /history/v1/records" || request == "GET /openapi.json" {
 			continue
 		}
-		for _, header := range [][]string{nil, {"Connection", "Authorization"}, {"Impersonate-User", "system:serviceaccount:default:raykeeper-server"}} {
-			if got := s.callOverHTTP1(stranger.token, request, header...); got.status != http.StatusForbidden && got.status != http.StatusUnauthorized {
+		const account = "system:serviceaccount:default:raykeeper-server"
+		for _, header := range [][]string{nil, {"Connection", "Authorization"}, {"Impersonate-User", account}} {
+			got := s.callOverHTTP1(stranger.token, request, header...)
+			if got.status != http.StatusForbidden && got.status != http.StatusUnauthorized {
 				t.Errorf("%s by a stranger, with %q: %v", request, header, got.wants(http.StatusForbidden))
 			}
 		}

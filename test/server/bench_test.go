@@ -7,7 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -178,8 +177,7 @@ var changeMark = regexp.MustCompile(`change-\d+\.`)
 
 // keepOpen loads a page and follows it, as its script would. It reports each change of the probe that the page comes to show.
 func (s *scene) keepOpen(viewer tenant, path string, arrivals chan<- string) {
-	signedIn := s.call("", "POST /signin", url.Values{"token": {viewer.token}}.Encode(), "Content-Type", form)
-	cookie, _, _ := strings.Cut(signedIn.header.Get("Set-Cookie"), ";")
+	cookie, _, _ := strings.Cut(s.postToken(viewer.token).header.Get("Set-Cookie"), ";")
 	s.must(s.call("", "GET "+path, "", "Cookie", cookie).wants(http.StatusOK))
 	stream := s.open("", "GET "+path, "", "Cookie", cookie, "Accept", "text/event-stream") //nolint:bodyclose // Its reader does.
 	go func() {

@@ -35,7 +35,8 @@ func TestCreating(t *testing.T) {
 	tab.Press("Create cluster", "Created cluster pool", "1 to 4")
 	pool := newCluster(team.namespace, "pool")
 	s.reread(pool)
-	if head := pool.Spec.HeadGroupSpec.Template.Spec.Containers[0]; head.Resources.Limits.Memory().String() != "8Gi" || !*pool.Spec.EnableInTreeAutoscaling {
+	head := pool.Spec.HeadGroupSpec.Template.Spec.Containers[0]
+	if head.Resources.Limits.Memory().String() != "8Gi" || !*pool.Spec.EnableInTreeAutoscaling {
 		t.Errorf("the cluster is %+v", pool.Spec)
 	}
 

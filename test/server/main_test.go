@@ -119,7 +119,8 @@ func startPlane(folder string) error {
 	if admin, err = client.New(config, client.Options{}); err != nil {
 		return err
 	}
-	rendered, err := exec.Command("helm", "template", "raykeeper", chart, "--namespace", releaseNamespace, "--set", "server.enabled=true").Output()
+	rendered, err := exec.Command("helm", "template", "raykeeper", chart, "--namespace", releaseNamespace,
+		"--set", "server.enabled=true").Output()
 	if err != nil {
 		return fmt.Errorf("helm template: %w", err)
 	}

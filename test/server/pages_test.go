@@ -29,7 +29,8 @@ func TestListsFollowTheCluster(t *testing.T) {
 	s := newScene(t)
 	team := s.newTenant("editor")
 	tab := s.signIn(team, "/jobs", "No jobs yet")
-	tab.Value(`window.requests = new Set(), new PerformanceObserver(list => list.getEntries().forEach(e => requests.add(e.name))).observe({type: "resource"})`)
+	tab.Value(`window.requests = new Set(),
+		new PerformanceObserver(list => list.getEntries().forEach(e => requests.add(e.name))).observe({type: "resource"})`)
 	jobs := make([]*rayv1.RayJob, 60)
 	for i := range jobs {
 		jobs[i] = newJob(team.namespace, fmt.Sprintf("job-%02d", i))
@@ -81,7 +82,8 @@ func TestTenantsSeeNothingOfEachOther(t *testing.T) {
 		s.must(end(t.Context(), past, "it broke"))
 		s.forget(team, past)
 	}
-	redTab, blueTab := s.signIn(red, "/jobs", "red-job", "red-past past", "!blue"), s.signIn(blue, "/jobs", "blue-job", "blue-past past", "!red-")
+	redTab := s.signIn(red, "/jobs", "red-job", "red-past past", "!blue")
+	blueTab := s.signIn(blue, "/jobs", "blue-job", "blue-past past", "!red-")
 	s.create(newJob(blue.namespace, "blue-later"), newJob(red.namespace, "red-later"))
 	blueTab.Shows("blue-later", "!red-")
 	redTab.Shows("red-later", "!blue")
@@ -91,7 +93,8 @@ func TestTenantsSeeNothingOfEachOther(t *testing.T) {
 	redTab.Open(s.url+"/", "red-past", "!blue", "!"+blue.namespace)
 	theirs := "/clusters/" + blue.namespace + "/blue-cluster"
 	for _, path := range []string{
-		"/jobs?namespace=" + blue.namespace, "/?namespace=" + blue.namespace, theirs, theirs + "/yaml", theirs + "/edit", theirs + "/delete",
+		"/jobs?namespace=" + blue.namespace, "/?namespace=" + blue.namespace, theirs, theirs + "/yaml", theirs + "/edit",
+		theirs + "/delete",
 		theirs + "/dashboard", "/jobs/" + blue.namespace + "/blue-past", record, record + "/log.txt", record + "/dashboard",
 	} {
 		redTab.Open(s.url+path, "You may not see this", "!it broke", "!rayproject")
@@ -134,7 +137,8 @@ func TestEveryPageKeepsTextAsTextAndFitsANarrowScreen(t *testing.T) {
 	job, cluster := newJob(team.namespace, "a-job-with-a-name-that-is-as-long-as-any-can-be"), newCluster(team.namespace, "shared")
 	job.Spec.Entrypoint, job.Annotations = "</textarea>"+markup, map[string]string{"note": markup}
 	cluster.Spec.RayVersion, cluster.Spec.HeadGroupSpec.Template.Spec.Containers[0].Image = markup, markup
-	schedule := &rayv1.RayCronJob{ObjectMeta: named(team.namespace, "nightly"), Spec: rayv1.RayCronJobSpec{Schedule: markup, JobTemplate: job.Spec}}
+	schedule := &rayv1.RayCronJob{ObjectMeta: named(team.namespace, "nightly")}
+	schedule.Spec = rayv1.RayCronJobSpec{Schedule: markup, JobTemplate: job.Spec}
 	service := &rayv1.RayService{ObjectMeta: named(team.namespace, "chat"), Spec: rayv1.RayServiceSpec{RayClusterConfig: cluster.Spec}}
 	s.create(job, cluster, schedule, service)
 	s.must(end(t.Context(), job, markup))
@@ -150,7 +154,8 @@ func TestEveryPageKeepsTextAsTextAndFitsANarrowScreen(t *testing.T) {
 	own := "/jobs/" + team.namespace + "/" + job.Name
 	for path, phrase := range map[string]string{
 		"/": "<img", "/jobs": "<img", "/clusters": "<img", "/schedules": "<img", "/services": "javascript:",
-		own: "1 line. This is the end", own + "/events": "<img", own + "/yaml": "<img", own + "/clone": "Clone job", own + "/delete": "Cancel",
+		own: "1 line. This is the end", own + "/events": "<img", own + "/yaml": "<img", own + "/clone": "Clone job",
+		own + "/delete": "Cancel",
 		"/clusters/" + team.namespace + "/shared": "Ray's demand is not known", "/schedules/" + team.namespace + "/nightly": "<img",
 		"/services/" + team.namespace + "/chat": "<img", "/new/job": "Entrypoint", "/new/cluster": "Workers", "/new/yaml": "Create",
 		"/jobs?q=%22%3E%3Cb+id%3Dplanted%3E": "Nothing matches", "/jobs/" + team.namespace + "/%3Cb%20id=planted%3E": "<b id",

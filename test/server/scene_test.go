@@ -274,14 +274,17 @@ func newJob(namespace, name string) *rayv1.RayJob {
 func end(ctx context.Context, job *rayv1.RayJob, failure string) error {
 	now := metav1.Now()
 	job.Status = rayv1.RayJobStatus{
-		JobDeploymentStatus: rayv1.JobDeploymentComplete, JobStatus: rayv1.JobSucceeded, JobID: job.Name + "-abcde", RayClusterName: "shared",
-		StartTime: &job.CreationTimestamp, EndTime: &now,
+		JobDeploymentStatus: rayv1.JobDeploymentComplete, JobStatus: rayv1.JobSucceeded, JobID: job.Name + "-abcde",
+		RayClusterName: "shared",
+		StartTime:      &job.CreationTimestamp, EndTime: &now,
 	}
 	ready := metav1.Condition{Type: rayv1.ConditionReady, Status: metav1.ConditionTrue, Reason: "JobSucceeded", LastTransitionTime: now}
 	if failure != "" {
 		job.Status.JobDeploymentStatus, job.Status.JobStatus = rayv1.JobDeploymentFailed, rayv1.JobFailed
 		job.Status.Reason, job.Status.Message = rayv1.ReasonAppFailed, failure
-		job.Status.LastFailure = &rayv1.JobFailure{JobID: job.Status.JobID, Reason: rayv1.ReasonAppFailed, Message: failure, LogTail: failure}
+		job.Status.LastFailure = &rayv1.JobFailure{
+			JobID: job.Status.JobID, Reason: rayv1.ReasonAppFailed, Message: failure, LogTail: failure,
+		}
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, rayv1.ReasonAppFailed, failure
 	}
 	job.Status.Conditions = []metav1.Condition{ready}

@@ -59,10 +59,15 @@ func TestSignInAtAProvider(t *testing.T) {
 	tab.Open(s.url+"/jobs", "Sign in with your organization")
 }
 
+func (s *scene) postToken(token string) reply {
+	s.Helper()
+	return s.call("", "POST /signin", url.Values{"token": {token}, "next": {"//elsewhere.example.com/"}}.Encode(), "Content-Type", form)
+}
+
 // cookieOf signs in without a browser.
 func (s *scene) cookieOf(t tenant) string {
 	s.Helper()
-	signedIn := s.call("", "POST /signin", url.Values{"token": {t.token}, "next": {"//elsewhere.example.com/"}}.Encode(), "Content-Type", form)
+	signedIn := s.postToken(t.token)
 	s.must(signedIn.wants(http.StatusOK, `"next":"/"`))
 	cookie, err := http.ParseSetCookie(signedIn.header.Get("Set-Cookie"))
 	s.must(err)
@@ -80,7 +85,7 @@ func TestTheConsoleAdmitsOnlyItsOwnPagesOfThoseSignedIn(t *testing.T) {
 	one, confirmed := "/clusters/"+team.namespace+"/mine", "uid="+string(cluster.UID)
 
 	for _, token := range []string{"", "wrong", "two words", strings.Repeat("x", 20<<10)} {
-		s.must(s.call("", "POST /signin", url.Values{"token": {token}}.Encode(), "Content-Type", form).wants(http.StatusUnauthorized, "token"))
+		s.must(s.postToken(token).wants(http.StatusUnauthorized, "token"))
 	}
 	for _, path := range []string{"/", "/jobs", one, one + "/yaml", one + "/dashboard", "/new/job", "/past/a/b/log.txt", "/unknown"} {
 		if got := s.call(team.token, "GET "+path, ""); !strings.HasPrefix(got.header.Get("Location"), "/signin?next=") {
@@ -90,7 +95,8 @@ func TestTheConsoleAdmitsOnlyItsOwnPagesOfThoseSignedIn(t *testing.T) {
 	cookie := s.cookieOf(team)
 	page := s.call("", "GET "+one, "", "Cookie", cookie)
 	s.must(page.wants(http.StatusOK, "<h1>mine</h1>"))
-	if policy := page.header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+	policy := page.header.Get("Content-Security-Policy")
+	if !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
 		t.Errorf("the policy is %q", policy)
 	}
 	s.must(s.call("", "GET "+team.path("rayclusters"), "", "Cookie", cookie).wants(http.StatusUnauthorized))
@@ -129,7 +135,7 @@ func TestTheLocalConsoleNeedsItsSecretAndOneNamespace(t *testing.T) {
 	config := rest.AnonymousClientConfig(plane.Config)
 	config.BearerToken = team.token
 	finder := history.Finder{Config: config, ConfigMaps: corev1client.NewForConfigOrDie(config)}
-	handler, front, err := console.Local(t.Context(), config, "default", finder, preview.Settings{})
+	handler, front, err := console.Local(t.Context(), finder, "default", preview.Settings{})
 	s.must(err)
 	local := httptest.NewServer(handler)
 	t.Cleanup(func() { local.CloseClientConnections(); local.Close() })

@@ -19,7 +19,9 @@ func TestV1NamesItsSuccessor(t *testing.T) {
 		"namespaces/ml/jobsubmissions/c":        "/api/v1/namespaces/ml/services/c-head-svc:dashboard/proxy/api/jobs/,",
 		"namespaces/ml/jobsubmissions/c/log/id": "/proxy/api/jobs/id/logs,",
 		"namespaces/ml/compute_templates/small": "computeTemplate in /apis/ray.io/v1/namespaces/ml/rayclusters,",
-		"":                                      "below /apis/ray.io/v1/,", "namespaces/ml": "below /apis/ray.io/v1/,", "jobsubmissions": "below /apis/ray.io/v1/,",
+		"":                                      "below /apis/ray.io/v1/,",
+		"namespaces/ml":                         "below /apis/ray.io/v1/,",
+		"jobsubmissions":                        "below /apis/ray.io/v1/,",
 	} {
 		if got := inPlaceOf("/apis/v1/" + path); !strings.Contains(got, want) {
 			t.Errorf("%s: got %q", path, got)
@@ -33,7 +35,7 @@ func TestComputeTemplates(t *testing.T) {
 		{small + ", memory_unit: Mi, gpu: '0'", plain, `"requests":{"cpu":"1","memory":"2Mi"}`},
 		{small + ", gpu: '1', gpu_accelerator: amd.com/gpu", plain, `"limits":{"amd.com/gpu":"1","cpu"`},
 		{small + `, extended_resources: '{"a/b": 3}', tolerations: 'null'`, plain, `"limits":{"a/b":"3","cpu"`},
-		{small, "{template: {metadata: null, spec: {containers: [{resources: {limits: {cpu: 9, a/b: 1}, requests: null}}]}}}", `{"a/b":1,"cpu":"1"`},
+		{small, "{template: {spec: {containers: [{resources: {limits: {cpu: 9, a/b: 1}, requests: null}}]}}}", `{"a/b":1,"cpu":"1"`},
 		{`memory: "2"`, plain, `data.cpu gives ""`},
 		{`cpu: "1"`, plain, `data.memory gives ""`},
 		{`cpu: "-1", memory: "2"`, plain, `data.cpu gives "-1"`},

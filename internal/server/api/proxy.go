@@ -65,7 +65,8 @@ func forwardService(w http.ResponseWriter, r *http.Request, caller *signin.Calle
 	if err != nil {
 		return err
 	} else if service.Labels[rayv1.LabelAppName] != rayv1.AppName {
-		return refuse(http.StatusNotFound, "Service %s is not one of Ray's: it lacks the label %s=%s", name, rayv1.LabelAppName, rayv1.AppName)
+		return refuse(http.StatusNotFound, "Service %s is not one of Ray's: it lacks the label %s=%s",
+			name, rayv1.LabelAppName, rayv1.AppName)
 	}
 	return forward(w, r, caller)
 }

@@ -98,7 +98,9 @@ func (t *computeTemplate) applyTo(group map[string]any) error {
 
 func setAmounts(container map[string]any, amounts map[string]string) (err error) {
 	for name, amount := range amounts {
-		err = errors.Join(err, setText(container, amount, "resources", "requests", name), setText(container, amount, "resources", "limits", name))
+		for _, bound := range []string{"requests", "limits"} {
+			err = errors.Join(err, setText(container, amount, "resources", bound, name))
+		}
 	}
 	return err
 }

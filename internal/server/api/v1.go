@@ -31,7 +31,8 @@ func inPlaceOf(v1 string) string {
 		if id, isLog := strings.CutPrefix(job, "log/"); isLog {
 			job = id + "/logs"
 		}
-		return fmt.Sprintf("Use Ray's Jobs API at /api/v1/%s/services/%s-head-svc:dashboard/proxy/api/jobs/%s", within, rest[0], job) + withToken
+		return fmt.Sprintf("Use Ray's Jobs API at /api/v1/%s/services/%s-head-svc:dashboard/proxy/api/jobs/%s",
+			within, rest[0], job) + withToken
 	case collection == "compute_templates":
 		return "A compute template is a ConfigMap with the label " + labelConfigType + "=" + configTypeTemplate +
 			". Manage it with kubectl, and name it as a group's computeTemplate in " + path.Join(rayPath, within, "rayclusters") + withToken

@@ -30,7 +30,9 @@ type action struct {
 	do func(*visit, *object) (notice, next string, err error)
 }
 
-func always(*object) bool { return true }
+func always(*object) bool         { return true }
+func suspended(o *object) bool    { return o.State == live.Suspended }
+func notSuspended(o *object) bool { return !suspended(o) }
 
 var deletion = action{name: "delete", label: "Delete", verb: "delete", offered: always, ask: askDelete, danger: true, do: deleteObject}
 
@@ -40,9 +42,9 @@ var actions = map[string][]action{
 		{name: "scale", label: "Scale", verb: "patch", ask: askScale, do: scaleGroup},
 		{
 			name: "suspend", label: "Suspend", verb: "patch", ask: askSuspend, danger: true, do: suspendCluster,
-			offered: func(o *object) bool { return o.State != live.Suspended && o.Owner.Kind != live.KindService },
+			offered: func(o *object) bool { return notSuspended(o) && o.Owner.Kind != live.KindService },
 		},
-		{name: "resume", label: "Resume", verb: "patch", do: resumeCluster, offered: func(o *object) bool { return o.State == live.Suspended }},
+		{name: "resume", label: "Resume", verb: "patch", do: resumeCluster, offered: suspended},
 		deletion,
 	},
 	live.KindJob: {
@@ -55,8 +57,8 @@ var actions = map[string][]action{
 	},
 	live.KindSchedule: {
 		{name: "run", label: "Run now", verb: "create", do: runNow, offered: always},
-		{name: "suspend", label: "Suspend", verb: "patch", do: suspendSchedule(true), offered: func(o *object) bool { return !o.schedule.Spec.Suspend }},
-		{name: "resume", label: "Resume", verb: "patch", do: suspendSchedule(false), offered: func(o *object) bool { return o.schedule.Spec.Suspend }},
+		{name: "suspend", label: "Suspend", verb: "patch", do: suspendSchedule(true), offered: notSuspended},
+		{name: "resume", label: "Resume", verb: "patch", do: suspendSchedule(false), offered: suspended},
 		deletion,
 	},
 	live.KindService: {
@@ -143,7 +145,7 @@ func (a action) confirm(v *visit, o *object) (err error) {
 
 func (a action) perform(v *visit, o *object) error {
 	if v.r.PostFormValue("uid") != string(o.UID) {
-		return refuse(http.StatusConflict, "This is another %s than the one that the page showed, so nothing was done. Load the page again.",
+		return refuse(http.StatusConflict, "This is another %s than the one that the page showed, so nothing was done. Reload the page.",
 			o.section.Noun)
 	}
 	notice, next, err := a.do(v, o)
@@ -154,13 +156,15 @@ func (a action) perform(v *visit, o *object) error {
 }
 
 func askDelete(ctx context.Context, v *visit, o *object) (pages.Question, error) {
-	q := pages.Question{Title: "Delete " + o.String() + "?", Text: "It goes from namespace " + o.Namespace + ", and cannot be brought back."}
+	q := pages.Question{Title: "Delete " + o.String() + "?"}
+	q.Text = "It goes from namespace " + o.Namespace + ", and cannot be brought back."
 	q.Confirm.Label = "Delete " + o.section.Noun
 	switch o.section {
 	case pages.Clusters:
 		q.Ends, q.Notes = v.workOn(ctx, o)
 		if o.Owner.Kind != "" {
-			q.Notes = append(q.Notes, fmt.Sprintf("It belongs to %s %s, which may make another. To end both, delete that.", o.Owner.Kind, o.Owner.Name))
+			q.Notes = append(q.Notes, fmt.Sprintf("It belongs to %s %s, which may make another. To end both, delete that.",
+				o.Owner.Kind, o.Owner.Name))
 		}
 	case pages.Jobs:
 		q.Ends, q.Notes = v.workOfJob(ctx, o, true)

@@ -151,7 +151,7 @@ func scaleGroup(v *visit, o *object) (notice, next string, err error) {
 		}
 		*field = new(int32(number))
 	}
-	if size.Check() != nil {
+	if size == (scale.Scale{Group: size.Group}) {
 		return "Nothing was changed.", "", nil
 	}
 	edit, err := scale.Apply(v.ctx(), v.client, o.key(), size.Plan)

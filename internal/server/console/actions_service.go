@@ -30,12 +30,13 @@ func changes(o *object, way lifecycle.Steer) bool {
 // steer refuses if the service has gone on to another upgrade than the one that the person saw.
 func steer(way lifecycle.Steer) func(*visit, *object) (notice, next string, err error) {
 	return func(v *visit, o *object) (notice, next string, err error) {
-		result, err := lifecycle.SteerUpgrade(v.ctx(), v.client, o.key(), func(now *rayv1.RayService, previous string) (canary.Record, string, error) {
+		ifSame := func(now *rayv1.RayService, previous string) (canary.Record, string, error) {
 			if now.UID != o.UID || upgradeOf(now) != v.r.PostFormValue("upgrade") {
-				return canary.Record{}, "", errors.New("the service has gone on to another upgrade, so nothing was done: look at that first")
+				return canary.Record{}, "", errors.New("the service has gone on to another upgrade, so nothing was done")
 			}
 			return way(now, previous)
-		})
+		}
+		result, err := lifecycle.SteerUpgrade(v.ctx(), v.client, o.key(), ifSame)
 		return fmt.Sprintf("Service %s %s.", o.Name, result), "", err
 	}
 }
@@ -59,7 +60,8 @@ func askPromote(_ context.Context, _ *visit, o *object) (pages.Question, error) 
 func askAbort(_ context.Context, _ *visit, o *object) (pages.Question, error) {
 	_, result, err := lifecycle.Abort(o.service, o.previous)
 	q := pages.Question{
-		Title: "Abort the upgrade of " + o.String() + "?", Text: fmt.Sprintf("The service %s, and stays there until its spec is edited.", result),
+		Title: "Abort the upgrade of " + o.String() + "?",
+		Text:  fmt.Sprintf("The service %s, and stays there until its spec is edited.", result),
 	}
 	for _, c := range servingClusters(o.service) {
 		if c.RayClusterName == upgradeOf(o.service) {

@@ -80,7 +80,8 @@ func rollout(conditions []metav1.Condition) templ.Component {
 
 func (v *visit) podsOf(ctx context.Context, namespace, cluster string) ([]corev1.Pod, error) {
 	var pods corev1.PodList
-	err := v.client.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{rayv1.LabelCluster: cluster, rayv1.LabelIsRayNode: "yes"})
+	err := v.client.List(ctx, &pods, client.InNamespace(namespace),
+		client.MatchingLabels{rayv1.LabelCluster: cluster, rayv1.LabelIsRayNode: "yes"})
 	return pods.Items, err
 }
 
@@ -111,18 +112,15 @@ func groupTable(o *object, pods []corev1.Pod, mayScale bool) *pages.Table {
 	}
 	table := pages.NewTable("", "Group", "Pods ready", "Replicas", "Each Pod", "Image", "Action")
 	add := func(title, name string, wanted int, bounds string, template *corev1.PodSpec, action templ.Component) {
-		tone, image := pages.Good, ""
+		image := ""
 		if rayspec.Suspended(o.cluster) {
 			wanted = 0
-		}
-		if ready[name] < wanted {
-			tone = pages.Wary
 		}
 		if len(template.Containers) > 0 {
 			image = template.Containers[0].Image
 		}
-		table.Add(pages.Text(title), pages.Bar(tone, float64(ready[name]), float64(wanted), fmt.Sprintf("%d of %d", ready[name], wanted)),
-			pages.Text(bounds), pages.Text(sizeOf(template)), pages.Code(image), action)
+		table.Add(pages.Text(title), countBar(ready[name], wanted), pages.Text(bounds),
+			pages.Text(sizeOf(template)), pages.Code(image), action)
 	}
 	add("head", rayv1.HeadGroupName, 1, "", &o.cluster.Spec.HeadGroupSpec.Template.Spec, templ.NopComponent)
 	for i := range o.cluster.Spec.WorkerGroupSpecs {
@@ -137,6 +135,14 @@ func groupTable(o *object, pods []corev1.Pod, mayScale bool) *pages.Table {
 		add(g.GroupName, g.GroupName, int(rayspec.Replicas(g))*int(rayspec.Hosts(g)), bounds, &g.Template.Spec, scale)
 	}
 	return table
+}
+
+func countBar(have, wanted int) templ.Component {
+	tone := pages.Good
+	if have < wanted {
+		tone = pages.Wary
+	}
+	return pages.Bar(tone, float64(have), float64(wanted), fmt.Sprint(have, " of ", wanted))
 }
 
 // sizeOf counts one Pod as a cluster's status would.

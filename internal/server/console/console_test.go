@@ -3,10 +3,12 @@ package console
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -30,6 +32,7 @@ func TestTimelines(t *testing.T) {
 	}
 	const second = "jobDeploymentStatus: Running, jobStatus: RUNNING, failed: 1, lastFailure: {message: lost}, startTime: '@20!', " +
 		"rayJobInfo: {startTime: '@25!'}"
+	const first = "Attempt 1: Starting 10-12, Attempt 1: Running 12-15 Out of memory., "
 	for _, tc := range []struct {
 		status  string
 		details *record.Details
@@ -46,11 +49,12 @@ func TestTimelines(t *testing.T) {
 			"Queued 10-11, Starting 11-20, Running 20-30, Succeeded 31-31",
 		},
 		{second, nil, "Attempt 1: Failed - Lost., Attempt 2: Starting 20-25, Attempt 2: Running 25-"},
-		{second, retried, "Attempt 1: Starting 10-12, Attempt 1: Running 12-15 Out of memory., Attempt 2: Starting 20-25, Attempt 2: Running 25-"},
-		{"jobDeploymentStatus: Queued, failed: 1", retried, "Attempt 1: Starting 10-12, Attempt 1: Running 12-15 Out of memory., Queued 15-"},
+		{second, retried, first + "Attempt 2: Starting 20-25, Attempt 2: Running 25-"},
+		{"jobDeploymentStatus: Queued, failed: 1", retried, first + "Queued 15-"},
 	} {
 		var job apiclient.RayJob
-		if err := yaml.Unmarshal([]byte(stamps.Replace("metadata: {creationTimestamp: '@10!'}\nstatus: {"+tc.status+"}")), &job); err != nil {
+		text := stamps.Replace("metadata: {creationTimestamp: '@10!'}\nstatus: {" + tc.status + "}")
+		if err := yaml.Unmarshal([]byte(text), &job); err != nil {
 			t.Fatal(err)
 		}
 		seconds := func(t time.Time) string { return strings.TrimPrefix(fmt.Sprint(t.Second()), "0") }
@@ -173,8 +177,8 @@ func TestADashboardAdmitsOneBrowserToOneHost(t *testing.T) {
 	life, signOut := context.WithCancel(t.Context())
 	c := &Console{Options: Options{DashboardDomain: "example.com"}, dashboards: newDashboards()}
 	enter := func(host, cluster string) (*url.URL, error) {
-		reply := httptest.NewRecorder()
-		v := &visit{Console: c, w: reply, r: httptest.NewRequestWithContext(life, http.MethodGet, host, nil), session: &signin.Session{Life: life}}
+		r, reply := httptest.NewRequestWithContext(life, http.MethodGet, host, nil), httptest.NewRecorder()
+		v := &visit{Console: c, w: reply, r: r, session: &signin.Session{Life: life}}
 		err := v.enter(cluster, plantsCookie{}, "/jobs/a")
 		there, _ := url.Parse(reply.Header().Get("Location"))
 		return there, err
@@ -216,5 +220,25 @@ func TestOneUsersRequestsAreBounded(t *testing.T) {
 	l.leave("busy")
 	if again := l.enter("busy"); refused == nil || other != nil || again != nil {
 		t.Errorf("got %v, %v and %v", refused, other, again)
+	}
+}
+
+func TestBothClustersOfAnUpgrade(t *testing.T) {
+	const old, next = "activeServiceStatus: {rayClusterName: old}", "activeServiceStatus: {rayClusterName: next}"
+	const counts = "recentRequests: [{rayClusterName: next, requests: 80, failed: 10}, {rayClusterName: old, requests: 200, failed: 0}]"
+	for status, want := range map[string]string{
+		old + ", pendingServiceStatus: {rayClusterName: next}": "old Active 100% next New 0% Applications",
+		old + ", pendingServiceStatus: {rayClusterName: next, trafficRoutedPercent: 30}, " + counts: "" +
+			"old Active 70% 0% 0 failed of the last 200 next New 30% 12.5% 10 failed of the last 80",
+		next + ", " + counts: "next Active 100% 12.5% 10 failed of the last 80 old Retired 0% 0% 0 failed",
+	} {
+		var service apiclient.RayService
+		var html strings.Builder
+		err := yaml.Unmarshal([]byte("status: {"+status+"}"), &service)
+		err = errors.Join(err, serving(&object{Row: live.RowOf(&service)}, servingClusters(&service.RayService)).Render(t.Context(), &html))
+		text := strings.Join(strings.Fields(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(html.String(), " ")), " ")
+		if err != nil || !strings.Contains(text, want) {
+			t.Errorf("%s: got %q and %v", status, text, err)
+		}
 	}
 }

@@ -34,8 +34,9 @@ func openDashboard(v *visit, o *object) error {
 	source := &liveDashboard{ray: v.ray, cluster: head.Cluster}
 	reply, err := source.RoundTrip((&http.Request{URL: &url.URL{Path: "/api/version"}}).WithContext(v.ctx()))
 	if errors.Is(err, portforward.ErrNoToken) {
-		return refuse(http.StatusForbidden, "Cluster %s wants a token that you cannot read, and the console sends your own credential to no Pod. "+
-			"Ask for the right to get its Secret, or run: raykeeper session %s -n %s", head.Cluster.Name, head.Cluster.Name, o.Namespace)
+		return refuse(http.StatusForbidden, "Cluster %s wants a token that you cannot read, and the console sends your own "+
+			"credential to no Pod. Ask for the right to get its Secret, or run: raykeeper session %[1]s -n %s",
+			head.Cluster.Name, o.Namespace)
 	} else if err != nil {
 		return err
 	}

@@ -47,7 +47,8 @@ func saveEdit(v *visit) error {
 			return v.feedback(pages.Verdict(review, true))
 		}
 		if review.Digest() != v.r.PostFormValue("reviewed") {
-			moved := pages.Notice(pages.Wary, "Nothing was applied", "The object has changed since your review. This is what would happen now.")
+			moved := pages.Notice(pages.Wary, "Nothing was applied",
+				"The object has changed since your review. This is what would happen now.")
 			return v.feedback(pages.Verdict(review, true, moved))
 		}
 		if err := review.Apply(v.ctx(), v.client); err == nil {
@@ -65,7 +66,9 @@ func (v *visit) stored(review *edit.Review, did string) error {
 }
 
 func openBlankEditor(v *visit) error {
-	editor := pages.Editor{Address: "new/yaml", Back: pages.With("./", "namespace", v.namespace), Namespace: v.likelyNamespace(), Review: &edit.Review{}}
+	editor := pages.Editor{
+		Address: "new/yaml", Back: pages.With("./", "namespace", v.namespace), Namespace: v.likelyNamespace(), Review: &edit.Review{},
+	}
 	about := "Give its namespace in metadata.namespace."
 	if editor.Namespace != "" {
 		about = "It goes to namespace " + editor.Namespace + ", unless the text names another."

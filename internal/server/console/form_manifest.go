@@ -125,7 +125,7 @@ func (c *choices) cluster() *rayv1.RayClusterSpec {
 		}
 		return spec
 	}
-	for _, each := range err.(interface{ Unwrap() []error }).Unwrap() { //nolint:errorlint // They are joined.
+	for _, each := range err.(interface{ Unwrap() []error }).Unwrap() {
 		if bad, is := errors.AsType[*create.BadChoice](each); is {
 			c.refuse(strings.TrimPrefix(bad.Place, "--"), fmt.Sprintf("%.40q: %s", bad.Value, inFormWords.Replace(bad.Fix)))
 		}

@@ -40,7 +40,7 @@ var (
 
 	ownColumns = map[string][]column{
 		live.KindCluster: {
-			{"Workers", live.ByWorkers, func(r *live.Row) templ.Component { return pages.Text(fmt.Sprintf("%d of %d", r.Ready, r.Wanted)) }},
+			{"Workers", live.ByWorkers, func(r *live.Row) templ.Component { return pages.Text(fmt.Sprint(r.Ready, " of ", r.Wanted)) }},
 			{"CPUs", live.ByCPUs, func(r *live.Row) templ.Component { return pages.Text(pages.Amount(r.CPUs)) }},
 			{"GPUs", live.ByGPUs, func(r *live.Row) templ.Component { return pages.Text(pages.Amount(r.GPUs)) }},
 			{"Ray", "", func(r *live.Row) templ.Component { return pages.Text(r.Detail) }},
@@ -92,7 +92,8 @@ func parseListing(section pages.Section, values url.Values) (listing, error) {
 	order, backward := strings.CutPrefix(cmp.Or(l.given["sort"], string(live.ByAge)), "-")
 	number, err := strconv.Atoi(cmp.Or(values.Get("page"), "1"))
 	l.query = live.Query{
-		Search: l.given["q"], State: live.State(l.given["state"]), Order: live.Order(order), Backward: backward, Page: number, PageSize: pageSize,
+		Search: l.given["q"], State: live.State(l.given["state"]), Order: live.Order(order), Backward: backward,
+		Page: number, PageSize: pageSize,
 	}
 	switch {
 	case err != nil || number < 1:
@@ -137,7 +138,9 @@ func showList(v *visit, section pages.Section) error {
 		return pages.Stack(l.show(seen.Page(query)), v.historyNote(section)), nil
 	}}
 	return v.show(page{title: section.Title, section: section.Path, keep: l.without("namespace"), parts: []part{
-		fixed(pages.Title(section.Title, "", v.createButtons(section)...)), fixed(pages.Search(section, l.query.Search, l.without("q"))), rows,
+		fixed(pages.Title(section.Title, "", v.createButtons(section)...)),
+		fixed(pages.Search(section, l.query.Search, l.without("q"))),
+		rows,
 	}})
 }
 
@@ -178,7 +181,8 @@ func (l listing) show(found live.Page) templ.Component {
 }
 
 func (l listing) table(rows []*live.Row) *pages.Table {
-	columns := slices.Concat([]column{nameColumn, namespaceColumn, stateColumn}, ownColumns[l.section.Kind], []column{ageColumn, causeColumn})
+	columns := slices.Concat([]column{nameColumn, namespaceColumn, stateColumn}, ownColumns[l.section.Kind],
+		[]column{ageColumn, causeColumn})
 	if l.given["namespace"] != "" {
 		columns = slices.Delete(columns, 1, 2)
 	}

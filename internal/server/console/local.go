@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"strings"
 
-	"k8s.io/client-go/rest"
-
 	"github.com/raykeeper/raykeeper/internal/history/record"
 	"github.com/raykeeper/raykeeper/internal/server/signin"
 	"github.com/raykeeper/raykeeper/internal/task/history"
@@ -19,14 +17,16 @@ import (
 )
 
 // Local returns the console of a kubeconfig's user, for a port on the loopback address, and the path of its front page.
+// The finder has that user's connection, and home is the kubeconfig's namespace.
 //
 // That path is the secret which keeps out the machine's other users, and the web pages that its browser shows. A cookie would
 // not do: a browser sends it to every port of the host, on which anybody can listen.
-func Local(ctx context.Context, config *rest.Config, home string, finder history.Finder, operator preview.Settings) (http.Handler, string, error) {
+func Local(ctx context.Context, finder history.Finder, home string, operator preview.Settings) (http.Handler, string, error) {
+	config := finder.Config
 	caller := signin.Holding(config)
 	user, err := caller.Name(ctx)
 	if errors.Is(err, signin.ErrUnknown) {
-		return nil, "", errors.New("the API server does not accept the kubeconfig's credentials: sign in again, or choose another --context")
+		return nil, "", errors.New("the API server refuses the kubeconfig's credentials: sign in again, or choose another --context")
 	} else if err != nil {
 		return nil, "", err
 	}

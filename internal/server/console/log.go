@@ -93,13 +93,13 @@ func follower(log io.Writer, say, waiting func(string)) logs.Follower {
 
 func unheard(string) {}
 
-func (v *visit) streamLog(print printer) error {
+func (v *visit) streamLog(log printer) error {
 	tail, err := newTail(v.r.FormValue("search"), v.r.FormValue("log") == ofWorkers)
 	if err != nil {
 		return err
 	}
 	out, ended := openStream(v.w), make(chan error, 1)
-	go func() { ended <- print(v.ctx(), follower(tail, tail.say, tail.wait)) }()
+	go func() { ended <- log(v.ctx(), follower(tail, tail.say, tail.wait)) }()
 	ticks := time.NewTicker(leastRest)
 	defer ticks.Stop()
 	for lastSent := (time.Time{}); ; {
@@ -123,9 +123,9 @@ func (v *visit) streamLog(print printer) error {
 	}
 }
 
-func (v *visit) downloadLog(job string, print printer) error {
+func (v *visit) downloadLog(job string, log printer) error {
 	file := &attachment{w: v.w, name: job + "-" + cmp.Or(v.r.FormValue("log"), "driver") + ".log"}
-	err := print(v.ctx(), follower(file, unheard, unheard))
+	err := log(v.ctx(), follower(file, unheard, unheard))
 	if err != nil && file.begun {
 		// Only a broken connection tells the browser that the file is not whole.
 		panic(http.ErrAbortHandler)

@@ -72,7 +72,7 @@ func newTail(search string, ofWorkers bool) (t *tail, err error) {
 		pattern = search[1 : len(search)-1]
 	}
 	if t.search, err = regexp.Compile(pattern); err != nil {
-		return nil, refuse(http.StatusBadRequest, "The search is no regular expression (%v). Leave out the slashes to find it as it is.", err)
+		return nil, refuse(http.StatusBadRequest, "The search is no regular expression (%v). Without the slashes it is plain text.", err)
 	}
 	return t, nil
 }

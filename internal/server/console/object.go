@@ -176,24 +176,29 @@ func standing(row *live.Row, examining bool) templ.Component {
 	if examining && row.State.Faulty() {
 		more = pages.Loading("Looking for the evidence and the fix…")
 	}
-	return pages.Notice(pages.ToneOf(row.State), cmp.Or(row.Reason, string(row.State)), sentence(row.Message), more)
+	tone := pages.ToneOf(row.State)
+	if tone == pages.Good {
+		tone = pages.Wary
+	}
+	return pages.Notice(tone, cmp.Or(row.Reason, string(row.State)), sentence(row.Message), more)
 }
 
 // diagnosis asks the doctor about whatever is not simply well. A running job is asked about too, since its work may wait.
 func (v *visit) diagnosis(ctx context.Context, o *object) (templ.Component, error) {
 	well := []live.State{live.Ready, live.Scheduled, live.Succeeded, live.Stopped, live.Suspended}
-	if slices.Contains(well, o.State) && diagnose.FirstTrue(conditionsOf(o), rayv1.ConditionSpecWarning) == nil {
+	warned := o.State == live.Ready && o.Reason != "" || diagnose.FirstTrue(conditionsOf(o), rayv1.ConditionSpecWarning) != nil
+	if slices.Contains(well, o.State) && !warned {
 		return standing(o.Row, false), nil
 	}
 	if err := v.load.examining.Acquire(ctx, 1); err != nil {
-		return standing(o.Row, false), nil //nolint:nilerr // The operator's word stands until the doctor is free.
+		return standing(o.Row, false), nil // The operator's word stands until the doctor is free.
 	}
 	defer v.load.examining.Release(1)
 	report, err := doctor.Examine(ctx, v.session.Config, doctor.Ref{Kind: o.Kind, Namespace: o.Namespace, Name: o.Name})
 	switch {
 	case err != nil:
 		return pages.Stack(standing(o.Row, false), footnote("The doctor could not look. "+problemOf(err).text)), nil
-	case report.Faulty():
+	case report.Faulty(), slices.ContainsFunc(report.Findings, func(f doctor.Finding) bool { return f.Reason == o.Reason }):
 		return pages.Diagnosis(report), nil
 	case len(report.Findings) == 0:
 		return standing(o.Row, false), nil

@@ -86,7 +86,8 @@ func needsAttention(row *live.Row, now time.Time) bool {
 // attention puts what is still wrong before what has failed. A cluster is left to its job or service, which has the same cause.
 func attention(rows []*live.Row) templ.Component {
 	if len(rows) == 0 {
-		return pages.Card("Needs attention", pages.Blank("check", "Nothing does", "Nothing is failing or stuck, and no job has failed in a day."))
+		well := pages.Blank("check", "All is well", "Nothing is failing or stuck, and no job has failed within a day.")
+		return pages.Card("Needs attention", well)
 	}
 	listed := map[types.UID]bool{}
 	for _, row := range rows {
@@ -97,7 +98,8 @@ func attention(rows []*live.Row) templ.Component {
 	slices.SortStableFunc(rows, func(a, b *live.Row) int { return rank[a.State] - rank[b.State] })
 	kind := column{title: "Kind", cell: func(row *live.Row) templ.Component { return pages.Text(pages.SectionOf(row.Kind).Noun) }}
 	shown, more := firstRows(rows)
-	return pages.Card("Needs attention", tableOf(shown, "", nameColumn, kind, namespaceColumn, stateColumn, ageColumn, causeColumn).Show(), more)
+	table := tableOf(shown, "", nameColumn, kind, namespaceColumn, stateColumn, ageColumn, causeColumn)
+	return pages.Card("Needs attention", table.Show(), more)
 }
 
 // firstRows cuts a card's list, and says so.

@@ -33,7 +33,7 @@ func onRecord(serve func(*visit, *history.Past) error) func(*visit) error {
 }
 
 // showRecordTab shows parts below the record's header.
-func (v *visit) showRecordTab(past *history.Past, tab string, make func(*live.Row, *record.Details) []part) error {
+func (v *visit) showRecordTab(past *history.Past, tab string, body func(*live.Row, *record.Details) []part) error {
 	details, err := past.Details(v.ctx())
 	if err != nil {
 		return err
@@ -43,7 +43,7 @@ func (v *visit) showRecordTab(past *history.Past, tab string, make func(*live.Ro
 	if row.Kind == live.KindJob && v.may(v.ctx(), "create", row.Kind, row.Namespace, "") {
 		buttons = append(buttons, pages.Button{Label: "Clone and edit", Address: pages.AddressOf(row, "clone")})
 	}
-	parts := append([]part{fixed(pages.Header(row, buttons, tabs, tab))}, make(row, details)...)
+	parts := append([]part{fixed(pages.Header(row, buttons, tabs, tab))}, body(row, details)...)
 	return v.show(page{title: row.Name, section: pages.SectionOf(row.Kind).Path, parts: parts})
 }
 

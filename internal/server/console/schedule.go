@@ -49,7 +49,8 @@ func nextRuns(schedule *rayv1.RayCronJob, now time.Time) (ticks []time.Time) {
 	if err != nil || schedule.Spec.Suspend {
 		return nil
 	}
-	parsed, err := cron.Parse(schedule.Spec.Schedule, zone, cmp.Or(timeOf(schedule.Status.LastScheduleTime), schedule.CreationTimestamp.Time))
+	origin := cmp.Or(timeOf(schedule.Status.LastScheduleTime), schedule.CreationTimestamp.Time)
+	parsed, err := cron.Parse(schedule.Spec.Schedule, zone, origin)
 	for err == nil && len(ticks) < shownTicks {
 		if now = parsed.Next(now); now.IsZero() {
 			break
@@ -74,5 +75,6 @@ func (v *visit) pastRuns(ctx context.Context, o *object) (templ.Component, error
 	if more != nil {
 		more = pages.Paragraph(pages.Link("All runs", pages.With(pages.Jobs.Path, "namespace", o.Namespace, "q", o.Name)))
 	}
-	return pages.Card("Runs", tableOf(shown, "It has not run yet.", nameColumn, stateColumn, durationColumn, ageColumn, causeColumn).Show(), more), err
+	table := tableOf(shown, "It has not run yet.", nameColumn, stateColumn, durationColumn, ageColumn, causeColumn)
+	return pages.Card("Runs", table.Show(), more), err
 }

@@ -52,8 +52,8 @@ func servingClusters(service *rayv1.RayService) (clusters []*servingCluster) {
 		i := slices.IndexFunc(clusters, func(c *servingCluster) bool { return c.RayClusterName == counted.RayClusterName })
 		if i < 0 {
 			i = len(clusters)
-			clusters = append(clusters, &servingCluster{ServeClusterStatus: rayv1.ServeClusterStatus{RayClusterName: counted.RayClusterName}})
-			clusters[i].role = "Retired"
+			clusters = append(clusters, &servingCluster{role: "Retired"})
+			clusters[i].RayClusterName = counted.RayClusterName
 		}
 		clusters[i].requests, clusters[i].recent = &canary.Counts{Requests: counted.Requests, Failed: counted.Failed}, true
 	}
@@ -166,7 +166,8 @@ func serving(o *object, clusters []*servingCluster) templ.Component {
 			}
 		}
 		table.Add(clusterLink(o.Namespace, c.RayClusterName), pages.Badge(tone, c.role),
-			pages.Bar(tone, float64(c.traffic), 100, fmt.Sprintf("%d%%", c.traffic)), pages.Text(capacity), pages.Text(rate), pages.Text(requests))
+			pages.Bar(tone, float64(c.traffic), 100, fmt.Sprintf("%d%%", c.traffic)),
+			pages.Text(capacity), pages.Text(rate), pages.Text(requests))
 		if c.role != "Retired" {
 			cards = append(cards, c.applications())
 		}
@@ -182,7 +183,7 @@ func (c *servingCluster) applications() templ.Component {
 		for _, deployed := range slices.Sorted(maps.Keys(app.ServeDeploymentStatuses)) {
 			d, replicas := app.ServeDeploymentStatuses[deployed], templ.Component(templ.NopComponent)
 			if counts, known := c.apps[name].Deployments[deployed]; known {
-				replicas = pages.Bar(pages.Good, float64(counts.Running), float64(counts.Target), fmt.Sprintf("%d of %d", counts.Running, counts.Target))
+				replicas = countBar(counts.Running, counts.Target)
 			}
 			table.Add(pages.Muted(name), pages.Text(deployed), serveState(d.Status), replicas, serveCause(d.Message))
 		}

@@ -68,7 +68,8 @@ func TestAMergeLosesNoChangeInSilence(t *testing.T) {
 }
 
 func TestOnlyWhatAPersonWritesIsOpened(t *testing.T) {
-	text, _ := Open(&unstructured.Unstructured{Object: decoded(t, `{apiVersion: ray.io/v1, kind: RayJob, spec: {entrypoint: x}, status: {a: b},
+	text, _ := Open(&unstructured.Unstructured{Object: decoded(t, `{apiVersion: ray.io/v1, kind: RayJob, spec: {entrypoint: x},
+		status: {a: b},
 		metadata: {name: a, uid: b, resourceVersion: "1", finalizers: [c], annotations: {raykeeper.io/record: d, team: e}}}`)})
 	const want = "apiVersion: ray.io/v1\nkind: RayJob\nmetadata:\n  annotations:\n    team: e\n  name: a\nspec:\n  entrypoint: x\n"
 	if text != want {

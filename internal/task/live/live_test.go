@@ -106,7 +106,8 @@ func TestPages(t *testing.T) {
 	} {
 		q.PageSize, q.Admits = 3, func(row *Row) bool { return row.Namespace != "secret" }
 		page := snapshot.Page(q)
-		if got := fmt.Sprintf("%s%d/%d of %d", namesOf(page.Rows), page.Number, page.Last, page.Matches); got != want || page.Admitted != 4 {
+		got := fmt.Sprintf("%s%d/%d of %d", namesOf(page.Rows), page.Number, page.Last, page.Matches)
+		if got != want || page.Admitted != 4 {
 			t.Errorf("got %q among %d, want %q", got, page.Admitted, want)
 		}
 	}

@@ -18,10 +18,10 @@ func TestAWorkersFileIsPrintedOnceAsItGrows(t *testing.T) {
 		growth []string
 		want   string
 	}{
-		"in halves of lines": {[]string{"", mine + "a", "b\n", "", "c"}, "1::job_id:01000000|2:ab|3:c|"},
-		"of another job":     {[]string{theirs + "a\n", mine}, ""},
-		"of no job yet":      {[]string{"starting\n", mine}, "1:starting|2::job_id:01000000|"},
-		"with a long line":   {[]string{mine + long + "\nb\n"}, "1::job_id:01000000|2:" + long[:piece-1] + "|3:" + long[piece-1:] + "|4:b|"},
+		"in half lines":    {[]string{"", mine + "a", "b\n", "", "c"}, "1::job_id:01000000|2:ab|3:c|"},
+		"of another job":   {[]string{theirs + "a\n", mine}, ""},
+		"of no job yet":    {[]string{"starting\n", mine}, "1:starting|2::job_id:01000000|"},
+		"with a long line": {[]string{mine + long + "\nb\n"}, "1::job_id:01000000|2:" + long[:piece-1] + "|3:" + long[piece-1:] + "|4:b|"},
 	} {
 		var content string
 		agent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

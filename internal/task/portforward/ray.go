@@ -81,7 +81,8 @@ func (r Ray) LogFiles(ctx context.Context, pod *corev1.Pod) (*ray.LogFiles, erro
 func (r Ray) ServeRequests(ctx context.Context, cluster *rayv1.RayCluster, pod *corev1.Pod) (map[string]ray.Requests, error) {
 	port := desired.MetricsPort(cluster, pod.Labels[rayv1.LabelGroup])
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return r.Dial(ctx, pod, port) }
-	return ray.ServeRequests(ctx, fmt.Sprint("localhost:", port), ray.WithRelay(&http.Transport{DialContext: dial, DisableKeepAlives: true}))
+	tunnel := &http.Transport{DialContext: dial, DisableKeepAlives: true}
+	return ray.ServeRequests(ctx, fmt.Sprint("localhost:", port), ray.WithRelay(tunnel))
 }
 
 func (r Ray) routeTo(pod *corev1.Pod, port int32) ray.Route {
