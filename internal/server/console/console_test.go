@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/raykeeper/raykeeper/internal/task/top"
+
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
 
@@ -101,6 +103,18 @@ func shown(lines logLines) (text string) {
 		text += line.From + "<" + strings.Join(line.Pieces, "|") + ">"
 	}
 	return text
+}
+
+func TestPendingPodsAreNamedBesideWhatIsHeld(t *testing.T) {
+	for want, clusters := range map[string][]top.Cluster{
+		"": {{Name: "a"}},
+		"Held includes the requests of 1 pending Pod of b.":     {{Name: "a"}, {Name: "b", PendingPods: 1}},
+		"Held includes the requests of 5 pending Pods of a, b.": {{Name: "a", PendingPods: 2}, {Name: "b", PendingPods: 3}},
+	} {
+		if got := pendingNote(clusters); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
 }
 
 func TestTheLogViewersLines(t *testing.T) {

@@ -107,7 +107,22 @@ func resources(report *top.Report, note string) templ.Component {
 		table.Add(pages.Link(total.Namespace, pages.With("./", "namespace", total.Namespace)), pages.Text(fmt.Sprint(total.Pods)),
 			usage(total.CPUs), usage(total.GPUs))
 	}
-	return pages.Card("Resources", table.Show(), more, footnote(note))
+	return pages.Card("Resources", table.Show(), more, footnote(pendingNote(report.Clusters)), footnote(note))
+}
+
+// pendingNote keeps a reader from looking for GPUs that are only asked for.
+func pendingNote(clusters []top.Cluster) string {
+	var pods int
+	var names []string
+	for _, cluster := range clusters {
+		if cluster.PendingPods > 0 {
+			pods, names = pods+cluster.PendingPods, append(names, cluster.Name)
+		}
+	}
+	if pods == 0 {
+		return ""
+	}
+	return "Held includes the requests of " + diagnose.Count(pods, "pending Pod") + " of " + diagnose.Some(names) + "."
 }
 
 func footnote(text string) templ.Component {
