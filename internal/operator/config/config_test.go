@@ -167,7 +167,8 @@ func TestTheReferenceListsEveryKeyOfTheFile(t *testing.T) {
 	// A key follows its flag in the table of flags, or begins a row in the table of keys without one.
 	keyCell := regexp.MustCompile("(?m)^\\| (?:`--[^`]+` \\| )?`([a-z]\\w*)` \\|")
 	listed := []string{"apiVersion", "kind"}
-	for _, cell := range keyCell.FindAllStringSubmatch(string(page), -1) {
+	ofTheOperator, _, _ := strings.Cut(string(page), "\n## raykeeper-server\n")
+	for _, cell := range keyCell.FindAllStringSubmatch(ofTheOperator, -1) {
 		listed = append(listed, cell[1])
 	}
 	c, flags := Default(), pflag.NewFlagSet("", pflag.ContinueOnError)
