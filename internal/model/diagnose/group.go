@@ -26,7 +26,7 @@ func Group(group string, pods []*corev1.Pod, want int) *Finding {
 		cause   Finding
 	)
 	for _, pod := range pods {
-		if PodReady(pod) || ServeIdle(pod) {
+		if PodWorks(pod) {
 			ready++
 			continue
 		}

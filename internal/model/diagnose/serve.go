@@ -55,6 +55,9 @@ func ServeIdle(pod *corev1.Pod) bool {
 	return !slices.ContainsFunc(containersToCheck(pod), func(s corev1.ContainerStatus) bool { return s.Name != ray.Name && !s.Ready })
 }
 
+// PodWorks is PodReady that also admits a worker for which ServeIdle holds.
+func PodWorks(pod *corev1.Pod) bool { return PodReady(pod) || ServeIdle(pod) }
+
 // ServeIdleNote explains n workers for which ServeIdle holds. It has no full stop.
 func ServeIdleNote(n int) string {
 	if n == 1 {

@@ -40,6 +40,12 @@ func Totals(c *rayv1.RayCluster) Sums {
 	return s
 }
 
+// PodTotals counts one Pod as Totals would.
+func PodTotals(pod *corev1.PodSpec) (s Sums) {
+	s.addPods(pod, 1)
+	return s
+}
+
 func (s *Sums) addPods(pod *corev1.PodSpec, count int64) {
 	if count == 0 {
 		return

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/server/signin"
 	"github.com/raykeeper/raykeeper/internal/task/doctor"
 	"github.com/raykeeper/raykeeper/internal/task/manifest"
@@ -113,14 +114,12 @@ func writeJSON(w http.ResponseWriter, code int, value any) {
 // kindOf returns the kind of a resource such as rayjobs, or "".
 func kindOf(resource string) string {
 	for _, kind := range manifest.Kinds() {
-		if resource == resourceOf(kind) {
+		if resource == rayspec.Resource(kind) {
 			return kind
 		}
 	}
 	return ""
 }
-
-func resourceOf(kind string) string { return strings.ToLower(kind) + "s" }
 
 // examining bounds the doctor's runs, since one of a whole namespace holds all its objects.
 var examining = semaphore.NewWeighted(2)

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/raykeeper/raykeeper/internal/history/record"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/server/signin"
 	"github.com/raykeeper/raykeeper/internal/task/doctor"
 	"github.com/raykeeper/raykeeper/internal/task/manifest"
@@ -40,7 +41,7 @@ var OpenAPI = sync.OnceValue(func() []byte {
 	delete(document, "x-each-kind")
 	for _, kind := range manifest.Kinds() {
 		var own struct{ Paths, Schemas map[string]any }
-		_ = json.Unmarshal([]byte(strings.NewReplacer("KIND", kind, "RESOURCE", resourceOf(kind)).Replace(string(forEachKind))), &own)
+		_ = json.Unmarshal([]byte(strings.NewReplacer("KIND", kind, "RESOURCE", rayspec.Resource(kind)).Replace(string(forEachKind))), &own)
 		maps.Copy(paths, own.Paths)
 		maps.Copy(known, own.Schemas)
 		known[kind] = manifest.CRD(kind).Spec.Versions[0].Schema.OpenAPIV3Schema

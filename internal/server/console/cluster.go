@@ -85,11 +85,6 @@ func (v *visit) podsOf(ctx context.Context, namespace, cluster string) ([]corev1
 	return pods.Items, err
 }
 
-// working admits a Serve worker that is unready only because it holds no replica.
-func working(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && (diagnose.PodReady(pod) || diagnose.ServeIdle(pod))
-}
-
 func (v *visit) groupsAndPods(ctx context.Context, o *object) (templ.Component, error) {
 	pods, err := v.podsOf(ctx, o.Namespace, o.Name)
 	if err != nil {
@@ -106,7 +101,7 @@ func (v *visit) groupsAndPods(ctx context.Context, o *object) (templ.Component, 
 func groupTable(o *object, pods []corev1.Pod, mayScale bool) *pages.Table {
 	ready := map[string]int{}
 	for i := range pods {
-		if working(&pods[i]) {
+		if diagnose.PodWorks(&pods[i]) {
 			ready[pods[i].Labels[rayv1.LabelGroup]]++
 		}
 	}
@@ -145,11 +140,8 @@ func countBar(have, wanted int) templ.Component {
 	return pages.Bar(tone, float64(have), float64(wanted), fmt.Sprint(have, " of ", wanted))
 }
 
-// sizeOf counts one Pod as a cluster's status would.
 func sizeOf(pod *corev1.PodSpec) string {
-	var alone rayv1.RayCluster
-	alone.Spec.HeadGroupSpec.Template.Spec = *pod
-	size := rayspec.Totals(&alone)
+	size := rayspec.PodTotals(pod)
 	amounts := []string{pages.Amount(size.CPU.AsApproximateFloat64()) + " CPU", size.Memory.String()}
 	if !size.GPU.IsZero() {
 		amounts = append(amounts, size.GPU.String()+" GPU")
@@ -165,7 +157,7 @@ func podTable(o *object, pods []corev1.Pod) *pages.Table {
 		switch {
 		case pod.Labels[rayv1.LabelNodeType] == rayv1.NodeTypeHead:
 			return 0
-		case !working(pod):
+		case !diagnose.PodWorks(pod):
 			return 1
 		}
 		return 2
@@ -174,7 +166,7 @@ func podTable(o *object, pods []corev1.Pod) *pages.Table {
 	table := pages.NewTable("The cluster has no Pods.", "Pod", "State", "Node", "Restarts", "Created", "Why")
 	for i := range pods[:min(len(pods), shownPods)] {
 		pod, state, cause := &pods[i], live.Ready, diagnose.Finding{}
-		if !working(pod) {
+		if !diagnose.PodWorks(pod) {
 			state, cause = live.Starting, diagnose.Pod(pod)
 		}
 		if pod.DeletionTimestamp != nil {

@@ -5,18 +5,16 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/server/signin"
 	"github.com/raykeeper/raykeeper/internal/task/live"
 )
 
 func right(verb, kind, namespace, name string) signin.Right {
-	return signin.Right{Verb: verb, Group: rayv1.GroupVersion.Group, Resource: resourceOf(kind), Namespace: namespace, Name: name}
+	return signin.Right{Verb: verb, Group: rayv1.GroupVersion.Group, Resource: rayspec.Resource(kind), Namespace: namespace, Name: name}
 }
-
-func resourceOf(kind string) string { return strings.ToLower(kind) + "s" }
 
 // sight is the rows of one kind, with the test of which a person may see. Nothing reads the index's rows but through it.
 type sight struct {
@@ -33,10 +31,10 @@ func (v *visit) see(ctx context.Context, kind, namespace string) (s sight, err e
 	}
 	if len(s.namespaces) == 0 && namespace == "" {
 		return s, refuse(http.StatusForbidden, "You may not list %s in any namespace that the console knows of. "+
-			"Name your own, or ask for the Kubernetes role view or edit in one.", resourceOf(kind))
+			"Name your own, or ask for the Kubernetes role view or edit in one.", rayspec.Resource(kind))
 	} else if len(s.namespaces) == 0 {
 		return s, refuse(http.StatusForbidden, "You may not list %s in namespace %s. "+
-			"Choose another, or ask for the Kubernetes role view or edit there.", resourceOf(kind), namespace)
+			"Choose another, or ask for the Kubernetes role view or edit there.", rayspec.Resource(kind), namespace)
 	}
 	inSight := map[string]bool{}
 	for _, name := range s.namespaces {

@@ -32,7 +32,7 @@ type group struct {
 
 func (g group) ready() (n int) {
 	for _, pod := range g.pods {
-		if diagnose.PodReady(pod) || diagnose.ServeIdle(pod) {
+		if diagnose.PodWorks(pod) {
 			n++
 		}
 	}

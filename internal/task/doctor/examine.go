@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/task/doctor/install"
 	"github.com/raykeeper/raykeeper/internal/text/redact"
 )
@@ -140,7 +140,7 @@ func load[T metav1.Object](ctx context.Context, e *exam, kind string, target Ref
 		name = target.Name
 	}
 	var list struct{ Items []T }
-	resource := strings.ToLower(kind) + "s"
+	resource := rayspec.Resource(kind)
 	if err := e.list(ctx, resource, target.Namespace, name, &list); !apierrors.IsNotFound(err) {
 		e.unread[kind] = err
 		e.skip(kind+"s", "list "+resource, target.Namespace, err)

@@ -52,12 +52,7 @@ func ClustersWithPods(ctx context.Context, q Query) (clusters []*rayv1.RayCluste
 	return clusters, members, err
 }
 
-// podAmounts counts one Pod as a cluster's status would.
-func podAmounts(pod *corev1.PodSpec) []string {
-	var alone rayv1.RayCluster
-	alone.Spec.HeadGroupSpec.Template.Spec = *pod
-	return amounts(rayspec.Totals(&alone))
-}
+func podAmounts(pod *corev1.PodSpec) []string { return amounts(rayspec.PodTotals(pod)) }
 
 // Nodes lists the Pods that run Ray.
 func Nodes(ctx context.Context, q Query) (*Table, error) {
@@ -69,7 +64,7 @@ func Nodes(ctx context.Context, q Query) (*Table, error) {
 	for _, o := range objects {
 		pod := o.typed
 		var cause diagnose.Finding
-		if !working(pod) {
+		if !diagnose.PodWorks(pod) {
 			cause = diagnose.Pod(pod)
 		}
 		o.addTo(table, slices.Concat(
@@ -81,9 +76,6 @@ func Nodes(ctx context.Context, q Query) (*Table, error) {
 	}
 	return table, err
 }
-
-// working admits a Serve worker that is unready only because it holds no replica.
-func working(pod *corev1.Pod) bool { return diagnose.PodReady(pod) || diagnose.ServeIdle(pod) }
 
 func explanation(f diagnose.Finding) string {
 	if f.Message == "" {
@@ -174,7 +166,7 @@ func groupRow(c *rayv1.RayCluster, g *rayv1.WorkerGroupSpec, pods []*corev1.Pod,
 func readyReplicas(g *rayv1.WorkerGroupSpec, pods []*corev1.Pod) (replicas int32) {
 	hosts := map[string]int32{}
 	for _, pod := range pods {
-		if working(pod) {
+		if diagnose.PodWorks(pod) {
 			hosts[pod.Labels[rayv1.LabelReplicaName]]++
 		}
 	}

@@ -62,7 +62,7 @@ func explain(seen Observed, phase Phase, blocked []diagnose.Finding, crashes map
 
 // starting reports whether a Pod has yet to join Ray.
 func starting(pod *corev1.Pod) bool {
-	return !raypod.Terminating(pod) && !diagnose.PodReady(pod) && !diagnose.ServeIdle(pod)
+	return !raypod.Terminating(pod) && !diagnose.PodWorks(pod)
 }
 
 // slowestPod returns the scheduled Pod that has been starting for longest, or nil. A head comes before

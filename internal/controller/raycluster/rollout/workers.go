@@ -119,7 +119,7 @@ func (seen Observed) hostsOf(r pods.Replica, hosts int) int {
 func (seen Observed) takesWork(r pods.Replica) bool {
 	return !r.Has(func(pod *corev1.Pod) bool {
 		load := seen.Nodes[pod.Name]
-		return load == activity.Absent || load == activity.Draining || (!diagnose.PodReady(pod) && !diagnose.ServeIdle(pod))
+		return load == activity.Absent || load == activity.Draining || !diagnose.PodWorks(pod)
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	"github.com/raykeeper/raykeeper/internal/task/manifest"
 )
 
@@ -32,10 +33,11 @@ type installedCRDs struct {
 	lacks map[string][]string
 }
 
-func (c *installedCRDs) has(kind string) bool { return slices.Contains(c.served, plural(kind)) }
+func (c *installedCRDs) has(kind string) bool {
+	return slices.Contains(c.served, rayspec.Resource(kind))
+}
 
-func plural(kind string) string  { return strings.ToLower(kind) + "s" }
-func crdName(kind string) string { return plural(kind) + "." + rayv1.GroupVersion.Group }
+func crdName(kind string) string { return rayspec.Resource(kind) + "." + rayv1.GroupVersion.Group }
 
 // needsOurCRDs reports whether raykeeper is in charge. While KubeRay does the work, its CRDs are the right ones.
 func (s *snapshot) needsOurCRDs(concerned []*instance) bool {
