@@ -16,17 +16,20 @@ import (
 )
 
 const usage = `Usage:
-  lab run [--ray VERSIONS] [--operator FILE] [--publish PORT] -- COMMAND...
+  lab run [OPTIONS] -- COMMAND...
         Start a Kubernetes cluster, run COMMAND in its network, and remove the cluster.
-        --ray       Ray versions to install, with commas between (default 2.54.0)
-        --operator  the program in the image "raykeeper" (default: raykeeper-operator, next to lab)
-        --publish   a port of this machine's loopback that leads to the same of the lab's; 0 is any, and $LAB_PORT has it
+        --ray VERSIONS        Ray versions to install, with commas between (default 2.54.0)
+        --kubernetes VERSION  1.29 or 1.34 (default 1.34)
+        --helm VERSION        3 or 4 (default 4)
+        --with NAMES          kueue, prometheus or both, with a comma between
+        --operator FILE       the program in the image "raykeeper" (default: raykeeper-operator, next to lab)
+        --publish PORT        a port of this machine's loopback that leads to the same of the lab's; 0 is any, and $LAB_PORT has it
   lab sandbox -- COMMAND...
         Run COMMAND with no network but loopback, with envtest's programs and helm.
   lab tool NAME ARGS...
-        Run helm, kubectl, actionlint, golangci-lint, ruff or mypy.
+        Run helm, kubectl, promtool, actionlint, golangci-lint, ruff or mypy.
 
-Programs are installed from conda-forge on first use, into $RAYKEEPER_LAB_CACHE.
+Programs are installed on first use, into $RAYKEEPER_LAB_CACHE.
 `
 
 // commands return an exit status. With an error, 0 stands for [sandbox.Failed].

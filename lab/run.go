@@ -3,10 +3,13 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,28 +18,67 @@ import (
 	"github.com/raykeeper/raykeeper/lab/internal/sandbox"
 )
 
+// choice is what the flags of `lab run` have chosen.
+type choice struct {
+	kubernetes, helm programs.Env
+	rays, neighbours []programs.Env
+}
+
+func choose(kubernetes, helm, rays, neighbours string) (c choice, err error) {
+	var errs [4]error
+	c.kubernetes, errs[0] = programs.Plane(kubernetes)
+	c.helm, errs[1] = programs.HelmOf(helm)
+	c.rays, errs[2] = findEach(cmp.Or(rays, programs.DefaultRay), programs.Ray)
+	if neighbours != "" {
+		c.neighbours, errs[3] = findEach(neighbours, programs.Neighbour)
+	}
+	return c, errors.Join(errs[:]...)
+}
+
+func findEach(list string, find func(string) (programs.Env, error)) (envs []programs.Env, err error) {
+	for name := range strings.SplitSeq(list, ",") {
+		env, err := find(strings.TrimSpace(name))
+		if err != nil {
+			return nil, err
+		}
+		envs = append(envs, env)
+	}
+	return envs, nil
+}
+
+// offer puts the chosen programs where the command finds them.
+func (c choice) offer(spec sandbox.Spec, cache programs.Cache) {
+	spec.Programs["ray"] = cache.Program(c.rays[len(c.rays)-1], "ray")
+	spec.Programs["traefik"] = cache.Program(programs.Traefik, "traefik")
+	for _, env := range c.neighbours {
+		switch env.Name {
+		case programs.Kueue.Name:
+			spec.Env["LAB_KUEUE_CHART"] = cache.Chart(env, "kueue")
+		case programs.Prometheus.Name:
+			spec.Programs["prometheus"] = cache.Program(env, "prometheus")
+		}
+	}
+}
+
 func runCluster(args []string) (int, error) {
 	flags := flag.NewFlagSet("run", flag.ContinueOnError)
-	versions, operatorFlag := flags.String("ray", programs.DefaultRay, ""), flags.String("operator", "", "")
-	publish := flags.Int("publish", -1, "")
+	kubernetes, helm := flags.String("kubernetes", programs.DefaultKubernetes, ""), flags.String("helm", programs.DefaultHelm, "")
+	rays, neighbours := flags.String("ray", "", ""), flags.String("with", "", "")
+	operatorFlag, publish := flags.String("operator", "", ""), flags.Int("publish", -1, "")
 	command, err := parseCommand(flags, args)
 	if err != nil {
 		return 0, err
 	}
-	var rays []programs.Env
-	for version := range strings.SplitSeq(*versions, ",") {
-		env, err := programs.Ray(strings.TrimSpace(version))
-		if err != nil {
-			return 0, fmt.Errorf("--ray: %w", err)
-		}
-		rays = append(rays, env)
+	chosen, err := choose(*kubernetes, *helm, *rays, *neighbours)
+	if err != nil {
+		return 0, err
 	}
 	operator, err := findOperator(*operatorFlag)
 	if err != nil {
 		return 0, err
 	}
-	always := []programs.Env{programs.Kubernetes, programs.Helm, programs.Traefik, programs.Valkey, programs.SeaweedFS}
-	cache, err := install(append(always, rays...)...)
+	always := []programs.Env{chosen.kubernetes, chosen.helm, programs.Traefik, programs.Valkey, programs.SeaweedFS}
+	cache, err := install(slices.Concat(always, chosen.rays, chosen.neighbours)...)
 	if err != nil {
 		return 0, err
 	}
@@ -49,12 +91,11 @@ func runCluster(args []string) (int, error) {
 		defer fmt.Fprintln(os.Stderr, "lab: the logs are in", logs)
 	}
 
-	spec := sandboxSpec(cache, command)
-	spec.Service = []string{clusterCommand, string(cache), operator, logs}
+	spec := sandboxSpec(cache, chosen.kubernetes, chosen.helm, command)
+	chosen.offer(spec, cache)
+	spec.Service = []string{clusterCommand, string(cache), operator, logs, *kubernetes}
 	spec.Programs["raykeeper-operator"] = operator
 	spec.Programs["raykeeper"] = filepath.Join(filepath.Dir(operator), "raykeeper")
-	spec.Programs["ray"] = cache.Program(rays[len(rays)-1], "ray")
-	spec.Programs["traefik"] = cache.Program(programs.Traefik, "traefik")
 	spec.Env["KUBECONFIG"] = filepath.Join(stateDir, plane.Kubeconfig)
 	spec.Env["KUBECACHEDIR"] = filepath.Join(stateDir, "kubectl")
 	spec.Env["LAB_DIR"], spec.Env["LAB_AUDIT_LOG"] = logs, filepath.Join(logs, plane.AuditLog)

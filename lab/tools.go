@@ -39,16 +39,16 @@ func runSandbox(args []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return sandbox.Run(sandboxSpec(cache, command))
+	return sandbox.Run(sandboxSpec(cache, programs.Kubernetes, programs.Helm, command))
 }
 
-func sandboxSpec(cache programs.Cache, command []string) sandbox.Spec {
+func sandboxSpec(cache programs.Cache, kubernetes, helm programs.Env, command []string) sandbox.Spec {
 	return sandbox.Spec{
 		Command: command,
-		Env:     map[string]string{"KUBEBUILDER_ASSETS": filepath.Join(cache.Dir(programs.Kubernetes), "bin")},
+		Env:     map[string]string{"KUBEBUILDER_ASSETS": filepath.Join(cache.Dir(kubernetes), "bin")},
 		Programs: map[string]string{
-			"kubectl": cache.Program(programs.Kubernetes, "kubectl"),
-			"helm":    cache.Program(programs.Helm, "helm"),
+			"kubectl": cache.Program(kubernetes, "kubectl"),
+			"helm":    cache.Program(helm, "helm"),
 		},
 	}
 }

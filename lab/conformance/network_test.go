@@ -129,3 +129,32 @@ func TestRayWorkerJoinsThroughHeadlessService(t *testing.T) {
 ray.init()
 print("ran on", ray.get(ray.remote(lambda: socket.gethostname()).remote(), timeout=60))`)
 }
+
+func TestNetworkPoliciesDropPackets(t *testing.T) {
+	f := setup(t)
+	f.apply("services")
+	f.await("pod/a", ".status.phase", "Running")
+	f.await("pod/b", ".status.phase", "Running")
+	f.sh("a", "touch ready")
+	a := f.get("pod/a", "{.status.podIP}")
+	// A packet that is dropped gets no refusal, so the call runs out of time.
+	calls := func() string {
+		call := "timeout 3 bash -c 'head -c1 < /dev/tcp/%s' || echo -n $?; echo -n ' '; "
+		return "[" + f.sh("b", fmt.Sprintf(call+call, a+"/8000", "greeter/80")) + "]"
+	}
+	policy := func(spec string) {
+		f.must(f.try("{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: test}, spec: "+spec+"}", "apply", "-f-"))
+	}
+	f.eventually("[a a]", calls)
+
+	policy("{podSelector: {}, ingress: [{from: [{podSelector: {matchLabels: {role: friend}}}], ports: [{port: greet}]}]}")
+	f.eventually("[124 124]", calls)
+	f.equal("[a]", f.greetersByPortForward("a"))
+	f.kubectl("label", "pod/b", "role=friend")
+	f.eventually("[a a]", calls)
+
+	policy("{podSelector: {}, policyTypes: [Egress], egress: [{ports: [{port: 53, protocol: UDP}]}]}")
+	f.eventually("[124 124]", calls)
+	f.kubectl("delete", "networkpolicy/test")
+	f.eventually("[a a]", calls)
+}

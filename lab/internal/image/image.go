@@ -44,6 +44,7 @@ var repositories = []struct {
 	{"rayproject/ray-ml", Store.ray},
 	{"valkey/valkey", Store.valkey},
 	{"chrislusf/seaweedfs", Store.seaweedFS},
+	{"kueue/kueue", Store.kueue},
 }
 
 // Pull returns the image for a reference, or an error that is fit for a Pod's status.
@@ -141,5 +142,16 @@ func (s Store) seaweedFS(string) (Image, error) {
 		Env:        map[string]string{"PATH": prefix + "/bin:" + systemPath},
 		User:       "seaweed", UID: 1000, GID: 1000, Home: "/data", Dir: "/data",
 		Files: map[string]string{prefix: prefix},
+	}, nil
+}
+
+func (s Store) kueue(string) (Image, error) {
+	if !s.Cache.Installed(programs.Kueue) {
+		return Image{}, errors.New("the lab has not installed Kueue: start it with `lab run --with kueue`")
+	}
+	return Image{
+		Entrypoint: []string{"/manager"},
+		User:       "nonroot", UID: 65532, GID: 65532, Home: "/home/nonroot", Dir: "/",
+		Files: map[string]string{"/manager": s.Cache.Program(programs.Kueue, "kueue")},
 	}, nil
 }

@@ -3,6 +3,7 @@
 package network
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -22,13 +23,14 @@ type Bridge struct {
 
 	mu   sync.Mutex
 	last netip.Addr
-	used map[netip.Addr]bool
+	// hosts has nil for the sandbox's own address.
+	hosts map[netip.Addr]*Host
 }
 
 // NewBridge makes the bridge in the caller's network namespace, which must be a sandbox's.
 func NewBridge() (*Bridge, error) {
 	plane := netip.MustParseAddr(PlaneIP)
-	b := &Bridge{last: plane, used: map[netip.Addr]bool{plane: true}}
+	b := &Bridge{last: plane, hosts: map[netip.Addr]*Host{plane: nil}}
 	b.lab = segment{link: newBridgeLink(plane), do: func(f func() error) error { return f() }}
 	if err := netlink.LinkAdd(b.lab.link); err != nil {
 		return nil, fmt.Errorf("making a bridge: %w: load the kernel's modules with: sudo modprobe -a bridge veth", err)
@@ -48,7 +50,7 @@ func newBridgeLink(ip netip.Addr) netlink.Link {
 }
 
 // allocate goes round the range, so that a new Pod does not take over the address of one just deleted.
-func (b *Bridge) allocate() netip.Addr {
+func (b *Bridge) allocate(h *Host) netip.Addr {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	pods := netip.MustParsePrefix(PodRange)
@@ -57,8 +59,8 @@ func (b *Bridge) allocate() netip.Addr {
 		if !pods.Contains(b.last.Next()) {
 			b.last = pods.Addr().Next()
 		}
-		if !b.used[b.last] {
-			b.used[b.last] = true
+		if _, used := b.hosts[b.last]; !used {
+			b.hosts[b.last] = h
 			return b.last
 		}
 	}
@@ -67,15 +69,26 @@ func (b *Bridge) allocate() netip.Addr {
 func (b *Bridge) release(ip netip.Addr) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	delete(b.used, ip)
+	delete(b.hosts, ip)
+}
+
+// dialAs connects from the host that has this address, or from the sandbox if none has.
+func (b *Bridge) dialAs(ctx context.Context, client netip.Addr, address string) (net.Conn, error) {
+	b.mu.Lock()
+	host := b.hosts[client]
+	b.mu.Unlock()
+	if host == nil {
+		return new(net.Dialer).DialContext(ctx, "tcp4", address)
+	}
+	return host.Dial(ctx, address)
 }
 
 // configure gives a link its address, and the route to the Services.
 func configure(link netlink.Link, ip netip.Addr) error {
 	_, pods, _ := net.ParseCIDR(PodRange)
 	_, services, _ := net.ParseCIDR(ServiceRange)
-	route := &netlink.Route{LinkIndex: link.Attrs().Index, Dst: services, Gw: net.ParseIP(routerIP)}
-	if ip.String() == routerIP {
+	route := &netlink.Route{LinkIndex: link.Attrs().Index, Dst: services, Gw: net.ParseIP(RouterIP)}
+	if ip.String() == RouterIP {
 		const loopback = 1
 		route = &netlink.Route{
 			LinkIndex: loopback, Dst: services, Type: unix.RTN_LOCAL, Table: unix.RT_TABLE_LOCAL, Scope: netlink.SCOPE_HOST,

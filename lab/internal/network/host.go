@@ -37,7 +37,8 @@ func (b *Bridge) attach(to segment, hostname string, setUp func(netlink.Link, ne
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{Set: set, IP: b.allocate(), bridge: b, upstream: to}
+	h := &Host{Set: set, bridge: b, upstream: to}
+	h.IP = b.allocate(h)
 	h.cable = &netlink.Veth{
 		LinkAttrs: netlink.LinkAttrs{Name: fmt.Sprintf("veth%x", h.IP.As4()), MasterIndex: to.link.Attrs().Index, TxQLen: -1},
 		PeerName:  "eth0", PeerHardwareAddr: mac(h.IP), PeerNamespace: netlink.NsFd(set.Network()), PeerTxQLen: -1,

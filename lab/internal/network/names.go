@@ -15,20 +15,20 @@ const (
 	ServiceRange = "10.96.0.0/16"
 	// PlaneIP is the bridge's address, at which the control plane listens.
 	PlaneIP = "10.244.0.1"
+	// RouterIP belongs to the namespace that answers DNS and holds all Service addresses.
+	RouterIP = "10.244.0.2"
 	// APIServiceIP is the address of the Service "kubernetes".
 	APIServiceIP = "10.96.0.1"
 	Domain       = "cluster.local"
 
 	// planeName is the host name of the sandbox, where the control plane and the user's command run.
-	planeName = "lab"
-	// routerIP belongs to the namespace that answers DNS and holds all Service addresses.
-	routerIP   = "10.244.0.2"
+	planeName  = "lab"
 	localHosts = "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n"
 )
 
 // ResolvConf returns /etc/resolv.conf for a client in a Kubernetes namespace.
 func ResolvConf(namespace string) string {
-	return fmt.Sprintf("search %s.svc.%[2]s svc.%[2]s %[2]s\nnameserver %s\noptions ndots:5\n", namespace, Domain, routerIP)
+	return fmt.Sprintf("search %s.svc.%[2]s svc.%[2]s %[2]s\nnameserver %s\noptions ndots:5\n", namespace, Domain, RouterIP)
 }
 
 // Hostname returns the host name of a Pod.

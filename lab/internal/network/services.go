@@ -3,6 +3,7 @@
 package network
 
 import (
+	"context"
 	"errors"
 	"io"
 	"log"
@@ -14,33 +15,23 @@ import (
 	"github.com/miekg/dns"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/informers"
-	"k8s.io/client-go/tools/cache"
 )
 
 // services stands in for kube-proxy and CoreDNS.
 type services struct {
-	router    *Host
+	bridge    *Bridge
 	table     atomic.Pointer[table]
 	listeners map[string]net.Listener
 }
 
 // ServeServices answers DNS and carries Services' traffic, from when factory starts until the process ends.
-func ServeServices(router *Host, factory informers.SharedInformerFactory) error {
-	s := &services{router: router, listeners: map[string]net.Listener{}}
+func ServeServices(bridge *Bridge, factory informers.SharedInformerFactory) error {
+	s := &services{bridge: bridge, listeners: map[string]net.Listener{}}
 	s.table.Store(&table{})
-	changed := make(chan struct{}, 1)
-	notify := func(any) {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	}
-	handler := cache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, o any) { notify(o) }}
 	serviceInformer, sliceInformer := factory.Core().V1().Services(), factory.Discovery().V1().EndpointSlices()
-	for _, informer := range []cache.SharedIndexInformer{serviceInformer.Informer(), sliceInformer.Informer()} {
-		if _, err := informer.AddEventHandler(handler); err != nil {
-			return err
-		}
+	changed, err := Changes(serviceInformer.Informer(), sliceInformer.Informer())
+	if err != nil {
+		return err
 	}
 	go func() {
 		for range changed {
@@ -50,15 +41,15 @@ func ServeServices(router *Host, factory informers.SharedInformerFactory) error 
 			s.apply(newTable(all, slices))
 		}
 	}()
-	return router.Do(s.listenDNS)
+	return bridge.Router.Do(s.listenDNS)
 }
 
 func (s *services) listenDNS() error {
-	udp, err := net.ListenPacket("udp4", routerIP+":53")
+	udp, err := net.ListenPacket("udp4", RouterIP+":53")
 	if err != nil {
 		return err
 	}
-	tcp, err := net.Listen("tcp4", routerIP+":53")
+	tcp, err := net.Listen("tcp4", RouterIP+":53")
 	if err != nil {
 		return err
 	}
@@ -86,7 +77,7 @@ func (s *services) apply(t *table) {
 		if s.listeners[front] != nil {
 			continue
 		}
-		listener, err := s.router.Listen(front)
+		listener, err := s.bridge.Router.Listen(front)
 		if err != nil {
 			log.Printf("Service address %s: %v", front, err)
 			continue
@@ -108,7 +99,7 @@ func (s *services) accept(front string, listener net.Listener) {
 			continue
 		}
 		if backends := s.table.Load().backends[front]; len(backends) > 0 {
-			go proxy(client.(*net.TCPConn), backends[turn%len(backends)])
+			go s.proxy(client.(*net.TCPConn), backends[turn%len(backends)])
 		} else {
 			reset(client.(*net.TCPConn))
 		}
@@ -116,8 +107,11 @@ func (s *services) accept(front string, listener net.Listener) {
 }
 
 // proxy tries one endpoint only: a second try would hide failures that clients see behind kube-proxy.
-func proxy(client *net.TCPConn, backend string) {
-	conn, err := net.DialTimeout("tcp4", backend, time.Minute)
+// It connects from the client's own host, so that the backend and the NetworkPolicies see who is calling.
+func (s *services) proxy(client *net.TCPConn, backend string) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	conn, err := s.bridge.dialAs(ctx, client.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap(), backend)
 	if err != nil {
 		reset(client)
 		return

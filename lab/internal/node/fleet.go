@@ -23,6 +23,7 @@ import (
 
 	"github.com/raykeeper/raykeeper/lab/internal/image"
 	"github.com/raykeeper/raykeeper/lab/internal/network"
+	"github.com/raykeeper/raykeeper/lab/internal/policy"
 )
 
 // Label is "true" on the Nodes that the lab runs.
@@ -32,10 +33,11 @@ const byNode = "node"
 
 // Config is what the nodes need.
 type Config struct {
-	Client kubernetes.Interface
-	TLS    func(nodeIP net.IP) (*tls.Config, error)
-	Bridge *network.Bridge
-	Images image.Store
+	Client   kubernetes.Interface
+	TLS      func(nodeIP net.IP) (*tls.Config, error)
+	Bridge   *network.Bridge
+	Firewall *policy.Firewall
+	Images   image.Store
 	// State gets a folder for each node and Pod while it exists. The folders in Logs stay.
 	State, Logs string
 	// Fail is called when a node cannot be run.

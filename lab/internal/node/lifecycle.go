@@ -53,6 +53,7 @@ func (p *pod) run(ctx context.Context) {
 		}
 	})
 	if host != nil {
+		p.node.Firewall.Forget(host)
 		host.Close()
 	}
 }
@@ -91,10 +92,15 @@ func (p *pod) makeSandbox() error {
 		return err
 	}
 	host, err := p.node.machine.Attach(network.Hostname(p.object()))
-	if err == nil {
-		p.update(func() { p.host, p.facts.ip = host, host.IP.String() })
+	if err != nil {
+		return err
 	}
-	return err
+	if err := p.node.Firewall.Guard(host, p.object(), p.node.machine); err != nil {
+		host.Close()
+		return err
+	}
+	p.update(func() { p.host, p.facts.ip = host, host.IP.String() })
+	return nil
 }
 
 // runContainers starts the init containers in order, then the others together. Sidecars stop last, in reverse order.

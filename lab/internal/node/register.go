@@ -4,6 +4,7 @@ package node
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -68,7 +69,7 @@ func newObject(name string) *corev1.Node {
 
 // installPolicy returns once the API server enforces the rules.
 func installPolicy(ctx context.Context, client kubernetes.Interface) error {
-	api, meta := client.AdmissionregistrationV1(), metav1.ObjectMeta{Name: policyName}
+	meta := metav1.ObjectMeta{Name: policyName}
 	writes := admissionv1.RuleWithOperations{
 		Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
 		Rule: admissionv1.Rule{
@@ -81,13 +82,13 @@ func installPolicy(ctx context.Context, client kubernetes.Interface) error {
 		ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{Label: "true"}},
 		ResourceRules:  []admissionv1.NamedRuleWithOperations{{RuleWithOperations: writes}},
 	}
-	if _, err := api.ValidatingAdmissionPolicies().Create(ctx, policy, metav1.CreateOptions{}); err != nil {
+	if err := createInAnyVersion(ctx, client, "validatingadmissionpolicies", policy); err != nil {
 		return err
 	}
 	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: meta}
 	binding.Spec.PolicyName = policyName
 	binding.Spec.ValidationActions = []admissionv1.ValidationAction{admissionv1.Deny}
-	if _, err := api.ValidatingAdmissionPolicyBindings().Create(ctx, binding, metav1.CreateOptions{}); err != nil {
+	if err := createInAnyVersion(ctx, client, "validatingadmissionpolicybindings", binding); err != nil {
 		return err
 	}
 	invalid := newObject("invalid")
@@ -99,6 +100,21 @@ func installPolicy(ctx context.Context, client kubernetes.Interface) error {
 		}
 		return false, err
 	})
+}
+
+// createInAnyVersion falls back on the beta API of Kubernetes 1.29, which has the same fields.
+func createInAnyVersion(ctx context.Context, client kubernetes.Interface, resource string, object any) error {
+	body, err := json.Marshal(object)
+	if err != nil {
+		return err
+	}
+	for _, version := range []string{"v1", "v1beta1"} {
+		request := client.Discovery().RESTClient().Post().AbsPath("/apis", admissionv1.GroupName, version, resource)
+		if err = request.SetHeader("Content-Type", "application/json").Body(body).Do(ctx).Error(); !apierrors.IsNotFound(err) {
+			break
+		}
+	}
+	return err
 }
 
 func await(ctx context.Context, done wait.ConditionWithContextFunc) error {

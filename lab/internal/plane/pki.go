@@ -25,7 +25,7 @@ type identity struct {
 }
 
 // makeKeys returns, by file name, an authority's certificate, the identities of the API server and of its
-// administrator, and the key that signs tokens.
+// administrator and of its proxy, and the key that signs tokens.
 func (p *Plane) makeKeys() (files map[string][]byte, err error) {
 	p.ca, err = issue(nil, &x509.Certificate{
 		Subject: pkix.Name{CommonName: "lab-ca"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
@@ -43,13 +43,17 @@ func (p *Plane) makeKeys() (files map[string][]byte, err error) {
 		Subject:     pkix.Name{CommonName: "admin", Organization: []string{"system:masters"}},
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	})
+	proxy, proxyErr := issue(nil, &x509.Certificate{
+		Subject:     pkix.Name{CommonName: "front-proxy"},
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	})
 	signer, err := keyutil.MakeEllipticPrivateKeyPEM()
-	if err := errors.Join(serverErr, adminErr, err); err != nil {
+	if err := errors.Join(serverErr, adminErr, proxyErr, err); err != nil {
 		return nil, err
 	}
 	return map[string][]byte{
 		"ca.crt": p.ca.certPEM, "server.crt": server.certPEM, "server.key": server.keyPEM,
-		"admin.crt": admin.certPEM, "admin.key": admin.keyPEM, "tokens.key": signer,
+		"admin.crt": admin.certPEM, "admin.key": admin.keyPEM, "proxy.crt": proxy.certPEM, "proxy.key": proxy.keyPEM, "tokens.key": signer,
 	}, nil
 }
 

@@ -40,6 +40,8 @@ const auditPolicy = `{"apiVersion":"audit.k8s.io/v1","kind":"Policy","omitStages
 
 // Plane is a control plane.
 type Plane struct {
+	// Version is Kubernetes' minor version, such as 1.34.
+	Version string
 	// Bin holds the programs, State gets keys and data, and Logs gets a log for each program.
 	Bin, State, Logs string
 	// Fail is called when a program ends.
@@ -94,6 +96,12 @@ func (p *Plane) AwaitControllers(ctx context.Context) error {
 }
 
 func (p *Plane) apiServerFlags() []string {
+	// Streaming lists need a newer etcd than conda-forge has. With the gate off, clients fall back without logging errors.
+	gates := "WatchList=false"
+	if p.Version == "1.29" {
+		// The nodes need an admission policy, which is on by default from 1.30.
+		gates += ",ValidatingAdmissionPolicy=true"
+	}
 	return []string{
 		"--etcd-servers=" + etcdURL, "--bind-address=" + network.PlaneIP, "--advertise-address=" + network.PlaneIP,
 		"--service-cluster-ip-range=" + network.ServiceRange, "--allow-privileged",
@@ -104,8 +112,11 @@ func (p *Plane) apiServerFlags() []string {
 		"--service-account-key-file=" + p.path("tokens.key"), "--service-account-signing-key-file=" + p.path("tokens.key"),
 		"--kubelet-client-certificate=" + p.path("admin.crt"), "--kubelet-client-key=" + p.path("admin.key"),
 		"--kubelet-certificate-authority=" + p.path("ca.crt"), "--kubelet-preferred-address-types=InternalIP",
-		// Streaming lists need a newer etcd than conda-forge has. With the gate off, clients fall back without logging errors.
-		"--feature-gates=WatchList=false",
+		"--feature-gates=" + gates, "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+		// Aggregated APIs, such as Kueue's, believe the user names that come with this certificate.
+		"--proxy-client-cert-file=" + p.path("proxy.crt"), "--proxy-client-key-file=" + p.path("proxy.key"),
+		"--requestheader-client-ca-file=" + p.path("proxy.crt"),
+		"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
 		"--audit-policy-file=" + p.path("audit.json"), "--audit-log-path=" + filepath.Join(p.Logs, AuditLog), "--audit-log-maxsize=10000",
 	}
 }

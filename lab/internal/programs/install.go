@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -30,10 +31,6 @@ func (c Cache) Install(progress io.Writer, envs ...Env) error {
 // install works in place, since a conda environment cannot be moved. The marker comes last,
 // so the next call discards whatever an interrupted one left.
 func (c Cache) install(progress io.Writer, env Env) error {
-	conda, err := findConda()
-	if err != nil {
-		return err
-	}
 	lock, err := c.lock(progress, env)
 	if err != nil {
 		return fmt.Errorf("%w: set RAYKEEPER_LAB_CACHE to a folder that you can write to", err)
@@ -45,18 +42,56 @@ func (c Cache) install(progress io.Writer, env Env) error {
 	if err := os.RemoveAll(c.Dir(env)); err != nil {
 		return err
 	}
-	fmt.Fprintf(progress, "lab: installing %s from conda-forge into %s (first use only)\n", strings.Join(env.Packages, " "), c.Dir(env))
+	fmt.Fprintf(progress, "lab: installing %s into %s (first use only)\n", strings.Join(env.Packages, " "), c.Dir(env))
 	defer showProgress(progress, env.Name)()
+	fill := c.createWithConda
+	if env.GoCommand != "" {
+		fill = c.buildWithGo
+	}
+	if err := fill(lock, env); err != nil {
+		return err
+	}
+	return os.WriteFile(c.marker(env), nil, 0o644)
+}
 
+func (c Cache) createWithConda(lock *os.File, env Env) error {
+	conda, err := findConda()
+	if err != nil {
+		return err
+	}
 	args := []string{"create", "--yes", "--quiet", "--prefix", c.Dir(env), "--override-channels", "--channel", "conda-forge"}
-	if out, err := runLocked(lock, conda, append(args, env.Packages...)...); err != nil {
+	if out, err := runLocked(lock, exec.Command(conda, append(args, env.Packages...)...)); err != nil {
 		return fmt.Errorf("%s: %w\n%s\nCheck the disk space and the connection to conda-forge, then run the command again", conda, err, out)
 	}
 	if env.Compile {
 		// This fails on the templates and test data that packages ship as .py files, which nothing imports.
-		_, _ = runLocked(lock, c.Program(env, "python"), "-I", "-m", "compileall", "-qq", "-j0", "-x", "/tests?/", c.Dir(env)+"/lib")
+		python := exec.Command(c.Program(env, "python"), "-I", "-m", "compileall", "-qq", "-j0", "-x", "/tests?/", c.Dir(env)+"/lib")
+		_, _ = runLocked(lock, python)
 	}
-	return os.WriteFile(c.marker(env), nil, 0o644)
+	return nil
+}
+
+func (c Cache) buildWithGo(lock *os.File, env Env) error {
+	module, version, _ := strings.Cut(env.Packages[0], "@")
+	runGo := func(args ...string) (string, error) {
+		cmd := exec.Command("go", args...)
+		// Outside any module, nothing is added to a go.mod.
+		cmd.Dir = string(c)
+		cmd.Env = append(os.Environ(), "GOBIN="+filepath.Join(c.Dir(env), "bin"), "CGO_ENABLED=0")
+		out, err := runLocked(lock, cmd)
+		if err != nil {
+			err = fmt.Errorf("go %s: %w\n%s\nCheck that Go is on PATH and can download modules, then run the command again", args[0], err, out)
+		}
+		return string(out), err
+	}
+	if _, err := runGo("install", module+"/"+env.GoCommand+"@"+version); err != nil {
+		return err
+	}
+	source, err := runGo("list", "-m", "-f", "{{.Dir}}", env.Packages[0])
+	if err != nil {
+		return err
+	}
+	return os.CopyFS(c.Chart(env, ""), os.DirFS(filepath.Join(source, "charts")))
 }
 
 func findConda() (string, error) {
@@ -88,8 +123,7 @@ func (c Cache) lock(progress io.Writer, env Env) (*os.File, error) {
 }
 
 // runLocked shares the lock with the program, so that nobody starts afresh while a part of it still writes.
-func runLocked(lock *os.File, program string, args ...string) ([]byte, error) {
-	cmd := exec.Command(program, args...)
+func runLocked(lock *os.File, cmd *exec.Cmd) ([]byte, error) {
 	cmd.ExtraFiles = []*os.File{lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	out, err := cmd.CombinedOutput()

@@ -1,4 +1,4 @@
-// Package programs installs the lab's programs from conda-forge, on first use.
+// Package programs installs the lab's programs on first use, most of them from conda-forge.
 package programs
 
 import (
@@ -17,14 +17,21 @@ type Env struct {
 	Packages []string
 	// Compile asks for .pyc files, which a container cannot write for itself.
 	Compile bool
+	// GoCommand, if set, makes Packages one Go module with its version. This command of it is built in place of
+	// any conda package, and the module's charts are kept beside it.
+	GoCommand string
 }
 
-// DefaultRay is the Ray version that runs when no other is asked for.
-const DefaultRay = "2.54.0"
+// The versions that run when no others are asked for.
+const (
+	DefaultRay        = "2.54.0"
+	DefaultKubernetes = "1.34"
+	DefaultHelm       = "4"
+)
 
 // Every version that the lab installs is pinned here. Changing a pin gives the environment a new folder.
 var (
-	Kubernetes = Env{Name: "kubernetes", Packages: []string{"kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16"}}
+	Kubernetes = kubernetes("1.34.3")
 	Helm       = Env{Name: "helm", Packages: []string{"kubernetes-helm=4.2.0"}}
 	// Traefik is a Gateway API implementation. The lab only puts it on PATH.
 	Traefik = Env{Name: "traefik", Packages: []string{"traefik=3.7.1"}}
@@ -32,10 +39,15 @@ var (
 	Valkey = Env{Name: "valkey", Packages: []string{"valkey-server=9.1.0"}}
 	// SeaweedFS is an S3 server, for the history.
 	SeaweedFS = Env{Name: "seaweedfs", Packages: []string{"seaweedfs=4.18"}}
+	// Kueue is not in conda-forge.
+	Kueue = Env{Name: "kueue", Packages: []string{"sigs.k8s.io/kueue@v0.17.8"}, GoCommand: "cmd/kueue"}
+	// Prometheus is only put on PATH, with promtool.
+	Prometheus = Env{Name: "prometheus", Packages: []string{"prometheus=2.34.0"}}
 
 	tools = map[string]Env{
 		"kubectl":       Kubernetes,
 		"helm":          Helm,
+		"promtool":      Prometheus,
 		"actionlint":    {Name: "actionlint", Packages: []string{"actionlint=1.7.12"}},
 		"golangci-lint": {Name: "golangci-lint", Packages: []string{"golangci-lint=2.12.2"}},
 		"ruff":          {Name: "ruff", Packages: []string{"ruff=0.16.9"}},
@@ -46,7 +58,16 @@ var (
 		"2.39.0": ray("2.39.0"),
 		"2.54.0": ray("2.54.0"),
 	}
+	// The first of each of these is the oldest that the chart supports.
+	planes = map[string]Env{"1.29": kubernetes("1.29.4"), DefaultKubernetes: Kubernetes}
+	helms  = map[string]Env{"3": {Name: "helm", Packages: []string{"kubernetes-helm=3.14.4"}}, DefaultHelm: Helm}
+
+	neighbours = map[string]Env{"kueue": Kueue, "prometheus": Prometheus}
 )
+
+func kubernetes(version string) Env {
+	return Env{Name: "kubernetes", Packages: []string{"kubernetes-server=" + version, "kubernetes-client=" + version, "etcd=3.4.16"}}
+}
 
 func ray(version string) Env {
 	packages := []string{
@@ -60,25 +81,26 @@ func ray(version string) Env {
 }
 
 // Tool returns the environment that holds the named tool.
-func Tool(name string) (Env, error) {
-	env, ok := tools[name]
-	if !ok {
-		return env, fmt.Errorf("unknown tool %q: choose one of %s", name, names(tools))
-	}
-	return env, nil
-}
+func Tool(name string) (Env, error) { return find(tools, "tool", name) }
 
 // Ray returns the environment that holds a version of Ray.
-func Ray(version string) (Env, error) {
-	env, ok := rays[version]
+func Ray(version string) (Env, error) { return find(rays, "Ray", version) }
+
+// Plane returns the environment that holds a minor version of Kubernetes.
+func Plane(version string) (Env, error) { return find(planes, "Kubernetes", version) }
+
+// HelmOf returns the environment that holds a major version of Helm.
+func HelmOf(version string) (Env, error) { return find(helms, "Helm", version) }
+
+// Neighbour returns the environment of a program that often runs beside the operator.
+func Neighbour(name string) (Env, error) { return find(neighbours, "neighbour", name) }
+
+func find(envs map[string]Env, what, name string) (Env, error) {
+	env, ok := envs[name]
 	if !ok {
-		return env, fmt.Errorf("the lab has no Ray %q: choose from %s", version, names(rays))
+		return env, fmt.Errorf("the lab has no %s %q: choose from %s", what, name, strings.Join(slices.Sorted(maps.Keys(envs)), ", "))
 	}
 	return env, nil
-}
-
-func names(envs map[string]Env) string {
-	return strings.Join(slices.Sorted(maps.Keys(envs)), ", ")
 }
 
 // Cache is the absolute path of the folder that holds the environments.
@@ -106,6 +128,9 @@ func (c Cache) Dir(env Env) string {
 
 // Program returns the path of one of env's programs.
 func (c Cache) Program(env Env, name string) string { return filepath.Join(c.Dir(env), "bin", name) }
+
+// Chart returns the folder of a chart that came with a Go command.
+func (c Cache) Chart(env Env, name string) string { return filepath.Join(c.Dir(env), "charts", name) }
 
 // Installed reports whether an installation of env ran to its end.
 func (c Cache) Installed(env Env) bool {
