@@ -22,11 +22,12 @@ type rayService struct {
 }
 
 // inCluster turns edits of a RayCluster into edits of a RayService.
-func inCluster(edits ...edit) []edit {
-	var moved []edit
+func inCluster(edits ...edit) []edit { return under("/spec/rayClusterConfig", edits...) }
+
+// under turns edits of a RayCluster into edits of the cluster's spec at this path.
+func under(path string, edits ...edit) (moved []edit) {
 	for _, e := range edits {
-		e.Path = strings.Replace(e.Path, "/spec", "/spec/rayClusterConfig", 1)
-		e.From = strings.Replace(e.From, "/spec", "/spec/rayClusterConfig", 1)
+		e.Path, e.From = strings.Replace(e.Path, "/spec", path, 1), strings.Replace(e.From, "/spec", path, 1)
 		moved = append(moved, e)
 	}
 	return moved
@@ -46,11 +47,17 @@ func pythonPath(path string) []edit {
 // applyService applies the example, made quick, and waits until it serves.
 func (s *scene) applyService(version string, edits ...edit) rayService {
 	s.Helper()
+	r := s.createService(version, edits...)
+	s.step("start", func() { r.waitSettled() })
+	return r
+}
+
+func (s *scene) createService(version string, edits ...edit) rayService {
+	s.Helper()
 	all := append(inCluster(append(onRay(version), stopQuickly...)...), set(deletionDelay, 5))
 	s.kubectl("create", "configmap", "greeter", "--from-file=../../examples/greeter.py")
 	r := rayService{s: s, name: s.apply("../../examples/rayservice.yaml", append(all, edits...)...)}
 	r.url = fmt.Sprintf("http://%s-serve-svc.%s.svc.cluster.local:8000/", r.name, s.namespace)
-	s.step("start", func() { r.waitSettled() })
 	return r
 }
 

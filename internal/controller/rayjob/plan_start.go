@@ -38,7 +38,7 @@ func (p *planner) begin() {
 		p.enterRunning(askingRay)
 	case p.job.Spec.Suspend:
 		p.enter(rayv1.JobDeploymentSuspended, rayv1.ReasonSuspended, "the job is suspended")
-		p.cause.Fix = "Set spec.suspend to false, or wait for its queue to admit it."
+		p.cause.Fix = diagnose.FixSuspended(p.job)
 	case p.mustQueue():
 		p.enqueue()
 	default:

@@ -87,6 +87,19 @@ func (r *rollout) serve() {
 			r.promote()
 		}
 	}
+	r.explainKueuesGate()
+}
+
+// explainKueuesGate names the way out of an upgrade that would wait for ever: of an elastic service, Kueue lets
+// only one head be scheduled.
+func (r *rollout) explainKueuesGate() {
+	gated := r.cause != nil && r.cause.Reason == rayv1.ReasonSchedulingGated
+	if gated && r.active.cluster != nil && r.pending.cluster != nil && rayspec.InKueue(r.service) {
+		cause := *r.cause
+		cause.Fix = "Kueue admits one cluster for a service, so this one cannot start beside the old. Revert the edit, " +
+			"or accept an outage: set spec.suspend to true, and to false again once the clusters have gone."
+		r.cause = &cause
+	}
 }
 
 // waitForResume changes no roles, since the spec may change again before it is resumed. A new service

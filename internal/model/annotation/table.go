@@ -30,7 +30,7 @@ var Table = []Entry{
 		"With `rolling`, outdated Pods are replaced without ending their work. See docs/changes.md."),
 	setting(rayv1.AnnotationMaxUnavailable, share, "0", RayCluster).means(
 		"How many of a group's replicas may be missing while they are replaced. A percentage is rounded down."),
-	setting(rayv1.AnnotationMaxSurge, share, "`25%`", RayCluster).means(
+	setting(rayv1.AnnotationMaxSurge, share, "`25%`, or 0 under Kueue", RayCluster).means(
 		"How many replicas a group may have beyond `replicas` while they are replaced. A percentage is rounded up."),
 	setting(rayv1.AnnotationDrainTimeout, duration, "`1h`", RayCluster).means(
 		"How long a worker that is being replaced, or any Pod on a cordoned node, may take to finish its work."),

@@ -86,8 +86,8 @@ func submitterTemplate(job *rayv1.RayJob, head *corev1.PodTemplateSpec) *corev1.
 	}
 	submitter := &pod.Containers[0]
 	submitter.Name = cmp.Or(submitter.Name, rayv1.SubmitterContainer)
-	if submitter.Image == "" {
-		ray := firstContainer(&head.Spec)
+	// Kueue writes a template that has the head's image, and nothing of what that image needs.
+	if ray := firstContainer(&head.Spec); submitter.Image == "" || submitter.Image == ray.Image {
 		submitter.Image = ray.Image
 		submitter.ImagePullPolicy = cmp.Or(submitter.ImagePullPolicy, ray.ImagePullPolicy)
 		if len(pod.ImagePullSecrets) == 0 {

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
@@ -38,14 +39,19 @@ func MayDrain(c *rayv1.RayCluster) bool {
 }
 
 // Leeway returns how many replicas a group of this size may have in addition, and how many it may lack, while they
-// are replaced. Where both round to zero, it may lack one.
-func Leeway(annotations map[string]string, replicas int) (surge, unavailable int) {
+// are replaced. Where both round to zero, it may lack one. Kueue has admitted no extra replica, so under it there is
+// none by default.
+func Leeway(cluster metav1.Object, replicas int) (surge, unavailable int) {
 	scaled := func(key, byDefault string, roundUp bool) int {
-		share, _ := annotation.ParseShare(cmp.Or(annotations[key], byDefault))
+		share, _ := annotation.ParseShare(cmp.Or(cluster.GetAnnotations()[key], byDefault))
 		n, _ := intstr.GetScaledValueFromIntOrPercent(&share, replicas, roundUp) // Validation refuses what would fail.
 		return n
 	}
-	surge = scaled(rayv1.AnnotationMaxSurge, defaultSurge, true)
+	usualSurge := defaultSurge
+	if InKueue(cluster) {
+		usualSurge = "0"
+	}
+	surge = scaled(rayv1.AnnotationMaxSurge, usualSurge, true)
 	unavailable = scaled(rayv1.AnnotationMaxUnavailable, defaultUnavailable, false)
 	if surge == 0 && unavailable == 0 {
 		return 0, 1

@@ -3,6 +3,8 @@ package rayspec
 import (
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	rayv1 "github.com/raykeeper/raykeeper/api/v1"
 )
 
@@ -17,8 +19,19 @@ func TestLeeway(t *testing.T) {
 		{"0", "10%", 4, [2]int{0, 1}}, {"", "", 0, [2]int{0, 1}},
 	} {
 		annotations := map[string]string{rayv1.AnnotationMaxSurge: tc.surge, rayv1.AnnotationMaxUnavailable: tc.unavailable}
-		if surge, unavailable := Leeway(annotations, tc.replicas); [2]int{surge, unavailable} != tc.want {
+		if surge, unavailable := Leeway(&metav1.ObjectMeta{Annotations: annotations}, tc.replicas); [2]int{surge, unavailable} != tc.want {
 			t.Errorf("%+v: got %d and %d", tc, surge, unavailable)
+		}
+	}
+}
+
+func TestLeewayUnderKueue(t *testing.T) {
+	for asked, want := range map[string][2]int{"": {0, 1}, "2": {2, 0}} {
+		cluster := &metav1.ObjectMeta{
+			Labels: map[string]string{KueueQueueLabel: "ray"}, Annotations: map[string]string{rayv1.AnnotationMaxSurge: asked},
+		}
+		if surge, unavailable := Leeway(cluster, 8); [2]int{surge, unavailable} != want {
+			t.Errorf("with a surge of %q: got %d and %d, want %d", asked, surge, unavailable, want)
 		}
 	}
 }

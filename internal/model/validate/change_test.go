@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -51,5 +52,14 @@ func TestChangesWithoutADashboard(t *testing.T) {
 	} {
 		m := manifest{meta: "annotations: {raykeeper.io/" + annotation + "}", head: "rayStartParams: {include-dashboard: 'false'}"}
 		expectNotes(t, m, Warnings(m.cluster(t)), want)
+	}
+}
+
+func TestRollingUpdateThatKueueForestalls(t *testing.T) {
+	for elastic, want := range map[string]string{"true": "", "": "metadata.annotations[" + rayv1.AnnotationUpdate + "]"} {
+		c := manifest{}.cluster(t)
+		c.Labels = map[string]string{rayspec.KueueQueueLabel: "ray"}
+		c.Annotations = map[string]string{rayv1.AnnotationUpdate: rayv1.UpdateRolling, rayspec.KueueElasticAnnotation: elastic}
+		expectNotes(t, "elastic: "+elastic, Warnings(c), want)
 	}
 }

@@ -116,11 +116,11 @@ func (d Differ) predictor(live *unstructured.Unstructured, seen observation) (pr
 	}
 	switch live.GetKind() {
 	case kindCluster:
-		return predictAs(live, p.cluster)
+		return predictAs(live, besideKueue(p.cluster, requeuesCluster))
 	case kindJob:
-		return predictAs(live, p.job)
+		return predictAs(live, besideKueue(p.job, requeuesJob))
 	case kindService:
-		return predictAs(live, p.service)
+		return predictAs(live, besideKueue(p.service, requeuesService))
 	}
 	return predictAs(live, p.cronJob)
 }

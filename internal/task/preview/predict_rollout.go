@@ -14,8 +14,7 @@ var headRollout = change(RollingUpdate, "head: it is replaced once no job or dri
 
 // workerRollouts describes the rollouts that go on under the running head, and those that the edit ends.
 func workerRollouts(was, is raycluster.Forecast) (changes consequences) {
-	annotations := is.Cluster.Annotations
-	timeout := rayspec.DrainTimeout(annotations)
+	timeout := rayspec.DrainTimeout(is.Cluster.Annotations)
 	for _, name := range sets.List(sets.KeySet(was.Rolled).Union(sets.KeySet(is.Rolled))) {
 		var c Change
 		switch subject, group := diagnose.Subject(name), rayspec.Group(&is.Cluster.Spec, name); {
@@ -24,7 +23,7 @@ func workerRollouts(was, is raycluster.Forecast) (changes consequences) {
 		case group == nil:
 			c = change(RollingUpdate, "%s: %s drained and deleted, each within %s", subject, podsAre(is.Rolled[name]), timeout)
 		default:
-			surge, unavailable := rayspec.Leeway(annotations, int(rayspec.Replicas(group)))
+			surge, unavailable := rayspec.Leeway(is.Cluster, int(rayspec.Replicas(group)))
 			c = change(RollingUpdate,
 				"%s: %s replaced, with up to %s more and %d fewer meanwhile. Each goes when its work ends, or after %s",
 				subject, podsAre(is.Rolled[name]), diagnose.Count(surge, "replica"), unavailable, timeout)

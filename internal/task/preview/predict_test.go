@@ -72,6 +72,8 @@ func TestPredictions(t *testing.T) {
 	recreating := strings.Replace(liveCluster, "type: None", "type: Recreate", 1)
 	autoscaled := strings.Replace(liveCluster, "Autoscaling: false", "Autoscaling: true", 1)
 	rolling := strings.Replace(liveCluster, "generation: 1", "generation: 1, annotations: {raykeeper.io/update: rolling}", 1)
+	queued := strings.Replace(rolling, "uid: u", "uid: u, labels: {kueue.x-k8s.io/queue-name: ray}", 1)
+	elastic := strings.Replace(queued, "annotations: {", "annotations: {kueue.x-k8s.io/elastic-job: 'true', ", 1)
 	for _, tc := range []struct {
 		live, old, text string
 		want            Effect
@@ -90,6 +92,11 @@ func TestPredictions(t *testing.T) {
 		{rolling, "2.54.0", "2.55.0", RollingUpdate, "spec.headGroupSpec" + image},
 		{rolling, "numOfHosts: 1", "numOfHosts: 2", RollingUpdate, group + ".numOfHosts"},
 		{rolling, "replicas: 2", "replicas: 3", Scale, group + ".replicas"},
+		{queued, "replicas: 2", "replicas: 3", Stop, group + ".replicas"},
+		{queued, `2.54.0"}`, `2.54.0-gpu"}`, Stop, group + image},
+		{queued, `num-cpus: "1"`, `num-cpus: "2"`, RollingUpdate, group + ".rayStartParams.num-cpus"},
+		{elastic, "replicas: 2", "replicas: 3", Scale, group + ".replicas"},
+		{elastic, `2.54.0"}`, `2.54.0-gpu"}`, RollingUpdate, group + image},
 		{autoscaled, "replicas: 2", "replicas: 0", UpdateInPlace, group + ".replicas"},
 		{autoscaled, "minReplicas: 0", "minReplicas: 3", Scale, group + ".minReplicas"},
 		{autoscaled, autoscaled[strings.Index(autoscaled, "  - groupName"):], "    []", Scale, group},

@@ -88,6 +88,11 @@ func checkedPlan(cluster *rayv1.RayCluster, plan Plan) (Edit, error) {
 	if err != nil {
 		return Edit{}, err
 	}
+	if !rayspec.Suspended(cluster) && rayspec.KueueRequeues(cluster, &cluster.Spec, &edited.Spec) {
+		return Edit{}, fmt.Errorf("nothing was changed, since Kueue would delete all Pods of raycluster/%s and queue it again: "+
+			"if that may happen, run `suspend` first, and `resume` afterwards. A cluster that is created with the annotation %s "+
+			"can change its size as it runs", cluster.Name, rayspec.KueueElasticAnnotation)
+	}
 	before := validate.Cluster(cluster)
 	for _, problem := range validate.Cluster(edited) {
 		if !slices.ContainsFunc(before, func(old *field.Error) bool { return old.Error() == problem.Error() }) {

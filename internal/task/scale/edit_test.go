@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -74,6 +75,26 @@ func TestApplyBesideAnotherWriter(t *testing.T) {
 		rightError := (err == nil) == (test.err == "") && strings.Contains(fmt.Sprint(err), test.err)
 		if !rightError || !jsonpatch.Equal([]byte(server.stored), []byte(test.want)) {
 			t.Errorf("%s: returned %v and left %s", name, err, server.stored)
+		}
+	}
+}
+
+func TestEditThatKueueWouldAnswerByDeletingAllPods(t *testing.T) {
+	for name, tc := range map[string]struct {
+		scale      Scale
+		annotation string
+		refused    bool
+	}{
+		"a new size":        {Scale{Replicas: new(int32(3))}, "other", true},
+		"a new bound":       {Scale{Max: new(int32(3))}, "other", false},
+		"an elastic one":    {Scale{Replicas: new(int32(3))}, rayspec.KueueElasticAnnotation, false},
+		"one that's asleep": {Scale{Replicas: new(int32(3))}, rayv1.AnnotationSuspended, false},
+	} {
+		cluster := &rayv1.RayCluster{}
+		cluster.Labels, cluster.Annotations = map[string]string{rayspec.KueueQueueLabel: "ray"}, map[string]string{tc.annotation: "true"}
+		cluster.Spec.WorkerGroupSpecs = []rayv1.WorkerGroupSpec{{GroupName: "a", Replicas: new(int32(2))}}
+		if _, err := checkedPlan(cluster, tc.scale.Plan); (err != nil) != tc.refused {
+			t.Errorf("%s: got %v", name, err)
 		}
 	}
 }

@@ -96,7 +96,7 @@ func explainPhase(seen Observed, phase Phase) *diagnose.Finding {
 	switch heads := seen.Pods.Heads(); {
 	case phase == Suspended:
 		f.Reason, f.Message = rayv1.ReasonSuspended, "the cluster is suspended"
-		f.Fix = "Set spec.suspend to false to resume it."
+		f.Fix = diagnose.FixSuspended(seen.RayCluster)
 		if !ptr.Deref(seen.Spec.Suspend, false) && rayspec.Asleep(seen.RayCluster) {
 			f.Fix = fmt.Sprintf("A RayJob that selects it wakes it, as does: raykeeper resume -n %s %s", seen.Namespace, seen.Name)
 		}

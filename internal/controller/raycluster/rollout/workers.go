@@ -77,7 +77,7 @@ func (p *Plan) planGroup(seen Observed, name string) {
 	if len(g.outgoing)+len(g.draining) == 0 {
 		return
 	}
-	surge, unavailable := rayspec.Leeway(seen.Annotations, g.wanted)
+	surge, unavailable := rayspec.Leeway(seen.RayCluster, g.wanted)
 	// Ray's sidecar counts every Pod, and stops a worker beyond maxReplicas at once, busy or not.
 	if rayspec.AutoscalerMode(seen.RayCluster) == rayv1.AutoscalerSidecar {
 		surge = min(surge, int(rayspec.MaxReplicas(spec))-g.wanted)
