@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -39,6 +40,36 @@ func BenchmarkJobs(b *testing.B) {
 	delays.report(b)
 }
 
+// BenchmarkSmallestJob times the example's job, on Ray 2.39 and with a program that only connects, from the start of
+// `kubectl apply` to each stage.
+func BenchmarkSmallestJob(b *testing.B) {
+	s := newSerialScene(b)
+	s.needLab()
+	const first = "{.status.containerStatuses[0]"
+	pods := s.watch("pods", `{.metadata.labels.round} {.metadata.labels.ray\.io/node-type} `+first+".started} "+first+".ready}")
+	jobs := s.watch("rayjobs", "{.metadata.name} {.status.jobDeploymentStatus}")
+	delays := delays{}
+	for round := 0; b.Loop(); round++ {
+		j := job{s, fmt.Sprint("round", round)}
+		labels := inline("{labels: {round: " + j.name + "}}")
+		manifest := s.edited("../../examples/rayjob.yaml", append(under("/spec/rayClusterSpec", append(onRay(oldRay),
+			set("/spec/headGroupSpec/template/metadata", labels), set(firstGroup+"/template/metadata", labels))...),
+			named(j.name), set("/spec/entrypoint", "python -c 'import ray; ray.init()'"), set("/spec/runtimeEnvYAML", ""),
+			set("/spec/ttlSecondsAfterFinished", 600))...)
+		start := time.Now()
+		s.feed(manifest, "apply", "-f", "-")
+		j.waitSucceeded()
+		record := j.inRay()
+		delays.note("1-head-ready", start, s.seenAt(pods, j.name+" head true true"))
+		delays.note("2-worker-ready", start, s.seenAt(pods, j.name+" worker true true"))
+		delays.note("3-submitted", start, time.UnixMilli(record.StartMillis))
+		delays.note("4-ended-in-ray", start, time.UnixMilli(record.EndMillis))
+		delays.note("5-complete", start, s.seenAt(jobs, j.name+" Complete"))
+		s.kubectl("delete", "rayjob", j.name, "--cascade=foreground", "--timeout", patience.String())
+	}
+	delays.report(b)
+}
+
 // delays holds a benchmark's measurements, by what they measure.
 type delays map[string][]time.Duration
 
@@ -48,8 +79,8 @@ func (d delays) note(what string, from, to time.Time) {
 
 func (d delays) report(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
-	for what, all := range d {
-		slices.Sort(all)
+	for _, what := range slices.Sorted(maps.Keys(d)) {
+		all := slices.Sorted(slices.Values(d[what]))
 		b.Logf("%s: %v", what, all)
 		b.ReportMetric(float64(all[len(all)/2].Milliseconds()), what+"-median-ms")
 		b.ReportMetric(float64(all[len(all)-1].Milliseconds()), what+"-max-ms")

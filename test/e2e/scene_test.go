@@ -163,11 +163,15 @@ func (s *scene) patch(edits []edit) string {
 // apply applies a file of one object, edited, and returns the object's name.
 func (s *scene) apply(file string, edits ...edit) string {
 	s.Helper()
-	manifest := s.read(file)
-	if len(edits) > 0 {
-		manifest = s.kubectl("patch", "--local", "-f", file, "--type=json", "-p", s.patch(edits), "-o", "json")
+	return s.feed(s.edited(file, edits...), "apply", "-f", "-", "-o", "jsonpath={.metadata.name}")
+}
+
+func (s *scene) edited(file string, edits ...edit) string {
+	s.Helper()
+	if len(edits) == 0 {
+		return s.read(file)
 	}
-	return s.feed(manifest, "apply", "-f", "-", "-o", "jsonpath={.metadata.name}")
+	return s.kubectl("patch", "--local", "-f", file, "--type=json", "-p", s.patch(edits), "-o", "json")
 }
 
 func (s *scene) read(file string) string {

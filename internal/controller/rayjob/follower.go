@@ -16,7 +16,9 @@ import (
 
 const (
 	// pollInterval brings a job's end into its status within a second.
-	pollInterval = 700 * time.Millisecond
+	pollInterval = 900 * time.Millisecond
+	// firstPollInterval is for a job that has just begun. The interval then grows with the job's age.
+	firstPollInterval = 100 * time.Millisecond
 	// awaitedPollInterval leaves the next job in a queue the rest of that second to reach Ray.
 	awaitedPollInterval = 250 * time.Millisecond
 	// firstRetry is short, since a head that has just become ready may fail one call.
@@ -96,10 +98,11 @@ func (f *follower) Step(ctx context.Context, submission []byte) (reply, time.Dur
 	if willNotCome || terminal(f.reply.jobStatus()) {
 		return f.reply, stopPolling
 	}
+	pause := min(max(f.clock.Since(f.reply.since)/20, firstPollInterval), pollInterval)
 	if f.query.awaited {
-		return f.reply, awaitedPollInterval
+		pause = min(pause, awaitedPollInterval)
 	}
-	return f.reply, pollInterval
+	return f.reply, pause
 }
 
 func (f *follower) poll(ctx context.Context, submission []byte) error {

@@ -24,8 +24,10 @@ import (
 const (
 	// slowSubmitter is how long a submitter may take before its Pods are read.
 	slowSubmitter = 5 * time.Second
-	// endingPoll is how often they are read while the end of an attempt waits for them.
-	endingPoll = 5 * time.Second
+	// While the end of an attempt waits for them, they are read at intervals that grow between these two. Their Job
+	// would tell of their end too, but a second later.
+	firstEndingPoll = 100 * time.Millisecond
+	lastEndingPoll  = 5 * time.Second
 )
 
 func (r *reconciler) observeSubmitter(ctx context.Context, pass *reconcile.Pass, seen *observation) (s submitter, err error) {
@@ -75,7 +77,7 @@ func (r *reconciler) observeSubmitterPods(ctx context.Context, pass *reconcile.P
 	switch {
 	case attemptOver && !s.ended:
 		if running {
-			pass.WakeAt(pass.Now.Add(endingPoll))
+			pass.WakeAt(pass.Now.Add(endingPoll(status, pass.Now)))
 		}
 		pods, err := children.JobPods(ctx, r.Client, s.job)
 		s.notePods(pods, pass.Now)
@@ -91,6 +93,14 @@ func (r *reconciler) observeSubmitterPods(ctx context.Context, pass *reconcile.P
 		s.delay = pass.TryQuietly("read the submitter's Pods", func() *diagnose.Finding { return r.explainDelay(ctx, s, pass.Now) })
 	}
 	return nil
+}
+
+func endingPoll(status *rayv1.RayJobStatus, now time.Time) time.Duration {
+	if !endedInRay(status) {
+		return lastEndingPoll
+	}
+	// The head's clock may be ahead of ours.
+	return min(max(now.Sub(status.RayJobInfo.EndTime.Time).Abs()/8, firstEndingPoll), lastEndingPoll)
 }
 
 // explainDelay says why a Job has not submitted yet. It returns nil if it finds that the submitter has ended.

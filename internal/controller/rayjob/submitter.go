@@ -55,6 +55,8 @@ func (s *submitter) notePods(pods []*corev1.Pod, now time.Time) {
 	s.noPods = len(pods) == 0
 	for _, pod := range pods {
 		s.noteStuckPod(pod, now)
+		// No other Pod follows one that has succeeded.
+		s.ended = s.ended || diagnose.Succeeded(pod) && pod.DeletionTimestamp == nil
 		s.unreachable = s.unreachable || diagnose.Unreachable(pod)
 		if !diagnose.PodDead(pod) {
 			s.pods = append(s.pods, pod)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import http.client
 import importlib
+import importlib.util
 import json
 import os
 import re
@@ -17,6 +18,7 @@ from typing import Any, NoReturn
 RETRY, VERDICT = 1, 3  # Kubernetes starts another Pod only after the first.
 PATIENCE = 300  # Seconds for which the dashboard may fail.
 LOG_PATIENCE = 20  # Seconds for which the log of an ended job may stall.
+SHORT_LOG = 1 << 20  # Characters up to which a log is fetched whole. The head holds it in memory for that.
 ENDED = ("SUCCEEDED", "FAILED", "STOPPED")
 REFUSALS = {
     401: "wants a token; give the submitter RAY_AUTH_MODE and RAY_AUTH_TOKEN",
@@ -90,26 +92,34 @@ class Head:
         self.session = session
         self.seen = False
 
+    def call(self, path: str, body: bytes | None = None, timeout: float = 10) -> tuple[int, bytes]:
+        """Make one request, a POST if it has a body, and return the reply's status and text."""
+        connection = http.client.HTTPConnection(ADDRESS, timeout=timeout)
+        try:
+            connection.request("POST" if body else "GET", path, body, {"Content-Type": "application/json", **headers()})
+            reply = connection.getresponse()
+            return reply.status, reply.read()
+        except http.client.HTTPException as error:
+            raise OSError(cause(error)) from error
+        finally:
+            connection.close()
+
     def get(self, path: str) -> Any:
         """Return a reply, or None for 404, riding out failures."""
         start, told = time.monotonic(), False
         while True:
             check_dismissed()
-            connection = http.client.HTTPConnection(ADDRESS, timeout=10)
             try:
-                connection.request("GET", path, headers=headers())
-                reply = connection.getresponse()
-                if reply.status == 404 and path == JOB_PATH:
+                status, text = self.call(path)
+                if status == 404 and path == JOB_PATH:
                     return None
-                if reply.status in (401, 403):
-                    leave(RETRY, f"the dashboard at {ADDRESS} {REFUSALS[reply.status]}")
-                if reply.status != 200:
-                    raise OSError(f"HTTP status {reply.status}")
-                return dict(json.load(reply))
-            except (OSError, ValueError, TypeError, http.client.HTTPException) as error:
+                if status in REFUSALS:
+                    leave(RETRY, f"the dashboard at {ADDRESS} {REFUSALS[status]}")
+                if status != 200:
+                    raise OSError(f"HTTP status {status}")
+                return dict(json.loads(text))
+            except (OSError, ValueError, TypeError) as error:
                 problem = f"the dashboard at {ADDRESS} does not answer: {cause(error)}"
-            finally:
-                connection.close()
             if time.monotonic() - start > PATIENCE:
                 leave(RETRY, problem)
             if not told and not self.seen:
@@ -143,7 +153,20 @@ def await_session() -> str:
     return session
 
 
-def submit(head: Head, client_type: Any) -> None:
+def post(head: Head) -> None:
+    status, text = head.call("/api/jobs/", REQUEST, PATIENCE)
+    if status != 200:
+        # These are the words of Ray's own client.
+        raise RuntimeError(f"Request failed with status code {status}: {text.decode(errors='replace')}")
+
+
+def post_with_uploads(head: Head) -> None:
+    """Submit with Ray's client, which uploads and reads the local files that a runtime environment names."""
+    try:
+        client_type = importlib.import_module("ray.job_submission").JobSubmissionClient
+    except ImportError as error:
+        leave(VERDICT, f"the submitter's image needs ray[default]: {error}")
+
     def send(client: Any, method: str, path: str, **options: Any) -> Any:
         # An upload may lie between our own check and the POST. Ray sets no timeout.
         if method == "POST":
@@ -152,10 +175,17 @@ def submit(head: Head, client_type: Any) -> None:
         return client_type._do_request(client, method, path, **options)
 
     guarded = type("Client", (client_type,), {"_do_request": send})
+    guarded("http://" + ADDRESS).submit_job(**json.loads(REQUEST))
+
+
+def submit(head: Head) -> None:
+    # Importing Ray takes longer than all the rest.
+    may_name_files = json.loads(REQUEST).get("runtime_env", {}).keys() - {"env_vars"}
+    send = post_with_uploads if may_name_files else post
     start = time.monotonic()
     while head.job() is None:
         try:
-            guarded("http://" + ADDRESS).submit_job(**json.loads(REQUEST))
+            send(head)
         except Exception as error:  # noqa: BLE001 (Ray's client raises many kinds)
             if head.job() is not None:
                 return
@@ -184,12 +214,14 @@ def transient(error: Exception) -> bool:
 class Log:
     """Ray streams a log from its start each time, so this counts what is printed."""
 
-    def __init__(self, head: Head, aiohttp: Any) -> None:
-        self.head, self.aiohttp = head, aiohttp
+    def __init__(self, head: Head) -> None:
+        self.head = head
+        self.aiohttp: Any = importlib.import_module("aiohttp")
         self.printed = 0
         self.line_open = False
         self.job = head.job()
-        self.progressed = time.monotonic()
+        self.began = self.progressed = time.monotonic()
+        self.may_fetch = True
 
     def ended(self) -> bool:
         return self.job["status"] in ENDED
@@ -203,6 +235,26 @@ class Log:
     def stalled(self) -> float:
         return time.monotonic() - self.progressed if self.ended() else 0
 
+    def pause(self) -> float:
+        """Return the time between two looks at the job, which is short while the job is young."""
+        return min(max((time.monotonic() - self.began) / 20, 0.1), 1)
+
+    def fetch_rest(self) -> bool:
+        """Print the rest of an ended job's short log, and report whether it did. Ray's stream lags by seconds."""
+        if not (self.may_fetch and self.ended() and self.printed < SHORT_LOG):
+            return False
+        self.may_fetch = False
+        try:
+            status, text = self.head.call(JOB_PATH + "/logs")
+            whole = json.loads(text)["logs"] if status == 200 else ""
+        except (OSError, ValueError, LookupError):
+            return False
+        # Ray also answers with nothing when it cannot find the log.
+        if not whole or len(whole) < self.printed:
+            return False
+        self.show(whole[self.printed :])
+        return True
+
     async def stream(self) -> bool:
         """Print what is new, and report whether Ray closed the stream in good order."""
         kinds, offset, heard = self.aiohttp.WSMsgType, 0, time.monotonic()
@@ -211,8 +263,11 @@ class Log:
             socket = await asyncio.wait_for(opening, 10)
             while True:
                 receiving = asyncio.ensure_future(socket.receive())
-                while not (await asyncio.wait([receiving], timeout=1))[0]:
+                while not (await asyncio.wait([receiving], timeout=self.pause()))[0]:
                     self.poll()
+                    if self.fetch_rest():
+                        # Ray would not answer the closing of the stream before its next look at the log.
+                        self.finish(whole=True)
                     # A connection can die without a word.
                     if min(self.stalled(), time.monotonic() - heard) > LOG_PATIENCE / 2:
                         return False
@@ -229,7 +284,7 @@ class Log:
             self.line_open = not text.endswith("\n")
             self.progressed = time.monotonic()
 
-    def follow(self) -> None:
+    def follow(self) -> NoReturn:
         whole, pause = False, 0.25
         while not whole and self.stalled() < LOG_PATIENCE:
             before = self.printed
@@ -242,10 +297,17 @@ class Log:
             if not whole:
                 pause = 0.25 if self.printed > before else min(2 * pause, 4)
                 time.sleep(pause)
+        self.finish(whole)
+
+    def finish(self, whole: bool) -> NoReturn:
         if self.line_open:
             write("\n")
         if not whole:
             say("the end of the log could not be read")
+        if self.job["status"] == "FAILED":
+            message = (self.job.get("message") or "").split(", last available logs")[0]
+            leave(VERDICT, f"job {JOB_ID} failed: {message}")
+        leave(0, f"job {JOB_ID} {self.job['status'].lower()}")
 
 
 def main() -> None:
@@ -260,20 +322,12 @@ def main() -> None:
     sys.path[:] = [entry for entry in sys.path if entry]
     if not REQUEST:
         leave(VERDICT, "the RayJob's spec gives no valid request")
-    try:
-        client_type = importlib.import_module("ray.job_submission").JobSubmissionClient
-        aiohttp = importlib.import_module("aiohttp")
-    except ImportError as error:
-        leave(VERDICT, f"the submitter's image needs ray[default]: {error}")
+    if importlib.util.find_spec("aiohttp") is None:
+        leave(VERDICT, "the submitter's image needs ray[default]: it has no aiohttp")
 
     head = Head(await_session())
-    submit(head, client_type)
-    log = Log(head, aiohttp)
-    log.follow()
-    if log.job["status"] == "FAILED":
-        message = (log.job.get("message") or "").split(", last available logs")[0]
-        leave(VERDICT, f"job {JOB_ID} failed: {message}")
-    leave(0, f"job {JOB_ID} {log.job['status'].lower()}")
+    submit(head)
+    Log(head).follow()
 
 
 main()

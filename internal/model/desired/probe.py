@@ -1,12 +1,14 @@
-"""Fail unless each HOST:PORT/PATH answers "success"."""
+"""Fail unless each HOST:PORT/PATH answers "success". A first argument that is a number gives them so many seconds to."""
 
 import socket
 import sys
+import time
 
 # The dashboard of Ray 2.39 answers 500 without a User-Agent.
 HEADERS = "Host: localhost\r\nUser-Agent: probe\r\n"
 
-for url in sys.argv[1:]:
+
+def fault(url: str) -> str:
     address, path = url.split("/", 1)
     host, port = address.rsplit(":", 1)
     try:
@@ -14,6 +16,14 @@ for url in sys.argv[1:]:
             peer.sendall(f"GET /{path} HTTP/1.0\r\n{HEADERS}\r\n".encode())
             reply = peer.makefile("rb").read(4096)
     except OSError as error:
-        sys.exit(f"{url}: {error}")
-    if reply[9:12] != b"200" or b"success" not in reply:
-        sys.exit(f"{url}: {reply!r}")
+        return f"{url}: {error}"
+    return "" if reply[9:12] == b"200" and b"success" in reply else f"{url}: {reply!r}"
+
+
+urls = sys.argv[1:]
+deadline = time.monotonic() + (int(urls.pop(0)) if urls[0].isdigit() else 0)
+for url in urls:
+    while found := fault(url):
+        if time.monotonic() >= deadline:
+            sys.exit(found)
+        time.sleep(0.05)

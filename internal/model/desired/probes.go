@@ -3,6 +3,7 @@ package desired
 import (
 	_ "embed"
 	"fmt"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -30,29 +31,42 @@ func (b *podBuilder) addProbes() {
 		return
 	}
 	ray := b.ray()
+	// Such a worker is ready only while it has a Serve proxy, so only the startup probe shows that Ray is up.
+	awaitsProxy := !b.group.Head && proxiesOnWorkers(b.cluster)
+	// A startup probe holds back the other two, which may be the user's for the very reason that ours does not fit.
+	if ray.StartupProbe == nil && (awaitsProxy || ray.LivenessProbe == nil && ray.ReadinessProbe == nil) {
+		ray.StartupProbe = b.startupProbe()
+	}
 	if ray.LivenessProbe == nil {
 		ray.LivenessProbe = b.probe(b.nodeCheck(), 30, 120)
 	}
-	if !b.group.Head && proxiesOnWorkers(b.cluster) {
-		b.addServeProbes()
-	} else if ray.ReadinessProbe == nil {
+	switch {
+	case ray.ReadinessProbe != nil:
+	case awaitsProxy:
+		proxy := fmt.Sprintf("localhost:%d/-/healthz", proxyPort(b.cluster, ray))
+		ray.ReadinessProbe = b.probe(b.fetch(append(b.healthURLs(), proxy)), 0, 2)
+		ray.ReadinessProbe.PeriodSeconds = 2
+	default:
 		ray.ReadinessProbe = b.probe(b.nodeCheck(), 0, 10)
 	}
 }
 
-// addServeProbes makes a worker ready only while it has a Serve proxy. Readiness then no longer shows that
-// Ray is up, so a startup probe does.
-func (b *podBuilder) addServeProbes() {
-	ray := b.ray()
-	if startup := b.probe(b.nodeCheck(), 0, 600); ray.StartupProbe == nil && startup != nil {
-		startup.PeriodSeconds = 1
-		ray.StartupProbe = startup
+// startupProbe gives Ray ten minutes to start, about as long as the liveness probe would. The kubelet probes for readiness
+// as soon as it passes, so the Pod does not wait for that probe's next turn.
+func (b *podBuilder) startupProbe() *corev1.Probe {
+	const limitSeconds, waitSeconds = 600, 4
+	probe := b.probe(b.nodeCheck(), 0, limitSeconds)
+	if probe == nil {
+		return nil
 	}
-	if ray.ReadinessProbe == nil {
-		proxy := fmt.Sprintf("localhost:%d/-/healthz", proxyPort(b.cluster, ray))
-		ray.ReadinessProbe = b.probe(b.fetch(append(b.healthURLs(), proxy)), 0, 2)
-		ray.ReadinessProbe.PeriodSeconds = 2
+	probe.PeriodSeconds = 1
+	if probe.Exec != nil {
+		// One Python that waits is quicker, and cheaper, than a new one each second.
+		probe.ProbeHandler = *b.fetch(append([]string{strconv.Itoa(waitSeconds)}, b.healthURLs()...))
+		probe.TimeoutSeconds += waitSeconds
+		probe.FailureThreshold = limitSeconds / waitSeconds
 	}
+	return probe
 }
 
 func (b *podBuilder) probe(check *corev1.ProbeHandler, delay, failures int32) *corev1.Probe {

@@ -50,6 +50,24 @@ func TestProbeTargets(t *testing.T) {
 	}
 }
 
+func TestStartupProbeLeavesTheUsersProbesAlone(t *testing.T) {
+	own := &corev1.Probe{PeriodSeconds: 7}
+	for name, tc := range map[string]struct {
+		version             string
+		liveness, readiness *corev1.Probe
+		want                string
+	}{
+		"an old Ray":           {"2.39.0", nil, nil, "4 localhost:52365/api/local_raylet_healthz"},
+		"a new Ray":            {"2.54.0", nil, nil, "GET 52365/api/healthz"},
+		"the user's liveness":  {"2.54.0", own, nil, ""},
+		"the user's readiness": {"2.54.0", nil, own, ""},
+	} {
+		c := newCluster()
+		c.Spec.RayVersion, poolRay(c).LivenessProbe, poolRay(c).ReadinessProbe = tc.version, tc.liveness, tc.readiness
+		equal(t, name, targets(worker(c).Spec.Containers[0].StartupProbe), tc.want)
+	}
+}
+
 func TestRayServicePods(t *testing.T) {
 	c := newCluster()
 	c.Spec.RayVersion, c.Labels = "2.54.0", texts{rayv1.LabelOriginKind: "RayService"}
@@ -60,7 +78,6 @@ func TestRayServicePods(t *testing.T) {
 	equal(t, "its period and failures", []int32{ray.ReadinessProbe.PeriodSeconds, ray.ReadinessProbe.FailureThreshold}, []int32{2, 2})
 	equal(t, "startup", targets(ray.StartupProbe), "GET 52365/api/healthz")
 	equal(t, "its period and failures", []int32{ray.StartupProbe.PeriodSeconds, ray.StartupProbe.FailureThreshold}, []int32{1, 600})
-	equal(t, "head's startup", desired.HeadPod(c, defaults).Spec.Containers[0].StartupProbe, nil)
 	equal(t, "startup with NoProbes", desired.WorkerPod(c, pool(c), desired.Options{NoProbes: true}).Spec.Containers[0].StartupProbe, nil)
 	equal(t, "env", envOf(t, ray)["RAY_SERVE_KV_TIMEOUT_S"], "5")
 	equal(t, "worker's label", pod.Labels[rayv1.LabelServe], "true")

@@ -12,6 +12,7 @@ const WaitContainerName = "wait-gcs-ready"
 //   - As process 1, bash ignores TERM without a trap, and runs a trap only in wait.
 //   - A health check costs seconds of CPU, so it first waits for an open port. It checks now and then
 //     regardless, since a bash can be built without /dev/tcp.
+//   - It asks often only in its first seconds, in which a head on a node that has the image starts.
 //   - Each try has a time limit, since the address may be a lost head's, which drops packets.
 //   - Waiting does not mend a mismatch of Ray's versions, so that ends the container.
 const waitScript = `
@@ -39,10 +40,10 @@ main=$BASHPID
 check() { exec ray health-check --address "$address" > >(judge "$main") 2>&1; }
 echo "Waiting for the GCS at $address"
 for ((try = 1; ; try++)); do
-  if ((SECONDS >= 120 || try % 20 == 0)) || within 3 connect; then
+  if ((SECONDS >= 120 || try % 40 == 0)) || within 3 connect; then
     within 90 check && break
   fi
-  sleep 1
+  ((try <= 20)) && sleep 0.2 2>/dev/null || sleep 1
 done
 echo "The GCS is ready"
 `

@@ -37,7 +37,7 @@ func TestWaitForGCS(t *testing.T) {
 	}
 	// The stand-in for sleep lets the time limit of a check pass only once that check hangs.
 	const timer = `case $1 in
-  1) ;;
+  0.2 | 1) ;;
   90) for ((i = 0; i < 6000; i++)); do [[ -e hung && ! -e over ]] && { : >over; exit; }; $0 0; done; exit 1;;
   *) exit 1;;
 esac`
