@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 )
 
@@ -116,5 +117,19 @@ func TestMonitoringRefusesAlertsThatCannotWork(t *testing.T) {
 	} {
 		_, err := helm(t, "metrics: {"+values+"}", "template", "raykeeper", "./raykeeper")
 		wantError(t, values, err, phrase)
+	}
+}
+
+func TestPodMonitorFollowsTheWatchedNamespaces(t *testing.T) {
+	t.Parallel()
+	for values, want := range map[string]string{
+		"":                             `{any: true}`,
+		"watchNamespace: [a, '7']":     `{matchNames: [a, "7"]}`,
+		"singleNamespaceInstall: true": `{matchNames: [own]}`,
+	} {
+		objects := render(t, "metrics: {rayPodMonitor: {enabled: true, namespace: watch, additionalLabels: {release: kps}}}\n"+values)
+		monitor := all[unstructured.Unstructured](t, objects, "PodMonitor")[0]
+		selector, _, _ := unstructured.NestedMap(monitor.Object, "spec", "namespaceSelector")
+		sameYAML(t, values, asJSON(t, []any{monitor.GetNamespace(), monitor.GetLabels()["release"], selector}), "[watch, kps, "+want+"]")
 	}
 }

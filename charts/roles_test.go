@@ -36,6 +36,7 @@ func TestRolesGrantExactlyTheAccessTable(t *testing.T) {
 	}
 	const extraRules = "rbac: {extraRules: [{apiGroups: [''], resources: [configmaps], verbs: [get]}]}"
 	extra := []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get"}}}
+	lastCopy := []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"services/proxy"}, Verbs: []string{"create"}}}
 	fewer := rulesWith([]rbac.Feature{rbac.Nodes}, []rbac.Feature{rbac.Routes, rbac.Jobs})
 	// Grants are by namespace. The empty one stands for the whole cluster.
 	type grants = map[string][]rbacv1.PolicyRule
@@ -57,6 +58,7 @@ func TestRolesGrantExactlyTheAccessTable(t *testing.T) {
 		"batchScheduler: {name: scheduler-plugins}":             {"": with(rbac.SchedulerPlugins), "own": own},
 		"batchScheduler: {name: yunikorn}":                      {"": with(), "own": own},
 		"useKubernetesProxy: true":                              {"": with(rbac.Proxy), "own": own},
+		"{useKubernetesProxy: true, server: {enabled: true}}":   {"": with(rbac.Proxy), "own": slices.Concat(lastCopy, own)},
 		"featureGates: [{name: KubernetesWAS, enabled: true}]":  {"": with(rbac.Workloads), "own": own},
 		"featureGates: [{name: KubernetesWAS, enabled: false}]": {"": with(), "own": own},
 		"rbac: {unusedFeatures: [Route, RayJob]}":               {"": fewer, "own": own},

@@ -166,6 +166,15 @@ metrics:
     selector: {}
     # Where the ServiceMonitor goes. Empty means the release's namespace.
     namespace: ""
+  rayPodMonitor:
+    # Creates a PodMonitor for Ray's own metrics, on every Ray Pod in the watched namespaces.
+    enabled: false
+    # Time between scrapes.
+    interval: 30s
+    # Labels of the PodMonitor.
+    additionalLabels: {}
+    # Where the PodMonitor goes. Empty means the release's namespace.
+    namespace: ""
   prometheusRule:
     # Creates a PrometheusRule with the alerts of monitoring/alerts.yaml.
     enabled: false

@@ -114,6 +114,12 @@ type metricsValues struct {
 		Selector         map[string]string
 		Namespace        string
 	}
+	RayPodMonitor struct {
+		Enabled          bool
+		Interval         string
+		AdditionalLabels map[string]string
+		Namespace        string
+	}
 	PrometheusRule struct {
 		Enabled          bool
 		AdditionalLabels map[string]string

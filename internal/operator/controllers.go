@@ -38,11 +38,17 @@ func addControllers(mgr manager.Manager, c config.Config, permits *permissions.M
 	if err != nil {
 		return nil, err
 	}
+	lastCopies := lastcopy.NewGate(c.ServerURL)
+	if c.UseProxy {
+		if err := lastCopies.UseProxy(mgr.GetConfig(), c.LeaseNamespace); err != nil {
+			return nil, err
+		}
+	}
 	permits.OnChange(set.Retry)
 	shared := reconcile.Shared{
 		Manager: mgr, Client: client, Watches: set, Permits: permits, Events: mgr.GetEventRecorder(reporter), Options: c.Pods,
 		Heads:       &raywatch.Dialer{Secrets: client.Live, Server: mgr.GetConfig(), Proxy: c.UseProxy},
-		Concurrency: c.Concurrency, LastCopies: lastcopy.NewGate(c.ServerURL),
+		Concurrency: c.Concurrency, LastCopies: lastCopies,
 	}
 	off := c.Install().Off
 	shared.Off, shared.DefaultAnnotations = off, c.DefaultAnnotations

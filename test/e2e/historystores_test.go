@@ -47,7 +47,7 @@ func (s *scene) startS3() string {
 }
 
 // installOwnServer takes the place of the shared server in this namespace.
-func (s *scene) installOwnServer(values string) {
+func (s *scene) installOwnServer(ofServer string, others ...string) {
 	s.Cleanup(func() {
 		_, err := run(s.lasting(), "", "helm", "uninstall", "raykeeper", "--namespace", s.namespace)
 		s.must(err)
@@ -57,7 +57,7 @@ func (s *scene) installOwnServer(values string) {
 	}
 	// The name keeps the ClusterRoles apart from those of the shared install.
 	s.installOperator(fmt.Sprintf(`{fullnameOverride: %s, watchNamespace: [%[1]s], rbac: {userRoles: false},
-		server: {enabled: true, %s}}`, s.namespace, values))
+		server: {enabled: true, %s}, %s}`, s.namespace, ofServer, strings.Join(others, ", ")))
 }
 
 // walksThrough clicks through the dashboard of the failed job of past.py.

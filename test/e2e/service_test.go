@@ -139,7 +139,8 @@ func (r rayService) waitOnly(c cluster) {
 	r.s.equal("the active cluster", r.waitSettled().name, c.name)
 	r.s.eventually(func() error {
 		clusters := r.s.kubectl("get", "rayclusters", "-o", "jsonpath={.items[*].metadata.name}")
-		if others := r.s.kubectl("get", "pods", "-l", rayv1.LabelCluster+"!="+c.name, "-o", "name"); clusters != c.name || others != "" {
+		ofOthers := fmt.Sprintf("%s,%[1]s!=%s", rayv1.LabelCluster, c.name)
+		if others := r.s.kubectl("get", "pods", "-l", ofOthers, "-o", "name"); clusters != c.name || others != "" {
 			return fmt.Errorf("want only %s, got the clusters %q and the other Pods %q", c.name, clusters, others)
 		}
 		return nil

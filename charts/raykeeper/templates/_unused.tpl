@@ -40,7 +40,7 @@
   {{- $_ := get $.Values . | default dict | set $.Values . }}
 {{- end }}
 {{- $_ := get .Values.server "store" | default dict | set .Values.server "store" }}
-{{- range list "dashboard" "prometheusRule" "serviceMonitor" }}
+{{- range list "dashboard" "prometheusRule" "rayPodMonitor" "serviceMonitor" }}
   {{- $_ := get $.Values.metrics . | default dict | set $.Values.metrics . }}
 {{- end }}
 {{- end }}

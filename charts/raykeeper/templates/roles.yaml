@@ -43,6 +43,9 @@ metadata:
 {{- include "raykeeper.grant" (dict "root" $ "name" $name "namespace" . "files" $files "extra" $extra) }}
 {{- end }}
 {{- end }}
+{{- if and .Values.useKubernetesProxy .Values.server.enabled }}
+{{- include "raykeeper.grant" (dict "root" . "name" (printf "%s-last-copy" $name) "namespace" .Release.Namespace "files" (list "LastCopyProxy")) }}
+{{- end }}
 {{- if .Values.leaderElectionEnabled }}
 {{- include "raykeeper.grant" (dict "root" . "name" (printf "%s-leader-election" $name) "namespace" .Release.Namespace "files" (list "own-namespace")) }}
 {{- end }}

@@ -33,11 +33,12 @@ const (
 	SchedulerPlugins Feature = "SchedulerPlugins"
 	Workloads        Feature = "KubernetesWAS"
 	Proxy            Feature = "KubernetesProxy"
+	LastCopyProxy    Feature = "LastCopyProxy"
 	HoldBack         Feature = "HoldBack"
 )
 
 // OptIn lists the features whose permissions are granted, and needed, only when a setting turns them on.
-var OptIn = []Feature{Volcano, SchedulerPlugins, Workloads, Proxy, Nodes}
+var OptIn = []Feature{Volcano, SchedulerPlugins, Workloads, Proxy, LastCopyProxy, Nodes}
 
 // manage holds the verbs for a kind of child that the operator watches and keeps up to date.
 const manage = "get list watch create update delete"
@@ -108,6 +109,8 @@ var table = []Permission{
 	// Calls to Ray.
 	TokenAuth.needs("get create", "secrets", "make a cluster's token, and read it by name to call Ray"),
 	Proxy.needs("get create update", "pods/proxy", "call Ray through the API server"),
+	LastCopyProxy.needs("create", "services/proxy",
+		"ask raykeeper-server for a last copy of a Pod's logs through the API server").in(OwnNamespace),
 
 	// Isolation.
 	MutualTLS.needs(manage, "issuers.cert-manager.io", "give a cluster a certificate authority of its own"),

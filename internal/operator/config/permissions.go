@@ -23,6 +23,7 @@ func (c *Config) Install() rbac.Install {
 		rbac.RedisCleanup:     !c.Pods.NoRedisCleanup,
 		rbac.Routes:           !c.Pods.IngressOnOpenShift,
 		rbac.Proxy:            c.UseProxy,
+		rbac.LastCopyProxy:    c.UseProxy && c.ServerURL != "",
 		rbac.Volcano:          slices.Contains(gangs, rbac.Volcano),
 		rbac.SchedulerPlugins: slices.Contains(gangs, rbac.SchedulerPlugins),
 		rbac.Workloads:        slices.Contains(gangs, rbac.Workloads),
