@@ -32,6 +32,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/controller/takeover"
 	"github.com/raykeeper/raykeeper/internal/kube/apiclient"
 	"github.com/raykeeper/raykeeper/internal/kube/cache"
+	"github.com/raykeeper/raykeeper/internal/kube/slim"
 	"github.com/raykeeper/raykeeper/internal/operator/config"
 )
 
@@ -54,7 +55,11 @@ func newCache(mgr manager.Manager, c config.Config) (*cache.Set, *apiclient.Clie
 	if err != nil {
 		return nil, nil, err
 	}
-	set := cache.New(live, c.Namespaces, func(kind schema.GroupVersionKind) (labels.Selector, toolscache.TransformFunc, error) {
+	pods, err := slim.New(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, nil, err
+	}
+	set := cache.New(pods.ForCache(live), c.Namespaces, func(kind schema.GroupVersionKind) (labels.Selector, toolscache.TransformFunc, error) {
 		return cachePolicy(c, kind)
 	})
 	options.Cache = &client.CacheOptions{Reader: set, Unstructured: true}
@@ -62,7 +67,7 @@ func newCache(mgr manager.Manager, c config.Config) (*cache.Set, *apiclient.Clie
 	if err != nil {
 		return nil, nil, err
 	}
-	return set, apiclient.NewClient(cached, live), mgr.Add(set)
+	return set, apiclient.NewClient(pods.ForCreates(cached), live), mgr.Add(set)
 }
 
 // cachePolicy says which objects of a kind are cached, and in what form. It selects by label, so that
@@ -78,7 +83,7 @@ func cachePolicy(c config.Config, kind schema.GroupVersionKind) (labels.Selector
 		return labels.Everything(), trimming(takeover.TrimManagedFields), nil
 	case kind == corev1.SchemeGroupVersion.WithKind("Pod"):
 		rayPods, err := labels.Parse(rayPodSelector)
-		return rayPods, trimming(raypod.Trim), err
+		return rayPods, trimming(new(raypod.Sharer).Trim), err
 	case kind == corev1.SchemeGroupVersion.WithKind("Node"):
 		return labels.Everything(), trimming(disruption.TrimNode), nil
 	case kind == batchv1.SchemeGroupVersion.WithKind("Job"):

@@ -22,9 +22,10 @@ type Credential[T any] interface {
 
 // access is what a client needs beside an address.
 type access struct {
-	token Credential[string]
-	tls   Credential[*tls.Config]
-	relay http.RoundTripper
+	token  Credential[string]
+	tls    Credential[*tls.Config]
+	relay  http.RoundTripper
+	polled bool
 }
 
 // Option changes how a client reaches Ray.

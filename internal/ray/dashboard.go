@@ -20,6 +20,7 @@ const (
 	// maxDashboardReply leaves room for a job's whole request, which Ray repeats in its status.
 	maxDashboardReply = 8 << 20
 	maxErrorReply     = 256 << 10
+	maxReplyHeader    = 64 << 10
 	maxErrorText      = 1 << 10
 )
 
@@ -28,6 +29,7 @@ type dashboard struct {
 	access
 	base      string
 	transport *http.Transport
+	poller    *poller
 	// header goes with every request.
 	header http.Header
 	// maxReply bounds the bytes that call reads.
@@ -36,16 +38,31 @@ type dashboard struct {
 
 func newDashboard(address string, options []Option) *dashboard {
 	// With no Proxy, the environment's proxy settings do not apply. A bare transport follows no redirect.
-	return &dashboard{access: accessOf(options), base: "http://" + address, maxReply: maxDashboardReply, transport: &http.Transport{
+	transport := &http.Transport{
 		DialContext:            new(net.Dialer).DialContext,
 		DisableCompression:     true,
 		IdleConnTimeout:        30 * time.Second,
-		MaxResponseHeaderBytes: 64 << 10,
-	}}
+		MaxResponseHeaderBytes: maxReplyHeader,
+	}
+	return &dashboard{access: accessOf(options), base: "http://" + address, maxReply: maxDashboardReply, transport: transport, poller: &poller{}}
 }
 
 // Close drops the client's idle connections.
-func (d *dashboard) Close() { d.transport.CloseIdleConnections() }
+func (d *dashboard) Close() {
+	d.transport.CloseIdleConnections()
+	d.poller.keep(nil)
+}
+
+func (d *dashboard) carrier(method string) http.RoundTripper {
+	switch {
+	case d.relay != nil:
+		return d.relay
+	case d.polled && method == http.MethodGet:
+		return d.poller
+	default:
+		return d.transport
+	}
+}
 
 // statusError is a reply other than 200. Its body is plain text, often a traceback.
 type statusError struct {
@@ -98,7 +115,7 @@ func (d *dashboard) openWith(ctx context.Context, method, path string, body []by
 		request.Header.Set("Content-Type", "application/json")
 	}
 	request.Host = cmp.Or(d.header.Get("Host"), request.Host)
-	reply, err := cmp.Or[http.RoundTripper](d.relay, d.transport).RoundTrip(request)
+	reply, err := d.carrier(method).RoundTrip(request)
 	if err != nil {
 		return nil, &url.Error{Op: method, URL: d.base + path, Err: err}
 	}

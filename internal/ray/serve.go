@@ -59,16 +59,27 @@ func (s *Serve) Deploy(ctx context.Context, config []byte) error {
 	return &Rejected{Message: describeRejection(reply)}
 }
 
-// ProxyHealthy reports whether the Serve proxy at HOST:PORT takes requests. It keeps no connection.
-func ProxyHealthy(ctx context.Context, address string, options ...Option) bool {
-	proxy := newDashboard(address, options)
-	proxy.token = nil // The proxy asks for no token.
-	proxy.transport.DisableKeepAlives = true
-	body, err := proxy.open(ctx, http.MethodGet, "/-/healthz", nil)
+// ServeProxy is a client of one of Serve's proxies. It must be closed.
+type ServeProxy struct{ server *dashboard }
+
+// NewServeProxy returns a client of the proxy at HOST:PORT. It connects on first use.
+func NewServeProxy(address string, options ...Option) *ServeProxy {
+	server := newDashboard(address, options)
+	server.polled = true
+	server.token = nil // The proxy asks for no token.
+	return &ServeProxy{server}
+}
+
+// Close drops the client's connection.
+func (p *ServeProxy) Close() { p.server.Close() }
+
+// Healthy reports whether the proxy takes requests.
+func (p *ServeProxy) Healthy(ctx context.Context) bool {
+	body, err := p.server.open(ctx, http.MethodGet, "/-/healthz", nil)
 	if err != nil {
 		return false
 	}
-	// Closing on unread data would reset the connection.
+	// Only a connection that has been read to its end is used again.
 	_, _ = io.CopyN(io.Discard, body, maxErrorText)
 	_ = body.Close()
 	return true

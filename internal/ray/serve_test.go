@@ -154,14 +154,16 @@ func TestDeployTellsVerdictsFromFaults(t *testing.T) {
 func TestProxyHealthy(t *testing.T) {
 	for code, want := range map[int]bool{200: true, 302: false, 503: false} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path != "/-/healthz" || !r.Close {
-				t.Errorf("got %s, with Close %t", r.URL, r.Close)
+			if r.URL.Path != "/-/healthz" {
+				t.Errorf("got %s", r.URL)
 			}
 			w.WriteHeader(code)
 		}))
-		if got := ray.ProxyHealthy(t.Context(), server.Listener.Addr().String()); got != want {
+		proxy := ray.NewServeProxy(server.Listener.Addr().String())
+		if got := proxy.Healthy(t.Context()); got != want {
 			t.Errorf("%d gave %t", code, got)
 		}
+		proxy.Close()
 		server.Close()
 	}
 }

@@ -84,3 +84,36 @@ func (r *run) waitReady(name string, workers int) {
 		return s["state"] == "ready" && s["readyWorkerReplicas"] == int64(workers)
 	})
 }
+
+// sizing adds clusters of ten Pods in steps. After each it starts a new operator, and records what that needs to take
+// them all over, since that is when an operator needs the most.
+func (r *run) sizing() {
+	const workers = 9
+	name := func(i int) string { return fmt.Sprint("sizing-", i) }
+	r.warmUp()
+	made := 0
+	for _, percent := range []int{1, 10, 30, 100} {
+		size := max(r.mostClusters*percent/100, made+1)
+		figure := func(name string) string { return fmt.Sprintf("%05d_%s", size, name) }
+		r.timed(figure("ready_s"), func() {
+			r.parallel(size-made, func(i int) { r.createCluster(name(made+i), workers) })
+			for ; made < size; made++ {
+				r.waitReady(name(made), workers)
+			}
+		})
+		r.out[figure("peak_mib")] = r.usage().peakMiB
+		r.stopOperator()
+		r.timed(figure("restart_s"), func() { r.startOperator(fmt.Sprint("after-", size)) })
+		// The new operator looks at every cluster once.
+		spent := r.usageAfter(settle)
+		for before := 0.0; spent.cpuSeconds-before > settle.Seconds()/20; spent = r.usageAfter(settle) {
+			before = spent.cpuSeconds
+		}
+		r.out[figure("restart_cpu_s")], r.out[figure("restart_peak_mib")] = spent.cpuSeconds, spent.peakMiB
+		r.timed(figure("another_s"), func() { r.createAndWait(fmt.Sprint("another-", size)) })
+		r.idle()
+		r.out[figure("idle_cpu_s")] = r.out["idle_cpu_s"]
+	}
+	// Each step has made two clusters of two Pods beside its own.
+	r.recordAndStop(made*(workers+1) + 4*2*2)
+}

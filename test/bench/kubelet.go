@@ -19,6 +19,8 @@ import (
 // holdAnnotation keeps a Pod from being reported ready.
 const holdAnnotation = "bench.raykeeper.io/hold"
 
+var held = map[string]string{holdAnnotation: "true"}
+
 // kubelet stands in for the nodes: it reports each new Pod as running and ready, and runs nothing.
 type kubelet struct {
 	core corev1client.CoreV1Interface
@@ -36,6 +38,13 @@ func startKubelet(ctx context.Context, core corev1client.CoreV1Interface, fail f
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ListerWatcher: cache.NewListWatchFromClient(core.RESTClient(), "pods", metav1.NamespaceAll, fields.Everything()),
 		ObjectType:    &corev1.Pod{},
+		// Nothing reads a Pod again once it is ready, and 100,000 whole ones would fill the machine.
+		Transform: func(object any) (any, error) {
+			if pod := object.(*corev1.Pod); pod.Status.PodIP != "" {
+				return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, Annotations: held}}, nil
+			}
+			return object, nil
+		},
 		Handler: cache.ResourceEventHandlerFuncs{AddFunc: func(object any) {
 			k.seen.Add(1)
 			if pod := object.(*corev1.Pod); pod.Annotations[holdAnnotation] == "" {

@@ -26,13 +26,13 @@ import (
 var scenarios = map[string]func(*run){
 	"fleet": (*run).fleet, "wide": (*run).wide, "crowd": (*run).crowd, "workloads": (*run).workloads, "rolling": (*run).rolling,
 	"greedy": (*run).greedy, "greedy-native": (*run).greedyNative, "hung": (*run).hung, "finished": (*run).finished,
-	"queue": (*run).queue,
+	"queue": (*run).queue, "sizing": (*run).sizing,
 }
 
 type options struct {
 	operator, chart, logs string
 	// The sizes of the scenarios.
-	clusters, workers, wideWorkers, others, jobs, services, finishedJobs, queuedJobs int
+	clusters, workers, wideWorkers, others, jobs, services, finishedJobs, queuedJobs, mostClusters int
 
 	rest, patience time.Duration
 	withFloor      bool
@@ -58,15 +58,15 @@ func measureAll() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	for _, name := range names {
-		out, err := measure(ctx, o, name)
-		if err != nil {
-			return fmt.Errorf("%s (-logs DIR keeps the operator's log): %w", name, err)
-		}
+		out, failure := measure(ctx, o, name)
 		for key, value := range out {
 			out[key] = math.Round(value*100) / 100
 		}
 		if err := json.NewEncoder(os.Stdout).Encode(map[string]figures{name: out}); err != nil {
 			return err
+		}
+		if failure != nil {
+			return fmt.Errorf("%s (-logs DIR keeps the operator's log): %w", name, failure)
 		}
 	}
 	return nil
@@ -88,9 +88,10 @@ func parseFlags() (o options, names []string, err error) {
 	flag.IntVar(&o.services, "services", 100, "workloads: RayServices")
 	flag.IntVar(&o.finishedJobs, "finished", 14400, "finished: RayJobs; the default is one a minute for ten days")
 	flag.IntVar(&o.queuedJobs, "queued", 5000, "queue: RayJobs that are left in it")
+	flag.IntVar(&o.mostClusters, "most", 10000, "sizing: clusters of ten Pods at the last step")
 	scale := flag.Int("scale", 1, "multiplies every size but -workers")
 	flag.Parse()
-	for _, size := range []*int{&o.clusters, &o.wideWorkers, &o.others, &o.jobs, &o.services, &o.finishedJobs, &o.queuedJobs} {
+	for _, size := range []*int{&o.clusters, &o.wideWorkers, &o.others, &o.jobs, &o.services, &o.finishedJobs, &o.queuedJobs, &o.mostClusters} {
 		*size *= *scale
 		if min(*size, *scale, o.workers) < 1 {
 			return o, nil, errors.New("every size, and -scale, must be 1 or more")

@@ -46,6 +46,9 @@ func (r *run) newPlane() *envtest.Environment {
 		ControlPlaneStartTimeout: startPatience,
 		ControlPlaneStopTimeout:  startPatience,
 	}
+	// 100,000 Pods need more than etcd's default of 2 GiB.
+	plane.ControlPlane.Etcd = &envtest.Etcd{}
+	plane.ControlPlane.Etcd.Configure().Set("quota-backend-bytes", "8589934592")
 	plane.ControlPlane.GetAPIServer().Configure().
 		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none"). // The sandbox has only loopback.
 		Set("service-cluster-ip-range", "10.96.0.0/16").Set("authorization-mode", "RBAC").

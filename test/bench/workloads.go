@@ -18,6 +18,8 @@ import (
 const (
 	dashboardPort, gcsPort = "8265", "6379"
 	servicePrefix          = "service-"
+	// youngJobs is how long the operator asks about a new job more often.
+	youngJobs = 20 * time.Second
 	// The stand-in dashboard answers the Serve proxy's health check too.
 	servePort = `,"ports":[{"name":"serve","containerPort":` + dashboardPort + `}]`
 )
@@ -29,7 +31,7 @@ func (r *run) workloads() {
 	var dashboards sync.Map // It is keyed by the cluster's name.
 	r.kubelet.onHead.Store(new(func(pod *corev1.Pod, ip string) {
 		cluster := pod.Labels[rayv1.LabelCluster]
-		dashboards.Store(cluster, r.playHead(cluster, ip))
+		dashboards.Store(cluster, r.playHead(pod, ip))
 	}))
 	jobs, services := r.follow("rayjobs"), r.follow("rayservices")
 	job, service := func(i int) string { return fmt.Sprint("job-", i) }, func(i int) string { return fmt.Sprint(servicePrefix, i) }
@@ -55,6 +57,7 @@ func (r *run) workloads() {
 	}
 	allJobs("jobStatus", string(rayv1.JobRunning))
 	r.out["ready_s"] = time.Since(start).Seconds()
+	r.usageAfter(youngJobs)
 	r.idle()
 
 	start = time.Now()
@@ -74,14 +77,15 @@ func (r *run) workloads() {
 }
 
 // playHead plays Ray at a head Pod's own loopback address, until the scenario ends.
-func (r *run) playHead(cluster, ip string) *raytest.Dashboard {
+func (r *run) playHead(pod *corev1.Pod, ip string) *raytest.Dashboard {
 	dashboard, err := raytest.ListenDashboard(net.JoinHostPort(ip, dashboardPort))
 	r.must(err)
 	context.AfterFunc(r.ctx, dashboard.Close)
-	if strings.HasPrefix(cluster, servicePrefix) {
+	if strings.HasPrefix(pod.Labels[rayv1.LabelCluster], servicePrefix) {
 		dashboard.SetProxies(ip)
-		r.playGCS(ip)
 	}
+	head := ray.Node{ID: raytest.ID(pod.Name), Pod: pod.Name, Status: ray.NodeRunning}
+	r.playGCS(ip).Update(func(state *ray.State) { state.Nodes = append(state.Nodes, head) })
 	return dashboard
 }
 

@@ -16,7 +16,9 @@ const (
 	// fixedDelay comes before the first poll, so that a short job costs no connection.
 	fixedDelay    = 15 * time.Second
 	fixedInterval = 5 * time.Second
-	fixedRetry    = 30 * time.Second
+	// fixedRest is the interval while no work waits. With waitThreshold, it still has such work named within a minute.
+	fixedRest  = 20 * time.Second
+	fixedRetry = 30 * time.Second
 	// fixedTries is how often a ready head is tried before the watch ends. A failed try may read a
 	// Secret, and a settled cluster must cost the API server nothing.
 	fixedTries = 4
@@ -46,6 +48,9 @@ func (w *fixedWatch) Step(ctx context.Context, view View) (Health, time.Duration
 	switch err := w.demand.poll(ctx, &w.connection, view, w.clock.Now()); {
 	case err == nil:
 		w.failures = 0
+		if len(w.demand.waits.waits) == 0 && w.demand.waits.verdict.Status == "" {
+			pause = fixedRest
+		}
 	case diagnose.PodReady(view.Head):
 		// Nothing depends on this watch, so its failure is no fault of the cluster.
 		log.FromContext(ctx).V(1).Info("cannot see what work waits", "error", err)

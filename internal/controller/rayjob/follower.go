@@ -98,11 +98,20 @@ func (f *follower) Step(ctx context.Context, submission []byte) (reply, time.Dur
 	if willNotCome || terminal(f.reply.jobStatus()) {
 		return f.reply, stopPolling
 	}
-	pause := min(max(f.clock.Since(f.reply.since)/20, firstPollInterval), pollInterval)
-	if f.query.awaited {
-		pause = min(pause, awaitedPollInterval)
+	return f.reply, f.reply.pause(f.clock.Now(), f.query.awaited)
+}
+
+// pause is the time until the next poll of a job that goes on. An old job is not young to a new follower.
+func (r *reply) pause(now time.Time, awaited bool) time.Duration {
+	age := now.Sub(r.since)
+	if r.job != nil && !r.job.Start.IsZero() {
+		age = max(age, now.Sub(r.job.Start))
 	}
-	return f.reply, pause
+	longest := pollInterval
+	if awaited {
+		longest = awaitedPollInterval
+	}
+	return min(max(age/20, firstPollInterval), longest)
 }
 
 func (f *follower) poll(ctx context.Context, submission []byte) error {

@@ -18,6 +18,7 @@ import (
 	"github.com/raykeeper/raykeeper/internal/kube/children"
 	"github.com/raykeeper/raykeeper/internal/model/desired"
 	"github.com/raykeeper/raykeeper/internal/model/diagnose"
+	"github.com/raykeeper/raykeeper/internal/ray"
 )
 
 func (r *reconciler) observe(ctx context.Context, pass *reconcile.Pass, job *apiclient.RayJob) (seen observation, err error) {
@@ -181,7 +182,7 @@ func (r *reconciler) askRay(seen *observation, now time.Time) (_ *reply, err err
 	}
 	start := func() raywatch.Task[[]byte, reply] {
 		head := r.Heads.Head(seen.cluster, seen.head)
-		return &follower{query: q, head: head, jobs: head.Jobs(q.address), clock: r.Clock}
+		return &follower{query: q, head: head, jobs: head.Jobs(q.address, ray.Polled()), clock: r.Clock}
 	}
 	latest, replied := r.followers.Watch(key, fmt.Sprint(seen.job.UID, q), submission, start)
 	if !replied {

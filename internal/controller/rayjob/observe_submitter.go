@@ -96,7 +96,7 @@ func (r *reconciler) observeSubmitterPods(ctx context.Context, pass *reconcile.P
 }
 
 func endingPoll(status *rayv1.RayJobStatus, now time.Time) time.Duration {
-	if !endedInRay(status) {
+	if !endedInRay(status) || status.RayJobInfo.EndTime == nil {
 		return lastEndingPoll
 	}
 	// The head's clock may be ahead of ours.

@@ -100,7 +100,7 @@ func (w *watchers) update(key client.ObjectKey, watches [roleCount]*watch, t *tr
 		}
 		w.pools[role].Watch(key, want.id, want.input, func() raywatch.Task[watcherInput, reply] {
 			head := w.dialer.Head(want.cluster, want.head)
-			return &headWatcher{head: head, serve: head.Serve(want.dashboard), proxy: want.proxy}
+			return newHeadWatcher(head, want.dashboard, want.proxy)
 		})
 	}
 }

@@ -3,6 +3,7 @@ package rayservice
 import (
 	"context"
 	"errors"
+	"reflect"
 	"regexp"
 	"sync"
 	"time"
@@ -66,25 +67,39 @@ type reply struct {
 type headWatcher struct {
 	head  *raywatch.Head
 	serve *ray.Serve
-	// proxy is empty if Serve runs none.
-	proxy                   string
+	// proxy is nil if Serve runs none.
+	proxy                   *ray.ServeProxy
 	reply                   reply
 	failures, proxyFailures int
 }
 
+// newHeadWatcher takes the addresses of the dashboard and of the proxy, which is empty if Serve runs none.
+func newHeadWatcher(head *raywatch.Head, dashboard, proxy string) *headWatcher {
+	w := &headWatcher{head: head, serve: head.Serve(dashboard, ray.Polled())}
+	if proxy != "" {
+		w.proxy = head.ServeProxy(proxy)
+	}
+	return w
+}
+
 // Close implements raywatch.Task.
-func (w *headWatcher) Close() { w.serve.Close() }
+func (w *headWatcher) Close() {
+	w.serve.Close()
+	if w.proxy != nil {
+		w.proxy.Close()
+	}
+}
 
 // Step implements raywatch.Task.
 func (w *headWatcher) Step(ctx context.Context, in watcherInput) (reply, time.Duration) {
 	// The two calls run side by side, so that a head that hangs is known after one timeout.
 	var proxyCheck sync.WaitGroup
-	if w.proxy != "" {
+	if w.proxy != nil {
 		proxyCheck.Go(func() { w.checkProxy(ctx) })
 	}
 	err := w.poll(ctx, in)
 	proxyCheck.Wait()
-	w.reply.proxyUp = w.proxy != "" && w.proxyFailures == 0
+	w.reply.proxyUp = w.proxy != nil && w.proxyFailures == 0
 	w.reply.proxyDown = w.proxyFailures >= failureThreshold
 	w.countFailure(err)
 	w.reply.denial = nil
@@ -98,7 +113,7 @@ func (w *headWatcher) checkProxy(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	w.proxyFailures++
-	if w.head.ProxyHealthy(ctx, w.proxy) {
+	if w.proxy.Healthy(ctx) {
 		w.proxyFailures = 0
 	}
 }
@@ -172,6 +187,10 @@ func (w *headWatcher) readStatus(ctx context.Context) error {
 	status, err := w.serve.Status(ctx)
 	if err != nil {
 		return err
+	}
+	// A new session runs no application of the old one's, unless fault tolerance has kept its name too.
+	if !w.reply.failing && len(status.Apps) > 0 && reflect.DeepEqual(status, w.reply.status) {
+		return nil
 	}
 	session, err := w.serve.Session(ctx)
 	if err != nil {

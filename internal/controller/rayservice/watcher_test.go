@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/raykeeper/raykeeper/internal/controller/raywatch"
-	"github.com/raykeeper/raykeeper/internal/ray"
 	"github.com/raykeeper/raykeeper/internal/ray/raytest"
 )
 
@@ -65,7 +64,7 @@ func listen(t *testing.T) *watched {
 }
 
 func (d *watched) restartWatcher() {
-	d.watcher = &headWatcher{head: &raywatch.Head{}, serve: ray.NewServe(d.Address()), proxy: d.Address()}
+	d.watcher = newHeadWatcher(&raywatch.Head{}, d.Address(), d.Address())
 	d.t.Cleanup(d.watcher.Close)
 }
 

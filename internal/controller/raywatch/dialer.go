@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"maps"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -81,10 +82,14 @@ func (d *Dialer) token(pod types.UID, h *Head) *credential[string] {
 }
 
 // Jobs returns a client of the dashboard at the Pod's IP:PORT.
-func (h *Head) Jobs(address string) *ray.Jobs { return ray.NewJobs(address, h.options...) }
+func (h *Head) Jobs(address string, more ...ray.Option) *ray.Jobs {
+	return ray.NewJobs(address, slices.Concat(h.options, more)...)
+}
 
 // Serve returns a client of the dashboard at the Pod's IP:PORT.
-func (h *Head) Serve(address string) *ray.Serve { return ray.NewServe(address, h.options...) }
+func (h *Head) Serve(address string, more ...ray.Option) *ray.Serve {
+	return ray.NewServe(address, slices.Concat(h.options, more)...)
+}
 
 // Work returns a client of the dashboard at the Pod's IP:PORT.
 func (h *Head) Work(address string) *ray.Work { return ray.NewWork(address, h.options...) }
@@ -100,9 +105,9 @@ func (h *Head) LogFiles(address string) *ray.LogFiles { return ray.NewLogFiles(a
 // GCS returns a client of the GCS at the Pod's IP:PORT. It always connects directly.
 func (h *Head) GCS(address string) (*ray.GCS, error) { return ray.DialGCS(address, h.options...) }
 
-// ProxyHealthy reports whether the Serve proxy at the Pod's IP:PORT takes requests.
-func (h *Head) ProxyHealthy(ctx context.Context, address string) bool {
-	return ray.ProxyHealthy(ctx, address, h.options...)
+// ServeProxy returns a client of the Serve proxy at the Pod's IP:PORT.
+func (h *Head) ServeProxy(address string) *ray.ServeProxy {
+	return ray.NewServeProxy(address, h.options...)
 }
 
 // ServeRequests reads Serve's counts from the metrics at the Pod's IP:PORT. For this, the Pod may be a worker.

@@ -21,8 +21,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// afterPanic is the pause of a task whose step has panicked.
-const afterPanic = 30 * time.Second
+const (
+	// afterPanic is the pause of a task whose step has panicked.
+	afterPanic = 30 * time.Second
+	// beat is the grid on which long pauses end. Waking the process costs more than a step, so steps share that.
+	beat = 100 * time.Millisecond
+)
 
 // Task polls on behalf of one object. Its methods are called from one goroutine.
 type Task[In, Out any] interface {
@@ -109,6 +113,9 @@ func (p *Pool[In, Out]) loop(ctx context.Context, key types.NamespacedName, r, p
 		pause := p.step(ctx, key, r, task)
 		if pause < 0 {
 			return
+		}
+		if pause >= 5*beat {
+			pause = time.Until(time.Now().Add(pause).Truncate(beat))
 		}
 		select {
 		case <-ctx.Done():

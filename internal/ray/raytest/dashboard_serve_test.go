@@ -30,7 +30,9 @@ func TestDashboardServesServe(t *testing.T) {
 		if diff := cmp.Diff(&want, got); err != nil || diff != "" {
 			t.Fatal(err, diff)
 		}
-		if got := ray.ProxyHealthy(t.Context(), d.Address()); got != healthy {
+		proxy := ray.NewServeProxy(d.Address())
+		defer proxy.Close()
+		if got := proxy.Healthy(t.Context()); got != healthy {
 			t.Fatalf("the proxy's health is %t", got)
 		}
 	}

@@ -34,12 +34,14 @@ func Logger(to logr.Logger, known func() *Scrubber) logr.Logger {
 	if known == nil {
 		known = func() *Scrubber { return nil }
 	}
-	return to.WithSink(sink{to.GetSink(), known})
+	return to.WithSink(sink{LogSink: to.GetSink(), known: known})
 }
 
 type sink struct {
 	logr.LogSink
 	known func() *Scrubber
+	// values go with each line. Every reconcile adds some, and few write a line, so they are encoded only then.
+	values []any
 }
 
 // Init leaves the sink within as it is: its own logger has set it up, and others may be using it.
@@ -47,23 +49,24 @@ func (sink) Init(logr.RuntimeInfo) {}
 
 func (l sink) Info(level int, message string, pairs ...any) {
 	s := l.known()
-	l.LogSink.Info(level, s.Text(message), s.pairs(pairs)...)
+	l.LogSink.Info(level, s.Text(message), s.pairs(l.values, pairs)...)
 }
 
 func (l sink) Error(err error, message string, pairs ...any) {
 	s := l.known()
-	l.LogSink.Error(s.Error(err), s.Text(message), s.pairs(pairs)...)
+	l.LogSink.Error(s.Error(err), s.Text(message), s.pairs(l.values, pairs)...)
 }
 
-func (l sink) WithName(name string) logr.LogSink { return sink{l.LogSink.WithName(name), l.known} }
+func (l sink) WithName(name string) logr.LogSink {
+	return sink{l.LogSink.WithName(name), l.known, l.values}
+}
 
-// WithValues does not look for known values, since that is too costly for a call that every reconcile makes.
 func (l sink) WithValues(pairs ...any) logr.LogSink {
-	return sink{l.LogSink.WithValues((*Scrubber)(nil).pairs(pairs)...), l.known}
+	return sink{l.LogSink, l.known, slices.Concat(l.values, pairs)}
 }
 
-func (s *Scrubber) pairs(pairs []any) []any {
-	pairs = slices.Clone(pairs)
+func (s *Scrubber) pairs(standing, own []any) []any {
+	pairs := slices.Concat(standing, own)
 	for i := 1; i < len(pairs); i += 2 {
 		switch value := pairs[i].(type) {
 		case string:

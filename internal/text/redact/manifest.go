@@ -27,7 +27,7 @@ func Of(objects ...any) *Scrubber {
 		fields, decoded := object.(map[string]any)
 		if !decoded {
 			// Only a nil pointer fails, which holds no secret.
-			fields, _ = runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+			fields, _ = runtime.DefaultUnstructuredConverter.ToUnstructured(withoutStatus(object))
 		}
 		w.object(fields)
 	}
@@ -45,6 +45,18 @@ func Of(objects ...any) *Scrubber {
 		}
 	}
 	return s
+}
+
+// withoutStatus spares the conversion of a part that is never searched.
+func withoutStatus(object any) any {
+	whole := reflect.Indirect(reflect.ValueOf(object))
+	if whole.Kind() != reflect.Struct || !whole.FieldByName("Status").IsValid() {
+		return object
+	}
+	part := reflect.New(whole.Type())
+	part.Elem().Set(whole)
+	part.Elem().FieldByName("Status").SetZero()
+	return part.Interface()
 }
 
 // Manifest returns a copy of an object with Redacted for each secret, wherever it recurs. The copy has

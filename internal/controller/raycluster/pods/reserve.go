@@ -96,9 +96,10 @@ func placeholder(template *corev1.Pod) *corev1.Pod {
 	return &corev1.Pod{ObjectMeta: place}
 }
 
+// fillIn returns a Pod to send. It shares its spec with the template: a reply replaces that, and never writes into it.
 func fillIn(reserved, template *corev1.Pod) *corev1.Pod {
-	pod := template.DeepCopy()
-	pod.Name = reserved.Name
+	pod := new(*template)
+	pod.Name, pod.Labels = reserved.Name, maps.Clone(template.Labels)
 	maps.Copy(pod.Labels, reserved.Labels)
 	return pod
 }
