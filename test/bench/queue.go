@@ -19,7 +19,7 @@ func (r *run) queue() {
 	const slots, moves = 2, 50
 	r.warmUp()
 	heads := make(chan *raytest.Dashboard, 1)
-	r.kubelet.onHead.Store(new(func(_ *corev1.Pod, ip string) { heads <- r.playHead("pool", ip) }))
+	r.kubelet.onHead.Store(new(func(pod *corev1.Pod, ip string) { heads <- r.playHead(pod, ip) }))
 	pool := &unstructured.Unstructured{}
 	const manifest = `{"apiVersion":"ray.io/v1","kind":"RayCluster",
 		"metadata":{"namespace":%q,"name":"pool","annotations":{%q:"%d"}},"spec":%s}`

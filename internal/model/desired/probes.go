@@ -3,7 +3,6 @@ package desired
 import (
 	_ "embed"
 	"fmt"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -51,20 +50,18 @@ func (b *podBuilder) addProbes() {
 	}
 }
 
-// startupProbe gives Ray ten minutes to start, about as long as the liveness probe would. The kubelet probes for readiness
-// as soon as it passes, so the Pod does not wait for that probe's next turn.
+// startupProbe gives Ray as long to start as the liveness probe would. The kubelet probes for readiness as soon as it
+// passes, so the Pod does not wait for that probe's next turn.
 func (b *podBuilder) startupProbe() *corev1.Probe {
-	const limitSeconds, waitSeconds = 600, 4
-	probe := b.probe(b.nodeCheck(), 0, limitSeconds)
+	probe := b.probe(b.nodeCheck(), 0, 630)
 	if probe == nil {
 		return nil
 	}
 	probe.PeriodSeconds = 1
 	if probe.Exec != nil {
-		// One Python that waits is quicker, and cheaper, than a new one each second.
-		probe.ProbeHandler = *b.fetch(append([]string{strconv.Itoa(waitSeconds)}, b.healthURLs()...))
-		probe.TimeoutSeconds += waitSeconds
-		probe.FailureThreshold = limitSeconds / waitSeconds
+		// The program keeps trying for the whole period, and so passes the moment that Ray is up.
+		probe.ProbeHandler = *b.fetch(append([]string{fmt.Sprint(probe.PeriodSeconds)}, b.healthURLs()...))
+		probe.TimeoutSeconds += probe.PeriodSeconds
 	}
 	return probe
 }

@@ -57,7 +57,7 @@ func TestStartupProbeLeavesTheUsersProbesAlone(t *testing.T) {
 		liveness, readiness *corev1.Probe
 		want                string
 	}{
-		"an old Ray":           {"2.39.0", nil, nil, "4 localhost:52365/api/local_raylet_healthz"},
+		"an old Ray":           {"2.39.0", nil, nil, "1 localhost:52365/api/local_raylet_healthz"},
 		"a new Ray":            {"2.54.0", nil, nil, "GET 52365/api/healthz"},
 		"the user's liveness":  {"2.54.0", own, nil, ""},
 		"the user's readiness": {"2.54.0", nil, own, ""},
@@ -77,7 +77,7 @@ func TestRayServicePods(t *testing.T) {
 	equal(t, "readiness", targets(ray.ReadinessProbe), "localhost:52365/api/local_raylet_healthz localhost:9000/-/healthz")
 	equal(t, "its period and failures", []int32{ray.ReadinessProbe.PeriodSeconds, ray.ReadinessProbe.FailureThreshold}, []int32{2, 2})
 	equal(t, "startup", targets(ray.StartupProbe), "GET 52365/api/healthz")
-	equal(t, "its period and failures", []int32{ray.StartupProbe.PeriodSeconds, ray.StartupProbe.FailureThreshold}, []int32{1, 600})
+	equal(t, "its period and failures", []int32{ray.StartupProbe.PeriodSeconds, ray.StartupProbe.FailureThreshold}, []int32{1, 630})
 	equal(t, "startup with NoProbes", desired.WorkerPod(c, pool(c), desired.Options{NoProbes: true}).Spec.Containers[0].StartupProbe, nil)
 	equal(t, "env", envOf(t, ray)["RAY_SERVE_KV_TIMEOUT_S"], "5")
 	equal(t, "worker's label", pod.Labels[rayv1.LabelServe], "true")
