@@ -38,6 +38,10 @@ func TestHoldBackWhenKubeRayAppearsLater(t *testing.T) {
 	kubeRay := s.kubeRayLeads(there, "--watch-namespace", s.namespace)
 	s.waitHeldBack(there)
 	s.eventually(func() error { return differ("our Lease's holder", s.leaseHolder(), "") })
+	const leading = "leader_election_master_status"
+	s.eventually(func() error {
+		return differ(leading, s.series(leading), []string{leading + `{name="` + rbac.LeaseName + `"} 0`})
+	})
 	s.waitQuiet(time.Second)
 	s.api.forget()
 	later := s.createCluster(set("/metadata/name", "later"), remove(groups))

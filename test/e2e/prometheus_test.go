@@ -32,7 +32,8 @@ func TestPrometheusSeesEachFault(t *testing.T) {
 func (p prometheus) alertsOnAutoscaling() {
 	var c cluster
 	p.expectAlerts(map[string]string{"RayAutoscalerFailing": "-n " + p.namespace + " describe raycluster autoscaling"}, func() {
-		p.feed("{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: wall}, spec: {podSelector: {}}}", "apply", "-f", "-")
+		p.feed("{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: wall}, spec: {podSelector: {}}}",
+			"apply", "-f", "-")
 		c = p.applyAutoscaled(native, oldRay, set(firstGroup+"/maxReplicas", 1))
 		c.waitAutoscaler(rayv1.ReasonGCSUnreachable)
 	}, nil, func() { p.kubectl("delete", "networkpolicy/wall") })
@@ -40,7 +41,8 @@ func (p prometheus) alertsOnAutoscaling() {
 	d := c.drive()
 	var running, blocked, infeasible work
 	p.expectAlerts(map[string]string{
-		"RayDemandInfeasible": "describe raycluster autoscaling", "RayGroupBlocked": "Group cpu of RayCluster " + p.namespace + "/autoscaling is held by MaxReplicas",
+		"RayDemandInfeasible": "describe raycluster autoscaling",
+		"RayGroupBlocked":     "Group cpu of RayCluster " + p.namespace + "/autoscaling is held by MaxReplicas",
 	}, func() {
 		running = d.tasks(1, oneCPU)
 		running.waitHosts()
@@ -76,7 +78,8 @@ func (p prometheus) alertsOnObjects() {
 	p.kubectl("delete", "rayservice", r.name)
 
 	p.expectAlerts(map[string]string{
-		"RayObjectStalled": "describe RayCluster invalid", "RayObjectFaulty": "describe RayCluster unpulled", "RayObjectSlow": "describe RayCluster gated",
+		"RayObjectStalled": "describe RayCluster invalid", "RayObjectFaulty": "describe RayCluster unpulled",
+		"RayObjectSlow": "describe RayCluster gated",
 	}, func() {
 		p.apply(example, named("invalid"), set(firstGroup+"/minReplicas", 11))
 		p.apply(example, named("unpulled"), set(replicas, 0), set(headRay+"/image", "example.test/missing:1"))
@@ -87,10 +90,14 @@ func (p prometheus) alertsOnObjects() {
 // alertsOnRequests puts a webhook that is down before each cluster's status.
 func (p prometheus) alertsOnRequests() {
 	c, edits := p.applyCluster(example, set("/spec/suspend", true)), 0
-	p.expectAlerts(map[string]string{"RaykeeperReconcileErrors": "% of the passes of raycluster fail", "RaykeeperAPIErrors": "% of the operator's"}, func() {
+	p.expectAlerts(map[string]string{
+		"RaykeeperReconcileErrors": "% of the passes of raycluster fail", "RaykeeperAPIErrors": "% of the operator's",
+	}, func() {
 		p.feed(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: down}, webhooks: [{
-			name: down.example.test, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {service: {namespace: default, name: absent}},
-			rules: [{operations: [UPDATE], apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters/status]}]}]}`, "apply", "-f", "-")
+			name: down.example.test, admissionReviewVersions: [v1], sideEffects: None,
+			clientConfig: {service: {namespace: default, name: absent}},
+			rules: [{operations: [UPDATE], apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters/status]}]}]}`,
+			"apply", "-f", "-")
 	}, func() {
 		// The rules' minutes are seconds here, which the operator's back-off would outlast.
 		edits++
@@ -109,9 +116,12 @@ func (p prometheus) alertsOnTheOperator() {
 		p.stopOperator(operator.namespace)()
 	}, nil, func() { setRules(rules) })
 
-	p.expectAlerts(map[string]string{"RaykeeperHeldBack": "rival holds the Lease in " + p.namespace, "RaykeeperNoLeader": "logs deployment/raykeeper"}, func() {
+	p.expectAlerts(map[string]string{
+		"RaykeeperHeldBack": "rival holds the Lease in " + p.namespace, "RaykeeperNoLeader": "logs deployment/raykeeper",
+	}, func() {
 		p.feed(fmt.Sprintf(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: ray-operator-leader},
-			spec: {holderIdentity: rival, leaseDurationSeconds: 3600, renewTime: %q}}`, time.Now().UTC().Format(metav1.RFC3339Micro)), "apply", "-f", "-")
+			spec: {holderIdentity: rival, leaseDurationSeconds: 3600, renewTime: %q}}`,
+			time.Now().UTC().Format(metav1.RFC3339Micro)), "apply", "-f", "-")
 	}, nil, func() { p.kubectl("delete", "lease/ray-operator-leader") })
 
 	var restart func()

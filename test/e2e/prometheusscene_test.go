@@ -74,10 +74,12 @@ func (m monitor) scrapeConfigs() (configs []object) {
 		for _, key := range m.Spec.PodTargetLabels {
 			steps = append(steps, label(plain(key), "pod_label_"+plain(key)))
 		}
-		discovery := object{"role": role, "kubeconfig_file": os.Getenv("KUBECONFIG"), "namespaces": object{"names": m.Spec.NamespaceSelector.MatchNames}}
+		namespaces := object{"names": m.Spec.NamespaceSelector.MatchNames}
+		discovery := object{"role": role, "kubeconfig_file": os.Getenv("KUBECONFIG"), "namespaces": namespaces}
 		configs = append(configs, object{
-			"job_name": m.Kind + "/" + endpoint.Port, "metrics_path": cmp.Or(endpoint.Path, "/metrics"), "honor_labels": endpoint.HonorLabels,
-			"scrape_interval": endpoint.Interval, "kubernetes_sd_configs": []object{discovery}, "relabel_configs": steps,
+			"job_name": m.Kind + "/" + endpoint.Port, "metrics_path": cmp.Or(endpoint.Path, "/metrics"),
+			"honor_labels": endpoint.HonorLabels, "scrape_interval": endpoint.Interval,
+			"kubernetes_sd_configs": []object{discovery}, "relabel_configs": steps,
 		})
 	}
 	return configs
@@ -144,7 +146,8 @@ func besidePrometheus(t *testing.T) prometheus {
 }
 
 func (p prometheus) ask(into any, route string, query url.Values) error {
-	request, err := http.NewRequestWithContext(p.Context(), http.MethodGet, "http://"+prometheusAddress+"/api/v1/"+route+"?"+query.Encode(), nil)
+	address := "http://" + prometheusAddress + "/api/v1/" + route + "?" + query.Encode()
+	request, err := http.NewRequestWithContext(p.Context(), http.MethodGet, address, nil)
 	p.must(err)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
@@ -166,7 +169,8 @@ func (p prometheus) waitData(query string) {
 	p.Helper()
 	p.eventually(func() error {
 		var data struct{ Result []struct{ Values [][2]any } }
-		span := url.Values{"query": {query}, "start": {fmt.Sprint(p.started.Unix())}, "end": {fmt.Sprint(time.Now().Unix())}, "step": {"1s"}}
+		start, end := fmt.Sprint(p.started.Unix()), fmt.Sprint(time.Now().Unix())
+		span := url.Values{"query": {query}, "start": {start}, "end": {end}, "step": {"1s"}}
 		if err := p.ask(&data, "query_range", span); err != nil {
 			return err
 		}

@@ -63,7 +63,7 @@ func (l lock) RecordEvent(what string) {
 }
 
 // exportNotLeading sets leader_election_master_status to 0, which client-go does only when an elector is
-// made. The alert RaykeeperNoLeader needs that series from an operator that is held back from its start.
+// made or fails to renew. The alert RaykeeperNoLeader needs it from an operator that holds back, whether it has led or not.
 func (l *ownLease) exportNotLeading(ctx context.Context) error {
 	_, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Name: rbac.LeaseName, Lock: l.lock(ctx),

@@ -96,6 +96,9 @@ func (c *Candidate) Run(ctx context.Context, run RunManager) error {
 		if err := c.runUntilRival(ctx, run); err != nil {
 			return err
 		}
+		if err := c.lease.exportNotLeading(ctx); err != nil {
+			return err
+		}
 		// Two raykeepers that start at once each stop for the other. A random pause lets one go first.
 		select {
 		case <-time.After(rand.N(retryPeriod)):
