@@ -4,23 +4,16 @@ import (
 	"errors"
 
 	appsv1 "k8s.io/api/apps/v1"
-	policyv1 "k8s.io/api/policy/v1"
-
 	batchv1 "k8s.io/api/batch/v1"
-
 	corev1 "k8s.io/api/core/v1"
-
 	networkingv1 "k8s.io/api/networking/v1"
-
+	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-
 	toolscache "k8s.io/client-go/tools/cache"
-
 	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -59,9 +52,10 @@ func newCache(mgr manager.Manager, c config.Config) (*cache.Set, *apiclient.Clie
 	if err != nil {
 		return nil, nil, err
 	}
-	set := cache.New(pods.ForCache(live), c.Namespaces, func(kind schema.GroupVersionKind) (labels.Selector, toolscache.TransformFunc, error) {
+	policy := func(kind schema.GroupVersionKind) (labels.Selector, toolscache.TransformFunc, error) {
 		return cachePolicy(c, kind)
-	})
+	}
+	set := cache.New(pods.ForCache(live), c.Namespaces, policy)
 	options.Cache = &client.CacheOptions{Reader: set, Unstructured: true}
 	cached, err := client.New(mgr.GetConfig(), options)
 	if err != nil {

@@ -44,7 +44,9 @@ func newDashboard(address string, options []Option) *dashboard {
 		IdleConnTimeout:        30 * time.Second,
 		MaxResponseHeaderBytes: maxReplyHeader,
 	}
-	return &dashboard{access: accessOf(options), base: "http://" + address, maxReply: maxDashboardReply, transport: transport, poller: &poller{}}
+	return &dashboard{
+		access: accessOf(options), base: "http://" + address, maxReply: maxDashboardReply, transport: transport, poller: &poller{},
+	}
 }
 
 // Close drops the client's idle connections.

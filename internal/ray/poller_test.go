@@ -67,7 +67,8 @@ func TestPollerRecoversFromEachReply(t *testing.T) {
 		for peer := range peers {
 			connections[peer] = true
 		}
-		if others := errors.Join(before, after); others != nil || !strings.Contains(fmt.Sprint(err), tc.wantError) || len(connections) != tc.connections {
+		others := errors.Join(before, after)
+		if others != nil || !strings.Contains(fmt.Sprint(err), tc.wantError) || len(connections) != tc.connections {
 			t.Errorf("%s: got %v over %d connections, and %v around it", name, err, len(connections), others)
 		}
 	}

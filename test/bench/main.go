@@ -91,7 +91,8 @@ func parseFlags() (o options, names []string, err error) {
 	flag.IntVar(&o.mostClusters, "most", 10000, "sizing: clusters of ten Pods at the last step")
 	scale := flag.Int("scale", 1, "multiplies every size but -workers")
 	flag.Parse()
-	for _, size := range []*int{&o.clusters, &o.wideWorkers, &o.others, &o.jobs, &o.services, &o.finishedJobs, &o.queuedJobs, &o.mostClusters} {
+	sizes := []*int{&o.clusters, &o.wideWorkers, &o.others, &o.jobs, &o.services, &o.finishedJobs, &o.queuedJobs, &o.mostClusters}
+	for _, size := range sizes {
 		*size *= *scale
 		if min(*size, *scale, o.workers) < 1 {
 			return o, nil, errors.New("every size, and -scale, must be 1 or more")

@@ -32,7 +32,8 @@ func TestKueueQueuesAJob(t *testing.T) {
 		s.placedByKueue(j.submitterLabel(), 1)
 		var submitters corev1.PodList
 		s.get(&submitters, "pods", "-l", j.submitterLabel())
-		s.equal("the submitter's pull secrets", submitters.Items[0].Spec.ImagePullSecrets, []corev1.LocalObjectReference{{Name: "registry"}})
+		s.equal("the submitter's pull secrets", submitters.Items[0].Spec.ImagePullSecrets,
+			[]corev1.LocalObjectReference{{Name: "registry"}})
 		s.equal("the submitter's runAsNonRoot", submitters.Items[0].Spec.SecurityContext.RunAsNonRoot, new(true))
 	})
 	s.step("its end frees the quota", func() {

@@ -126,7 +126,8 @@ func TestNetworkPolicyLetsAServiceServe(t *testing.T) {
 	s := full(t)
 	policy := s.examplePolicy()
 	const clients = "{ports: [{port: 8000}]}"
-	r := s.applyService(oldRay, inCluster(set("/spec/networkPolicy", policy), set("/spec/networkPolicy/head/ingressRules/-", inline(clients)),
+	r := s.applyService(oldRay, inCluster(set("/spec/networkPolicy", policy),
+		set("/spec/networkPolicy/head/ingressRules/-", inline(clients)),
 		set("/spec/networkPolicy/worker/ingressRules", inline("["+clients+"]")))...)
 	r.changeTemplate("/code:/second")
 	s.startCounter()

@@ -25,7 +25,8 @@ func encoded(t testing.TB, object runtime.Object) []byte {
 func podsForTests() (whole, slim corev1.Pod) {
 	// The long value needs a length of two bytes.
 	ray := corev1.Container{Name: "ray", Env: []corev1.EnvVar{{Name: "LONG", Value: string(make([]byte, 300))}}}
-	slim = corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "a"}, Spec: corev1.PodSpec{Containers: []corev1.Container{ray, ray}, NodeName: "n"}}
+	slim = corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "a"},
+		Spec: corev1.PodSpec{Containers: []corev1.Container{ray, ray}, NodeName: "n"}}
 	whole = *slim.DeepCopy()
 	whole.ManagedFields, whole.Spec.Volumes = []metav1.ManagedFieldsEntry{{Manager: "m"}}, []corev1.Volume{{Name: "v"}}
 	whole.Spec.Containers[1].Args, whole.Spec.Containers[1].StartupProbe = []string{"start"}, &corev1.Probe{}

@@ -167,7 +167,8 @@ func TestSubmitterInTheHeadsImageGetsWhatThatImageNeeds(t *testing.T) {
 	for container, inherits := range map[string]bool{"{name: s}": true, "{name: s, image: ray}": true, "{name: s, image: mine}": false} {
 		job := newJob(t, "submitterPodTemplate: {spec: {containers: ["+container+"]}}")
 		head := &job.Spec.RayClusterSpec.HeadGroupSpec.Template.Spec
-		head.ImagePullSecrets, head.SecurityContext = []corev1.LocalObjectReference{{Name: "registry"}}, &corev1.PodSecurityContext{RunAsNonRoot: new(true)}
+		head.ImagePullSecrets = []corev1.LocalObjectReference{{Name: "registry"}}
+		head.SecurityContext = &corev1.PodSecurityContext{RunAsNonRoot: new(true)}
 		pod := desired.SubmitterJob(job, desired.JobCluster(job, "c", defaults), "session", defaults).Spec.Template.Spec
 		equal(t, container, []bool{len(pod.ImagePullSecrets) > 0, pod.SecurityContext != nil}, []bool{inherits, inherits})
 	}

@@ -12,7 +12,7 @@ import (
 const (
 	// KueueQueueLabel puts an object in one of Kueue's queues. The clusters of a RayJob or RayService get it too.
 	KueueQueueLabel = "kueue.x-k8s.io/queue-name"
-	// KueueElasticAnnotation, set to true, has Kueue follow an object's size instead of queueing it again.
+	// KueueElasticAnnotation has Kueue follow an object's size instead of queueing it again, if it is true.
 	KueueElasticAnnotation = "kueue.x-k8s.io/elastic-job"
 )
 
@@ -43,7 +43,8 @@ func podSetsOf(spec *rayv1.RayClusterSpec) []podSet {
 	sets := []podSet{{1, head.InitContainers, head.Containers}}
 	for i := range spec.WorkerGroupSpecs {
 		group := &spec.WorkerGroupSpecs[i]
-		sets = append(sets, podSet{ptr.Deref(group.Replicas, 1) * Hosts(group), group.Template.Spec.InitContainers, group.Template.Spec.Containers})
+		pod := &group.Template.Spec
+		sets = append(sets, podSet{ptr.Deref(group.Replicas, 1) * Hosts(group), pod.InitContainers, pod.Containers})
 	}
 	return sets
 }

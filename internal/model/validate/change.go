@@ -30,8 +30,9 @@ func (c clusterCheck) warnChanges() {
 			"and from saving the result of a draining worker's last task; remove it")
 	}
 	if rayspec.Rolling(c.Annotations) && rayspec.FixedByKueue(c.RayCluster) {
-		c.annotation(rayv1.AnnotationUpdate).warnf("cannot keep Kueue from deleting all Pods when a container or a group's size is edited; "+
-			"create the cluster with the annotation %s", rayspec.KueueElasticAnnotation)
+		c.annotation(rayv1.AnnotationUpdate).warnf(
+			"cannot keep Kueue from deleting all Pods when a container or a group's size is edited; "+
+				"create the cluster with the annotation %s", rayspec.KueueElasticAnnotation)
 	}
 	if c.Annotations[rayv1.AnnotationGracefulExit] == "false" {
 		return

@@ -4,8 +4,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 	corev1 "k8s.io/api/core/v1"
+
+	rayv1 "github.com/raykeeper/raykeeper/api/v1"
+	"github.com/raykeeper/raykeeper/internal/model/rayspec"
 )
 
 func TestAnnotationsOnChanges(t *testing.T) {
