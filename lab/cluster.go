@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"log"
 	"os"
@@ -24,11 +25,21 @@ import (
 )
 
 const (
-	// clusterCommand is the sandbox's service in `lab run`. Its arguments are the cache, the operator, the log folder
-	// and the version of Kubernetes.
+	// clusterCommand is the sandbox's service in `lab run`. Its argument is a clusterSpec in JSON.
 	clusterCommand = "internal-cluster"
 	stateDir       = sandbox.Scratch + "/cluster"
 )
+
+// clusterSpec says which cluster to run.
+type clusterSpec struct {
+	Cache          programs.Cache
+	Operator, Logs string
+	// Kubernetes and Rays are versions.
+	Kubernetes string
+	Rays       []string
+	// GuestImage, if set, is the operator's image. The only node is then a real kubelet's.
+	GuestImage string
+}
 
 // serveCluster returns only if the cluster breaks.
 func serveCluster(args []string) (int, error) {
@@ -36,12 +47,15 @@ func serveCluster(args []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	images, logs := image.Store{Cache: programs.Cache(args[0]), Operator: args[1]}, args[2]
-	kubernetes, err := programs.Plane(args[3])
-	if err := errors.Join(err, os.MkdirAll(stateDir, 0o700), os.MkdirAll(logs, 0o700)); err != nil {
+	var c clusterSpec
+	if err := json.Unmarshal([]byte(args[0]), &c); err != nil {
 		return 0, err
 	}
-	logFile, err := os.Create(filepath.Join(logs, "node.log"))
+	kubernetes, err := programs.Plane(c.Kubernetes)
+	if err := errors.Join(err, os.MkdirAll(stateDir, 0o700), os.MkdirAll(c.Logs, 0o700)); err != nil {
+		return 0, err
+	}
+	logFile, err := os.Create(filepath.Join(c.Logs, "node.log"))
 	if err != nil {
 		return 0, err
 	}
@@ -50,8 +64,14 @@ func serveCluster(args []string) (int, error) {
 
 	ctx, fail := context.WithCancelCause(context.Background())
 	defer fail(nil)
-	control := &plane.Plane{Version: args[3], Bin: filepath.Join(images.Cache.Dir(kubernetes), "bin"), State: stateDir, Logs: logs, Fail: fail}
-	if err := startCluster(ctx, control, images); err != nil {
+	control := &plane.Plane{
+		Version: c.Kubernetes, NodeGrace: node.Grace, Bin: filepath.Join(c.Cache.Dir(kubernetes), "bin"),
+		State: stateDir, Logs: c.Logs, Fail: fail,
+	}
+	if c.GuestImage != "" {
+		control.NodeGrace = guestBootTime
+	}
+	if err := startCluster(ctx, c, control); err != nil {
 		fail(err)
 	} else if err := ready(); err != nil {
 		fail(err)
@@ -60,7 +80,8 @@ func serveCluster(args []string) (int, error) {
 	return 0, context.Cause(ctx)
 }
 
-func startCluster(ctx context.Context, control *plane.Plane, images image.Store) error {
+func startCluster(ctx context.Context, c clusterSpec, control *plane.Plane) error {
+	images := image.Store{Cache: c.Cache, Operator: c.Operator}
 	bridge, err := network.NewBridge()
 	if err != nil {
 		return err
@@ -91,7 +112,12 @@ func startCluster(ctx context.Context, control *plane.Plane, images image.Store)
 	}
 	factory.Start(ctx.Done())
 	factory.WaitForCacheSync(ctx.Done())
-	if err := node.Register(ctx, control.Client); err != nil {
+	if c.GuestImage != "" {
+		err = startGuest(ctx, c, control, bridge, images)
+	} else {
+		err = node.Register(ctx, control.Client)
+	}
+	if err != nil {
 		return err
 	}
 	return control.AwaitControllers(ctx)

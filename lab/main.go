@@ -22,6 +22,7 @@ const usage = `Usage:
         --kubernetes VERSION  1.29 or 1.34 (default 1.34)
         --helm VERSION        3 or 4 (default 4)
         --with NAMES          kueue, prometheus or both, with a comma between
+        --kubelet IMAGE       one node, a real kubelet in QEMU, which gets this OCI archive as localhost/raykeeper
         --operator FILE       the program in the image "raykeeper" (default: raykeeper-operator, next to lab)
         --publish PORT        a port of this machine's loopback that leads to the same of the lab's; 0 is any, and $LAB_PORT has it
   lab sandbox -- COMMAND...

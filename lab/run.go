@@ -3,7 +3,7 @@
 package main
 
 import (
-	"cmp"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -28,16 +28,18 @@ func choose(kubernetes, helm, rays, neighbours string) (c choice, err error) {
 	var errs [4]error
 	c.kubernetes, errs[0] = programs.Plane(kubernetes)
 	c.helm, errs[1] = programs.HelmOf(helm)
-	c.rays, errs[2] = findEach(cmp.Or(rays, programs.DefaultRay), programs.Ray)
+	c.rays, errs[2] = findEach(rays, programs.Ray)
 	if neighbours != "" {
 		c.neighbours, errs[3] = findEach(neighbours, programs.Neighbour)
 	}
 	return c, errors.Join(errs[:]...)
 }
 
+func split(list string) []string { return strings.Split(strings.ReplaceAll(list, " ", ""), ",") }
+
 func findEach(list string, find func(string) (programs.Env, error)) (envs []programs.Env, err error) {
-	for name := range strings.SplitSeq(list, ",") {
-		env, err := find(strings.TrimSpace(name))
+	for _, name := range split(list) {
+		env, err := find(name)
 		if err != nil {
 			return nil, err
 		}
@@ -63,7 +65,8 @@ func (c choice) offer(spec sandbox.Spec, cache programs.Cache) {
 func runCluster(args []string) (int, error) {
 	flags := flag.NewFlagSet("run", flag.ContinueOnError)
 	kubernetes, helm := flags.String("kubernetes", programs.DefaultKubernetes, ""), flags.String("helm", programs.DefaultHelm, "")
-	rays, neighbours := flags.String("ray", "", ""), flags.String("with", "", "")
+	rays, neighbours := flags.String("ray", programs.DefaultRay, ""), flags.String("with", "", "")
+	guestImage := flags.String("kubelet", "", "")
 	operatorFlag, publish := flags.String("operator", "", ""), flags.Int("publish", -1, "")
 	command, err := parseCommand(flags, args)
 	if err != nil {
@@ -78,6 +81,12 @@ func runCluster(args []string) (int, error) {
 		return 0, err
 	}
 	always := []programs.Env{chosen.kubernetes, chosen.helm, programs.Traefik, programs.Valkey, programs.SeaweedFS}
+	if *guestImage != "" {
+		if *guestImage, err = checkGuest(*guestImage); err != nil {
+			return 0, err
+		}
+		always = append(always, programs.Kubelet, programs.GuestSystem, programs.GuestBase)
+	}
 	cache, err := install(slices.Concat(always, chosen.rays, chosen.neighbours)...)
 	if err != nil {
 		return 0, err
@@ -93,7 +102,8 @@ func runCluster(args []string) (int, error) {
 
 	spec := sandboxSpec(cache, chosen.kubernetes, chosen.helm, command)
 	chosen.offer(spec, cache)
-	spec.Service = []string{clusterCommand, string(cache), operator, logs, *kubernetes}
+	cluster, _ := json.Marshal(clusterSpec{cache, operator, logs, *kubernetes, split(*rays), *guestImage}) // It holds only text.
+	spec.Service = []string{clusterCommand, string(cluster)}
 	spec.Programs["raykeeper-operator"] = operator
 	spec.Programs["raykeeper"] = filepath.Join(filepath.Dir(operator), "raykeeper")
 	spec.Env["KUBECONFIG"] = filepath.Join(stateDir, plane.Kubeconfig)

@@ -25,16 +25,20 @@ func TestEnvironmentAndVolumes(t *testing.T) {
 	f.apply("config")
 	f.awaitReady("config")
 	f.awaitOutput("config $(NAME) $(ABSENT) $NAME", "logs", "config")
-	const variables = "NAME IP CPUS CM_colour WORD JOINED RAY_USAGE_STATS_ENABLED KUBERNETES_SERVICE_PORT_HTTPS"
+	const variables = "NAME IP CPUS CM_colour WORD JOINED KUBERNETES_SERVICE_PORT_HTTPS"
 	ip := f.get("pod/config", "{.status.podIP}")
-	want := []string{"config", ip, "2", "red", "hush", "config-red-$(LATER)", "0", "443", "/work/here", "config"}
+	want := []string{"config", ip, "2", "red", "hush", "config-red-$(LATER)", "443", "/work/here", "config"}
 	f.equal(strings.Join(want, "\n"), f.sh("config", "printenv "+variables+"; pwd; echo $HOSTNAME"))
-	f.equal(`red red hush 400 app="config" 1500 hush config`, f.sh("config",
+	f.equal(`red red hush 444 app="config" 1500 hush config`, f.sh("config",
 		"echo $(< /etc/config/colour) $(< /usr/share/lab-test/colour) $(< /secret/a/word) $(stat -Lc %a /secret/a/word) "+
 			"$(< /info/labels) $(< /info/cpu) $(< /all/word) $(< /all/name)"))
+	f.equal("", f.sh("config", "cat /secret/roots 2>/dev/null || true"))
 
 	f.kubectl("patch", "configmap/settings", "-p", `{"data":{"colour":"blue"}}`)
 	f.eventually("blue red", func() string { return f.sh("config", "echo $(< /etc/config/colour) $(< /usr/share/lab-test/colour)") })
+	if !f.inGuest() {
+		f.equal("0", f.sh("config", "printenv RAY_USAGE_STATS_ENABLED"))
+	}
 	if _, err := os.Stat("/usr/share/lab-test"); err == nil {
 		t.Error("a mount point was made on the machine")
 	}
@@ -42,6 +46,7 @@ func TestEnvironmentAndVolumes(t *testing.T) {
 
 func TestContainersHaveTheirOwnRoot(t *testing.T) {
 	f := setup(t)
+	f.needLabNodes()
 	f.apply("roots")
 	f.awaitReady("roots")
 	const writable = `id -u; for d in / /tmp ~ /shared /dev/shm /usr /usr/bin ~/anaconda3; do if [ -w $d/ ]; then echo $d; fi; done`
@@ -83,6 +88,9 @@ print(requests.get("https://kubernetes.default:443/api", headers=headers, verify
 	audit, err := os.ReadFile(os.Getenv("LAB_AUDIT_LOG"))
 	if user := "system:serviceaccount:" + f.namespace + ":default"; !strings.Contains(string(audit), user) {
 		t.Errorf("the audit log has no request by %s: %v", user, err)
+	}
+	if f.inGuest() {
+		return // A kubelet rotates no token on request.
 	}
 	accepted := func(token string) func() string {
 		return func() string {

@@ -30,6 +30,7 @@ func (f fixture) awaitEnd(pod, phase string) string {
 
 func TestNodePressureEviction(t *testing.T) {
 	f := setup(t)
+	f.needLabNodes()
 	f.applyDisrupted()
 	f.kubectl("annotate", "pod", "stubborn", "lab.raykeeper.io/evict=luck")
 	f.awaitOutput("must be memory or ephemeral-storage", "get", "events", "--field-selector=reason=LabRequestFailed")

@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-const patience = 2 * time.Minute
+const patience = 4 * time.Minute
 
 func TestMain(m *testing.M) {
 	// The tests mostly wait, so they all run at once, however few the cores. A -parallel flag still wins.
@@ -45,6 +45,18 @@ func setup(t *testing.T) fixture {
 	})
 	f.kubectl("wait", "--for=create", "serviceaccount/default", "--timeout="+patience.String())
 	return f
+}
+
+// inGuest reports whether the node is a real kubelet, by which these tests are themselves checked.
+func (f fixture) inGuest() bool {
+	return f.kubectl("get", "node/guest", "--ignore-not-found", "-o=name") != ""
+}
+
+// needLabNodes is for a test of what only the lab's own nodes do.
+func (f fixture) needLabNodes() {
+	if f.inGuest() {
+		f.Skip("needs the lab's own nodes")
+	}
 }
 
 func (f fixture) command(args ...string) *exec.Cmd {

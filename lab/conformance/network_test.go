@@ -122,6 +122,7 @@ func (f fixture) greetersByPortForward(pod string) string {
 
 func TestRayWorkerJoinsThroughHeadlessService(t *testing.T) {
 	f := setup(t)
+	f.needLabNodes()
 	f.apply("ray")
 	f.await("pod/worker", ".status.phase", "Running")
 	f.awaitOutput("Ray runtime started", "logs", "worker")
@@ -132,6 +133,7 @@ print("ran on", ray.get(ray.remote(lambda: socket.gethostname()).remote(), timeo
 
 func TestNetworkPoliciesDropPackets(t *testing.T) {
 	f := setup(t)
+	f.needLabNodes()
 	f.apply("services")
 	f.await("pod/a", ".status.phase", "Running")
 	f.await("pod/b", ".status.phase", "Running")

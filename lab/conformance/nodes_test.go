@@ -23,6 +23,7 @@ func (f fixture) applyOn(node, name string) {
 // addNode makes a node that no other test's Pods tolerate, and returns its name.
 func (f fixture) addNode() string {
 	f.Helper()
+	f.needLabNodes()
 	node := f.namespace
 	f.applyOn(node, "node")
 	f.Cleanup(func() { f.kubectl("delete", "node", node, "--ignore-not-found") })
@@ -46,6 +47,7 @@ func (f fixture) logOnDisk(pod string) string {
 
 func TestEveryNodeRunsPods(t *testing.T) {
 	f := setup(t)
+	f.needLabNodes()
 	// Each Pod has its node's name.
 	nodes := []string{"lab-1", "lab-2", "lab-3"}
 	for _, node := range nodes {
@@ -64,6 +66,7 @@ func TestEveryNodeRunsPods(t *testing.T) {
 
 func TestNodeIsLostOnlyOnRequest(t *testing.T) {
 	f := setup(t)
+	f.needLabNodes()
 	// This is what the node lifecycle controller writes when heartbeats come late.
 	const unknown = `{"status":{"conditions":[{"type":"Ready","status":"Unknown"}]}}`
 	f.awaitOutput("is lost only when it has the annotation",

@@ -155,7 +155,7 @@ func TestProxyNeedsNoRouteToPods(t *testing.T) {
 	c := s.applyAutoscaled(sidecarV2, oldRay, set("/spec/headGroupSpec/rayStartParams/include-dashboard", "true"))
 	s.step("the sidecar scales for a job", func() {
 		c.applyJob("scales", rayv1.RayJobSpec{Entrypoint: "true", EntrypointNumCPUs: 1}).waitSucceeded()
-		c.waitAutoscaler(rayv1.ReasonAutoscaling)
+		c.waitAutoscaler(rayv1.ReasonGCSUnreachable, "Scaling does not depend on this")
 	})
 	s.step("an idle cluster is suspended", func() {
 		c.annotate(rayv1.AnnotationIdleTimeout + "=4s")

@@ -123,7 +123,11 @@ func (r rayService) waitPending() cluster {
 	r.s.Helper()
 	const field = "jsonpath={.status.pendingServiceStatus.rayClusterName}"
 	name := r.s.wait(field, "rayservice/"+r.name, "-o", field)
-	r.s.wait("create", "raycluster/"+name)
+	// kubectl 1.29 cannot wait for an object's creation.
+	r.s.eventually(func() error {
+		_, err := r.s.try("", "get", "raycluster/"+name)
+		return err
+	})
 	return cluster{r.s, name}
 }
 

@@ -15,7 +15,7 @@ spec:
   terminationGracePeriodSeconds: 1
   volumes:
   - {name: settings, configMap: {name: settings}}
-  - {name: words, secret: {secretName: words, items: [{key: word, path: a/word, mode: 0400}]}}
+  - {name: words, secret: {secretName: words, items: [{key: word, path: a/word, mode: 0444}, {key: word, path: roots, mode: 0400}]}}
   - name: info
     downwardAPI:
       items:

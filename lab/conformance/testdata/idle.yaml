@@ -6,4 +6,5 @@ spec:
   containers:
   - name: main
     image: rayproject/ray:2.54.0
+    resources: {limits: {memory: 256Mi}}
     command: [bash, -c, "echo one; echo two >&2; echo three; sleep infinity"]

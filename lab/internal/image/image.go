@@ -25,6 +25,11 @@ type Image struct {
 	Warning string
 }
 
+// Account returns the user's line of /etc/passwd.
+func (i Image) Account() string {
+	return fmt.Sprintf("%s:x:%d:%d::%s:/bin/bash\n", i.User, i.UID, i.GID, i.Home)
+}
+
 // Store finds images.
 type Store struct {
 	Cache programs.Cache

@@ -44,6 +44,15 @@ func NewBridge() (*Bridge, error) {
 	return b, err
 }
 
+// NewTap adds a port for a virtual machine, and returns its name.
+func (b *Bridge) NewTap() (string, error) {
+	tap := &netlink.Tuntap{Mode: netlink.TUNTAP_MODE_TAP, LinkAttrs: netlink.LinkAttrs{Name: "tap0", MasterIndex: b.lab.link.Attrs().Index}}
+	if err := netlink.LinkAdd(tap); err != nil {
+		return "", fmt.Errorf("making a tap device (it needs /dev/net/tun): %w", err)
+	}
+	return tap.Name, netlink.LinkSetUp(tap)
+}
+
 // newBridgeLink sets a hardware address. Without one, a bridge borrows it from its ports, which come and go.
 func newBridgeLink(ip netip.Addr) netlink.Link {
 	return &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: "lab0", HardwareAddr: mac(ip)}}

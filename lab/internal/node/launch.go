@@ -66,7 +66,6 @@ func (r *runner) configure(source podenv.Source, c *corev1.Container, img image.
 	for _, layer := range []map[string]string{img.Env, variables, img.ForcedEnv} {
 		maps.Copy(env, layer)
 	}
-	account := fmt.Sprintf("%s:x:%d:%d::%s:/bin/bash\n", img.User, img.UID, img.GID, img.Home)
 	spec := container.Spec{
 		Command: podenv.Command(c.Command, c.Args, img.Entrypoint, img.Cmd, variables),
 		Dir:     cmp.Or(c.WorkingDir, img.Dir), UID: uid, GID: gid,
@@ -77,7 +76,7 @@ func (r *runner) configure(source podenv.Source, c *corev1.Container, img image.
 			"/etc/hostname":      network.Hostname(pod) + "\n",
 			"/etc/resolv.conf":   network.ResolvConf(pod.Namespace),
 			"/etc/nsswitch.conf": "hosts: files dns\n",
-			"/etc/passwd":        "root:x:0:0::/root:/bin/bash\n" + account,
+			"/etc/passwd":        "root:x:0:0::/root:/bin/bash\n" + img.Account(),
 			"/etc/group":         fmt.Sprintf("root:x:0:\n%s:x:%d:\n", img.User, img.GID),
 		},
 	}

@@ -147,7 +147,7 @@ func (p *pod) manage(ctx context.Context) {
 		case <-retry:
 		case <-p.exists.Done():
 		case <-deadline:
-			p.warn(reasonDeadline, messageDeadline)
+			p.inform(reasonDeadline, messageDeadline)
 			p.update(func() { p.facts.deadlineExceeded = true })
 			p.stop(p.gracePeriod())
 		}

@@ -25,6 +25,10 @@ import (
 // minimumGrace is what the kubelet leaves between SIGTERM and SIGKILL, however long preStop took.
 const minimumGrace = 2 * time.Second
 
+// startFailure has containerd's words, behind which the cause comes late.
+const startFailure = "failed to create containerd task: failed to create shim task: OCI runtime create failed: " +
+	"runc create failed: unable to start container process: %v: unknown"
+
 // runOnce runs the container from its start to its end.
 func (r *runner) runOnce(ctx context.Context, l launch) *corev1.ContainerStateTerminated {
 	p, count := r.pod, r.status.RestartCount
@@ -46,8 +50,8 @@ func (r *runner) runOnce(ctx context.Context, l launch) *corev1.ContainerStateTe
 		setState(&r.status, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: end.StartedAt}})
 	}
 	if err != nil {
-		p.warn("Failed", "Error: failed to start container %q: %v", r.name, err)
-		end.ExitCode, end.Reason, end.Message = 128, "StartError", err.Error()
+		end.ExitCode, end.Reason, end.Message = 128, "StartError", fmt.Sprintf(startFailure, err)
+		p.warn("Failed", "Error: %s", end.Message)
 		p.update(func() { begin(); r.finish(end) })
 		return end
 	}

@@ -16,7 +16,12 @@ import (
 	"k8s.io/client-go/kubernetes"
 )
 
-const policyName = "lab-nodes"
+const (
+	policyName = "lab-nodes"
+	patience   = 5 * time.Minute
+	// Grace is how long a node may be silent. So short a time is safe only with the admission policy below.
+	Grace = 5 * time.Second
+)
 
 var firstNodes = []string{"lab-1", "lab-2", "lab-3"}
 
@@ -52,13 +57,24 @@ func Register(ctx context.Context, client kubernetes.Interface) error {
 		}
 	}
 	for _, name := range firstNodes {
-		err := await(ctx, func(ctx context.Context) (bool, error) {
-			object, err := nodes.Get(ctx, name, metav1.GetOptions{})
-			return err == nil && isReady(object), err
-		})
-		if err != nil {
-			return fmt.Errorf("waiting for node %s (LAB_KEEP=1 keeps its log): %w", name, err)
+		if err := AwaitReady(ctx, client, name, patience); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// AwaitReady returns once a Node exists and is ready.
+func AwaitReady(ctx context.Context, client kubernetes.Interface, name string, timeout time.Duration) error {
+	err := await(ctx, timeout, func(ctx context.Context) (bool, error) {
+		object, err := client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			return false, nil
+		}
+		return err == nil && isReady(object), err
+	})
+	if err != nil {
+		return fmt.Errorf("waiting for node %s (LAB_KEEP=1 keeps its log): %w", name, err)
 	}
 	return nil
 }
@@ -93,7 +109,7 @@ func installPolicy(ctx context.Context, client kubernetes.Interface) error {
 	}
 	invalid := newObject("invalid")
 	invalid.Annotations = map[string]string{Lost: "invalid"}
-	return await(ctx, func(ctx context.Context) (bool, error) {
+	return await(ctx, patience, func(ctx context.Context) (bool, error) {
 		_, err := client.CoreV1().Nodes().Create(ctx, invalid, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		if apierrors.IsInvalid(err) {
 			return true, nil
@@ -117,6 +133,6 @@ func createInAnyVersion(ctx context.Context, client kubernetes.Interface, resour
 	return err
 }
 
-func await(ctx context.Context, done wait.ConditionWithContextFunc) error {
-	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 5*time.Minute, true, done)
+func await(ctx context.Context, timeout time.Duration, done wait.ConditionWithContextFunc) error {
+	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, timeout, true, done)
 }

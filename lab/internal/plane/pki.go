@@ -51,6 +51,7 @@ func (p *Plane) makeKeys() (files map[string][]byte, err error) {
 	if err := errors.Join(serverErr, adminErr, proxyErr, err); err != nil {
 		return nil, err
 	}
+	p.admin = admin
 	return map[string][]byte{
 		"ca.crt": p.ca.certPEM, "server.crt": server.certPEM, "server.key": server.keyPEM,
 		"admin.crt": admin.certPEM, "admin.key": admin.keyPEM, "proxy.crt": proxy.certPEM, "proxy.key": proxy.keyPEM, "tokens.key": signer,
@@ -59,11 +60,7 @@ func (p *Plane) makeKeys() (files map[string][]byte, err error) {
 
 // NodeTLS returns the settings for the server of a node at ip. They admit only the administrator.
 func (p *Plane) NodeTLS(ip net.IP) (*tls.Config, error) {
-	server, err := issue(p.ca, &x509.Certificate{
-		Subject:     pkix.Name{CommonName: "lab-node"},
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-		IPAddresses: []net.IP{ip},
-	})
+	server, err := p.issueToNode(ip)
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +70,26 @@ func (p *Plane) NodeTLS(ip net.IP) (*tls.Config, error) {
 	}
 	config.ClientCAs.AddCert(p.ca.cert)
 	return config, nil
+}
+
+// KubeletKeys returns, by file name, what a kubelet at ip needs to serve, and to call the API server as its administrator.
+func (p *Plane) KubeletKeys(ip net.IP) (map[string][]byte, error) {
+	server, err := p.issueToNode(ip)
+	if err != nil {
+		return nil, err
+	}
+	return map[string][]byte{
+		"ca.crt": p.ca.certPEM, "node.crt": server.certPEM, "node.key": server.keyPEM,
+		"admin.crt": p.admin.certPEM, "admin.key": p.admin.keyPEM,
+	}, nil
+}
+
+func (p *Plane) issueToNode(ip net.IP) (*identity, error) {
+	return issue(p.ca, &x509.Certificate{
+		Subject:     pkix.Name{CommonName: "lab-node"},
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		IPAddresses: []net.IP{ip},
+	})
 }
 
 // issue signs template by ca, or by itself if ca is nil.

@@ -3,7 +3,9 @@ package plane
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -42,6 +44,8 @@ const auditPolicy = `{"apiVersion":"audit.k8s.io/v1","kind":"Policy","omitStages
 type Plane struct {
 	// Version is Kubernetes' minor version, such as 1.34.
 	Version string
+	// NodeGrace is how long a node may be silent before it counts as lost.
+	NodeGrace time.Duration
 	// Bin holds the programs, State gets keys and data, and Logs gets a log for each program.
 	Bin, State, Logs string
 	// Fail is called when a program ends.
@@ -50,7 +54,7 @@ type Plane struct {
 	// Client is an administrator's client. Start sets it.
 	Client kubernetes.Interface
 
-	ca *identity
+	ca, admin *identity
 }
 
 // Start starts all programs. It returns once the API server is ready.
@@ -77,8 +81,7 @@ func (p *Plane) Start(ctx context.Context) error {
 	p.start("kube-controller-manager", append(shared,
 		"--root-ca-file="+p.path("ca.crt"), "--service-account-private-key-file="+p.path("tokens.key"),
 		"--flex-volume-plugin-dir="+p.path("plugins"),
-		// So short a grace period is safe only with the admission policy of package node.
-		"--node-monitor-grace-period=5s", "--node-monitor-period=1s",
+		"--node-monitor-grace-period="+p.NodeGrace.String(), "--node-monitor-period=1s",
 		// By default, lost nodes are tainted ten seconds apart, and not at all once most of a small cluster is lost.
 		"--node-eviction-rate=100", "--secondary-node-eviction-rate=100", "--large-cluster-size-threshold=0")...)
 	return nil
@@ -150,6 +153,14 @@ func (p *Plane) connect() error {
 }
 
 func (p *Plane) start(program string, args ...string) {
+	cmd := exec.Command(filepath.Join(p.Bin, program), args...)
+	// The user's ETCD_* and KUBE_* variables are not meant for these programs. etcd 3.4 needs the one below on Arm.
+	cmd.Env = []string{"ETCD_UNSUPPORTED_ARCH=arm64"}
+	p.Supervise(program, cmd)
+}
+
+// Supervise runs a program with a log of this name, and fails the plane when it ends.
+func (p *Plane) Supervise(program string, cmd *exec.Cmd) {
 	go func() {
 		log, err := os.Create(filepath.Join(p.Logs, program+".log"))
 		if err != nil {
@@ -157,14 +168,11 @@ func (p *Plane) start(program string, args ...string) {
 			return
 		}
 		defer log.Close()
-		cmd := exec.Command(filepath.Join(p.Bin, program), args...)
-		// The user's ETCD_* and KUBE_* variables are not meant for these programs. etcd 3.4 needs the one below on Arm.
-		cmd.Env = []string{"ETCD_UNSUPPORTED_ARCH=arm64"}
 		cmd.Stdout, cmd.Stderr = log, log
-		err = cmd.Run()
+		end := cmp.Or(cmd.Run(), errors.New("exit status 0"))
 		text, _ := os.ReadFile(log.Name())
 		lines := bytes.SplitAfter(text, []byte("\n"))
-		p.Fail(fmt.Errorf("%s ended: %w. The end of its log:\n%s", program, err, bytes.Join(lines[max(0, len(lines)-10):], nil)))
+		p.Fail(fmt.Errorf("%s ended: %w. The end of its log:\n%s", program, end, bytes.Join(lines[max(0, len(lines)-10):], nil)))
 	}()
 }
 

@@ -67,7 +67,11 @@ func (t Target) check(ctx context.Context, p *corev1.Probe) error {
 		for _, env := range t.Container.Env {
 			written[env.Name] = env.Value
 		}
-		return t.exec(ctx, podenv.Command(p.Exec.Command, nil, nil, nil, written))
+		err := t.exec(ctx, podenv.Command(p.Exec.Command, nil, nil, nil, written))
+		if err != nil && ctx.Err() != nil {
+			err = fmt.Errorf("%w timed out after %s", err, seconds(p.TimeoutSeconds))
+		}
+		return err
 	case p.HTTPGet != nil:
 		return t.get(ctx, p.HTTPGet)
 	case p.TCPSocket != nil:
@@ -101,7 +105,8 @@ func (t Target) exec(ctx context.Context, command []string) error {
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("command timed out: %q", strings.Join(command, " "))
 	case err == nil && status != 0:
-		return fmt.Errorf("exit status %d: %s", status, output.Next(10<<10))
+		// The kubelet gives the output alone.
+		return errors.New(string(output.Next(10 << 10)))
 	}
 	return err
 }

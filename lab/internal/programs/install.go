@@ -44,11 +44,15 @@ func (c Cache) install(progress io.Writer, env Env) error {
 	}
 	fmt.Fprintf(progress, "lab: installing %s into %s (first use only)\n", strings.Join(env.Packages, " "), c.Dir(env))
 	defer showProgress(progress, env.Name)()
-	fill := c.createWithConda
-	if env.GoCommand != "" {
-		fill = c.buildWithGo
+	switch {
+	case env.GoCommand != "":
+		err = c.buildWithGo(lock, env)
+	case env.Debian:
+		err = c.unpackDebian(lock, env)
+	default:
+		err = c.createWithConda(lock, env)
 	}
-	if err := fill(lock, env); err != nil {
+	if err != nil {
 		return err
 	}
 	return os.WriteFile(c.marker(env), nil, 0o644)
@@ -80,7 +84,7 @@ func (c Cache) buildWithGo(lock *os.File, env Env) error {
 		cmd.Env = append(os.Environ(), "GOBIN="+filepath.Join(c.Dir(env), "bin"), "CGO_ENABLED=0")
 		out, err := runLocked(lock, cmd)
 		if err != nil {
-			err = fmt.Errorf("go %s: %w\n%s\nCheck that Go is on PATH and can download modules, then run the command again", args[0], err, out)
+			err = fmt.Errorf("go %s: %w\n%s\nCheck that Go is on PATH and can download modules, then run it again", args[0], err, out)
 		}
 		return string(out), err
 	}
@@ -92,6 +96,16 @@ func (c Cache) buildWithGo(lock *os.File, env Env) error {
 		return err
 	}
 	return os.CopyFS(c.Chart(env, ""), os.DirFS(filepath.Join(source, "charts")))
+}
+
+// unpackDebian runs no script of the packages, and so needs no root.
+func (c Cache) unpackDebian(lock *os.File, env Env) error {
+	packages := strings.Join(env.Packages, ",")
+	args := []string{"--quiet", "--mode=chrootless", "--variant=extract", "--include=" + packages, "bookworm", c.Dir(env)}
+	if out, err := runLocked(lock, exec.Command("mmdebstrap", args...)); err != nil {
+		return fmt.Errorf("mmdebstrap: %w\n%s\nCheck the disk space and the connection to Debian, then run the command again", err, out)
+	}
+	return nil
 }
 
 func findConda() (string, error) {

@@ -20,6 +20,8 @@ type Env struct {
 	// GoCommand, if set, makes Packages one Go module with its version. This command of it is built in place of
 	// any conda package, and the module's charts are kept beside it.
 	GoCommand string
+	// Debian makes Packages those of Debian 12, which are unpacked with all that they depend on, and not set up.
+	Debian bool
 }
 
 // The versions that run when no others are asked for.
@@ -43,6 +45,14 @@ var (
 	Kueue = Env{Name: "kueue", Packages: []string{"sigs.k8s.io/kueue@v0.17.8"}, GoCommand: "cmd/kueue"}
 	// Prometheus is only put on PATH, with promtool.
 	Prometheus = Env{Name: "prometheus", Packages: []string{"prometheus=2.34.0"}}
+	// Kubelet and GuestSystem run only in the guest. GuestBase is the lowest layer of its images.
+	Kubelet     = Env{Name: "kubelet", Packages: []string{"kubernetes-node=1.34.3"}}
+	GuestSystem = Env{Name: "guest-system", Debian: true, Packages: []string{
+		"linux-image-cloud-amd64", "containerd", "containernetworking-plugins", "bash", "coreutils", "mount", "kmod", "iproute2",
+	}}
+	GuestBase = Env{Name: "guest-base", Debian: true, Packages: []string{
+		"bash", "dash", "coreutils", "findutils", "grep", "sed", "procps", "libc-bin",
+	}}
 
 	tools = map[string]Env{
 		"kubectl":       Kubernetes,

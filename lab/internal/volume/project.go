@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -116,6 +117,19 @@ func (p projector) addFields(items []corev1.DownwardAPIVolumeFile) error {
 	return nil
 }
 
+// put takes all rights from a file that the Pod could not read under a kubelet. There it is root's, and here the container's own.
 func (p projector) put(path, text string, mode *int32) {
-	p.files[path] = file{text: text, mode: fs.FileMode(ptr.Deref(mode, p.mode))}
+	f := file{text: text, mode: fs.FileMode(ptr.Deref(mode, p.mode))}
+	if f.mode&0o004 == 0 && !readsRootsFiles(p.source.Pod) {
+		f.mode = 0
+	}
+	p.files[path] = f
+}
+
+func readsRootsFiles(pod *corev1.Pod) bool {
+	isRoot := func(user *int64) bool { return user != nil && *user == 0 }
+	shared := ptr.Deref(pod.Spec.SecurityContext, corev1.PodSecurityContext{})
+	return shared.FSGroup != nil || isRoot(shared.RunAsUser) || slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+		return c.SecurityContext != nil && isRoot(c.SecurityContext.RunAsUser)
+	})
 }
