@@ -19,7 +19,7 @@ LAB_RUN := bin/lab run --ray 2.39.0,2.54.0 --
 E2E := go test -count=1 -v ./test/e2e
 
 # Go knows best what is out of date, so every target always runs.
-.PHONY: help build lab generate check-generated lint demo demo-console test test-full test-race test-upgrade test-faults fuzz test-dist bench bench-autoscaler bench-jobs bench-history bench-console dist image push clean need-go need-chromium need-image $(IMAGE_FOLDERS)
+.PHONY: help build lab generate check-generated lint demo demo-console test test-full test-race test-upgrade test-kueue test-prometheus test-oldest test-kubelet test-faults fuzz test-dist bench bench-autoscaler bench-jobs bench-start bench-history bench-console dist image push clean need-go need-chromium need-guest need-image $(IMAGE_FOLDERS)
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -60,7 +60,7 @@ test: need-chromium check-generated lint build ## Run the linters and the tests,
 	$(LAB_RUN) sh -ec 'go test -C lab -count=1 ./conformance; $(E2E) -timeout 30m -args -install'
 
 # The tests read the Gateway API's CRDs from its module, which they do not import, and the lab cannot download it.
-test-full: need-chromium build lab test-race test-dist test-upgrade ## Run the longer tests
+test-full: need-chromium build lab test-race test-dist test-upgrade test-kueue test-prometheus test-oldest test-kubelet ## Run the longer tests
 	go mod download sigs.k8s.io/gateway-api
 	go vet ./test/e2e
 	$(LAB_RUN) $(E2E) -timeout 2h -args -install -full
@@ -75,6 +75,28 @@ test-upgrade: build lab ## Run all four kinds under the last release, and upgrad
 	$(MAKE) -C dist/released build && cp dist/released/bin/raykeeper bin/raykeeper-operator@released
 	go vet ./test/e2e
 	$(LAB_RUN) $(E2E) -timeout 30m -run UpgradeFromTheRelease -args -install -released '$(CURDIR)/dist/released'
+
+# Each neighbour gets a lab of its own, since Kueue's webhooks and the faults for Prometheus would reach other tests.
+test-kueue: build lab ## Run all four kinds beside Kueue
+	go vet ./test/e2e
+	bin/lab run --ray 2.39.0 --with kueue -- $(E2E) -timeout 1h -run '^TestKueue' -args -install -full
+
+test-prometheus: build lab ## Have Prometheus fire and clear each alert, and answer the dashboard's queries
+	go vet ./test/e2e
+	bin/lab run --ray 2.39.0 --with prometheus -- $(E2E) -timeout 1h -run '^TestPrometheus' -args -install -full
+
+test-oldest: build lab ## Install the chart, and run all four kinds, with Kubernetes 1.29 and Helm 3
+	go vet ./test/e2e
+	bin/lab run --ray 2.39.0 --kubernetes 1.29 --helm 3 -- $(E2E) -timeout 1h -run EachKindOnThisKubernetes -args -install -full
+
+# The first guest shows that the lab's nodes are like a kubelet. The guest cannot mount the lab's claims.
+test-kubelet: need-guest build lab image ## Run the image and Ray under a real kubelet and containerd, in QEMU
+	go vet ./test/e2e
+	go vet -C lab ./conformance
+	bin/lab run --kubelet dist/raykeeper.oci.tar -- go test -C lab -count=1 -v -timeout 1h ./conformance -parallel 2
+	bin/lab run --kubelet dist/raykeeper.oci.tar --ray 2.39.0 -- $(E2E) -timeout 2h -run '^TestKubelet' -args -install -full \
+		-patience 20m -helm-set image.repository=localhost/raykeeper,server.store.url=file:///data \
+		-helm-set 'server.volumes[0].name=data,server.volumeMounts[0].name=data,server.volumeMounts[0].mountPath=/data'
 
 test-faults: lab ## Run the seeded test of faults for SEEDS=FIRST-LAST
 	go vet ./test/faults
@@ -100,6 +122,10 @@ bench-autoscaler: build lab ## Compare the native autoscaler with Ray's sidecar,
 bench-jobs: build lab ## Measure how long a RayJob waits for the operator, in the lab
 	go vet ./test/e2e
 	$(LAB_RUN) $(E2E) -timeout 30m -run '^$$' -bench 'Jobs|Queue' -benchtime 5x -args -install
+
+bench-start: build lab ## Time the smallest RayJob from kubectl apply to Complete, in the lab
+	go vet ./test/e2e
+	$(LAB_RUN) $(E2E) -timeout 30m -run '^$$' -bench SmallestJob -benchtime 9x -args -install -helm-set server.enabled=false
 
 bench-history: build lab ## Measure what the history costs, and how fast it is read, in the lab
 	go vet ./test/e2e
@@ -130,6 +156,11 @@ $(IMAGE_FOLDERS): dist/%: need-go
 need-chromium:
 	@command -v chromium >/dev/null || { [ "$$(id -u)" = 0 ] && apt-get update -q && apt-get install -qy chromium; } || \
 	{ echo "The tests of the console need chromium on PATH. Install your system's package of it." >&2; exit 1; }
+
+need-guest:
+	@command -v qemu-system-x86_64 >/dev/null && command -v mmdebstrap >/dev/null && command -v mke2fs >/dev/null || \
+	{ [ "$$(id -u)" = 0 ] && apt-get update -q && apt-get install -qy --no-install-recommends qemu-system-x86 mmdebstrap e2fsprogs; } || \
+	{ echo "The guest needs qemu-system-x86_64, mmdebstrap and mke2fs on PATH. Install your system's packages of them." >&2; exit 1; }
 
 need-image:
 	@test -n "$$IMAGE" || { echo "Say where to push: make push IMAGE=registry.example.com/team/raykeeper" >&2; exit 1; }

@@ -33,7 +33,7 @@ jobs:
     name: make ${{ matrix.target }}
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-24.04
-    timeout-minutes: 240
+    timeout-minutes: 330
     strategy:
       fail-fast: false
       matrix:
@@ -45,4 +45,6 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       - uses: ./.github/actions/set-up
+      - if: matrix.target == 'test-full'
+        run: sudo apt-get update -q && sudo apt-get install -qy qemu-system-x86 mmdebstrap debian-archive-keyring
       - run: make ${{ matrix.target }}
