@@ -89,14 +89,13 @@ test-oldest: build lab ## Install the chart, and run all four kinds, with Kubern
 	go vet ./test/e2e
 	bin/lab run --ray 2.39.0 --kubernetes 1.29 --helm 3 -- $(E2E) -timeout 1h -run EachKindOnThisKubernetes -args -install -full
 
-# The first guest shows that the lab's nodes are like a kubelet. The guest cannot mount the lab's claims.
+# The first guest shows that the lab's nodes are like a kubelet.
 test-kubelet: need-guest build lab image ## Run the image and Ray under a real kubelet and containerd, in QEMU
 	go vet ./test/e2e
 	go vet -C lab ./conformance
 	bin/lab run --kubelet dist/raykeeper.oci.tar -- go test -C lab -count=1 -v -timeout 1h ./conformance -parallel 2
 	bin/lab run --kubelet dist/raykeeper.oci.tar --ray 2.39.0 -- $(E2E) -timeout 2h -run '^TestKubelet' -args -install -full \
-		-patience 20m -helm-set image.repository=localhost/raykeeper,server.store.url=file:///data \
-		-helm-set 'server.volumes[0].name=data,server.volumeMounts[0].name=data,server.volumeMounts[0].mountPath=/data'
+		-patience 20m -helm-set image.repository=localhost/raykeeper
 
 test-faults: lab ## Run the seeded test of faults for SEEDS=FIRST-LAST
 	go vet ./test/faults

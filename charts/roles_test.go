@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/raykeeper/raykeeper/internal/model/rbac"
 )
@@ -63,7 +64,7 @@ func TestRolesGrantExactlyTheAccessTable(t *testing.T) {
 		"featureGates: [{name: KubernetesWAS, enabled: false}]": {"": with(), "own": own},
 		"rbac: {unusedFeatures: [Route, RayJob]}":               {"": fewer, "own": own},
 	} {
-		objects := render(t, values)
+		objects := slices.DeleteFunc(render(t, values), func(o *unstructured.Unstructured) bool { return o.GetName() == "raykeeper-server" })
 		account := all[corev1.ServiceAccount](t, objects, "ServiceAccount")[0]
 		if name := all[appsv1.Deployment](t, objects, "Deployment")[0].Spec.Template.Spec.ServiceAccountName; name != account.Name {
 			t.Errorf("%q: the operator runs as %s, not %s", values, name, account.Name)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/klog/v2/textlogger"
 
+	"github.com/raykeeper/raykeeper/lab/internal/guest"
 	"github.com/raykeeper/raykeeper/lab/internal/image"
 	"github.com/raykeeper/raykeeper/lab/internal/network"
 	"github.com/raykeeper/raykeeper/lab/internal/node"
@@ -96,7 +97,12 @@ func startCluster(ctx context.Context, c clusterSpec, control *plane.Plane) erro
 	if err := network.ServeServices(bridge, factory); err != nil {
 		return err
 	}
-	if err := volume.ServeClaims(ctx, control.Client, factory, filepath.Join(stateDir, "claims")); err != nil {
+	if c.GuestImage != "" {
+		err = guest.OfferVolume(ctx, control.Client)
+	} else {
+		err = volume.ServeClaims(ctx, control.Client, factory, filepath.Join(stateDir, "claims"))
+	}
+	if err != nil {
 		return err
 	}
 	firewall, err := policy.Enforce(factory)

@@ -99,6 +99,7 @@ func writeSettings(dir string) error {
 	values := map[string]string{
 		"Name": Name, "IP": IP, "FirstPodIP": firstPodIP, "Pause": pauseImage, "Repository": operatorRepository, "Domain": network.Domain,
 		"PlaneIP": network.PlaneIP, "RouterIP": network.RouterIP, "PodRange": network.PodRange, "ServiceRange": network.ServiceRange,
+		"Volume": volumeDir,
 	}
 	all, err := template.New("").Option("missingkey=error").ParseFS(files, "files/*")
 	if err != nil {
