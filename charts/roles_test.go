@@ -64,7 +64,8 @@ func TestRolesGrantExactlyTheAccessTable(t *testing.T) {
 		"featureGates: [{name: KubernetesWAS, enabled: false}]": {"": with(), "own": own},
 		"rbac: {unusedFeatures: [Route, RayJob]}":               {"": fewer, "own": own},
 	} {
-		objects := slices.DeleteFunc(render(t, values), func(o *unstructured.Unstructured) bool { return o.GetName() == "raykeeper-server" })
+		ofServer := func(o *unstructured.Unstructured) bool { return o.GetName() == "raykeeper-server" }
+		objects := slices.DeleteFunc(render(t, values), ofServer)
 		account := all[corev1.ServiceAccount](t, objects, "ServiceAccount")[0]
 		if name := all[appsv1.Deployment](t, objects, "Deployment")[0].Spec.Template.Spec.ServiceAccountName; name != account.Name {
 			t.Errorf("%q: the operator runs as %s, not %s", values, name, account.Name)
