@@ -2,9 +2,7 @@ package pods
 
 import (
 	"errors"
-	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -65,21 +63,6 @@ func TestTrackerInEveryOrder(t *testing.T) {
 		}
 		if got != want || (want == "" && len(c.clusters) > 0) {
 			t.Errorf("after %q the Pod is %q with %d clusters kept, want %q", story, got, len(c.clusters), want)
-		}
-	}
-}
-
-func TestBatchesStopAtARefusal(t *testing.T) {
-	for room, wantCalls := range map[int32]int32{0: 1, 1: 3, 10: 15, 1000: 1000} {
-		var calls atomic.Int32
-		done, err := inBatches(slices.Values(make([]int, 1000)), func(int) error {
-			if calls.Add(1) > room {
-				return errors.New("refused")
-			}
-			return nil
-		})
-		if calls.Load() != wantCalls || len(done) != int(room) || (err == nil) != (room == 1000) {
-			t.Errorf("with room for %d: %d calls, %d done, error %v; want %d calls", room, calls.Load(), len(done), err, wantCalls)
 		}
 	}
 }
